@@ -1,0 +1,160 @@
+//! The one error type: a stable code for programs, a message and a hint for people.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::Serialize;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong. The snake-case names are the `error.code` of `--json`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "docs/reference.md lists the codes")]
+pub enum Code {
+    // What was asked for.
+    Usage,
+    InvalidInput,
+    NeedsInput,
+    Cancelled,
+    NoChange,
+    NotFound,
+    SlugTaken,
+    UnreadableFile,
+    InvalidPlanFile,
+
+    // The plan.
+    NoPlan,
+    AmbiguousPlan,
+    PlanClosed,
+    NoTicket,
+    NotStarted,
+    AlreadyStarted,
+    AlreadyCommitted,
+    NotCommitted,
+    InvalidTransition,
+    InvalidPosition,
+    Dropped,
+    Cycle,
+    Blocked,
+    UncommittedPhases,
+
+    // Gates.
+    ApprovalRequired,
+    OutOfScope,
+    VerifyFailed,
+
+    // The repository.
+    NotARepository,
+    UnsupportedRepository,
+    NoWorktree,
+    NoCommits,
+    NoTrunk,
+    NoRemote,
+    NoIdentity,
+    InvalidConfig,
+    DetachedHead,
+    WrongBranch,
+    BranchBlocked,
+    BranchMissing,
+    DirtyWorktree,
+    WorktreeBusy,
+    OperationInProgress,
+    NothingToCommit,
+    EmptyMessage,
+    MergeCommit,
+    RefMoved,
+    Conflict,
+    NothingInProgress,
+    NeedsDoctor,
+
+    // Remotes and hooks.
+    PushFailed,
+    RemoteChanged,
+    FetchFailed,
+    GitHookFailed,
+    HookVeto,
+    HookFailed,
+
+    // What lies beneath.
+    Git,
+    Database,
+    NewerDatabase,
+    Io,
+}
+
+/// How a failure ends the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Refused or failed.
+    Failed = 1,
+    /// Wrong usage.
+    Usage = 2,
+    /// Stopped for a person.
+    Stopped = 3,
+    /// The change was made, and a hook then failed.
+    HookFailed = 4,
+}
+
+impl Code {
+    /// The kind of failure, whose value is the exit code.
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Usage => Kind::Usage,
+            Self::Conflict | Self::ApprovalRequired => Kind::Stopped,
+            Self::HookFailed => Kind::HookFailed,
+            _ => Kind::Failed,
+        }
+    }
+}
+
+/// A failure: what happened, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Error {
+    /// Stable across releases.
+    pub code: Code,
+    /// What happened.
+    pub message: String,
+    /// What to do next.
+    pub hint: String,
+}
+
+impl Error {
+    pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: hint.into() }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: hint.into(), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the file in an I/O error, which the standard library does not.
+pub(crate) trait IoContext<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T> IoContext<T> for std::io::Result<T> {
+    fn at(self, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|cause| {
+            Error::new(
+                Code::Io,
+                format!("{}: {cause}", path.as_ref().display()),
+                "check that path, its permissions and the free disk space, then try again",
+            )
+        })
+    }
+}

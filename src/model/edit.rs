@@ -1,0 +1,161 @@
+//! Adding, moving and dropping, under one rule: work that is in git never leaves the plan.
+
+use super::naming::{Noun, choose_slug};
+use super::text::required;
+use super::{Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus, Time};
+use crate::error::{Code, Error, Result};
+
+impl Plan {
+    /// Adds a ticket last, and returns its index.
+    pub(crate) fn add_ticket(
+        &mut self,
+        name: &str,
+        slug: Option<&str>,
+        now: Time,
+    ) -> Result<usize> {
+        let name = required("a ticket's name", name)?;
+        let slug = choose_slug(slug, &name, Noun::Ticket)?
+            .unique(|slug| self.tickets.iter().any(|ticket| *ticket.slug == *slug));
+        self.tickets.push(Ticket::new(slug, name, now));
+        Ok(self.tickets.len() - 1)
+    }
+
+    pub(crate) fn rename_ticket(&mut self, index: usize, slug: &str) -> Result<()> {
+        let slug = choose_slug(Some(slug), "", Noun::Ticket)?;
+        match self.tickets.iter().position(|ticket| ticket.slug == slug) {
+            Some(other) if other != index => Err(Error::new(
+                Code::SlugTaken,
+                format!("{} has the slug `{slug}`", self.label(other)),
+                "choose another slug",
+            )),
+            _ => {
+                self.tickets[index].slug = slug;
+                Ok(())
+            }
+        }
+    }
+
+    fn last_started(&self) -> Option<usize> {
+        self.tickets.iter().rposition(|ticket| ticket.cut.is_some())
+    }
+
+    /// Moves a ticket to `position`, counted from 1, and returns its new index.
+    pub(crate) fn move_ticket(&mut self, index: usize, position: usize) -> Result<usize> {
+        if self.tickets[index].cut.is_some() {
+            return Err(Error::new(
+                Code::AlreadyStarted,
+                format!("{} has a branch, so it cannot be moved", self.label(index)),
+                format!("`stack ticket edit {} --on TICKET` changes what it stacks on", index + 1),
+            ));
+        }
+        let fixed = self
+            .last_started()
+            .map(|last| (last, format!("{} has been started", self.label(last))));
+        shift(&mut self.tickets, index, position, fixed)
+    }
+
+    /// Restores a dropped ticket and returns its index, which is after the last started ticket.
+    pub(crate) fn restore_ticket(&mut self, index: usize, now: Time) -> Result<usize> {
+        self.advance(index, Move::Restore, now)?;
+        let Some(last) = self.last_started().filter(|&last| last > index) else {
+            return Ok(index);
+        };
+        self.tickets[index..=last].rotate_left(1);
+        Ok(last)
+    }
+
+    fn require_ticket_takes_work(&self, index: usize) -> Result<()> {
+        match &self.tickets[index] {
+            ticket if ticket.status == TicketStatus::Pending => Ok(()),
+            _ => self.require_live(index).map(drop),
+        }
+    }
+
+    pub(crate) fn add_phase(&mut self, ticket: usize, name: &str) -> Result<PhaseAt> {
+        self.require_ticket_takes_work(ticket)?;
+        let phases = &mut self.tickets[ticket].phases;
+        phases.push(Phase::new(required("a phase's name", name)?));
+        Ok(PhaseAt { ticket, phase: phases.len() - 1 })
+    }
+
+    fn require_uncommitted(&self, at: PhaseAt, verb: &str) -> Result<()> {
+        let Some(commit) = self.phase(at).commit() else {
+            return Ok(());
+        };
+        Err(Error::new(
+            Code::AlreadyCommitted,
+            format!(
+                "{} is committed as {}, so it cannot be {verb}",
+                self.phase_label(at),
+                commit.short()
+            ),
+            format!(
+                "`stack amend {at}` changes its commit; `git rebase -i` drops or reorders commits"
+            ),
+        ))
+    }
+
+    pub(crate) fn require_active(&self, at: PhaseAt) -> Result<()> {
+        if self.phase(at).status == PhaseStatus::Active {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::Dropped,
+            format!("{} is dropped", self.phase_label(at)),
+            format!("`stack phase restore {at}` brings it back"),
+        ))
+    }
+
+    pub(crate) fn drop_phase(&mut self, at: PhaseAt) -> Result<()> {
+        self.require_uncommitted(at, "dropped")?;
+        let phase = self.phase_mut(at);
+        phase.status = PhaseStatus::Dropped;
+        phase.commit = None;
+        Ok(())
+    }
+
+    pub(crate) fn move_phase(&mut self, at: PhaseAt, position: usize) -> Result<PhaseAt> {
+        self.require_uncommitted(at, "moved")?;
+        let last =
+            self.tickets[at.ticket].phases.iter().rposition(|phase| phase.commit().is_some());
+        let fixed = last.map(|phase| {
+            (phase, format!("{} is committed", self.phase_label(PhaseAt { phase, ..at })))
+        });
+        let phase = shift(&mut self.tickets[at.ticket].phases, at.phase, position, fixed)?;
+        Ok(PhaseAt { phase, ..at })
+    }
+
+    pub(crate) fn add_task(&mut self, phase: PhaseAt, text: &str) -> Result<TaskAt> {
+        self.require_ticket_takes_work(phase.ticket)?;
+        self.require_active(phase)?;
+        let tasks = &mut self.phase_mut(phase).tasks;
+        tasks.push(Task::new(required("a task's text", text)?));
+        Ok(TaskAt { phase, task: tasks.len() - 1 })
+    }
+}
+
+/// Moves `items[from]` to `position`, which must lie after the `fixed` index.
+fn shift<T>(
+    items: &mut Vec<T>,
+    from: usize,
+    position: usize,
+    fixed: Option<(usize, String)>,
+) -> Result<usize> {
+    let (first, last) = (fixed.as_ref().map_or(1, |(index, _)| index + 2), items.len());
+    if !(first..=last).contains(&position) {
+        let message = match fixed {
+            Some((_, why)) if (1..first).contains(&position) => {
+                format!("{why}, so nothing can move to or before it")
+            }
+            _ => format!("there is no position {position}"),
+        };
+        let hint = match first <= last {
+            true => format!("choose a position from {first} to {last}"),
+            false => "it can only stay where it is".into(),
+        };
+        return Err(Error::new(Code::InvalidPosition, message, hint));
+    }
+    let item = items.remove(from);
+    items.insert(position - 1, item);
+    Ok(position - 1)
+}

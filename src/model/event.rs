@@ -1,0 +1,39 @@
+//! The names of the moments at which hooks run.
+
+/// Something that has happened. Hooks hear of it after the change is stored.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter,
+)]
+pub(crate) enum EventKind {
+    #[strum(serialize = "ticket.started")]
+    TicketStarted,
+    #[strum(serialize = "phase.committed")]
+    PhaseCommitted,
+    #[strum(serialize = "ticket.pushed")]
+    TicketPushed,
+    #[strum(serialize = "ticket.ready_for_review")]
+    TicketReadyForReview,
+    #[strum(serialize = "ticket.reviewed")]
+    TicketReviewed,
+    #[strum(serialize = "ticket.completed")]
+    TicketCompleted,
+    #[strum(serialize = "ticket.merged")]
+    TicketMerged,
+    #[strum(serialize = "plan.accepted")]
+    PlanAccepted,
+    #[strum(serialize = "plan.completed")]
+    PlanCompleted,
+}
+
+super::string_form!(EventKind);
+
+/// Something about to happen, which a hook can prevent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+pub(crate) enum Veto {
+    #[strum(serialize = "pre-start")]
+    Start,
+    #[strum(serialize = "pre-commit-phase")]
+    CommitPhase,
+    #[strum(serialize = "pre-submit")]
+    Submit,
+}

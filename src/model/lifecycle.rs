@@ -1,0 +1,280 @@
+//! Statuses, and the one table that decides how a ticket moves between them.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::{Plan, Time};
+use crate::error::{Code, Error, Result};
+
+macro_rules! status {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+        #[serde(rename_all = "snake_case")]
+        #[strum(serialize_all = "snake_case")]
+        #[non_exhaustive]
+        pub enum $name { $($(#[$variant_doc])* $variant,)+ }
+
+        impl $name {
+            /// The status as it reads in a sentence.
+            pub fn words(self) -> String {
+                self.to_string().replace('_', " ")
+            }
+        }
+    };
+}
+
+status! {
+    /// Where a plan is in its life.
+    PlanStatus {
+        /// From creation.
+        InProgress,
+        /// A person has agreed to it.
+        Accepted,
+        /// Its last ticket is completed.
+        Completed,
+        /// Given up.
+        Abandoned,
+    }
+}
+
+status! {
+    /// Where a ticket is in its life.
+    TicketStatus {
+        /// It has no branch yet.
+        Pending,
+        /// Its branch has been cut.
+        InProgress,
+        /// It has been submitted.
+        ReadyForReview,
+        /// Its review is over.
+        Reviewed,
+        /// The user is done with it, whether or not it is merged.
+        Completed,
+        /// Taken out before it was started.
+        Dropped,
+        /// Taken out after it was started. Its branch is kept.
+        Abandoned,
+    }
+}
+
+status! {
+    /// Whether a phase is part of the plan.
+    PhaseStatus {
+        /// It is.
+        Active,
+        /// It was taken out, and can be restored.
+        Dropped,
+    }
+}
+
+status! {
+    /// How far a task has got.
+    TaskStatus {
+        /// Not begun.
+        Pending,
+        /// Being worked on.
+        InProgress,
+        /// Ticked.
+        Done,
+        /// Taken out, and can be reopened.
+        Dropped,
+    }
+}
+
+impl PlanStatus {
+    /// Whether work on the plan can go on.
+    pub fn is_open(self) -> bool {
+        matches!(self, Self::InProgress | Self::Accepted)
+    }
+}
+
+/// What a user can ask of a ticket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Move {
+    Start,
+    Submit,
+    Review,
+    Complete,
+    Drop,
+    Restore,
+    Abandon,
+    Reopen,
+}
+
+/// The table's answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Transition {
+    To(TicketStatus),
+    /// The ticket is there already, or past it.
+    Stay,
+    Refused,
+}
+
+impl TicketStatus {
+    pub(crate) fn after(self, step: Move) -> Transition {
+        use TicketStatus::*;
+        use Transition::*;
+        match (step, self) {
+            (Move::Start, Pending) => To(InProgress),
+            (Move::Submit, InProgress) => To(ReadyForReview),
+            (Move::Submit, ReadyForReview | Reviewed | Completed) => Stay,
+            (Move::Review, InProgress | ReadyForReview) => To(Reviewed),
+            (Move::Review, Reviewed | Completed) => Stay,
+            (Move::Complete, InProgress | ReadyForReview | Reviewed) => To(Completed),
+            (Move::Complete, Completed) => Stay,
+            (Move::Drop, Pending) => To(Dropped),
+            (Move::Drop, Dropped) => Stay,
+            (Move::Restore, Dropped) => To(Pending),
+            (Move::Abandon, InProgress | ReadyForReview | Reviewed | Completed) => To(Abandoned),
+            (Move::Abandon, Abandoned) => Stay,
+            (Move::Reopen, ReadyForReview | Reviewed | Completed | Abandoned) => To(InProgress),
+            _ => Refused,
+        }
+    }
+}
+
+impl Plan {
+    /// Moves a ticket by the table, and says whether its status changed.
+    pub(crate) fn advance(&mut self, index: usize, step: Move, now: Time) -> Result<bool> {
+        let ticket = &mut self.tickets[index];
+        match ticket.status.after(step) {
+            Transition::To(_) if ticket.merged && step != Move::Complete => {
+                Err(self.already_merged(index))
+            }
+            Transition::To(status) => {
+                ticket.status = status;
+                ticket.status_changed_at = now;
+                if matches!(step, Move::Reopen | Move::Restore)
+                    && self.status == PlanStatus::Completed
+                {
+                    self.status = PlanStatus::InProgress;
+                }
+                Ok(true)
+            }
+            Transition::Stay => Ok(false),
+            Transition::Refused => Err(self.refusal(index, step)),
+        }
+    }
+
+    /// Completes the plan if its last ticket is done, and says whether it did.
+    pub(crate) fn settle(&mut self) -> bool {
+        let mut counted = self.tickets.iter().filter(|ticket| ticket.counts()).peekable();
+        let done = self.status.is_open()
+            && counted.peek().is_some()
+            && counted.all(|ticket| ticket.status == TicketStatus::Completed);
+        if done {
+            self.close(PlanStatus::Completed);
+        }
+        done
+    }
+
+    pub(crate) fn close(&mut self, status: PlanStatus) {
+        self.status = status;
+        self.chosen = false;
+    }
+
+    pub(crate) fn require_open(&self) -> Result<()> {
+        if self.status.is_open() {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::PlanClosed,
+            format!("plan {} is {}", self.slug, self.status),
+            format!(
+                "`stack plan reopen --plan {}` takes it up again; `stack plan new` begins another",
+                self.slug
+            ),
+        ))
+    }
+
+    pub(crate) fn already_merged(&self, index: usize) -> Error {
+        Error::new(
+            Code::InvalidTransition,
+            format!("{} is merged", self.label(index)),
+            "further work needs a new ticket: `stack ticket add NAME`",
+        )
+    }
+
+    /// Why the table refuses `step` for this ticket, and what to do instead.
+    pub(crate) fn refusal(&self, index: usize, step: Move) -> Error {
+        use TicketStatus::*;
+        let (status, n) = (self.tickets[index].status, index + 1);
+        let (code, what, hint) = match (step, status) {
+            (Move::Restore, Pending) | (Move::Reopen, InProgress) => (
+                Code::NoChange,
+                format!("is {} already", status.words()),
+                "`stack status` shows the plan".into(),
+            ),
+            (_, Dropped) => (
+                Code::Dropped,
+                "is dropped".into(),
+                format!("`stack ticket restore {n}` brings it back"),
+            ),
+            (Move::Abandon, Pending) => (
+                Code::NotStarted,
+                "has not been started, so there is nothing to abandon".into(),
+                format!("`stack ticket drop {n}` takes it out of the plan"),
+            ),
+            (_, Pending) => (
+                Code::NotStarted,
+                "has not been started".into(),
+                format!("`stack start {n}` cuts its branch"),
+            ),
+            (_, Abandoned) => (
+                Code::InvalidTransition,
+                "is abandoned".into(),
+                format!("`stack ticket reopen {n}` puts it back in the stack"),
+            ),
+            (Move::Drop, _) => (
+                Code::AlreadyStarted,
+                "has a branch, so it cannot be dropped".into(),
+                format!(
+                    "`stack ticket abandon {n}` takes it out of the stack and keeps the branch"
+                ),
+            ),
+            (Move::Start, _) => (
+                Code::AlreadyStarted,
+                "has been started already".into(),
+                format!("`stack switch {n}` checks its branch out"),
+            ),
+            _ => (
+                Code::InvalidTransition,
+                format!("is {}, not dropped", status.words()),
+                "`stack status` shows the plan".into(),
+            ),
+        };
+        Error::new(code, format!("{} {what}", self.label(index)), hint)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::TicketStatus::*;
+    use super::*;
+
+    #[test]
+    fn the_whole_table() {
+        let from = [Pending, InProgress, ReadyForReview, Reviewed, Completed, Dropped, Abandoned];
+        // One letter per status above: where the move leads, `=` for stay, `.` for refused.
+        for (step, expected) in [
+            (Move::Start, "i......"),
+            (Move::Submit, ".r===.."),
+            (Move::Review, ".vv==.."),
+            (Move::Complete, ".ccc=.."),
+            (Move::Drop, "d....=."),
+            (Move::Restore, ".....p."),
+            (Move::Abandon, ".aaaa.="),
+            (Move::Reopen, "..iii.i"),
+        ] {
+            let letter = |status: &TicketStatus| match status.after(step) {
+                Transition::To(to) => {
+                    from.iter().zip("pirvcda".chars()).find(|(s, _)| **s == to).unwrap().1
+                }
+                Transition::Stay => '=',
+                Transition::Refused => '.',
+            };
+            assert_eq!(from.iter().map(letter).collect::<String>(), expected, "{step:?}");
+        }
+    }
+}

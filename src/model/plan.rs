@@ -1,0 +1,414 @@
+//! The plan tree: a plan has tickets, a ticket has phases, a phase has tasks.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::{
+    Branch, CommitId, PhaseId, PhaseStatus, PlanId, PlanStatus, Slug, TaskId, TaskStatus, TicketId,
+    TicketStatus, Time,
+};
+
+/// An intent, and the ordered tickets that carry it out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// Its identity.
+    pub id: PlanId,
+    /// Its name on the command line, unique in the repository.
+    pub slug: Slug,
+    /// The title of the file it came from.
+    pub title: Option<String>,
+    /// What the whole change is for.
+    pub intent: String,
+    /// Where it is in its life.
+    pub status: PlanStatus,
+    /// Replaces the prefix and the plan's slug in branch names.
+    pub branch: Option<Branch>,
+    /// What the user asked the stack to start from, in place of trunk.
+    pub base_ref: Option<String>,
+    /// The branch that the stack merges into, recorded at the first start.
+    pub base_branch: Option<Branch>,
+    /// The commit that the first ticket was cut from.
+    pub base_sha: Option<CommitId>,
+    /// The document that the plan was written from, such as a PRD.
+    pub source: Option<String>,
+    /// What sort of change it is.
+    pub plan_type: Option<PlanType>,
+    /// Decisions that bind everyone who works on or reviews a ticket.
+    pub closed_decisions: Vec<String>,
+    /// Markdown that belongs to no ticket.
+    pub notes: String,
+    /// The file it was imported from, relative to the work tree's root.
+    pub(crate) imported_from: Option<String>,
+    /// Whether `plan use` picked it.
+    pub(crate) chosen: bool,
+    /// When it was made.
+    pub created_at: Time,
+    /// When it, or anything in it, last changed.
+    pub updated_at: Time,
+    /// Its tickets in order, dropped ones included.
+    pub tickets: Vec<Ticket>,
+}
+
+/// One reviewable branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Ticket {
+    /// Its identity.
+    pub id: TicketId,
+    /// Its name on the command line, unique in the plan.
+    pub slug: Slug,
+    /// Its name for people, and its review's title.
+    pub name: String,
+    /// Markdown that says more.
+    pub detail: String,
+    /// Where it is in its life.
+    pub status: TicketStatus,
+    /// Whether its work is in trunk.
+    pub merged: bool,
+    /// What whoever works on it should know.
+    pub skills: Vec<String>,
+    /// What it stacks on.
+    pub on: On,
+    /// What must be finished before it starts. `None` means the previous ticket.
+    pub depends_on: Option<Vec<TicketId>>,
+    /// Globs for the files it may change. Empty means any file.
+    pub write_scope: Vec<String>,
+    /// What must hold when it is finished.
+    pub acceptance: Vec<Check>,
+    /// Whether a review gate follows it.
+    pub milestone: bool,
+    /// Who is meant to do the work.
+    pub kind: TicketKind,
+    /// Whether a person must agree before work starts.
+    pub approval: Approval,
+    pub(crate) cut: Option<Cut>,
+    /// The branch as it was last pushed or taken in from the remote: the lease for the next push.
+    pub(crate) pushed: Option<Span>,
+    /// When its branch was cut.
+    pub started_at: Option<Time>,
+    /// When a push last moved its branch.
+    pub pushed_at: Option<Time>,
+    /// When its status last changed.
+    pub status_changed_at: Time,
+    /// Its phases in order, dropped ones included.
+    pub phases: Vec<Phase>,
+}
+
+/// One commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Phase {
+    /// Its identity.
+    pub id: PhaseId,
+    /// Its name, and its commit's default subject.
+    pub name: String,
+    /// Markdown that says more.
+    pub detail: String,
+    /// Whether it is still part of the plan.
+    pub status: PhaseStatus,
+    pub(crate) commit: Option<PhaseCommit>,
+    /// Its tasks in order, dropped ones included.
+    pub tasks: Vec<Task>,
+}
+
+/// One thing to do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Task {
+    /// Its identity.
+    pub id: TaskId,
+    /// What to do.
+    pub text: String,
+    /// Markdown that says more.
+    pub detail: String,
+    /// How far it has got.
+    pub status: TaskStatus,
+    /// Whether it can be worked on beside the parallel tasks next to it.
+    pub parallel: bool,
+    /// Whether the plan's author marked it as optional.
+    pub optional: bool,
+    /// How deeply it is nested under earlier tasks: 0 for not at all.
+    pub depth: u8,
+    /// Whether a person must agree before work starts.
+    pub approval: Approval,
+}
+
+/// What a ticket stacks on.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum On {
+    /// The nearest earlier ticket with a live branch, else trunk.
+    #[default]
+    Previous,
+    /// Trunk.
+    Trunk,
+    /// This ticket or, while it has no live branch, what it stacks on.
+    Ticket(TicketId),
+}
+
+/// One acceptance check.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Check {
+    /// A shell command line that must exit 0.
+    Command {
+        /// The command line, run as written.
+        command: String,
+        /// Text that its standard output must hold as whole lines.
+        prints: Option<String>,
+    },
+    /// Something for the reviewer to look at.
+    Manual {
+        /// What to look for.
+        text: String,
+    },
+}
+
+/// Whether a ticket or task waits for a person.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Approval {
+    /// It never did.
+    #[default]
+    NotNeeded,
+    /// It is held.
+    Required,
+    /// It was held, and has been approved.
+    Granted {
+        /// The approver's git identity.
+        by: String,
+        /// When they approved.
+        at: Time,
+    },
+}
+
+/// Who is meant to do a ticket's work.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum TicketKind {
+    /// An agent can do it alone.
+    #[default]
+    Auto,
+    /// An agent and a person together.
+    Hybrid,
+    /// A person.
+    Human,
+}
+
+/// What sort of change a plan is.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Display,
+    EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum PlanType {
+    /// Mends something.
+    Bug,
+    /// Adds something.
+    Feature,
+    /// Changes structure, not behaviour.
+    Refactor,
+    /// Changes how the project is built or run.
+    Infra,
+}
+
+/// A started ticket's branch, as it was last seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Cut {
+    pub branch: Branch,
+    /// The commit that the ticket's own commits sit on.
+    pub base: CommitId,
+    pub tip: CommitId,
+}
+
+/// The commits `base..tip`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub base: CommitId,
+    pub tip: CommitId,
+}
+
+/// A phase's commit, with enough about it to find it again after plain git has rewritten it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct PhaseCommit {
+    pub id: CommitId,
+    pub link: Link,
+    pub author_time: i64,
+    pub subject: String,
+}
+
+/// How a phase stands to the commit recorded for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Link {
+    /// The commit is the phase's.
+    Own,
+    /// The phase has no commit of its own any more; the branch holds its change as of this one.
+    Folded,
+    /// The commit has left the branch, so the phase is open again.
+    Missing,
+}
+
+impl Plan {
+    /// A plan with no tickets.
+    pub(crate) fn new(slug: Slug, intent: String, now: Time) -> Self {
+        Self {
+            id: PlanId::random(),
+            slug,
+            title: None,
+            intent,
+            status: PlanStatus::InProgress,
+            branch: None,
+            base_ref: None,
+            base_branch: None,
+            base_sha: None,
+            source: None,
+            plan_type: None,
+            closed_decisions: Vec::new(),
+            notes: String::new(),
+            imported_from: None,
+            chosen: false,
+            created_at: now,
+            updated_at: now,
+            tickets: Vec::new(),
+        }
+    }
+}
+
+impl Ticket {
+    /// A pending ticket with no phases.
+    pub(crate) fn new(slug: Slug, name: String, now: Time) -> Self {
+        Self {
+            id: TicketId::random(),
+            slug,
+            name,
+            detail: String::new(),
+            status: TicketStatus::Pending,
+            merged: false,
+            skills: Vec::new(),
+            on: On::Previous,
+            depends_on: None,
+            write_scope: Vec::new(),
+            acceptance: Vec::new(),
+            milestone: false,
+            kind: TicketKind::Auto,
+            approval: Approval::NotNeeded,
+            cut: None,
+            pushed: None,
+            started_at: None,
+            pushed_at: None,
+            status_changed_at: now,
+            phases: Vec::new(),
+        }
+    }
+
+    /// Its branch, once it has been started.
+    pub fn branch(&self) -> Option<&Branch> {
+        self.cut.as_ref().map(|cut| &cut.branch)
+    }
+
+    /// Its branch while that is part of the stack: started, and neither abandoned nor merged.
+    pub(crate) fn live(&self) -> Option<&Cut> {
+        self.cut.as_ref().filter(|_| !self.merged && self.status != TicketStatus::Abandoned)
+    }
+
+    /// Whether it is still part of the plan: neither dropped nor abandoned.
+    pub(crate) fn counts(&self) -> bool {
+        !matches!(self.status, TicketStatus::Dropped | TicketStatus::Abandoned)
+    }
+
+    /// The phases that are not dropped, each with its index.
+    pub(crate) fn active_phases(&self) -> impl Iterator<Item = (usize, &Phase)> {
+        self.phases.iter().enumerate().filter(|(_, phase)| phase.status == PhaseStatus::Active)
+    }
+
+    /// The indices of the phases that still need a commit.
+    pub(crate) fn open_phases(&self) -> impl Iterator<Item = usize> {
+        self.active_phases().filter(|(_, phase)| phase.commit().is_none()).map(|(index, _)| index)
+    }
+}
+
+impl Phase {
+    /// An active phase with no tasks.
+    pub(crate) fn new(name: String) -> Self {
+        Self {
+            id: PhaseId::random(),
+            name,
+            detail: String::new(),
+            status: PhaseStatus::Active,
+            commit: None,
+            tasks: Vec::new(),
+        }
+    }
+
+    /// The commit on the ticket's branch that holds this phase.
+    pub fn commit(&self) -> Option<CommitId> {
+        self.commit.as_ref().filter(|commit| commit.link != Link::Missing).map(|commit| commit.id)
+    }
+
+    /// The recorded commit, if the phase stands to it as `link`.
+    pub(crate) fn linked(&self, link: Link) -> Option<CommitId> {
+        self.commit.as_ref().filter(|commit| commit.link == link).map(|commit| commit.id)
+    }
+
+    /// The tasks that are not dropped, each with its index.
+    pub(crate) fn active_tasks(&self) -> impl Iterator<Item = (usize, &Task)> {
+        self.tasks.iter().enumerate().filter(|(_, task)| task.status != TaskStatus::Dropped)
+    }
+}
+
+impl Task {
+    /// A pending task.
+    pub(crate) fn new(text: String) -> Self {
+        Self {
+            id: TaskId::random(),
+            text,
+            detail: String::new(),
+            status: TaskStatus::Pending,
+            parallel: false,
+            optional: false,
+            depth: 0,
+            approval: Approval::NotNeeded,
+        }
+    }
+
+    /// Whether it is still to be done.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.status, TaskStatus::Pending | TaskStatus::InProgress)
+    }
+}
+
+impl Cut {
+    pub fn span(&self) -> Span {
+        Span { base: self.base, tip: self.tip }
+    }
+}

@@ -1,0 +1,99 @@
+//! What can be worked on now, and what holds the rest.
+
+use super::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
+use crate::error::{Code, Error, Result};
+
+impl Ticket {
+    /// Whether work that depends on this ticket can begin.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.status == TicketStatus::Completed
+            || (self.cut.is_some() && self.open_phases().next().is_none())
+    }
+}
+
+impl Plan {
+    /// The tickets that must be finished before this one starts.
+    ///
+    /// A dependency that has left the plan passes on its own, so the order around it holds.
+    pub(crate) fn dependencies(&self, index: usize) -> Vec<usize> {
+        let direct = |at: usize| match &self.tickets[at].depends_on {
+            Some(ids) => ids.iter().filter_map(|&id| self.index_of(id)).collect(),
+            None => Vec::from_iter((0..at).rfind(|&earlier| self.tickets[earlier].counts())),
+        };
+        let mut found: Vec<usize> = Vec::new();
+        let mut waiting: Vec<usize> = direct(index);
+        while let Some(at) = waiting.pop() {
+            if !found.contains(&at) {
+                found.push(at);
+                if !self.tickets[at].counts() {
+                    waiting.extend(direct(at));
+                }
+            }
+        }
+        found.retain(|&at| self.tickets[at].counts());
+        found.sort_unstable();
+        found
+    }
+
+    /// The dependencies that are not finished yet.
+    pub(crate) fn blockers(&self, index: usize) -> Vec<usize> {
+        let mut blockers = self.dependencies(index);
+        blockers.retain(|&at| !self.tickets[at].is_finished());
+        blockers
+    }
+
+    /// The ticket that a bare `stack start` means: the first that is ready, else the first pending.
+    pub(crate) fn next_to_start(&self) -> Option<usize> {
+        let pending =
+            (0..self.tickets.len()).filter(|&at| self.tickets[at].status == TicketStatus::Pending);
+        pending.min_by_key(|&at| {
+            (!self.blockers(at).is_empty(), self.tickets[at].approval == Approval::Required)
+        })
+    }
+
+    /// The first task of the phase that waits for a person.
+    pub(crate) fn held_task(&self, phase: PhaseAt) -> Option<TaskAt> {
+        let mut tasks = self.phase(phase).active_tasks();
+        tasks
+            .find(|(_, task)| task.is_open() && task.approval == Approval::Required)
+            .map(|(task, _)| TaskAt { phase, task })
+    }
+
+    pub(crate) fn require_approved(&self, index: usize) -> Result<()> {
+        let command = format!("stack ticket approve {}", index + 1);
+        held(&self.tickets[index].approval, &self.label(index), &command)
+    }
+
+    pub(crate) fn require_task_approved(&self, at: TaskAt) -> Result<()> {
+        self.require_approved(at.phase.ticket)?;
+        held(&self.task(at).approval, &self.task_label(at), &format!("stack task approve {at}"))
+    }
+
+    /// Refuses a plan that could never be carried out.
+    pub(crate) fn check_order(&self) -> Result<()> {
+        let edges = |at: usize| match self.tickets[at].counts() {
+            true => self.dependencies(at),
+            false => Vec::new(),
+        };
+        match self.find_cycle(edges) {
+            Some(circle) => Err(Error::new(
+                Code::Cycle,
+                format!("these tickets would wait for each other in a circle: {circle}"),
+                "a ticket waits for the one before it unless told otherwise: \
+                 `stack ticket edit TICKET --after \"\"` makes it wait for none",
+            )),
+            None => self.check_parents(),
+        }
+    }
+}
+
+fn held(approval: &Approval, label: &str, command: &str) -> Result<()> {
+    if *approval != Approval::Required {
+        return Ok(());
+    }
+    Err(Error::new(
+        Code::ApprovalRequired,
+        format!("{label} waits for a person's approval"),
+        format!("`{command}` gives it"),
+    ))
+}

@@ -1,0 +1,149 @@
+//! Selectors: `TICKET`, `TICKET/N` and `TICKET/N/M`, counted from 1.
+
+use std::fmt;
+
+use super::text::{count, list, one_line};
+use super::{Branch, Phase, Plan, Task, TicketId};
+use crate::error::{Code, Error, Result};
+
+/// Where a phase is in its plan, as indices. It prints as its selector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PhaseAt {
+    pub ticket: usize,
+    pub phase: usize,
+}
+
+/// Where a task is in its plan. It prints as its selector.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TaskAt {
+    pub phase: PhaseAt,
+    pub task: usize,
+}
+
+impl fmt::Display for PhaseAt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.ticket + 1, self.phase + 1)
+    }
+}
+
+impl fmt::Display for TaskAt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.phase, self.task + 1)
+    }
+}
+
+fn index_of(position: &str, len: usize) -> Option<usize> {
+    position.parse::<usize>().ok().filter(|n| (1..=len).contains(n)).map(|n| n - 1)
+}
+
+fn malformed(selector: &str, what: &str, shape: &str) -> Error {
+    Error::new(
+        Code::NotFound,
+        format!("`{selector}` does not name a {what}"),
+        format!("a {what} is {shape}; `stack plan show` lists them"),
+    )
+}
+
+impl Plan {
+    pub(crate) fn find_ticket(&self, selector: &str) -> Result<usize> {
+        let by_slug = || self.tickets.iter().position(|ticket| *ticket.slug == *selector);
+        index_of(selector, self.tickets.len()).or_else(by_slug).ok_or_else(|| {
+            let tickets =
+                self.tickets.iter().zip(1..).map(|(ticket, n)| format!("{n} {}", ticket.slug));
+            let hint = match self.tickets.len() {
+                0 => "it has no tickets yet: `stack ticket add NAME`".into(),
+                _ => format!("give a position or a slug: {}", list(tickets)),
+            };
+            Error::new(
+                Code::NotFound,
+                format!("plan {} has no ticket `{selector}`", self.slug),
+                hint,
+            )
+        })
+    }
+
+    pub(crate) fn find_phase(&self, selector: &str) -> Result<PhaseAt> {
+        let [ticket, position] = selector.split('/').collect::<Vec<_>>()[..] else {
+            return Err(malformed(selector, "phase", "TICKET/N, such as 1/2"));
+        };
+        let ticket = self.find_ticket(ticket)?;
+        let len = self.tickets[ticket].phases.len();
+        let phase = index_of(position, len).ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!(
+                    "there is no phase `{selector}`: {} has {}",
+                    self.label(ticket),
+                    count(len, "phase")
+                ),
+                format!(
+                    "`stack plan show` lists them; `stack phase add {} NAME` adds one",
+                    ticket + 1
+                ),
+            )
+        })?;
+        Ok(PhaseAt { ticket, phase })
+    }
+
+    pub(crate) fn find_task(&self, selector: &str) -> Result<TaskAt> {
+        let Some((phase, position)) =
+            selector.rsplit_once('/').filter(|_| selector.matches('/').count() == 2)
+        else {
+            return Err(malformed(selector, "task", "TICKET/N/M, such as 1/2/1"));
+        };
+        let phase = self.find_phase(phase)?;
+        let len = self.phase(phase).tasks.len();
+        let task = index_of(position, len).ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                format!(
+                    "there is no task `{selector}`: {} has {}",
+                    self.phase_label(phase),
+                    count(len, "task")
+                ),
+                format!("`stack plan show` lists them; `stack task add {phase} TEXT` adds one"),
+            )
+        })?;
+        Ok(TaskAt { phase, task })
+    }
+
+    pub(crate) fn index_of(&self, id: TicketId) -> Option<usize> {
+        self.tickets.iter().position(|ticket| ticket.id == id)
+    }
+
+    /// The ticket that has this branch. A merged ticket's name may have been used again.
+    pub(crate) fn owner_of(&self, branch: &Branch) -> Option<usize> {
+        let owners =
+            (0..self.tickets.len()).filter(|&index| self.tickets[index].branch() == Some(branch));
+        owners.min_by_key(|&index| self.tickets[index].merged)
+    }
+
+    pub(crate) fn phase(&self, at: PhaseAt) -> &Phase {
+        &self.tickets[at.ticket].phases[at.phase]
+    }
+
+    pub(crate) fn phase_mut(&mut self, at: PhaseAt) -> &mut Phase {
+        &mut self.tickets[at.ticket].phases[at.phase]
+    }
+
+    pub(crate) fn task(&self, at: TaskAt) -> &Task {
+        &self.phase(at.phase).tasks[at.task]
+    }
+
+    pub(crate) fn task_mut(&mut self, at: TaskAt) -> &mut Task {
+        &mut self.phase_mut(at.phase).tasks[at.task]
+    }
+
+    /// `ticket 2 "Middleware"`, for messages.
+    pub(crate) fn label(&self, index: usize) -> String {
+        format!("ticket {} \"{}\"", index + 1, one_line(&self.tickets[index].name))
+    }
+
+    pub(crate) fn phase_label(&self, at: PhaseAt) -> String {
+        format!("phase {at} \"{}\"", one_line(&self.phase(at).name))
+    }
+
+    pub(crate) fn task_label(&self, at: TaskAt) -> String {
+        format!("task {at} \"{}\"", one_line(&self.task(at).text))
+    }
+}

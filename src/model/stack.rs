@@ -1,0 +1,146 @@
+//! The shape of the stack: which ticket stands on which.
+
+use super::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
+use crate::error::{Code, Error, Result};
+
+impl Plan {
+    /// The ticket whose branch this one stands on; `None` for trunk.
+    pub(crate) fn parent(&self, index: usize) -> Option<usize> {
+        self.parent_among(index, |ticket| ticket.live().is_some())
+    }
+
+    /// What [`Self::parent`] will be once every pending ticket has been started.
+    pub(crate) fn planned_parent(&self, index: usize) -> Option<usize> {
+        self.parent_among(index, |ticket| ticket.counts() && !ticket.merged)
+    }
+
+    fn parent_among(&self, index: usize, present: impl Fn(&Ticket) -> bool) -> Option<usize> {
+        let mut at = index;
+        // Bounded, because an edit is only checked for cycles after it is made.
+        for _ in 0..self.tickets.len() {
+            match self.tickets[at].on {
+                On::Trunk => return None,
+                On::Previous => {
+                    return (0..at)
+                        .rfind(|&earlier| earlier != index && present(&self.tickets[earlier]));
+                }
+                On::Ticket(id) => at = self.index_of(id)?,
+            }
+            if present(&self.tickets[at]) {
+                return Some(at);
+            }
+        }
+        None
+    }
+
+    /// The branch that this ticket's review should target, once the plan has a base.
+    pub(crate) fn target_branch(&self, index: usize) -> Option<&Branch> {
+        self.parent(index)
+            .and_then(|parent| self.tickets[parent].branch())
+            .or(self.base_branch.as_ref())
+    }
+
+    /// The live branch of a ticket, or why it has none.
+    pub(crate) fn require_live(&self, index: usize) -> Result<&Cut> {
+        let ticket = &self.tickets[index];
+        ticket.live().ok_or_else(|| match ticket.merged {
+            true => self.already_merged(index),
+            false => self.refusal(index, Move::Submit),
+        })
+    }
+
+    /// The ticket and all that it stands on, bottom first.
+    pub(crate) fn downstack(&self, index: usize) -> Vec<usize> {
+        let below = std::iter::successors(Some(index), |&at| self.parent(at));
+        let mut chain: Vec<usize> = below.take(self.tickets.len()).collect();
+        chain.reverse();
+        chain
+    }
+
+    /// The live tickets that stand directly on this one, or on trunk for `None`.
+    pub(crate) fn children(&self, parent: Option<usize>) -> Vec<usize> {
+        self.live_tickets().filter(|&index| self.parent(index) == parent).collect()
+    }
+
+    pub(crate) fn live_tickets(&self) -> impl Iterator<Item = usize> {
+        (0..self.tickets.len()).filter(|&index| self.tickets[index].live().is_some())
+    }
+
+    /// Every live ticket, each after its parent and otherwise in plan order.
+    pub(crate) fn stack_order(&self) -> Vec<usize> {
+        let mut placed = vec![false; self.tickets.len()];
+        let mut order = Vec::new();
+        for index in self.live_tickets() {
+            let start = order.len();
+            let mut next = Some(index);
+            while let Some(at) = next.filter(|&at| !placed[at]) {
+                placed[at] = true;
+                order.insert(start, at);
+                next = self.parent(at);
+            }
+        }
+        order
+    }
+
+    /// The branch that a ticket has or, collisions aside, will get.
+    pub(crate) fn planned_branch(&self, index: usize, prefix: &str) -> Result<Branch> {
+        let ticket = &self.tickets[index];
+        if let Some(branch) = ticket.branch() {
+            return Ok(branch.clone());
+        }
+        let kept = self.tickets.iter().filter(|ticket| ticket.status != TicketStatus::Dropped);
+        let only = kept.take(2).count() == 1;
+        Branch::derive(prefix, &self.slug, self.branch.as_ref(), &ticket.slug, only)
+    }
+
+    /// Refuses tickets that stand on each other in a circle, now or once all are started.
+    pub(crate) fn check_parents(&self) -> Result<()> {
+        for parent in [Self::parent, Self::planned_parent] {
+            let edges = |index: usize| match self.tickets[index].counts() {
+                true => Vec::from_iter(parent(self, index)),
+                false => Vec::new(),
+            };
+            if let Some(circle) = self.find_cycle(edges) {
+                return Err(Error::new(
+                    Code::Cycle,
+                    format!("these tickets would stand on each other in a circle: {circle}"),
+                    "put one of them elsewhere first: `stack ticket edit TICKET --on trunk`",
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// A cycle along `edges`, as `a → b → a`.
+    pub(super) fn find_cycle(&self, edges: impl Fn(usize) -> Vec<usize>) -> Option<String> {
+        #[derive(Clone, Copy, PartialEq)]
+        enum Mark {
+            New,
+            OnPath,
+            Done,
+        }
+        let mut marks = vec![Mark::New; self.tickets.len()];
+        // A path of our own, not recursion: a plan may chain many thousands of tickets.
+        let mut path: Vec<(usize, Vec<usize>)> = Vec::new();
+        let mut roots = 0..self.tickets.len();
+        loop {
+            let next = match path.last_mut() {
+                Some((_, rest)) => rest.pop(),
+                None => Some(roots.next()?),
+            };
+            match next.map(|index| (index, marks[index])) {
+                Some((index, Mark::New)) => {
+                    marks[index] = Mark::OnPath;
+                    path.push((index, edges(index)));
+                }
+                Some((index, Mark::OnPath)) => {
+                    let circle = path.iter().map(|(at, _)| *at).skip_while(|&at| at != index);
+                    let slugs = circle.chain([index]).map(|at| &*self.tickets[at].slug);
+                    return Some(slugs.collect::<Vec<_>>().join(" → "));
+                }
+                Some((_, Mark::Done)) => {}
+                None => marks[path.pop()?.0] = Mark::Done,
+            }
+        }
+    }
+}
