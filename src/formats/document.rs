@@ -1,0 +1,121 @@
+//! What reading a file gives: a plan, and what is wrong or doubtful in the file.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use serde::Serialize;
+
+use super::Format;
+use crate::model::{On, Plan, Task, TaskStatus, Ticket, TicketId};
+
+/// A plan file, read.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Document {
+    /// The plan, with fresh ids and nothing started.
+    pub plan: Plan,
+    /// The format that it was read as.
+    pub format: Format,
+    /// What is wrong or doubtful, in line order.
+    pub findings: Vec<Finding>,
+    /// Whether the file has a place for everything in a plan, so that what it omits is meant.
+    pub(super) complete: bool,
+}
+
+/// Something wrong or doubtful in a plan file. It prints as `line 3: message`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// Where it is, counted from 1.
+    pub line: usize,
+    /// Whether it breaks a rule of the format.
+    pub severity: Severity,
+    /// What it is, and what to do.
+    pub message: String,
+    /// Whether the plan could not be carried out as written.
+    pub blocks_import: bool,
+}
+
+/// How much a finding matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// A rule of the format is broken.
+    Error,
+    /// The file may not say what its author meant.
+    Warning,
+}
+
+impl Finding {
+    pub(super) fn warning(line: usize, message: impl AsRef<str>) -> Self {
+        // Messages quote the file, and are printed.
+        let message = message.as_ref().replace(super::markdown::inline::is_unsafe, " ");
+        Self { line, severity: Severity::Warning, message, blocks_import: false }
+    }
+
+    pub(super) fn error(line: usize, message: impl AsRef<str>) -> Self {
+        Self { severity: Severity::Error, ..Self::warning(line, message) }
+    }
+
+    pub(super) fn blocker(line: usize, message: impl AsRef<str>) -> Self {
+        Self { blocks_import: true, ..Self::error(line, message) }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "line {}: {}", self.line, self.message)
+    }
+}
+
+impl Document {
+    /// Leaves out the tickets whose tasks are all ticked, and returns how many those were.
+    ///
+    /// What waited for or stacked on such a ticket takes over that ticket's own place in the order.
+    pub fn skip_done(&mut self) -> usize {
+        let tickets = &mut self.plan.tickets;
+        let edges = super::order::direct_dependencies(tickets);
+        let done: Vec<bool> = tickets.iter().map(is_ticked).collect();
+        let ids: Vec<TicketId> = tickets.iter().map(|ticket| ticket.id).collect();
+        let mut bases: HashMap<TicketId, On> = HashMap::new();
+        let mut waits: Vec<Vec<usize>> = vec![Vec::new(); ids.len()];
+        for at in super::order::dependencies_first(&edges) {
+            let through = |to: &usize| if done[*to] { waits[*to].clone() } else { vec![*to] };
+            let mut seen = HashSet::new();
+            waits[at] = edges[at].iter().flat_map(through).filter(|&to| seen.insert(to)).collect();
+        }
+        let mut previous = None;
+        for (at, ticket) in tickets.iter_mut().enumerate() {
+            if let On::Ticket(id) = ticket.on {
+                ticket.on = bases.get(&id).copied().unwrap_or(ticket.on);
+            }
+            if done[at] {
+                let below = previous.map_or(On::Trunk, |previous| On::Ticket(ids[previous]));
+                bases.insert(ticket.id, if ticket.on == On::Previous { below } else { ticket.on });
+                continue;
+            }
+            if ticket.depends_on.is_some() || waits[at] != previous.as_slice() {
+                ticket.depends_on = Some(waits[at].iter().map(|&to| ids[to]).collect());
+            }
+            previous = if ticket.counts() { Some(at) } else { previous };
+        }
+        tickets.retain(|ticket| !bases.contains_key(&ticket.id));
+        // A ticket may also stack on one further down the file.
+        for ticket in tickets {
+            if matches!(ticket.on, On::Ticket(id) if bases.contains_key(&id)) {
+                ticket.on = On::Trunk;
+            }
+        }
+        bases.len()
+    }
+}
+
+fn is_ticked(ticket: &Ticket) -> bool {
+    let has = |tasks: &[Task], status| tasks.iter().any(|task| task.status == status);
+    let mut phases = ticket.active_phases().map(|(_, phase)| &phase.tasks).peekable();
+    ticket.counts()
+        && phases.peek().is_some()
+        && phases.all(|tasks| has(tasks, TaskStatus::Done) && !tasks.iter().any(Task::is_open))
+}

@@ -1,0 +1,173 @@
+//! The one CommonMark layer under every reader: a file as a flat list of blocks.
+//!
+//! Each line that is not blank belongs to exactly one block, so a reader that gives every block
+//! an owner loses nothing. The list is flat so that no input can exhaust the call stack.
+
+pub(super) mod inline;
+pub(super) mod marks;
+mod parse;
+pub(super) mod quote;
+
+use std::ops::Range;
+
+use crate::model::TaskStatus;
+
+pub(super) struct Markdown<'a> {
+    pub lines: Vec<&'a str>,
+    /// The lines between the `---` fences that open the file.
+    pub front_matter: Option<Range<usize>>,
+    pub blocks: Vec<Block>,
+}
+
+pub(super) struct Block {
+    pub kind: Kind,
+    /// Indices into [`Markdown::lines`]. An item has only its first paragraph; the rest follows it.
+    pub lines: Range<usize>,
+    /// How many list items enclose it.
+    pub depth: usize,
+}
+
+pub(super) enum Kind {
+    Heading(Heading),
+    Item(Item),
+    Paragraph,
+    Fence {
+        info: String,
+    },
+    Quote,
+    Rule,
+    /// HTML, indented code or link definitions.
+    Other,
+}
+
+pub(super) struct Heading {
+    pub level: usize,
+    /// Its source on one line, escapes and all.
+    pub raw: String,
+}
+
+#[derive(Default)]
+pub(super) struct Item {
+    /// Its source after the checkbox, on one line, escapes and all.
+    pub raw: String,
+    pub numbered: bool,
+    pub checkbox: Option<TaskStatus>,
+    /// Written `[ ]*`.
+    pub optional: bool,
+}
+
+impl Block {
+    /// Its first line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.lines.start + 1
+    }
+
+    pub fn heading(&self) -> Option<&Heading> {
+        match &self.kind {
+            Kind::Heading(heading) => Some(heading),
+            _ => None,
+        }
+    }
+
+    /// The list item that it is, unless that says nothing.
+    pub fn item(&self) -> Option<&Item> {
+        match &self.kind {
+            Kind::Item(item) if !item.raw.is_empty() => Some(item),
+            _ => None,
+        }
+    }
+
+    pub fn checkbox(&self) -> Option<&Item> {
+        self.item().filter(|item| item.checkbox.is_some())
+    }
+
+    pub fn is_paragraph(&self) -> bool {
+        matches!(self.kind, Kind::Paragraph)
+    }
+}
+
+impl Markdown<'_> {
+    pub fn headings(&self) -> impl Iterator<Item = (usize, &Heading)> {
+        self.blocks.iter().enumerate().filter_map(|(at, block)| Some((at, block.heading()?)))
+    }
+
+    pub fn checkboxes(&self) -> impl Iterator<Item = &Item> {
+        self.blocks.iter().filter_map(Block::checkbox)
+    }
+
+    /// The first H1 that says something.
+    pub fn title(&self) -> Option<(usize, &Heading)> {
+        self.headings().find(|(_, heading)| heading.level == 1 && !heading.raw.is_empty())
+    }
+
+    /// The blocks after the heading `at`, up to the next heading for which `ends` holds.
+    pub fn until(&self, at: usize, ends: impl Fn(&Heading) -> bool) -> Range<usize> {
+        let rest = &self.blocks[at + 1..];
+        let len = rest.iter().position(|block| block.heading().is_some_and(&ends));
+        at + 1..at + 1 + len.unwrap_or(rest.len())
+    }
+
+    /// The blocks beneath the heading `at`, subsections included.
+    pub fn section(&self, at: usize) -> Range<usize> {
+        let level = self.blocks[at].heading().map_or(0, |heading| heading.level);
+        self.until(at, |next| next.level <= level)
+    }
+
+    pub fn source(&self, block: &Block) -> &[&str] {
+        &self.lines[block.lines.clone()]
+    }
+
+    /// A paragraph's source on one line.
+    pub fn joined(&self, block: &Block) -> String {
+        join(self.source(block).iter().copied())
+    }
+
+    /// The source of `lines`, moved left by the first one's indentation.
+    pub fn prose(&self, lines: Range<usize>) -> String {
+        let lines = &self.lines[lines];
+        let margin = lines.first().map_or(0, |line| indentation(line));
+        let shifted =
+            lines.iter().map(|line| match (margin, line.trim_start_matches([' ', '\t'])) {
+                (_, "") => String::new(),
+                (0, _) => (*line).to_owned(),
+                (_, text) => match line.split_at_checked(margin) {
+                    // Tabs beyond the margin may matter: a makefile has them.
+                    Some((head, rest)) if head.bytes().all(|byte| byte == b' ') => rest.to_owned(),
+                    _ => " ".repeat(indentation(line).saturating_sub(margin)) + text,
+                },
+            });
+        shifted.collect::<Vec<_>>().join("\n").trim_end().to_owned()
+    }
+}
+
+fn indentation(line: &str) -> usize {
+    let blanks = line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
+    blanks.fold(0, |column, byte| if byte == b'\t' { column / 4 * 4 + 4 } else { column + 1 })
+}
+
+fn join<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Splits `[x] rest` into the checkbox's state and the rest.
+pub(super) fn split_checkbox(text: &str) -> Option<(TaskStatus, &str)> {
+    let mut inside = text.strip_prefix('[')?.chars();
+    let status = match inside.next()? {
+        ' ' | '\t' | '\u{3000}' => TaskStatus::Pending,
+        'x' | 'X' | '✓' | '✔' | '✅' => TaskStatus::Done,
+        '-' | '~' | '/' => TaskStatus::InProgress,
+        _ => return None,
+    };
+    // `[x](url)` is a link.
+    let rest = inside.as_str().strip_prefix(']').filter(|rest| !rest.starts_with('('))?;
+    Some((status, rest))
+}
+
+/// `line` after its bullet or number, if it has one.
+pub(super) fn after_marker(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    match line.trim_start_matches(|c: char| c.is_ascii_digit()) {
+        rest if rest.len() < line.len() => rest.strip_prefix(['.', ')']),
+        _ => line.strip_prefix(['-', '*', '+']),
+    }
+}

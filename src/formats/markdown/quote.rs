@@ -1,0 +1,75 @@
+//! Free markdown, kept inside a block quote so that nothing in it is taken for the plan's structure.
+
+use std::ops::Range;
+
+use pulldown_cmark::{Event, Parser, Tag};
+
+use super::inline::{entity, is_unsafe};
+
+/// `text` as the lines of a block quote, each after `indent`, with no HTML or control characters.
+pub fn quote(text: &str, indent: &str) -> String {
+    let quoted = |escaped: String, indent: &str| -> String {
+        let line =
+            |line: &str| format!("{indent}>{}{line}\n", if line.is_empty() { "" } else { " " });
+        escaped.split('\n').map(line).collect()
+    };
+    if !text.contains('<') {
+        return quoted(escape(text, &[]), indent);
+    }
+    // An entity in code shows as typed, so code keeps its `<` unless some HTML would then be left.
+    let gentle = escape(text, &code_ranges(text));
+    let is_html = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_));
+    let safe = !Parser::new(&quoted(gentle.clone(), "")).any(is_html);
+    quoted(if safe { gentle } else { escape(text, &[]) }, indent)
+}
+
+fn code_ranges(text: &str) -> Vec<Range<usize>> {
+    let events = Parser::new(text).into_offset_iter();
+    let code =
+        events.filter(|(e, _)| matches!(e, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
+    code.map(|(_, range)| range).collect()
+}
+
+fn escape(text: &str, code: &[Range<usize>]) -> String {
+    let in_code =
+        |at| code.get(code.partition_point(|r| r.end <= at)).is_some_and(|r| r.contains(&at));
+    let mut out = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        match c {
+            '<' if !in_code(at) => out.push_str("&lt;"),
+            '&' if split_entity(&text[at..]).is_some() => out.push_str("&amp;"),
+            '\n' | '\t' => out.push(c),
+            _ if is_unsafe(c) => entity(&mut out, c),
+            _ => out.push(c),
+        }
+    }
+    out
+}
+
+/// The text that [`quote`] was given.
+pub fn unquote(lines: &[&str]) -> String {
+    let inside = lines.iter().map(|line| match line.trim_start().strip_prefix('>') {
+        Some(rest) => rest.strip_prefix(' ').unwrap_or(rest),
+        None => line.trim_start(),
+    });
+    let escaped = inside.collect::<Vec<_>>().join("\n");
+    let (mut text, mut rest) = (String::new(), escaped.as_str());
+    while let Some(at) = rest.find('&') {
+        text.push_str(&rest[..at]);
+        let (c, after) = split_entity(&rest[at..]).unwrap_or(('&', &rest[at + 1..]));
+        text.push(c);
+        rest = after;
+    }
+    text + rest
+}
+
+/// The character that opens `text`, if it is one of the entities that [`escape`] writes.
+fn split_entity(text: &str) -> Option<(char, &str)> {
+    let end = text.bytes().take(10).position(|byte| byte == b';')?;
+    let c = match &text[1..end] {
+        "lt" => '<',
+        "amp" => '&',
+        name => char::from_u32(name.strip_prefix('#')?.parse().ok()?).filter(|&c| c != '\0')?,
+    };
+    Some((c, &text[end + 1..]))
+}

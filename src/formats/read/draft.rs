@@ -1,0 +1,273 @@
+//! The plan that a reader builds up, and the rule that gives every piece of prose an owner.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use super::names;
+use crate::formats::Finding;
+use crate::formats::markdown::marks::Marked;
+use crate::formats::markdown::{Item, Kind, Markdown, quote};
+use crate::model::naming::Noun;
+use crate::model::{Approval, Check, Phase, Plan, Slug, Task, TaskStatus, Ticket, Time};
+
+/// Whose detail a piece of prose is.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Owner {
+    Notes,
+    Ticket(usize),
+    Phase(usize, usize),
+    Task(usize, usize, usize),
+}
+
+/// Neighbouring blocks of one owner, copied as one piece so that their layout is kept.
+struct Run {
+    owner: Owner,
+    lines: Range<usize>,
+    next_block: usize,
+}
+
+/// Where a ticket is in its file, for findings.
+#[derive(Clone, Copy)]
+pub(in crate::formats) struct Place {
+    pub heading: usize,
+    pub depends_on: usize,
+    pub write_scope: usize,
+}
+
+/// A plan as read, before the rules that hold for every format are applied.
+pub(in crate::formats) struct Parsed {
+    pub plan: Plan,
+    /// One for each ticket.
+    pub places: Vec<Place>,
+    pub findings: Vec<Finding>,
+    /// The slugs that the file gives, by ticket.
+    pub slugs: HashMap<usize, Slug>,
+    /// Whether the file is in the form that `stack` writes.
+    pub complete: bool,
+}
+
+impl Parsed {
+    pub fn new(title: &str) -> Self {
+        let plan = Plan::new(names::slug(title, Noun::Plan), title.to_owned(), Time::now());
+        let (places, findings, slugs) = Default::default();
+        Self { plan, places, findings, slugs, complete: false }
+    }
+
+    pub fn add_ticket(&mut self, name: String, line: usize) -> usize {
+        let slug = names::slug(&name, Noun::Ticket);
+        self.plan.tickets.push(Ticket::new(slug, name, self.plan.created_at));
+        self.places.push(Place { heading: line, depends_on: line, write_scope: line });
+        self.places.len() - 1
+    }
+
+    /// Gives each ticket a slug of its own. Those that the file gives have first pick.
+    pub fn settle_slugs(&mut self) {
+        let mut taken: HashSet<Slug> = HashSet::new();
+        let mut suffixes: HashMap<Slug, usize> = HashMap::new();
+        let (given, derived): (Vec<_>, Vec<_>) =
+            (0..self.places.len()).partition(|at| self.slugs.contains_key(at));
+        for at in given.into_iter().chain(derived) {
+            let ticket = &mut self.plan.tickets[at];
+            let wanted = self.slugs.get(&at).unwrap_or(&ticket.slug).clone();
+            ticket.slug = wanted.clone();
+            while !taken.insert(ticket.slug.clone()) {
+                let suffix = suffixes.entry(wanted.clone()).or_insert(1);
+                *suffix += 1;
+                ticket.slug = crate::naming::slug(&format!("{wanted}-{suffix}"), Noun::Ticket);
+            }
+            if ticket.slug != wanted && self.slugs.contains_key(&at) {
+                let message = format!(
+                    "an earlier ticket has the slug `{wanted}`, so this one is `{}`; give it its own",
+                    ticket.slug
+                );
+                self.findings.push(Finding::warning(self.places[at].heading, message));
+            }
+        }
+    }
+}
+
+pub(super) struct Draft<'a> {
+    pub md: &'a Markdown<'a>,
+    pub parsed: Parsed,
+    /// Who gets prose that is inside no task's list item.
+    pub owner: Owner,
+    /// The blocks that are spoken for, such as the title.
+    taken: HashSet<usize>,
+    /// The phase that takes the next task.
+    phase: Option<(usize, usize)>,
+    /// The tasks whose list items are open, outermost first, each with its item's depth.
+    open: Vec<(usize, Owner)>,
+    run: Option<Run>,
+    /// Whether the run has had its warning about checkboxes.
+    warned: bool,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(md: &'a Markdown<'a>, parsed: Parsed) -> Self {
+        let (taken, open) = Default::default();
+        Self { md, parsed, owner: Owner::Notes, taken, phase: None, open, run: None, warned: false }
+    }
+
+    pub fn finish(mut self) -> Parsed {
+        self.flush();
+        self.parsed
+    }
+
+    pub fn report(&mut self, finding: Finding) {
+        self.parsed.findings.push(finding);
+    }
+
+    /// Keeps the block `at` out of the prose, because the plan holds it in some other way.
+    pub fn take(&mut self, at: usize) {
+        self.taken.insert(at);
+    }
+
+    pub fn is_taken(&self, at: usize) -> bool {
+        self.taken.contains(&at)
+    }
+
+    pub fn ticket_mut(&mut self, ticket: usize) -> &mut Ticket {
+        &mut self.parsed.plan.tickets[ticket]
+    }
+
+    /// Opens a ticket whose name is the inline markdown `raw`.
+    pub fn ticket(&mut self, raw: &str, line: usize) -> usize {
+        let marked = Marked::new(raw);
+        let name = match self.parsed.complete {
+            true => marked.text.clone(),
+            false => names::without_number(&marked.text).to_owned(),
+        };
+        let ticket = self.parsed.add_ticket(names::or(name, "Untitled"), line);
+        self.ticket_mut(ticket).approval = approval(marked.approval);
+        self.accept(ticket, marked.accept);
+        self.enter(Owner::Ticket(ticket));
+        ticket
+    }
+
+    /// Makes `owner` the one that takes prose, and closes any open phase and tasks.
+    pub fn enter(&mut self, owner: Owner) {
+        self.owner = owner;
+        self.open.clear();
+        self.phase = match owner {
+            Owner::Phase(ticket, phase) => Some((ticket, phase)),
+            _ => None,
+        };
+    }
+
+    pub fn phase(&mut self, ticket: usize, name: String) -> &mut Phase {
+        let phase = self.ticket_mut(ticket).phases.len();
+        self.enter(Owner::Phase(ticket, phase));
+        let ticket = self.ticket_mut(ticket);
+        ticket.phases.push(Phase::new(names::or(name, &ticket.name)));
+        &mut ticket.phases[phase]
+    }
+
+    /// The open phase, which is a new one named after the ticket if there is none.
+    pub fn open_phase(&mut self, ticket: usize) -> usize {
+        if let Some((_, phase)) = self.phase {
+            return phase;
+        }
+        let owner = self.owner;
+        self.phase(ticket, String::new());
+        self.owner = owner;
+        self.ticket_mut(ticket).phases.len() - 1
+    }
+
+    /// Adds the list item `at` as a task.
+    pub fn task(&mut self, ticket: usize, at: usize, item: &Item) -> &mut Task {
+        let phase = self.open_phase(ticket);
+        let depth = self.md.blocks[at].depth;
+        self.close_items(depth);
+        let marked = Marked::new(&item.raw);
+        self.accept(ticket, marked.accept);
+        let tasks = &mut self.parsed.plan.tickets[ticket].phases[phase].tasks;
+        let index = tasks.len();
+        tasks.push(Task {
+            status: item.checkbox.unwrap_or(TaskStatus::Pending),
+            parallel: marked.parallel,
+            optional: marked.optional || item.optional,
+            depth: self.open.len() as u8,
+            approval: approval(marked.approval),
+            ..Task::new(marked.text)
+        });
+        self.open.push((depth, Owner::Task(ticket, phase, index)));
+        &mut tasks[index]
+    }
+
+    /// Gives prose to the newest task until another owner is named.
+    pub fn follow_task(&mut self) {
+        self.owner = self.open.last().map_or(self.owner, |&(_, task)| task);
+    }
+
+    pub fn accept(&mut self, ticket: usize, commands: Vec<String>) {
+        let checks = commands.into_iter().map(|command| Check::Command { command, prints: None });
+        self.ticket_mut(ticket).acceptance.extend(checks);
+    }
+
+    fn close_items(&mut self, depth: usize) {
+        self.open.truncate(self.open.partition_point(|&(open, _)| open < depth));
+    }
+
+    /// Keeps the block `at` as detail of the task whose item it is in, or else of the owner.
+    pub fn prose(&mut self, at: usize) {
+        let block = &self.md.blocks[at];
+        self.close_items(block.depth);
+        if self.is_taken(at) || block.lines.is_empty() {
+            return;
+        }
+        let owner = self.open.last().map_or(self.owner, |&(_, task)| task);
+        let run = self.run.as_mut().filter(|run| run.owner == owner && run.next_block == at);
+        match (&block.kind, run) {
+            (Kind::Quote, _) if self.parsed.complete => {
+                self.append(owner, &quote::unquote(self.md.source(block)));
+            }
+            // A rule is kept only between two pieces of prose.
+            (Kind::Rule, run) => run.into_iter().for_each(|run| run.next_block += 1),
+            (_, Some(run)) => (run.lines.end, run.next_block) = (block.lines.end, at + 1),
+            (_, None) => {
+                self.flush();
+                self.run = Some(Run { owner, lines: block.lines.clone(), next_block: at + 1 });
+            }
+        }
+        self.warned &= block.heading().is_none();
+        if block.checkbox().is_some() && !std::mem::replace(&mut self.warned, true) {
+            let message = match owner {
+                Owner::Notes => {
+                    "these checkboxes are outside any ticket, so they are kept as notes; \
+                                 move them into a ticket if they are work to do"
+                }
+                _ => {
+                    "these checkboxes are kept as detail, not as tasks; \
+                      move them among the tasks if they are work to do"
+                }
+            };
+            self.report(Finding::warning(block.line(), message));
+        }
+    }
+
+    fn flush(&mut self) {
+        self.warned = false;
+        if let Some(run) = self.run.take() {
+            self.append(run.owner, &self.md.prose(run.lines));
+        }
+    }
+
+    pub fn append(&mut self, owner: Owner, text: &str) {
+        self.flush();
+        let plan = &mut self.parsed.plan;
+        let detail = match owner {
+            Owner::Notes => &mut plan.notes,
+            Owner::Ticket(t) => &mut plan.tickets[t].detail,
+            Owner::Phase(t, p) => &mut plan.tickets[t].phases[p].detail,
+            Owner::Task(t, p, k) => &mut plan.tickets[t].phases[p].tasks[k].detail,
+        };
+        if !detail.is_empty() && !text.is_empty() {
+            detail.push_str("\n\n");
+        }
+        detail.push_str(text);
+    }
+}
+
+pub(in crate::formats) fn approval(required: bool) -> Approval {
+    if required { Approval::Required } else { Approval::NotNeeded }
+}

@@ -1,0 +1,49 @@
+//! Names and numbers in headings, as plan generators and people decorate them.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::formats::pattern;
+use crate::model::Slug;
+use crate::model::naming::{Noun, slug_from_prose};
+
+/// The slug of a name. Emoji would otherwise be spelled out in it.
+pub(in crate::formats) fn slug(name: &str, noun: Noun) -> Slug {
+    let is_emoji =
+        |c| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{fe0f}' | '\u{1f000}'..='\u{1faff}');
+    slug_from_prose(&name.replace(is_emoji, " "), noun)
+}
+
+pub(super) fn or(name: String, fallback: &str) -> String {
+    if name.trim().is_empty() { fallback.to_owned() } else { name }
+}
+
+/// The number and the rest of `Task 3: Name`, where `word` is `task`, bold and emoji aside.
+pub(super) fn labelled<'a>(word: &str, raw: &'a str) -> Option<(&'a str, &'a str)> {
+    let text = raw.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let (label, rest) = text.split_at_checked(word.len())?;
+    label.eq_ignore_ascii_case(word).then_some(())?;
+    leading_number(rest.trim_start().trim_start_matches('#'))
+}
+
+/// The number that opens `raw`, such as `2` or `2.1`, and the rest.
+pub(super) fn leading_number(raw: &str) -> Option<(&str, &str)> {
+    let text = raw.trim_start_matches('*');
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let number = text[..end].trim_end_matches('.');
+    number.starts_with(|c: char| c.is_ascii_digit()).then(|| text.split_at(number.len()))
+}
+
+/// `name` without a `Task 3:` or `2.1` before it: a ticket's number is its position.
+pub(super) fn without_number(name: &str) -> &str {
+    static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x) ^ (?: [^\pL\pN]* (?i-u:task|phase|ticket) \s* \#? [0-9][0-9.]* [a-zA-Z]?
+                         (?: \s* [:：.)] | \s+ [-–—] | \s ) \s*
+                       | [0-9]+ (?: \.[0-9]+ )* [.)] \s+ )",
+        )
+    });
+    let rest = NUMBER.find(name).map(|number| &name[number.end()..]);
+    rest.filter(|rest| rest.contains(char::is_alphanumeric)).unwrap_or(name)
+}
