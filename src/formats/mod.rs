@@ -12,18 +12,28 @@
 mod decode;
 mod document;
 mod field;
+pub mod graph;
+mod json;
 mod limits;
 mod markdown;
 mod order;
+mod outline;
 mod read;
+mod rules;
+pub(crate) mod scope;
+mod update;
 mod write;
 
 use serde::Serialize;
 
+use crate::error::{Code, Error, Result};
+use crate::model::Plan;
 pub use decode::decode;
 pub use document::{Document, Finding, Severity};
 pub use limits::MAX_BYTES;
-pub use read::read;
+pub use outline::{Outline, Ready, Step, StepId};
+pub use read::{ReadOptions, read, read_with};
+pub(crate) use update::update;
 pub use write::stack::render;
 
 /// A way of writing a plan down.
@@ -58,6 +68,34 @@ pub enum Format {
     Outline,
     /// What `stack plan export --format json` writes.
     Json,
+}
+
+/// The plan as a file that [`read`] gives the same plan from, git state and statuses aside.
+///
+/// Only [`Format::Stack`], [`Format::Tasks`] and [`Format::Json`] can hold a whole plan.
+pub fn export(plan: &Plan, format: Format) -> Result<String> {
+    match format {
+        Format::Stack => Ok(write::stack::export(plan)),
+        Format::Tasks => Ok(write::tasks::export(plan)),
+        Format::Json => json::export(plan),
+        _ => Err(Error::new(
+            Code::Usage,
+            format!("{format} files can be read, but not written"),
+            "export as `stack`, `tasks` or `json`",
+        )),
+    }
+}
+
+/// What is wrong or doubtful in a plan, by line of its [`export`] as [`Format::Stack`].
+///
+/// `single_owner` holds globs for more files that only one ticket may change.
+pub fn check(plan: &Plan, single_owner: &[String]) -> Vec<Finding> {
+    let (format, single_owner) = (Some(Format::Stack), single_owner.to_vec());
+    let options = ReadOptions { file_name: None, format, single_owner };
+    match read::read_any_size(&write::stack::export(plan), &options) {
+        Ok(document) => document.findings,
+        Err(error) => vec![Finding::error(1, format!("{error}; {}", error.hint))],
+    }
 }
 
 /// Compiles a regular expression that is written in this crate.

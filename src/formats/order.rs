@@ -1,8 +1,8 @@
-//! Dependencies as indices, in linear time: a file may hold many thousands of tickets.
+//! The order of tickets and tasks, worked out in linear time: a file may hold many thousands.
 
 use std::collections::HashMap;
 
-use crate::model::{Ticket, TicketId};
+use crate::model::{Task, Ticket, TicketId};
 
 pub(super) fn positions(tickets: &[Ticket]) -> HashMap<TicketId, usize> {
     tickets.iter().enumerate().map(|(at, ticket)| (ticket.id, at)).collect()
@@ -56,5 +56,14 @@ pub(super) fn walk(edges: &[Vec<usize>], mut cycle: impl FnMut(&[usize])) -> Vec
                 order.push(at);
             }
         }
+    }
+}
+
+/// Brings each task to at most one level below the task before it, which is all a list can show.
+pub(super) fn settle_depths(tasks: &mut [Task]) {
+    let mut deepest = 0;
+    for task in tasks {
+        task.depth = task.depth.min(deepest);
+        deepest = task.depth.saturating_add(1);
     }
 }

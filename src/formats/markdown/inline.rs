@@ -77,9 +77,9 @@ pub fn escape(text: &str) -> String {
                     || !after.starts_with(char::is_alphanumeric)
             }
             '&' => after.starts_with(|c: char| c == '#' || c.is_ascii_alphanumeric()),
-            '~' => strikes,
+            '~' => strikes || before.is_empty() || after.is_empty(),
             '[' => before.is_empty() || after.starts_with("P]"),
-            '(' => before.ends_with(']') || after.starts_with("P)"),
+            '(' => before.ends_with(']') || after.starts_with("P)") || after == "dropped)",
             ']' => after.is_empty() || after == ".",
             '#' => before.is_empty() || after.is_empty(),
             '.' | ')' => {
@@ -123,7 +123,7 @@ pub fn code(value: &str) -> String {
 pub fn split_code(raw: &str) -> Option<(String, &str)> {
     if let Some(quoted) = raw.strip_prefix('$') {
         let (json, rest) = split_span(quoted)?;
-        return Some((serde_json::from_str(json).ok()?, rest));
+        return Some((serde_json::from_str::<String>(json).ok()?.replace('\0', "\u{fffd}"), rest));
     }
     split_span(raw).map(|(value, rest)| (value.to_owned(), rest))
 }

@@ -122,6 +122,32 @@ impl Markdown<'_> {
         join(self.source(block).iter().copied())
     }
 
+    /// A paragraph's source, on a line for each hard break.
+    pub fn joined_at_breaks(&self, block: &Block) -> Vec<String> {
+        let breaks =
+            |line: &&str| line.bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 1;
+        let source = self.source(block);
+        let parts = source.split_inclusive(breaks).map(|part| {
+            let text = join(part.iter().copied());
+            text[..text.len() - usize::from(part.last().is_some_and(breaks))].to_owned()
+        });
+        parts.chain(source.last().is_some_and(breaks).then(String::new)).collect()
+    }
+
+    /// The lines between a code block's fences. They run to the block's end if it is never closed.
+    pub fn inside_fence(&self, block: &Block) -> Range<usize> {
+        let Range { start, end } = block.lines;
+        let closed = match self.source(block) {
+            [first, .., last] => {
+                let opener = fence(after_marker(first).unwrap_or(first)).unwrap_or("```");
+                fence(last)
+                    .is_some_and(|closer| closer == last.trim() && closer.starts_with(opener))
+            }
+            _ => false,
+        };
+        (start + 1).min(end)..end - usize::from(closed)
+    }
+
     /// The source of `lines`, moved left by the first one's indentation.
     pub fn prose(&self, lines: Range<usize>) -> String {
         let lines = &self.lines[lines];
@@ -170,4 +196,11 @@ pub(super) fn after_marker(line: &str) -> Option<&str> {
         rest if rest.len() < line.len() => rest.strip_prefix(['.', ')']),
         _ => line.strip_prefix(['-', '*', '+']),
     }
+}
+
+/// The backticks or tildes that open `line`, if they are enough for a code fence.
+pub(super) fn fence(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;
+    Some(&line[..line.len() - line.trim_start_matches(mark).len()]).filter(|run| run.len() >= 3)
 }

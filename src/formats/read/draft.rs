@@ -1,14 +1,14 @@
 //! The plan that a reader builds up, and the rule that gives every piece of prose an owner.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::names;
+use super::parsed::{Parsed, approval};
 use crate::formats::Finding;
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Item, Kind, Markdown, quote};
-use crate::model::naming::Noun;
-use crate::model::{Approval, Check, Phase, Plan, Slug, Task, TaskStatus, Ticket, Time};
+use crate::model::{Check, Phase, Task, TaskStatus, Ticket, TicketStatus};
 
 /// Whose detail a piece of prose is.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,66 +24,6 @@ struct Run {
     owner: Owner,
     lines: Range<usize>,
     next_block: usize,
-}
-
-/// Where a ticket is in its file, for findings.
-#[derive(Clone, Copy)]
-pub(in crate::formats) struct Place {
-    pub heading: usize,
-    pub depends_on: usize,
-    pub write_scope: usize,
-}
-
-/// A plan as read, before the rules that hold for every format are applied.
-pub(in crate::formats) struct Parsed {
-    pub plan: Plan,
-    /// One for each ticket.
-    pub places: Vec<Place>,
-    pub findings: Vec<Finding>,
-    /// The slugs that the file gives, by ticket.
-    pub slugs: HashMap<usize, Slug>,
-    /// Whether the file is in the form that `stack` writes.
-    pub complete: bool,
-}
-
-impl Parsed {
-    pub fn new(title: &str) -> Self {
-        let plan = Plan::new(names::slug(title, Noun::Plan), title.to_owned(), Time::now());
-        let (places, findings, slugs) = Default::default();
-        Self { plan, places, findings, slugs, complete: false }
-    }
-
-    pub fn add_ticket(&mut self, name: String, line: usize) -> usize {
-        let slug = names::slug(&name, Noun::Ticket);
-        self.plan.tickets.push(Ticket::new(slug, name, self.plan.created_at));
-        self.places.push(Place { heading: line, depends_on: line, write_scope: line });
-        self.places.len() - 1
-    }
-
-    /// Gives each ticket a slug of its own. Those that the file gives have first pick.
-    pub fn settle_slugs(&mut self) {
-        let mut taken: HashSet<Slug> = HashSet::new();
-        let mut suffixes: HashMap<Slug, usize> = HashMap::new();
-        let (given, derived): (Vec<_>, Vec<_>) =
-            (0..self.places.len()).partition(|at| self.slugs.contains_key(at));
-        for at in given.into_iter().chain(derived) {
-            let ticket = &mut self.plan.tickets[at];
-            let wanted = self.slugs.get(&at).unwrap_or(&ticket.slug).clone();
-            ticket.slug = wanted.clone();
-            while !taken.insert(ticket.slug.clone()) {
-                let suffix = suffixes.entry(wanted.clone()).or_insert(1);
-                *suffix += 1;
-                ticket.slug = crate::naming::slug(&format!("{wanted}-{suffix}"), Noun::Ticket);
-            }
-            if ticket.slug != wanted && self.slugs.contains_key(&at) {
-                let message = format!(
-                    "an earlier ticket has the slug `{wanted}`, so this one is `{}`; give it its own",
-                    ticket.slug
-                );
-                self.findings.push(Finding::warning(self.places[at].heading, message));
-            }
-        }
-    }
 }
 
 pub(super) struct Draft<'a> {
@@ -132,6 +72,9 @@ impl<'a> Draft<'a> {
 
     /// Opens a ticket whose name is the inline markdown `raw`.
     pub fn ticket(&mut self, raw: &str, line: usize) -> usize {
+        let (number, raw) =
+            if self.parsed.complete { names::split_position(raw) } else { (None, raw) };
+        let (raw, dropped) = if self.parsed.complete { names::unstrike(raw) } else { (raw, false) };
         let marked = Marked::new(raw);
         let name = match self.parsed.complete {
             true => marked.text.clone(),
@@ -139,6 +82,10 @@ impl<'a> Draft<'a> {
         };
         let ticket = self.parsed.add_ticket(names::or(name, "Untitled"), line);
         self.ticket_mut(ticket).approval = approval(marked.approval);
+        if dropped {
+            self.ticket_mut(ticket).status = TicketStatus::Dropped;
+        }
+        number.and_then(|number| self.parsed.number(ticket, number));
         self.accept(ticket, marked.accept);
         self.enter(Owner::Ticket(ticket));
         ticket
@@ -266,8 +213,4 @@ impl<'a> Draft<'a> {
         }
         detail.push_str(text);
     }
-}
-
-pub(in crate::formats) fn approval(required: bool) -> Approval {
-    if required { Approval::Required } else { Approval::NotNeeded }
 }

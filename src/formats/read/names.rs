@@ -47,3 +47,22 @@ pub(super) fn without_number(name: &str) -> &str {
     let rest = NUMBER.find(name).map(|number| &name[number.end()..]);
     rest.filter(|rest| rest.contains(char::is_alphanumeric)).unwrap_or(name)
 }
+
+/// The position and the name in a heading that `stack` wrote: `2. Name` or `Task 2: Name`.
+pub(super) fn split_position(raw: &str) -> (Option<&str>, &str) {
+    let text = raw.strip_prefix("Task ").unwrap_or(raw);
+    let (number, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    match rest.strip_prefix(". ").or_else(|| rest.strip_prefix(": ")) {
+        Some(name) if !number.is_empty() => (Some(number), name.trim_start()),
+        _ => (None, raw),
+    }
+}
+
+/// The text inside `~~text~~ (dropped)`, and whether it was struck through.
+pub(super) fn unstrike(raw: &str) -> (&str, bool) {
+    let Some(text) = raw.strip_suffix(" (dropped)").unwrap_or(raw).strip_prefix("~~") else {
+        // Taking the strokes off restores it, even if the word is left behind.
+        return (raw.strip_suffix(" (dropped)").unwrap_or(raw), false);
+    };
+    text.strip_suffix("~~").map_or((raw, false), |text| (text, true))
+}

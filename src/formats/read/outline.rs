@@ -4,13 +4,12 @@ use super::draft::Draft;
 use super::names::labelled;
 use super::sections::{self, Layout, Section, Steps};
 use crate::formats::markdown::{Heading, Markdown};
+use crate::formats::outline::advice;
 
 pub(super) fn read(draft: &mut Draft) {
     let steps = Steps::of(draft.md);
-    let layout = Layout { steps, phases: true, parallel_bullets: true };
-    sections::read(draft, tickets(draft.md, steps), |draft, ticket, body| {
-        layout.fill(draft, ticket, body);
-    });
+    Layout { steps, phases: true, parallel_bullets: true }.read(draft, tickets(draft.md, steps));
+    draft.parsed.findings.extend(advice(draft.md));
 }
 
 pub(super) fn is_task(heading: &Heading) -> bool {

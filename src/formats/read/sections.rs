@@ -30,6 +30,13 @@ impl Steps {
     }
 }
 
+/// Whether enough of the outermost checkboxes have a format's `sign` for the file to be in it.
+pub(super) fn is_typical(md: &Markdown, sign: impl Fn(&Item) -> bool) -> bool {
+    let outermost = md.blocks.iter().filter(|block| block.depth == 0 && block.checkbox().is_some());
+    // Generated plans often end in a checklist of their own, which has no such signs.
+    md.checkboxes().filter(|item| sign(item)).count() * 4 > outermost.count()
+}
+
 /// A ticket's share of the file.
 pub(super) struct Section {
     /// `None` where the whole document is the ticket.
@@ -95,7 +102,11 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn fill(self, draft: &mut Draft, ticket: usize, body: Range<usize>) {
+    pub fn read(self, draft: &mut Draft, tickets: Vec<Section>) {
+        read(draft, tickets, |draft, ticket, body| self.fill(draft, ticket, body));
+    }
+
+    fn fill(self, draft: &mut Draft, ticket: usize, body: Range<usize>) {
         let md = draft.md;
         let (mut phase_level, mut parallel, mut hold) = (usize::MAX, None, false);
         for at in body {

@@ -1,6 +1,7 @@
 //! From a plan to markdown: what the `stack` and `tasks` formats write alike.
 
 pub(super) mod stack;
+pub(super) mod tasks;
 
 use super::markdown::inline::{code, escape};
 use super::markdown::quote::quote;

@@ -1,0 +1,274 @@
+//! The JSON export: a versioned document of its own, so that the model is free to change.
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::{self, MAX_DEPTH, invalid};
+use super::markdown::inline::printable_json;
+use super::read::parsed::{Parsed, approval};
+use super::{decode, order};
+use crate::error::{Error, Result};
+use crate::model::{
+    Approval, Check, On, Phase, PhaseStatus, Plan, PlanType, Task, TaskStatus, Ticket, TicketKind,
+    TicketStatus,
+};
+
+const VERSION: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PlanFile {
+    stack_plan: u64,
+    slug: Option<String>,
+    title: Option<String>,
+    intent: String,
+    #[serde(rename = "type")]
+    plan_type: Option<PlanType>,
+    source: Option<String>,
+    branch: Option<String>,
+    base: Option<String>,
+    closed_decisions: Vec<String>,
+    notes: String,
+    tickets: Vec<TicketEntry>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TicketEntry {
+    slug: Option<String>,
+    name: String,
+    detail: String,
+    dropped: bool,
+    skills: Vec<String>,
+    on: Option<Base>,
+    depends_on: Option<Vec<String>>,
+    write_scope: Vec<String>,
+    acceptance: Vec<CheckEntry>,
+    milestone: bool,
+    kind: TicketKind,
+    approval: bool,
+    phases: Vec<PhaseEntry>,
+}
+
+/// `"trunk"` or `{"ticket": "slug"}`, since a ticket may itself be called `trunk`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Base {
+    Trunk,
+    Ticket(String),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a check with `command` or `manual`")]
+enum CheckEntry {
+    Command { command: String, prints: Option<String> },
+    Manual { manual: String },
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct PhaseEntry {
+    name: String,
+    detail: String,
+    dropped: bool,
+    tasks: Vec<TaskEntry>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TaskEntry {
+    text: String,
+    detail: String,
+    status: Option<TaskStatus>,
+    depth: u8,
+    parallel: bool,
+    optional: bool,
+    approval: bool,
+}
+
+pub(super) fn export(plan: &Plan) -> Result<String> {
+    let positions = order::positions(&plan.tickets);
+    let slug = |id| positions.get(id).map(|&at| plan.tickets[at].slug.to_string());
+    let tickets = plan.tickets.iter().map(|ticket| TicketEntry {
+        slug: Some(ticket.slug.to_string()),
+        name: ticket.name.clone(),
+        detail: ticket.detail.clone(),
+        dropped: !ticket.counts(),
+        skills: ticket.skills.clone(),
+        on: match &ticket.on {
+            On::Previous => None,
+            On::Trunk => Some(Base::Trunk),
+            On::Ticket(id) => slug(id).map(Base::Ticket),
+        },
+        depends_on: ticket.depends_on.as_ref().map(|ids| ids.iter().filter_map(slug).collect()),
+        write_scope: ticket.write_scope.clone(),
+        acceptance: ticket.acceptance.iter().cloned().map(CheckEntry::new).collect(),
+        milestone: ticket.milestone,
+        kind: ticket.kind,
+        approval: ticket.approval != Approval::NotNeeded,
+        phases: ticket.phases.iter().map(PhaseEntry::new).collect(),
+    });
+    let file = PlanFile {
+        stack_plan: VERSION,
+        slug: Some(plan.slug.to_string()),
+        title: plan.title.clone(),
+        intent: plan.intent.clone(),
+        plan_type: plan.plan_type,
+        source: plan.source.clone(),
+        branch: plan.branch.as_ref().map(ToString::to_string),
+        base: plan.base_ref.clone(),
+        closed_decisions: plan.closed_decisions.clone(),
+        notes: plan.notes.clone(),
+        tickets: tickets.collect(),
+    };
+    Ok(printable_json(&serde_json::to_string_pretty(&file).map_err(malformed)?) + "\n")
+}
+
+pub(super) fn recognises(text: &str) -> bool {
+    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
+    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
+}
+
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    invalid(
+        crate::model::text::one_line(&format!("the file is not a plan in JSON: {cause}")),
+        "`stack plan export --format json` writes the form that is read",
+    )
+}
+
+pub(super) fn read(text: &str) -> Result<Parsed> {
+    #[derive(Deserialize)]
+    struct Version {
+        stack_plan: u64,
+    }
+    // Neither a commit message nor an environment variable can hold a NUL.
+    let text = decode::unix_text(text)?;
+    let parts: Vec<_> = text.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd")).collect();
+    let text = parts.join(r"\\");
+    let version = serde_json::from_str::<Version>(&text).map_err(malformed)?.stack_plan;
+    if version != VERSION {
+        return Err(invalid(
+            format!(
+                "the file is a version {version} export, and this stack reads version {VERSION}"
+            ),
+            "upgrade stack, or export the plan again with `--format stack`",
+        ));
+    }
+    let file: PlanFile = serde_json::from_str(&text).map_err(malformed)?;
+    let phases = || file.tickets.iter().flat_map(|ticket| &ticket.phases);
+    limits::items(file.tickets.len() + phases().count())?;
+    limits::items(phases().map(|phase| phase.tasks.len()).sum())?;
+
+    let intent = required("the plan's `intent`", file.intent)?;
+    let mut parsed = Parsed::new(Some(file.title.clone().unwrap_or_else(|| intent.clone())));
+    parsed.complete = true;
+    parsed.plan = Plan {
+        title: file.title,
+        intent,
+        plan_type: file.plan_type,
+        source: file.source,
+        closed_decisions: file.closed_decisions,
+        notes: file.notes,
+        ..parsed.plan
+    };
+    file.slug.inspect(|slug| parsed.set_plan_slug(slug, 1));
+    file.branch.inspect(|branch| parsed.set_branch(branch, 1));
+    file.base.inspect(|base| parsed.set_base(base, 1));
+    // The parser keeps no positions, but an export opens each ticket on a line of its own.
+    let lines =
+        text.lines().zip(1..).filter(|(line, _)| *line == "    {").map(|(_, number)| number);
+    for (entry, line) in file.tickets.into_iter().zip(lines.chain(std::iter::repeat(1))) {
+        entry.add_to(&mut parsed, line)?;
+    }
+    Ok(parsed)
+}
+
+fn required(what: &str, text: String) -> Result<String> {
+    if text.trim().is_empty() {
+        Err(malformed(format!("{what} is missing or empty")))
+    } else {
+        Ok(text)
+    }
+}
+
+impl TicketEntry {
+    fn add_to(self, parsed: &mut Parsed, line: usize) -> Result<()> {
+        let name = required("a ticket's `name`", self.name)?;
+        let at = parsed.add_ticket(name, line);
+        let ticket: &mut Ticket = &mut parsed.plan.tickets[at];
+        ticket.detail = self.detail;
+        ticket.status = if self.dropped { TicketStatus::Dropped } else { TicketStatus::Pending };
+        ticket.skills = self.skills;
+        ticket.write_scope = self.write_scope;
+        ticket.acceptance = self.acceptance.into_iter().map(CheckEntry::into_check).collect();
+        ticket.milestone = self.milestone;
+        ticket.kind = self.kind;
+        ticket.approval = approval(self.approval);
+        ticket.phases =
+            self.phases.into_iter().map(PhaseEntry::into_phase).collect::<Result<_>>()?;
+        self.slug.inspect(|slug| parsed.set_ticket_slug(at, slug, line));
+        if let Some(slugs) = self.depends_on {
+            parsed.depends_on(at, slugs, line);
+        }
+        match self.on {
+            Some(Base::Trunk) => parsed.stacks_on(at, None, line),
+            Some(Base::Ticket(slug)) => parsed.stacks_on(at, Some(slug), line),
+            None => {}
+        }
+        Ok(())
+    }
+}
+
+impl CheckEntry {
+    fn new(check: Check) -> Self {
+        match check {
+            Check::Command { command, prints } => Self::Command { command, prints },
+            Check::Manual { text } => Self::Manual { manual: text },
+        }
+    }
+
+    fn into_check(self) -> Check {
+        match self {
+            Self::Command { command, prints } => Check::Command { command, prints },
+            Self::Manual { manual } => Check::Manual { text: manual },
+        }
+    }
+}
+
+impl PhaseEntry {
+    fn new(phase: &Phase) -> Self {
+        let tasks = phase.tasks.iter().map(|task| TaskEntry {
+            text: task.text.clone(),
+            detail: task.detail.clone(),
+            status: Some(task.status),
+            depth: task.depth,
+            parallel: task.parallel,
+            optional: task.optional,
+            approval: task.approval != Approval::NotNeeded,
+        });
+        Self {
+            name: phase.name.clone(),
+            detail: phase.detail.clone(),
+            dropped: phase.status == PhaseStatus::Dropped,
+            tasks: tasks.collect(),
+        }
+    }
+
+    fn into_phase(self) -> Result<Phase> {
+        let tasks = self.tasks.into_iter().map(|entry| {
+            Ok(Task {
+                detail: entry.detail,
+                status: entry.status.unwrap_or(TaskStatus::Pending),
+                depth: entry.depth.min(MAX_DEPTH as u8 - 1),
+                parallel: entry.parallel,
+                optional: entry.optional,
+                approval: approval(entry.approval),
+                ..Task::new(required("a task's `text`", entry.text)?)
+            })
+        });
+        let mut tasks = tasks.collect::<Result<Vec<_>>>()?;
+        order::settle_depths(&mut tasks);
+        let status = if self.dropped { PhaseStatus::Dropped } else { PhaseStatus::Active };
+        let name = required("a phase's `name`", self.name)?;
+        Ok(Phase { detail: self.detail, status, tasks, ..Phase::new(name) })
+    }
+}

@@ -1,0 +1,19 @@
+//! OpenSpec's `tasks.md`: `## N.` sections of `N.M` checkboxes.
+
+use super::draft::Draft;
+use super::names::leading_number;
+use super::sections::{self, Layout, Steps};
+use crate::formats::markdown::Markdown;
+
+pub(super) fn recognises(md: &Markdown) -> bool {
+    md.headings().any(|(_, heading)| heading.level == 2 && leading_number(&heading.raw).is_some())
+        && sections::is_typical(md, |item| {
+            leading_number(&item.raw).is_some_and(|(number, _)| number.contains('.'))
+        })
+}
+
+pub(super) fn read(draft: &mut Draft) {
+    let tickets = sections::with_steps(draft.md, Steps::Checkboxes, |heading| heading.level == 2);
+    Layout { steps: Steps::Checkboxes, phases: false, parallel_bullets: false }
+        .read(draft, tickets);
+}

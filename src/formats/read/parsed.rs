@@ -1,0 +1,210 @@
+//! A plan as a reader leaves it: its tickets may share slugs, and name each other only by text.
+
+use std::collections::{HashMap, HashSet};
+
+use super::names;
+use crate::formats::Finding;
+use crate::model::naming::{Noun, choose_slug, slug};
+use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
+
+pub(in crate::formats) struct Parsed {
+    pub plan: Plan,
+    /// One for each ticket.
+    pub places: Vec<Place>,
+    pub findings: Vec<Finding>,
+    /// Whether the file is in a form that `stack` writes.
+    pub complete: bool,
+    /// The tickets whose slugs the file gives.
+    named: HashSet<usize>,
+    numbers: HashMap<String, usize>,
+    references: Vec<Reference>,
+}
+
+/// The lines that findings about a ticket point to.
+#[derive(Clone, Copy)]
+pub(in crate::formats) struct Place {
+    pub heading: usize,
+    pub depends_on: usize,
+    pub write_scope: usize,
+}
+
+struct Reference {
+    from: usize,
+    relation: Relation,
+    /// A ticket's number or slug.
+    to: String,
+    line: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Relation {
+    DependsOn,
+    StacksOn,
+}
+
+pub(in crate::formats) fn approval(required: bool) -> Approval {
+    if required { Approval::Required } else { Approval::NotNeeded }
+}
+
+impl Parsed {
+    pub fn new(title: Option<String>) -> Self {
+        let intent = title.clone().unwrap_or_else(|| "Plan".into());
+        let plan = Plan::new(names::slug(&intent, Noun::Plan), intent, Time::now());
+        let (places, findings, named, numbers, references) = Default::default();
+        let plan = Plan { title, ..plan };
+        Self { plan, places, findings, complete: false, named, numbers, references }
+    }
+
+    pub fn add_ticket(&mut self, name: String, line: usize) -> usize {
+        let slug = names::slug(&name, Noun::Ticket);
+        self.plan.tickets.push(Ticket::new(slug, name, self.plan.created_at));
+        self.places.push(Place { heading: line, depends_on: line, write_scope: line });
+        self.places.len() - 1
+    }
+
+    /// `text` as one of the words that `T` takes, or else a finding that lists them.
+    pub fn word<T>(&mut self, what: &str, text: &str, line: usize) -> Option<T>
+    where
+        T: std::str::FromStr + strum::VariantNames,
+    {
+        let word = text.to_lowercase().parse().ok();
+        if word.is_none() {
+            let message = format!("`{text}` is not a {what}; use {}", T::VARIANTS.join(", "));
+            self.findings.push(Finding::error(line, message));
+        }
+        word
+    }
+
+    /// `text` as yes or no. Anything else is a finding, and counts as yes: these flags are gates.
+    pub fn flag(&mut self, what: &str, text: &str, line: usize) -> bool {
+        match &*text.to_lowercase() {
+            "" | "no" | "false" | "none" | "not needed" => false,
+            "yes" | "true" | "required" => true,
+            _ => {
+                let message =
+                    format!("{what} is `{text}`, which is taken as true; write true or false");
+                self.findings.push(Finding::error(line, message));
+                true
+            }
+        }
+    }
+
+    fn slug(&mut self, text: &str, noun: Noun, line: usize) -> Slug {
+        let slug = choose_slug(Some(text), text, noun).unwrap_or_else(|_| names::slug(text, noun));
+        if *slug != *text {
+            let message = format!("the slug `{text}` is not short kebab-case; write `{slug}`");
+            self.findings.push(Finding::error(line, message));
+        }
+        slug
+    }
+
+    pub fn set_plan_slug(&mut self, text: &str, line: usize) {
+        self.plan.slug = self.slug(text, Noun::Plan, line);
+    }
+
+    pub fn set_ticket_slug(&mut self, ticket: usize, text: &str, line: usize) {
+        self.plan.tickets[ticket].slug = self.slug(text, Noun::Ticket, line);
+        self.named.insert(ticket);
+    }
+
+    pub fn set_branch(&mut self, text: &str, line: usize) {
+        self.plan.branch = text.parse().ok();
+        if self.plan.branch.is_none() {
+            let message = format!("`{text}` is not a valid branch name; choose another");
+            self.findings.push(Finding::error(line, message));
+        }
+    }
+
+    pub fn set_base(&mut self, text: &str, line: usize) {
+        // It is passed to git, which would take it for an option.
+        if text.starts_with('-') {
+            let message = format!("`{text}` cannot be a base; name a branch, tag or commit");
+            return self.findings.push(Finding::error(line, message));
+        }
+        self.plan.base_ref = Some(text.to_owned());
+    }
+
+    /// Lets other tickets name this one by `number`. Returns the ticket that has it already.
+    pub fn number(&mut self, ticket: usize, number: &str) -> Option<usize> {
+        let first = *self.numbers.entry(without_zeros(number).to_owned()).or_insert(ticket);
+        (first != ticket).then_some(first)
+    }
+
+    pub fn depends_on(&mut self, from: usize, targets: Vec<String>, line: usize) {
+        self.plan.tickets[from].depends_on.get_or_insert_default();
+        self.places[from].depends_on = line;
+        let relation = Relation::DependsOn;
+        self.references.extend(targets.into_iter().map(|to| Reference {
+            from,
+            relation,
+            to,
+            line,
+        }));
+    }
+
+    /// `to` is a ticket, or `None` for trunk.
+    pub fn stacks_on(&mut self, from: usize, to: Option<String>, line: usize) {
+        self.plan.tickets[from].on = On::Trunk;
+        let relation = Relation::StacksOn;
+        self.references.extend(to.map(|to| Reference { from, relation, to, line }));
+    }
+
+    /// Gives each ticket a slug of its own, and turns references into ids.
+    pub fn resolve(&mut self) {
+        let slugs = self.settle_slugs();
+        let mut seen = HashSet::new();
+        for Reference { from, relation, to, line } in std::mem::take(&mut self.references) {
+            let Some(&at) = self.numbers.get(without_zeros(&to)).or_else(|| slugs.get(&to)) else {
+                let verb = match relation {
+                    Relation::DependsOn => "depends on",
+                    Relation::StacksOn => "stacks on",
+                };
+                let message = format!(
+                    "\"{}\" {verb} `{to}`, which does not exist; name one that is in the file",
+                    self.plan.tickets[from].name
+                );
+                self.findings.push(Finding::blocker(line, message));
+                continue;
+            };
+            let id = self.plan.tickets[at].id;
+            let ticket = &mut self.plan.tickets[from];
+            match relation {
+                Relation::StacksOn => ticket.on = On::Ticket(id),
+                Relation::DependsOn => {
+                    let new = seen.insert((from, at)).then_some(id);
+                    ticket.depends_on.get_or_insert_default().extend(new);
+                }
+            }
+        }
+    }
+
+    /// Slugs that the file gives have first pick.
+    fn settle_slugs(&mut self) -> HashMap<String, usize> {
+        let mut taken: HashMap<String, usize> = HashMap::new();
+        let mut suffixes: HashMap<Slug, usize> = HashMap::new();
+        let (named, derived): (Vec<_>, Vec<_>) =
+            (0..self.places.len()).partition(|at| self.named.contains(at));
+        for at in named.into_iter().chain(derived) {
+            let ticket = &mut self.plan.tickets[at];
+            let wanted = ticket.slug.clone();
+            while taken.contains_key(&*ticket.slug) {
+                let suffix = suffixes.entry(wanted.clone()).or_insert(1);
+                *suffix += 1;
+                ticket.slug = slug(&format!("{wanted}-{suffix}"), Noun::Ticket);
+            }
+            taken.insert(ticket.slug.to_string(), at);
+            if ticket.slug != wanted && self.named.contains(&at) {
+                let message = format!(
+                    "an earlier ticket has the slug `{wanted}`, so this one is `{}`; give it its own",
+                    ticket.slug
+                );
+                self.findings.push(Finding::warning(self.places[at].heading, message));
+            }
+        }
+        taken
+    }
+}
+
+fn without_zeros(number: &str) -> &str {
+    number.trim_start_matches('0')
+}

@@ -1,0 +1,61 @@
+//! What opens a file that has no form of its own for it: front matter, the title and the intent.
+
+use std::path::Path;
+
+use super::draft::{Draft, Owner};
+use super::names;
+use super::yaml::Mapping;
+use crate::error::Result;
+use crate::formats::markdown::marks::Marked;
+use crate::formats::markdown::{Kind, Markdown, inline};
+use crate::model::Slug;
+use crate::model::naming::Noun;
+
+/// The first H1, else the file's name.
+pub(in crate::formats) fn title(md: &Markdown, file_name: Option<&str>) -> Option<String> {
+    let stem =
+        || Some(Path::new(file_name.filter(|&name| name != "-")?).file_stem()?.to_str()?.into());
+    let title = md.title().map(|(_, heading)| Marked::new(&heading.raw).text).or_else(stem);
+    title.filter(|title| !title.trim().is_empty())
+}
+
+/// The slug in the front matter, else the title's.
+pub(in crate::formats) fn slug(md: &Markdown, title: &str) -> Result<Slug> {
+    let given = Mapping::front_matter(md)?.text("slug");
+    Ok(names::slug(given.as_ref().map_or(title, |(slug, _)| slug), Noun::Plan))
+}
+
+pub(super) fn read<'d, 'a>(draft: &'d mut Draft<'a>) -> Result<&'d mut Draft<'a>> {
+    let md = draft.md;
+    if let Some((title, _)) = md.title() {
+        draft.take(title);
+        let is_aside =
+            |&at: &usize| matches!(md.blocks[at].kind, Kind::Quote | Kind::Rule | Kind::Other);
+        let first = (title + 1..md.blocks.len()).find(|at| !is_aside(at));
+        let first = first.filter(|&at| md.blocks[at].is_paragraph());
+        if let Some((at, intent)) = first.and_then(|at| Some((at, intent(md, at)?))) {
+            draft.parsed.plan.intent = intent;
+            draft.take(at);
+        }
+    }
+    let mut front = Mapping::front_matter(md)?;
+    if let Some((slug, line)) = front.text("slug") {
+        draft.parsed.set_plan_slug(&slug, line);
+    }
+    if let Some((intent, _)) = front.text("intent") {
+        let under_title = std::mem::replace(&mut draft.parsed.plan.intent, intent);
+        if Some(&under_title) != draft.parsed.plan.title.as_ref() && md.title().is_some() {
+            draft.append(Owner::Notes, &under_title);
+        }
+    }
+    draft.append(Owner::Notes, &front.rest());
+    Ok(draft)
+}
+
+/// What the paragraph `at` says, unless it is a table or an image.
+fn intent(md: &Markdown, at: usize) -> Option<String> {
+    let text = inline::plain(&md.joined(&md.blocks[at]));
+    let text = text.strip_prefix("Goal:").unwrap_or(&text).trim();
+    let is_prose = !["|", "![", "[!["].iter().any(|start| text.starts_with(start));
+    (is_prose && !text.is_empty()).then(|| text.to_owned())
+}

@@ -1,0 +1,243 @@
+//! The `tasks` format: front matter, and `## Task N:` sections that each open with a YAML block.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::draft::{Draft, Owner};
+use super::outline::is_task;
+use super::parsed::{Parsed, approval};
+use super::yaml::Mapping;
+use super::{acceptance, names, sections, stack};
+use crate::error::Result;
+use crate::formats::markdown::inline::plain;
+use crate::formats::markdown::{Block, Kind, Markdown};
+use crate::formats::write::tasks::BY_HAND;
+use crate::formats::{Finding, pattern};
+
+pub(super) fn recognises(md: &Markdown) -> bool {
+    let has_key = |lines: &[&str], keys: &[&str]| {
+        lines.iter().any(|line| keys.iter().any(|key| line.trim_start().starts_with(key)))
+    };
+    let front = &md.lines[md.front_matter.clone().unwrap_or_default()];
+    let has_gates = |at: usize| {
+        let yaml = yaml_block(md, md.until(at, |_| true));
+        yaml.is_some_and(|at| has_key(md.source(&md.blocks[at]), &["depends_on:", "write_scope:"]))
+    };
+    let mut tasks = md.headings().filter(|(_, heading)| is_task(heading));
+    has_key(front, &["exported_by: stack"])
+        || tasks.any(|(at, _)| has_gates(at) || has_key(front, &["source_prd:"]))
+}
+
+/// The block that holds a task's gates: YAML that comes first, or that has one of their keys.
+fn yaml_block(md: &Markdown, body: Range<usize>) -> Option<usize> {
+    body.clone().find(|&at| {
+        let block = &md.blocks[at];
+        let Kind::Fence { info } = &block.kind else { return false };
+        let is_gate = |line: &&str| {
+            ["depends_on:", "write_scope:", "milestone_end:"]
+                .iter()
+                .any(|key| line.starts_with(key))
+        };
+        let is_yaml = matches!(&**info, "yaml" | "yml");
+        is_yaml && at == body.start
+            || (is_yaml || info.is_empty()) && md.source(block).iter().any(is_gate)
+    })
+}
+
+pub(super) fn read(draft: &mut Draft) -> Result<()> {
+    let md = draft.md;
+    front_matter(draft)?;
+    closed_decisions(draft);
+    let (mut outcome, mut highest) = (Ok(()), Vec::new());
+    sections::read(draft, sections::find(md, is_task), |draft, ticket, body| {
+        number(&mut draft.parsed, ticket, &md.blocks[body.start - 1], &mut highest);
+        if outcome.is_ok() {
+            outcome = task(draft, ticket, body);
+        }
+    });
+    let tickets = &mut draft.parsed.plan.tickets;
+    if !draft.parsed.complete && !tickets.iter().any(|ticket| ticket.milestone) {
+        tickets.last_mut().into_iter().for_each(|last| last.milestone = true);
+    }
+    outcome
+}
+
+fn front_matter(draft: &mut Draft) -> Result<()> {
+    let md = draft.md;
+    let mut front = Mapping::front_matter(md)?;
+    let parsed = &mut draft.parsed;
+    parsed.findings.extend(front.fault.take());
+    parsed.complete = front.text("exported_by").is_some_and(|(name, _)| name == "stack");
+    let [slug, source, intent, kind] = ["slug", "source_prd", "intent", "type"].map(|key| {
+        front.text(key).or_else(|| {
+            let message =
+                format!("the front matter has no `{key}`; add it between the `---` lines");
+            parsed.findings.push(Finding::error(1, message));
+            None
+        })
+    });
+    slug.into_iter().for_each(|(slug, line)| parsed.set_plan_slug(&slug, line));
+    intent.into_iter().for_each(|(intent, _)| parsed.plan.intent = intent);
+    parsed.plan.source = source.map(|(source, _)| source);
+    parsed.plan.plan_type = kind.and_then(|(kind, line)| parsed.word("type", &kind, line));
+    if parsed.complete {
+        // An export is headed by its slug if the plan has no title.
+        let heading = parsed.plan.title.take().filter(|title| **title != *parsed.plan.slug);
+        parsed.plan.title = heading.or(front.text("title").map(|(title, _)| title));
+        front.text("branch").into_iter().for_each(|(name, line)| parsed.set_branch(&name, line));
+        front.text("base").into_iter().for_each(|(name, line)| parsed.set_base(&name, line));
+    }
+    draft.append(Owner::Notes, &front.rest());
+
+    let Some((title, _)) = md.title() else { return Ok(()) };
+    draft.take(title);
+    let source = draft.parsed.plan.source.as_ref().map(|source| format!("Source: {source}"));
+    let under_title = md.blocks.get(title + 1).filter(|block| block.is_paragraph());
+    if under_title.is_some_and(|block| Some(plain(&md.joined(block))) == source) {
+        draft.take(title + 1);
+    }
+    Ok(())
+}
+
+fn closed_decisions(draft: &mut Draft) {
+    let md = draft.md;
+    let is_it = |raw: &str| {
+        plain(raw)
+            .trim_matches(|c: char| !c.is_alphabetic())
+            .eq_ignore_ascii_case("closed decisions")
+    };
+    for (heading, _) in md.headings().filter(|(_, heading)| is_it(&heading.raw)) {
+        draft.take(heading);
+        for at in md.until(heading, |_| true) {
+            if let Some(item) = md.blocks[at].item() {
+                draft.parsed.plan.closed_decisions.push(plain(&item.raw));
+                draft.take(at);
+            }
+        }
+    }
+}
+
+fn number(parsed: &mut Parsed, ticket: usize, heading: &Block, highest: &mut Vec<u64>) {
+    let Some((number, _)) = heading.heading().and_then(|it| names::labelled("task", &it.raw))
+    else {
+        return;
+    };
+    let parts: Vec<u64> = number.split('.').filter_map(|part| part.parse().ok()).collect();
+    if let Some(first) = parsed.number(ticket, number) {
+        let first = parsed.places[first].heading;
+        let message =
+            format!("task number {number} is repeated from line {first}; give each task its own");
+        parsed.findings.push(Finding::blocker(heading.line(), message));
+    } else if parts < *highest {
+        let message =
+            format!("task {number} follows a higher number; number the tasks in ascending order");
+        parsed.findings.push(Finding::error(heading.line(), message));
+    }
+    *highest = parts;
+}
+
+fn task(draft: &mut Draft, ticket: usize, body: Range<usize>) -> Result<()> {
+    let md = draft.md;
+    match yaml_block(md, body.clone()) {
+        Some(at) => gates(draft, ticket, at)?,
+        None => draft.report(Finding::error(
+            draft.parsed.places[ticket].heading,
+            "this task has no YAML block; add one with `depends_on` and `write_scope`",
+        )),
+    }
+    let mut accepting = false;
+    for at in body {
+        let block = &md.blocks[at];
+        let bullet = block.item().filter(|_| !draft.is_taken(at));
+        if acceptance_label(draft, ticket, at) {
+            accepting = true;
+        } else if let Some(item) = bullet.filter(|_| accepting) {
+            match item.raw.strip_prefix(BY_HAND).filter(|_| draft.parsed.complete) {
+                Some(raw) => acceptance::add_manual(draft, ticket, raw, block.line()),
+                None => acceptance::add(draft, ticket, &item.raw, block.line()),
+            }
+        } else {
+            accepting &= block.depth > 0;
+            match bullet {
+                _ if draft.parsed.complete => stack::work(draft, ticket, at),
+                Some(item) => _ = draft.task(ticket, at, item),
+                None => draft.prose(at),
+            }
+        }
+    }
+    if !draft.parsed.complete {
+        draft.open_phase(ticket);
+    }
+    Ok(())
+}
+
+/// Whether the block `at` ends with the label `Acceptance:`. If so, the rest of it is dealt with.
+fn acceptance_label(draft: &mut Draft, ticket: usize, at: usize) -> bool {
+    static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"^(?i-u)[ *_]*acceptance( criteria| checks| tests)?[*_]*( ?:[*_]* *| *$)")
+    });
+    let (md, block) = (draft.md, &draft.md.blocks[at]);
+    let (before, last) = match (&block.kind, md.source(block)) {
+        // In an export, a heading is a phase, whatever its name.
+        (Kind::Heading(heading), _) if !draft.parsed.complete => (0..0, &*heading.raw),
+        (Kind::Paragraph, [.., last]) => (block.lines.start..block.lines.end - 1, *last),
+        _ => return false,
+    };
+    let Some(label) = LABEL.find(last) else { return false };
+    draft.append(Owner::Ticket(ticket), &md.prose(before));
+    let inline = last[label.end()..].trim();
+    if !inline.is_empty() {
+        acceptance::add(draft, ticket, inline, block.lines.end);
+    }
+    true
+}
+
+fn gates(draft: &mut Draft, ticket: usize, at: usize) -> Result<()> {
+    let md = draft.md;
+    let mut yaml = Mapping::parse(md, md.inside_fence(&md.blocks[at]))?;
+    let parsed = &mut draft.parsed;
+    parsed.findings.extend(yaml.fault.take());
+    let follows = yaml.text("follows_previous").is_some_and(|(flag, _)| flag == "true");
+    if let Some((targets, line)) = yaml.list("depends_on") {
+        let targets: Vec<_> =
+            targets.iter().flat_map(|text| text.split(',')).filter_map(target).collect();
+        let previous =
+            || parsed.plan.tickets[..ticket].iter().rposition(|earlier| earlier.counts());
+        // An export spells the default out for other tools. Once edited, the list is what counts.
+        if !follows || targets != Vec::from_iter(previous().map(|at| (at + 1).to_string())) {
+            parsed.depends_on(ticket, targets, line);
+        }
+    }
+    if let Some((globs, line)) = yaml.list("write_scope") {
+        (parsed.plan.tickets[ticket].write_scope, parsed.places[ticket].write_scope) =
+            (globs, line);
+    }
+    if let Some((flag, line)) = yaml.text("milestone_end") {
+        parsed.plan.tickets[ticket].milestone = parsed.flag("`milestone_end`", &flag, line);
+    }
+    if let Some((flag, line)) = yaml.text("approval") {
+        parsed.plan.tickets[ticket].approval = approval(parsed.flag("`approval`", &flag, line));
+    }
+    if let Some((kind, line)) = yaml.text("kind") {
+        parsed.plan.tickets[ticket].kind = parsed.word("kind", &kind, line).unwrap_or_default();
+    }
+    if let Some((on, line)) = yaml.text("stacks_on") {
+        parsed.stacks_on(ticket, target(&on).filter(|on| on != "trunk"), line);
+    }
+    yaml.text("slug")
+        .into_iter()
+        .for_each(|(slug, line)| parsed.set_ticket_slug(ticket, &slug, line));
+    parsed.plan.tickets[ticket].skills = yaml.list("skills").unwrap_or_default().0;
+    draft.take(at);
+    draft.append(Owner::Ticket(ticket), &yaml.rest());
+    Ok(())
+}
+
+/// The number in `3`, `Task 3` or `task-3`, or else the text, unless it names nothing.
+fn target(text: &str) -> Option<String> {
+    let (text, spaced) = (text.trim(), text.replace(['-', '_'], " "));
+    let number = names::labelled("task", &spaced).map(|(number, _)| number);
+    (!matches!(text, "" | "none" | "None")).then(|| number.unwrap_or(text).to_owned())
+}

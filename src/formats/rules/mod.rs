@@ -1,0 +1,186 @@
+//! The rules that hold for a plan in any format: no cycles, and no two tickets in each other's way.
+
+mod claims;
+mod single_owner;
+
+use std::collections::HashSet;
+
+use super::order::{direct_dependencies, walk};
+use super::read::parsed::Parsed;
+use super::{Finding, Format, order};
+use crate::model::{On, Ticket};
+use claims::{Claim, Claims};
+
+pub(super) fn apply(parsed: &mut Parsed, format: Format, single_owner: &[String]) {
+    let edges = direct_dependencies(&parsed.plan.tickets);
+    let order = acyclic_order(parsed, &edges);
+    check_bases(parsed);
+    let mut scopes = scopes(parsed);
+    single_owner::check(parsed, &scopes, single_owner);
+    // Every task of this format is meant to have a scope, so one without may change anything.
+    if format == Format::Tasks && !parsed.complete {
+        for (ticket, scope) in scopes.iter_mut().enumerate().filter(|(_, scope)| scope.is_empty()) {
+            scope.extend(Claim::new(ticket, "**").ok());
+        }
+    }
+    if let Some(order) = order {
+        sequence(parsed, edges, &order, scopes);
+    }
+}
+
+/// The tickets, dependencies first, unless they wait for each other.
+fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>> {
+    const SHOWN: usize = 20;
+    let tickets = &parsed.plan.tickets;
+    let mut cycles = Vec::new();
+    let order = walk(edges, |cycle| {
+        if cycles.len() < SHOWN && cycle.iter().any(|&at| tickets[at].counts()) {
+            let mut names: Vec<&str> =
+                cycle.iter().take(SHOWN).map(|&at| &*tickets[at].slug).collect();
+            names.extend((cycle.len() > SHOWN).then_some("…"));
+            let message = format!(
+                "dependency cycle: {} → {}; remove one of these dependencies",
+                names.join(" → "),
+                names[0]
+            );
+            cycles.push(Finding::blocker(parsed.places[cycle[0]].depends_on, message));
+        }
+    });
+    let acyclic = cycles.is_empty();
+    parsed.findings.extend(cycles);
+    acyclic.then_some(order)
+}
+
+fn check_bases(parsed: &mut Parsed) {
+    let tickets = &parsed.plan.tickets;
+    let positions = order::positions(tickets);
+    // Only a ticket that stacks on itself or a later one can close a circle.
+    let looks_ahead =
+        |&at: &usize| matches!(tickets[at].on, On::Ticket(id) if positions.get(&id) >= Some(&at));
+    if let Some(at) = (0..tickets.len()).find(looks_ahead)
+        && let Err(error) = parsed.plan.check_parents()
+    {
+        let message = format!("{error}; stack one of them on trunk");
+        parsed.findings.push(Finding::blocker(parsed.places[at].heading, message));
+    }
+}
+
+/// Each ticket's globs. One that cannot be used is reported and left out.
+fn scopes(parsed: &mut Parsed) -> Vec<Vec<Claim>> {
+    let scope = |(at, ticket): (usize, &mut Ticket)| {
+        let mut claims = Vec::new();
+        ticket.write_scope.retain(|glob| match Claim::new(at, glob) {
+            Ok(claim) => {
+                claims.push(claim);
+                true
+            }
+            Err(error) => {
+                let message = format!("{error}, so it is left out; {}", error.hint);
+                parsed.findings.push(Finding::error(parsed.places[at].write_scope, message));
+                false
+            }
+        });
+        if ticket.counts() { claims } else { Vec::new() }
+    };
+    parsed.plan.tickets.iter_mut().enumerate().map(scope).collect()
+}
+
+/// Reports tickets that overlap and that nothing orders, and makes the later wait for the earlier.
+///
+/// An export is only reported on: it must give back the plan that it was made from.
+fn sequence(
+    parsed: &mut Parsed,
+    edges: Vec<Vec<usize>>,
+    order: &[usize],
+    mut scopes: Vec<Vec<Claim>>,
+) {
+    let mut graph = Ancestry::new(edges);
+    let mut claims = Claims::default();
+    for &at in order {
+        graph.place(at);
+        let scope = std::mem::take(&mut scopes[at]);
+        let mut rivals: Vec<(&Claim, &Claim)> = Vec::new();
+        for claim in &scope {
+            // Whatever came before the last claim to this same glob is ordered before that one.
+            let settled = claims.holder(&claim.pattern).map_or(0, |ticket| graph.rank[ticket]);
+            let unsettled = |other: &Claim| graph.rank[other.ticket] >= settled;
+            rivals
+                .extend(claims.overlapping(&claim.pattern, unsettled).map(|other| (claim, other)));
+        }
+        // The latest first: waiting for it may order the others too.
+        rivals.sort_by_key(|(_, other)| std::cmp::Reverse(graph.rank[other.ticket]));
+        for (claim, other) in rivals {
+            if !graph.follows(at, other.ticket) {
+                graph.edges[at].push(other.ticket);
+                put_after(parsed, &graph.edges[at], claim, other);
+            }
+        }
+        scope.into_iter().for_each(|claim| claims.add(claim));
+    }
+}
+
+fn put_after(parsed: &mut Parsed, edges: &[usize], claim: &Claim, other: &Claim) {
+    let tickets = &mut parsed.plan.tickets;
+    let describe = |claim: &Claim| match &tickets[claim.ticket] {
+        ticket if ticket.write_scope.is_empty() => format!("\"{}\" (no write scope)", ticket.name),
+        ticket => format!("\"{}\" (`{}`)", ticket.name, claim.glob),
+    };
+    let outcome = if parsed.complete { "" } else { ", so they are put in sequence" };
+    let message = format!(
+        "{} may overlap {} and no dependency orders them{outcome}; add one, or narrow a scope",
+        describe(claim),
+        describe(other)
+    );
+    parsed.findings.push(Finding::error(parsed.places[claim.ticket].write_scope, message));
+    if !parsed.complete {
+        let known = tickets[claim.ticket].depends_on.as_ref().map_or(0, Vec::len);
+        let ids: Vec<_> = edges[known..].iter().map(|&at| tickets[at].id).collect();
+        tickets[claim.ticket].depends_on.get_or_insert_default().extend(ids);
+    }
+}
+
+/// Says whether one ticket waits for another, directly or not.
+struct Ancestry {
+    edges: Vec<Vec<usize>>,
+    /// Each placed ticket's place in the order, counted from 1.
+    rank: Vec<usize>,
+    placed: usize,
+    /// The first ticket of a run in which each waits for the one before. A search skips along runs.
+    run: Vec<usize>,
+    extended: Vec<bool>,
+}
+
+impl Ancestry {
+    fn new(edges: Vec<Vec<usize>>) -> Self {
+        let len = edges.len();
+        Self {
+            edges,
+            rank: vec![0; len],
+            placed: 0,
+            run: (0..len).collect(),
+            extended: vec![false; len],
+        }
+    }
+
+    fn place(&mut self, at: usize) {
+        self.placed += 1;
+        let open_ends =
+            self.edges[at].iter().filter(|&&to| self.rank[to] > 0 && !self.extended[to]);
+        if let Some(&before) = open_ends.max_by_key(|&&to| self.rank[to]) {
+            (self.run[at], self.extended[before]) = (self.run[before], true);
+        }
+        self.rank[at] = self.placed;
+    }
+
+    fn follows(&self, later: usize, earlier: usize) -> bool {
+        let (mut waiting, mut seen) = (vec![later], HashSet::new());
+        while let Some(at) = waiting.pop() {
+            if self.run[at] == self.run[earlier] {
+                return true;
+            }
+            let in_range = self.edges[at].iter().filter(|&&to| self.rank[to] >= self.rank[earlier]);
+            waiting.extend(in_range.filter(|&&to| seen.insert(to)));
+        }
+        false
+    }
+}

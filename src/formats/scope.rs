@@ -1,0 +1,151 @@
+//! Write scopes: which files a ticket may change, and whether two tickets might change the same.
+
+use std::path::Path;
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+
+use crate::error::{Code, Error, Result};
+
+const WILD: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+
+/// The files that a list of repository-relative globs covers.
+pub(crate) struct Scope(Option<GlobSet>);
+
+impl Scope {
+    /// No globs allow every file. Refuses a glob that is malformed or leaves the repository.
+    pub(crate) fn new(globs: &[String]) -> Result<Self> {
+        let mut set = GlobSetBuilder::new();
+        for text in globs {
+            let pattern = Pattern::new(text)?;
+            let glob = pattern.segments.join("/");
+            set.add(compile(text, &glob)?);
+            if pattern.is_literal() {
+                set.add(compile(text, &format!("{glob}/**"))?);
+            }
+        }
+        let set = set.build().map_err(|cause| refusal(&globs.join(", "), cause.kind()))?;
+        Ok(Self((!globs.is_empty()).then_some(set)))
+    }
+
+    /// Whether it covers `path`, which is relative to the repository's root.
+    pub(crate) fn allows(&self, path: &Path) -> bool {
+        self.0.as_ref().is_none_or(|set| set.is_match(path))
+    }
+}
+
+fn compile(text: &str, glob: &str) -> Result<globset::Glob> {
+    let built = GlobBuilder::new(glob).literal_separator(true).build();
+    built.map_err(|cause| refusal(text, cause.kind()))
+}
+
+fn refusal(glob: &str, why: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::InvalidInput,
+        format!("`{glob}` cannot be a write scope: {why}"),
+        "write a path or glob from the repository's root, such as `src/csv/**`",
+    )
+}
+
+/// One glob, taken apart so that it can be compared with another.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    segments: Vec<String>,
+}
+
+impl Pattern {
+    pub fn new(text: &str) -> Result<Self> {
+        /// The glob compiler recurses into braces.
+        const MAX_BRACES: usize = 64;
+        let glob = text.trim();
+        let mut segments: Vec<String> =
+            glob.split('/').filter(|part| !matches!(*part, "" | ".")).map(Into::into).collect();
+        let has_drive =
+            matches!(glob.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..]);
+        if glob.is_empty() {
+            return Err(refusal(text, "it is empty"));
+        } else if glob.starts_with('/') || glob.starts_with("~/") || has_drive {
+            return Err(refusal(text, "it is absolute"));
+        } else if segments.iter().any(|part| part == "..") {
+            return Err(refusal(text, "it has `..` in it"));
+        } else if glob.matches('{').count() > MAX_BRACES {
+            return Err(refusal(text, "it has too many braces"));
+        } else if glob.contains(['[', ']', '{', '}', '\\']) {
+            compile(text, glob)?;
+        }
+        if segments.is_empty()
+            || glob.ends_with('/') && segments.last().is_some_and(|last| last != "**")
+        {
+            segments.push("**".into());
+        }
+        Ok(Self { segments })
+    }
+
+    pub fn is_literal(&self) -> bool {
+        !self.segments.iter().any(|segment| segment.contains(WILD))
+    }
+
+    /// What every path that it covers begins with, if a `/` is put after the path.
+    pub fn prefix(&self) -> String {
+        let whole = self.segments.join("/") + "/";
+        whole[..whole.find(WILD).unwrap_or(whole.len())].to_owned()
+    }
+
+    /// Whether some file might be covered by both. It errs towards yes.
+    pub fn may_overlap(&self, other: &Self) -> bool {
+        let inside = |a: &Self, b: &Self| a.is_literal() && b.prefix().starts_with(&a.prefix());
+        inside(self, other)
+            || inside(other, self)
+            || self.readings().any(|a| other.readings().any(|b| paths_may_meet(&a, &b)))
+    }
+
+    /// Its segments and, if it might name a folder, those for what is inside.
+    fn readings(&self) -> impl Iterator<Item = Vec<&str>> {
+        let mut segments: Vec<&str> = self.segments.iter().map(String::as_str).collect();
+        // Braces or brackets that hold a `/` could stand for any depth.
+        let is_cut = |part: &&str| {
+            let count = |c| part.matches(c).count();
+            count('{') != count('}')
+                || count('[') != count(']')
+                || part.contains("**") && *part != "**"
+        };
+        if let Some(at) = segments.iter().position(is_cut) {
+            segments.splice(at.., ["**"]);
+        }
+        let is_file = |name: &&str| {
+            name.rsplit_once('.').is_some_and(|(stem, extension)| {
+                !stem.is_empty() && extension != "d" && extension.starts_with(char::is_alphabetic)
+            })
+        };
+        let folder = self.is_literal() && !segments.last().is_some_and(is_file);
+        folder.then(|| [&segments[..], &["**"]].concat()).into_iter().chain([segments])
+    }
+}
+
+/// Compares from each end up to the first `**`. What lies between could be anything.
+fn paths_may_meet(a: &[&str], b: &[&str]) -> bool {
+    let fixed = |(a, b): &(&&str, &&str)| **a != "**" && **b != "**";
+    let meet = |(a, b): (&&str, &&str)| names_may_meet(a, b);
+    let least = |path: &[&str]| {
+        path.iter().filter(|&&part| part != "**").count() + usize::from(path.last() == Some(&"**"))
+    };
+    let can_hold = |a: &[&str], b: &[&str]| a.contains(&"**") || a.len() >= least(b);
+    can_hold(a, b)
+        && can_hold(b, a)
+        && a.iter().zip(b).take_while(fixed).all(meet)
+        && a.iter().rev().zip(b.iter().rev()).take_while(fixed).all(meet)
+}
+
+fn names_may_meet(a: &str, b: &str) -> bool {
+    fn ends(name: &str) -> Option<(&str, &str)> {
+        Some((&name[..name.find(WILD)?], &name[name.rfind(WILD)? + 1..]))
+    }
+    match (ends(a), ends(b)) {
+        (None, None) => a == b,
+        (None, Some((head, tail))) => a.starts_with(head) && a.ends_with(tail),
+        (Some(_), None) => names_may_meet(b, a),
+        (Some((a_head, a_tail)), Some((b_head, b_tail))) => {
+            (a_head.starts_with(b_head) || b_head.starts_with(a_head))
+                && (a_tail.ends_with(b_tail) || b_tail.ends_with(a_tail))
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! What an edited file may not do: rewrite what is in git, or get round an approval.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+use crate::error::{Code, Error, Result};
+use crate::formats::order::positions;
+use crate::model::{Approval, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, TaskStatus, Ticket};
+
+/// The words of the tasks that wait for a person.
+pub(super) fn held_texts(plan: &Plan) -> HashSet<&str> {
+    let tasks =
+        plan.tickets.iter().flat_map(|ticket| &ticket.phases).flat_map(|phase| &phase.tasks);
+    tasks.filter(|task| is_held(task)).map(|task| &*task.text).collect()
+}
+
+fn is_held(task: &Task) -> bool {
+    task.approval == Approval::Required && task.status != TaskStatus::Done
+}
+
+/// Refuses `new` unless it may follow from `old`. Messages name things as `old` has them.
+pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
+    if new.base_ref != old.base_ref && old.base_sha.is_some() {
+        return Err(Error::new(
+            Code::AlreadyStarted,
+            "the plan has been started, so its base cannot change",
+            "put the base back as it was in the file",
+        ));
+    }
+    let mark = |ticket: &Ticket| Mark {
+        id: ticket.id,
+        present: ticket.counts(),
+        in_git: ticket.cut.is_some(),
+    };
+    match breach(old.tickets.iter().map(mark), new.tickets.iter().map(mark)) {
+        Some((at, Breach::Dropped)) => {
+            return Err(Error::new(
+                Code::AlreadyStarted,
+                format!("{} has a branch, so it cannot be dropped", old.label(at)),
+                format!(
+                    "keep it in the file; `stack ticket abandon {}` takes it out of the stack",
+                    at + 1
+                ),
+            ));
+        }
+        Some((at, Breach::Passed)) => {
+            return Err(Error::new(
+                Code::AlreadyStarted,
+                format!(
+                    "{} has a branch, so it cannot be moved, and nothing can go before it",
+                    old.label(at)
+                ),
+                "keep the started tickets in their order, and put new or moved ones after them",
+            ));
+        }
+        None => {}
+    }
+    let now_at = positions(&new.tickets);
+    let edited = |ticket: &Ticket| now_at.get(&ticket.id).map(|&at| &new.tickets[at]);
+    let mut tickets = old.tickets.iter().enumerate();
+    tickets.try_for_each(|(at, ticket)| {
+        edited(ticket).map_or(Ok(()), |new| check_ticket(old, at, new))
+    })?;
+    check_tasks(old, new)
+}
+
+fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
+    let old = &plan.tickets[ticket];
+    if old.cut.is_some() && new.on != old.on {
+        return Err(Error::new(
+            Code::AlreadyStarted,
+            format!(
+                "{} has a branch, so a file cannot change what it stacks on",
+                plan.label(ticket)
+            ),
+            format!(
+                "put that back in the file; `stack ticket edit {} --on TICKET` moves the branch",
+                ticket + 1
+            ),
+        ));
+    }
+    if new.approval == Approval::NotNeeded {
+        plan.require_approved(ticket)
+            .map_err(|error| held(error, "its hold cannot be taken out"))?;
+    }
+    if old.cut.is_some() && new.open_phases().count() > old.open_phases().count() {
+        plan.require_live(ticket)?;
+    }
+    let mark = |phase: &Phase| Mark {
+        id: phase.id,
+        present: phase.status == PhaseStatus::Active,
+        in_git: phase.commit().is_some(),
+    };
+    let Some((phase, breach)) = breach(old.phases.iter().map(mark), new.phases.iter().map(mark))
+    else {
+        return Ok(());
+    };
+    let (what, fix) = match breach {
+        Breach::Dropped => ("dropped", "keep it in the file"),
+        Breach::Passed => (
+            "moved, and nothing can go before it",
+            "put new or moved phases after the committed ones",
+        ),
+    };
+    Err(Error::new(
+        Code::AlreadyCommitted,
+        format!(
+            "{} is committed, so it cannot be {what}",
+            plan.phase_label(PhaseAt { ticket, phase })
+        ),
+        format!("{fix}; `git rebase -i` drops or reorders commits"),
+    ))
+}
+
+fn tasks(plan: &Plan) -> impl Iterator<Item = (TaskAt, &Task)> {
+    plan.tickets.iter().enumerate().flat_map(|(ticket, it)| {
+        it.phases.iter().enumerate().flat_map(move |(phase, it)| {
+            let phase = PhaseAt { ticket, phase };
+            it.tasks.iter().enumerate().map(move |(task, it)| (TaskAt { phase, task }, it))
+        })
+    })
+}
+
+fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
+    let by_id: HashMap<_, _> = tasks(old).map(|(at, task)| (task.id, at)).collect();
+    let held_tasks = tasks(old).filter(|(_, task)| is_held(task));
+    let by_text: HashMap<_, _> = held_tasks.map(|(at, task)| (&task.text, at)).collect();
+    for (_, task) in tasks(new) {
+        let Some(&at) = by_id.get(&task.id).or_else(|| by_text.get(&task.text)) else { continue };
+        let was = old.task(at);
+        if task.status != was.status
+            && matches!(task.status, TaskStatus::InProgress | TaskStatus::Done)
+        {
+            old.require_task_approved(at).map_err(|error| held(error, "a file cannot tick it"))?;
+        }
+        if was.approval == Approval::Required && task.approval == Approval::NotNeeded {
+            old.require_task_approved(at)
+                .map_err(|error| held(error, "its hold cannot be taken out"))?;
+        }
+    }
+    Ok(())
+}
+
+fn held(error: Error, outcome: &str) -> Error {
+    let hint = format!("put that back in the file, or approve it first: {}", error.hint);
+    Error::new(error.code, format!("{error}, so {outcome}"), hint)
+}
+
+/// A ticket or a phase, as far as its order matters.
+struct Mark<I> {
+    id: I,
+    present: bool,
+    in_git: bool,
+}
+
+enum Breach {
+    Dropped,
+    /// Something that came after it, or was not there, now comes before it.
+    Passed,
+}
+
+/// The old index of an item in git that the new order does not respect.
+fn breach<I: Hash + Eq>(
+    old: impl Iterator<Item = Mark<I>>,
+    new: impl Iterator<Item = Mark<I>>,
+) -> Option<(usize, Breach)> {
+    let present = old.enumerate().filter(|(_, mark)| mark.present);
+    let was: HashMap<I, usize> = present.map(|(at, mark)| (mark.id, at)).collect();
+    let mut latest = None;
+    for mark in new {
+        match was.get(&mark.id).copied() {
+            Some(at) if mark.in_git && !mark.present => return Some((at, Breach::Dropped)),
+            Some(at) if mark.in_git && latest > Some(at) => return Some((at, Breach::Passed)),
+            at if mark.present => latest = latest.max(at.or(Some(usize::MAX))),
+            _ => {}
+        }
+    }
+    None
+}

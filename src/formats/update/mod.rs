@@ -1,0 +1,207 @@
+//! Applies an edited file to a plan under way: the file gives the words, the plan keeps its history.
+
+mod changes;
+mod guard;
+mod pairing;
+
+use std::collections::{HashMap, HashSet};
+
+use super::limits::invalid;
+use super::order::settle_depths;
+use super::{Document, Format};
+use crate::error::Result;
+use crate::model::{
+    Approval, On, Phase, PhaseStatus, Plan, Task, TaskStatus, Ticket, TicketId, TicketStatus, Time,
+};
+use pairing::{Key, Slot, is_replaceable, pair};
+
+/// A plan with an edit applied.
+#[derive(Debug)]
+pub(crate) struct Updated {
+    pub plan: Plan,
+    /// A short line for each difference. Empty if the plan is as it was.
+    pub changes: Vec<String>,
+}
+
+/// `current` as `edited` has it, with its ids, slug, git state, statuses and approvals.
+///
+/// What the file no longer has is marked as dropped. Refuses an edit that git's history or an
+/// approval stands against.
+pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
+    if let Some(finding) = edited.findings.iter().find(|finding| finding.blocks_import) {
+        return Err(invalid(
+            finding.to_string(),
+            "mend the file; `stack plan check FILE` lists every finding",
+        ));
+    }
+    let merge = Merge {
+        complete: edited.complete,
+        gates: edited.complete || edited.format == Format::Tasks,
+        held: guard::held_texts(current),
+        now: Time::now(),
+    };
+    let plan = merge.plan(current, &edited.plan);
+    guard::check(current, &plan)?;
+    plan.check_order()?;
+    Ok(Updated { changes: changes::list(current, &plan), plan })
+}
+
+struct Merge<'a> {
+    /// Whether the file has a place for everything.
+    complete: bool,
+    /// Whether it has one for dependencies, scopes, checks, milestones and closed decisions.
+    gates: bool,
+    held: HashSet<&'a str>,
+    now: Time,
+}
+
+/// The file's value if it gives one, or if it has a place for one and leaves that empty.
+fn pick<T: Clone + Default + PartialEq>(has_place: bool, old: &T, new: &T) -> T {
+    if has_place || *new != T::default() { new.clone() } else { old.clone() }
+}
+
+impl Merge<'_> {
+    fn plan(&self, old: &Plan, new: &Plan) -> Plan {
+        // A file with no intent has its title for one.
+        let has_intent = self.complete || new.title.as_deref().unwrap_or("Plan") != new.intent;
+        Plan {
+            title: pick(self.complete, &old.title, &new.title),
+            intent: if has_intent { &new.intent } else { &old.intent }.clone(),
+            branch: pick(self.complete, &old.branch, &new.branch),
+            base_ref: pick(self.complete, &old.base_ref, &new.base_ref),
+            source: pick(self.gates, &old.source, &new.source),
+            plan_type: pick(self.gates, &old.plan_type, &new.plan_type),
+            closed_decisions: pick(self.gates, &old.closed_decisions, &new.closed_decisions),
+            notes: new.notes.clone(),
+            tickets: self.tickets(&old.tickets, &new.tickets),
+            ..old.clone()
+        }
+    }
+
+    fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Vec<Ticket> {
+        let keys = |tickets| {
+            <[Ticket]>::iter(tickets).map(|it| Key::ticket(it, self.complete)).collect::<Vec<_>>()
+        };
+        let slots = pair(&keys(old), &keys(new), |_| true);
+        let mut ids: HashMap<TicketId, TicketId> = HashMap::new();
+        for slot in &slots {
+            if let Slot::Kept(was, is) = *slot {
+                ids.insert(new[is].id, old[was].id);
+            }
+        }
+        let relinked = |ticket: &Ticket| {
+            let id = |id: &TicketId| *ids.get(id).unwrap_or(id);
+            let on =
+                if let On::Ticket(base) = &ticket.on { On::Ticket(id(base)) } else { ticket.on };
+            let depends_on = ticket.depends_on.as_ref().map(|all| all.iter().map(id).collect());
+            Ticket { on, depends_on, ..ticket.clone() }
+        };
+        let merged = slots.iter().map(|slot| match *slot {
+            Slot::Kept(was, is) => self.ticket(&old[was], &relinked(&new[is])),
+            Slot::Added(is) => {
+                Ticket { phases: self.phases(&[], &new[is].phases), ..relinked(&new[is]) }
+            }
+            Slot::Removed(was) => self.with_presence(old[was].clone(), false),
+        });
+        let mut tickets: Vec<Ticket> = merged.collect();
+        let is_added = |slot: &Slot| matches!(slot, Slot::Added(_));
+        let (added, others): (Vec<_>, Vec<_>) =
+            tickets.iter_mut().zip(&slots).partition(|(_, slot)| is_added(slot));
+        let mut taken: HashSet<String> =
+            others.iter().map(|(ticket, _)| ticket.slug.to_string()).collect();
+        for (ticket, _) in added {
+            ticket.slug = ticket.slug.unique(|slug| taken.contains(slug));
+            taken.insert(ticket.slug.to_string());
+        }
+        tickets
+    }
+
+    fn ticket(&self, old: &Ticket, new: &Ticket) -> Ticket {
+        let mut acceptance = new.acceptance.clone();
+        // An `accept:` in an outline adds to the checks that were set in other ways.
+        if !self.gates {
+            acceptance.retain(|check| !old.acceptance.contains(check));
+            acceptance.splice(..0, old.acceptance.iter().cloned());
+        }
+        let ticket = Ticket {
+            slug: if self.complete { &new.slug } else { &old.slug }.clone(),
+            name: new.name.clone(),
+            detail: new.detail.clone(),
+            skills: pick(self.complete, &old.skills, &new.skills),
+            on: pick(self.complete, &old.on, &new.on),
+            kind: pick(self.complete, &old.kind, &new.kind),
+            depends_on: pick(self.gates, &old.depends_on, &new.depends_on),
+            write_scope: pick(self.gates, &old.write_scope, &new.write_scope),
+            milestone: pick(self.gates, &old.milestone, &new.milestone),
+            acceptance,
+            approval: self.approval(&old.approval, &new.approval),
+            phases: self.phases(&old.phases, &new.phases),
+            ..old.clone()
+        };
+        self.with_presence(ticket, new.counts())
+    }
+
+    /// Drops or restores the ticket. The guard refuses the result if it has been started.
+    fn with_presence(&self, ticket: Ticket, wanted: bool) -> Ticket {
+        let status = match ticket.status {
+            TicketStatus::Dropped if wanted => TicketStatus::Pending,
+            _ if !wanted && ticket.counts() => TicketStatus::Dropped,
+            _ => return ticket,
+        };
+        Ticket { status, status_changed_at: self.now, ..ticket }
+    }
+
+    fn phases(&self, old: &[Phase], new: &[Phase]) -> Vec<Phase> {
+        let keys = |phases| <[Phase]>::iter(phases).map(Key::phase).collect::<Vec<_>>();
+        let phase = |slot| match slot {
+            Slot::Kept(was, is) => Phase {
+                id: old[was].id,
+                commit: old[was].commit.clone(),
+                tasks: self.tasks(&old[was].tasks, &new[is].tasks),
+                ..new[is].clone()
+            },
+            Slot::Added(is) => Phase { tasks: self.tasks(&[], &new[is].tasks), ..new[is].clone() },
+            Slot::Removed(was) => Phase { status: PhaseStatus::Dropped, ..old[was].clone() },
+        };
+        pair(&keys(old), &keys(new), |_| true).into_iter().map(phase).collect()
+    }
+
+    fn tasks(&self, old: &[Task], new: &[Task]) -> Vec<Task> {
+        let keys = |tasks| <[Task]>::iter(tasks).map(Key::task).collect::<Vec<_>>();
+        let task = |slot| match slot {
+            Slot::Kept(was, is) => Task {
+                id: old[was].id,
+                status: progress(old[was].status, new[is].status),
+                approval: self.approval(&old[was].approval, &new[is].approval),
+                ..new[is].clone()
+            },
+            // A held task that is moved to another phase is still held.
+            Slot::Added(is) if self.held.contains(&*new[is].text) => {
+                Task { approval: Approval::Required, ..new[is].clone() }
+            }
+            Slot::Added(is) => new[is].clone(),
+            Slot::Removed(was) => Task { status: TaskStatus::Dropped, ..old[was].clone() },
+        };
+        let slots = pair(&keys(old), &keys(new), |at| is_replaceable(&old[at]));
+        let mut tasks: Vec<Task> = slots.into_iter().map(task).collect();
+        settle_depths(&mut tasks);
+        tasks
+    }
+
+    /// A hold that is missing from a complete file was taken out, which the guard then refuses.
+    fn approval(&self, old: &Approval, new: &Approval) -> Approval {
+        match old {
+            Approval::Granted { .. } => old.clone(),
+            _ => pick(self.complete, old, new),
+        }
+    }
+}
+
+/// A file ticks and never unticks, because it is often older than the work.
+fn progress(old: TaskStatus, new: TaskStatus) -> TaskStatus {
+    use TaskStatus::{Done, InProgress, Pending};
+    match (old, new) {
+        (Done, Pending | InProgress) | (InProgress, Pending) => old,
+        _ => new,
+    }
+}
