@@ -102,3 +102,6 @@ pub fn check(plan: &Plan, single_owner: &[String]) -> Vec<Finding> {
 fn pattern(source: &'static str) -> regex::Regex {
     regex::Regex::new(source).expect("a fixed pattern is valid")
 }
+
+#[cfg(test)]
+mod tests;

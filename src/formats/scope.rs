@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{Code, Error, Result};
 
@@ -16,11 +16,10 @@ impl Scope {
     pub(crate) fn new(globs: &[String]) -> Result<Self> {
         let mut set = GlobSetBuilder::new();
         for text in globs {
-            let pattern = Pattern::new(text)?;
-            let glob = pattern.segments.join("/");
-            set.add(compile(text, &glob)?);
-            if pattern.is_literal() {
-                set.add(compile(text, &format!("{glob}/**"))?);
+            let glob = Pattern::new(text)?.segments.join("/");
+            let inside = (!glob.contains(['*', '?'])).then(|| format!("{glob}/**"));
+            for glob in inside.into_iter().chain([glob]) {
+                compile(text, &glob)?.into_iter().for_each(|glob| _ = set.add(glob));
             }
         }
         let set = set.build().map_err(|cause| refusal(&globs.join(", "), cause.kind()))?;
@@ -33,9 +32,15 @@ impl Scope {
     }
 }
 
-fn compile(text: &str, glob: &str) -> Result<globset::Glob> {
-    let built = GlobBuilder::new(glob).literal_separator(true).build();
-    built.map_err(|cause| refusal(text, cause.kind()))
+/// Web frameworks name folders `[id]`, so brackets are read both as a class and as themselves.
+fn compile(text: &str, glob: &str) -> Result<Vec<Glob>> {
+    let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
+    let has_brackets = glob.contains('[') && glob.contains(']') && !glob.contains('\\');
+    let as_typed = has_brackets.then(|| build(&glob.replace('[', r"\[").replace(']', r"\]")));
+    match (build(glob), as_typed.and_then(Result::ok)) {
+        (Err(cause), None) => Err(refusal(text, cause.kind())),
+        (class, as_typed) => Ok(class.into_iter().chain(as_typed).collect()),
+    }
 }
 
 fn refusal(glob: &str, why: impl std::fmt::Display) -> Error {
@@ -56,6 +61,7 @@ impl Pattern {
     pub fn new(text: &str) -> Result<Self> {
         /// The glob compiler recurses into braces.
         const MAX_BRACES: usize = 64;
+        const MAX_LEN: usize = 4096;
         let glob = text.trim();
         let mut segments: Vec<String> =
             glob.split('/').filter(|part| !matches!(*part, "" | ".")).map(Into::into).collect();
@@ -67,8 +73,8 @@ impl Pattern {
             return Err(refusal(text, "it is absolute"));
         } else if segments.iter().any(|part| part == "..") {
             return Err(refusal(text, "it has `..` in it"));
-        } else if glob.matches('{').count() > MAX_BRACES {
-            return Err(refusal(text, "it has too many braces"));
+        } else if glob.len() > MAX_LEN || glob.matches('{').count() > MAX_BRACES {
+            return Err(refusal(text, "it is too long"));
         } else if glob.contains(['[', ']', '{', '}', '\\']) {
             compile(text, glob)?;
         }
@@ -80,7 +86,7 @@ impl Pattern {
         Ok(Self { segments })
     }
 
-    pub fn is_literal(&self) -> bool {
+    fn is_literal(&self) -> bool {
         !self.segments.iter().any(|segment| segment.contains(WILD))
     }
 
@@ -116,7 +122,8 @@ impl Pattern {
                 !stem.is_empty() && extension != "d" && extension.starts_with(char::is_alphabetic)
             })
         };
-        let folder = self.is_literal() && !segments.last().is_some_and(is_file);
+        let folder = !segments.iter().any(|part| part.contains(['*', '?']))
+            && !segments.last().is_some_and(is_file);
         folder.then(|| [&segments[..], &["**"]].concat()).into_iter().chain([segments])
     }
 }

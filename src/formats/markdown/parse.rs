@@ -22,7 +22,8 @@ impl<'a> Markdown<'a> {
         for (event, range) in Parser::new(&text[offset..]).into_offset_iter() {
             walk.event(event, range.start + offset..range.end + offset)?;
         }
-        let blocks = fill_gaps(walk.blocks, &lines, first);
+        let mut blocks = fill_gaps(walk.blocks, &lines, first);
+        blocks.iter_mut().for_each(lift_heading);
         let markdown = Self { lines, front_matter, blocks };
         limits::items(markdown.headings().count()).map(|()| markdown)
     }
@@ -218,6 +219,16 @@ fn heading_text(source: &str) -> String {
     let text = source.trim_start_matches('#');
     let open = text.trim_end_matches('#');
     if open.ends_with([' ', '\t']) { open } else { text }.trim().to_owned()
+}
+
+/// Some generators write `- [ ] ### Task 1`, so that a heading too can be ticked.
+fn lift_heading(block: &mut Block) {
+    let Some(item) = block.checkbox().filter(|_| block.depth == 0) else { return };
+    let text = item.raw.trim_start_matches('#');
+    let level = item.raw.len() - text.len();
+    if (2..=6).contains(&level) && text.starts_with(" Task ") {
+        block.kind = Kind::Heading(Heading { level, raw: text.trim().to_owned() });
+    }
 }
 
 /// Adds blocks for lines that the parser reports nothing of, such as link definitions.

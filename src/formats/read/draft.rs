@@ -105,7 +105,8 @@ impl<'a> Draft<'a> {
         let phase = self.ticket_mut(ticket).phases.len();
         self.enter(Owner::Phase(ticket, phase));
         let ticket = self.ticket_mut(ticket);
-        ticket.phases.push(Phase::new(names::or(name, &ticket.name)));
+        let unnamed = if phase == 0 { ticket.name.clone() } else { names::brief(&ticket.name) };
+        ticket.phases.push(Phase::new(names::or(name, &unnamed)));
         &mut ticket.phases[phase]
     }
 

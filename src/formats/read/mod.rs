@@ -3,7 +3,7 @@
 mod acceptance;
 mod draft;
 mod kiro;
-mod names;
+pub(super) mod names;
 mod openspec;
 mod outline;
 pub(super) mod parsed;

@@ -15,6 +15,14 @@ pub(in crate::formats) fn slug(name: &str, noun: Noun) -> Slug {
     slug_from_prose(&name.replace(is_emoji, " "), noun)
 }
 
+/// `name`, cut short for places where it is repeated.
+pub(in crate::formats) fn brief(name: &str) -> String {
+    const LIMIT: usize = 200;
+    name.char_indices()
+        .nth(LIMIT)
+        .map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
+}
+
 pub(super) fn or(name: String, fallback: &str) -> String {
     if name.trim().is_empty() { fallback.to_owned() } else { name }
 }

@@ -161,7 +161,7 @@ impl Parsed {
                 };
                 let message = format!(
                     "\"{}\" {verb} `{to}`, which does not exist; name one that is in the file",
-                    self.plan.tickets[from].name
+                    names::brief(&self.plan.tickets[from].name)
                 );
                 self.findings.push(Finding::blocker(line, message));
                 continue;

@@ -44,13 +44,19 @@ pub(super) struct Section {
     pub body: Range<usize>,
 }
 
-/// The sections whose headings `is_ticket` picks. None holds another.
+/// The sections whose headings `is_ticket` picks. One inside another is part of it.
 pub(super) fn find(md: &Markdown, is_ticket: impl Fn(&Heading) -> bool) -> Vec<Section> {
-    let section = |(at, heading): (usize, &Heading)| Section {
-        heading: Some(at),
-        body: md.until(at, |next| next.level <= heading.level || is_ticket(next)),
-    };
-    md.headings().filter(|(_, heading)| is_ticket(heading)).map(section).collect()
+    let mut sections: Vec<Section> = Vec::new();
+    for (at, heading) in md.headings().filter(|(_, heading)| is_ticket(heading)) {
+        if sections.last().is_none_or(|last| last.body.end <= at) {
+            // An H1 such as `Task 12` above `Task 1` is the title.
+            let ends = |next: &Heading| {
+                next.level <= heading.level || heading.level == 1 && is_ticket(next)
+            };
+            sections.push(Section { heading: Some(at), body: md.until(at, ends) });
+        }
+    }
+    sections
 }
 
 /// As [`find`], without the sections that have nothing to do.

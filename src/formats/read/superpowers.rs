@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::draft::Draft;
-use super::names::labelled;
+use super::names::{brief, labelled};
 use super::outline::is_task;
 use super::sections::{self, Steps};
 use crate::formats::markdown::Markdown;
@@ -18,28 +18,44 @@ pub(super) fn recognises(md: &Markdown) -> bool {
 
 pub(super) fn read(draft: &mut Draft) {
     let md = draft.md;
-    let tickets = sections::with_steps(md, Steps::Checkboxes, is_task);
+    let mut tickets = sections::with_steps(md, Steps::Checkboxes, is_task);
+    tickets.iter_mut().for_each(|section| section.body.end = end_of_steps(md, section.body.end));
     sections::read(draft, tickets, |draft, ticket, body| {
-        let mut committed = false;
+        let (mut committed, mut step_depth) = (false, None);
         for at in body {
             let block = &md.blocks[at];
             let Some(item) = block.checkbox() else {
                 draft.prose(at);
                 continue;
             };
-            if block.depth == 0 && committed {
+            let is_step = block.depth <= *step_depth.get_or_insert(block.depth);
+            if is_step && committed {
                 let whole = draft.ticket_mut(ticket);
-                let name = format!("{} (part {})", whole.name, whole.phases.len() + 1);
+                let name = format!("{} (part {})", brief(&whole.name), whole.phases.len() + 1);
                 draft.phase(ticket, name);
             }
             let commits = is_commit(&draft.task(ticket, at, item).text);
-            if block.depth == 0 {
+            if is_step {
                 committed = commits;
                 // A step's code and commands follow it unindented.
                 draft.follow_task();
             }
         }
     });
+}
+
+/// Where a task really ends, given that its section ends at `end`.
+///
+/// A nested fence can expose a heading of the file that a step quotes. The numbering goes on past it.
+fn end_of_steps(md: &Markdown, mut end: usize) -> usize {
+    for at in md.until(end - 1, is_task) {
+        match md.blocks[at].checkbox().and_then(|item| labelled("step", &item.raw)) {
+            Some(("0" | "1", _)) => break,
+            Some(_) if at >= end => end = md.until(at, |_| true).end,
+            _ => {}
+        }
+    }
+    end
 }
 
 /// Whether the step makes a commit, and does not just speak of one.

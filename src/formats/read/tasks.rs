@@ -51,7 +51,8 @@ pub(super) fn read(draft: &mut Draft) -> Result<()> {
     front_matter(draft)?;
     closed_decisions(draft);
     let (mut outcome, mut highest) = (Ok(()), Vec::new());
-    sections::read(draft, sections::find(md, is_task), |draft, ticket, body| {
+    let tickets = sections::find(md, |heading| heading.level > 1 && is_task(heading));
+    sections::read(draft, tickets, |draft, ticket, body| {
         number(&mut draft.parsed, ticket, &md.blocks[body.start - 1], &mut highest);
         if outcome.is_ok() {
             outcome = task(draft, ticket, body);
@@ -103,12 +104,16 @@ fn front_matter(draft: &mut Draft) -> Result<()> {
 
 fn closed_decisions(draft: &mut Draft) {
     let md = draft.md;
+    // In an export, an H3 is a phase, whatever its name.
+    let deepest = if draft.parsed.complete { 2 } else { 6 };
     let is_it = |raw: &str| {
         plain(raw)
             .trim_matches(|c: char| !c.is_alphabetic())
             .eq_ignore_ascii_case("closed decisions")
     };
-    for (heading, _) in md.headings().filter(|(_, heading)| is_it(&heading.raw)) {
+    for (heading, _) in
+        md.headings().filter(|(_, heading)| heading.level <= deepest && is_it(&heading.raw))
+    {
         draft.take(heading);
         for at in md.until(heading, |_| true) {
             if let Some(item) = md.blocks[at].item() {

@@ -6,6 +6,7 @@ mod single_owner;
 use std::collections::HashSet;
 
 use super::order::{direct_dependencies, walk};
+use super::read::names::brief;
 use super::read::parsed::Parsed;
 use super::{Finding, Format, order};
 use crate::model::{On, Ticket};
@@ -122,8 +123,10 @@ fn sequence(
 fn put_after(parsed: &mut Parsed, edges: &[usize], claim: &Claim, other: &Claim) {
     let tickets = &mut parsed.plan.tickets;
     let describe = |claim: &Claim| match &tickets[claim.ticket] {
-        ticket if ticket.write_scope.is_empty() => format!("\"{}\" (no write scope)", ticket.name),
-        ticket => format!("\"{}\" (`{}`)", ticket.name, claim.glob),
+        ticket if ticket.write_scope.is_empty() => {
+            format!("\"{}\" (no write scope)", brief(&ticket.name))
+        }
+        ticket => format!("\"{}\" (`{}`)", brief(&ticket.name), claim.glob),
     };
     let outcome = if parsed.complete { "" } else { ", so they are put in sequence" };
     let message = format!(

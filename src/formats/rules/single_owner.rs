@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::claims::{Claim, Claims};
 use crate::formats::Finding;
+use crate::formats::read::names::brief;
 use crate::formats::read::parsed::Parsed;
 use crate::formats::scope::{Pattern, Scope};
 
@@ -84,7 +85,7 @@ pub(super) fn check(parsed: &mut Parsed, scopes: &[Vec<Claim>], extra: &[String]
             if let Some((file, other)) =
                 rival.filter(|(file, _)| reported.insert((claim.ticket, file.to_string())))
             {
-                let name = |claim: &Claim| &parsed.plan.tickets[claim.ticket].name;
+                let name = |claim: &Claim| brief(&parsed.plan.tickets[claim.ticket].name);
                 let message = format!(
                     "`{file}` is a single-owner file, and both \"{}\" and \"{}\" may change it; \
                      leave it in one write scope",
