@@ -1,8 +1,12 @@
 //! Files as people save them, into the one form of text that the readers take.
 
+use std::sync::LazyLock;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use regex::Regex;
 
 use super::limits::{self, invalid};
+use super::pattern;
 use crate::error::Result;
 
 /// The text of a plan file, with `\n` for line ends and no byte order mark.
@@ -14,14 +18,17 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     let (encoding, bom) = Encoding::for_bom(bytes).unwrap_or_else(|| (guess(bytes), 0));
     let (text, damaged) = encoding.decode_without_bom_handling(&bytes[bom..]);
     let stray = |c: &char| c.is_control() && !c.is_whitespace() && *c != '\u{1b}';
-    if text.contains('\0') || text.chars().filter(stray).count() > 2 + text.len() / 50 {
-        return Err(invalid(
-            "the file is binary, not text",
-            "give a markdown file; save a document from a word processor as plain text first",
-        ));
+    let line_of = |c| text.split(c).next().unwrap_or_default().matches('\n').count() + 1;
+    let hint = "give a markdown file; save a document from a word processor as plain text first";
+    if text.chars().filter(stray).count() > 2 + text.len() / 50 {
+        return Err(invalid("the file is binary, not text", hint));
+    }
+    if text.contains('\0') {
+        let message = format!("the file looks binary: line {} has a NUL byte", line_of('\0'));
+        return Err(invalid(message, format!("take that byte out, or {hint}")));
     }
     if damaged {
-        let line = text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count() + 1;
+        let line = line_of('\u{fffd}');
         return Err(invalid(
             format!("line {line} is not valid {}", encoding.name()),
             "mend that line, and save the file as UTF-8",
@@ -70,5 +77,8 @@ pub(super) fn is_hard_space(c: char) -> bool {
 
 /// `text` as the markdown parser should see it.
 pub(super) fn markdown_text(text: &str) -> Result<String> {
-    Ok(unix_text(text)?.replace(is_hard_space, " "))
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\x1b\[[0-9;]*m"));
+    // A plan that was piped from an agent's terminal output may still be coloured.
+    let text = if text.contains('\u{1b}') { COLOUR.replace_all(text, "") } else { text.into() };
+    Ok(unix_text(&text)?.replace(is_hard_space, " "))
 }

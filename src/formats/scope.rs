@@ -96,6 +96,13 @@ impl Pattern {
         whole[..whole.find(WILD).unwrap_or(whole.len())].to_owned()
     }
 
+    /// What the name of every file that it covers ends with, backwards.
+    pub fn ending(&self) -> String {
+        let names_files = self.segments.iter().any(|part| part.contains(['*', '?']));
+        let last = self.segments.last().filter(|_| names_files).map_or("", String::as_str);
+        last.chars().rev().take_while(|c| !WILD.contains(c)).collect()
+    }
+
     /// Whether some file might be covered by both. It errs towards yes.
     pub fn may_overlap(&self, other: &Self) -> bool {
         let inside = |a: &Self, b: &Self| a.is_literal() && b.prefix().starts_with(&a.prefix());

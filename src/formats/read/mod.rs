@@ -88,7 +88,8 @@ fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> 
 }
 
 fn detect(md: &Markdown) -> Format {
-    let signs: [(Format, fn(&Markdown) -> bool); 6] = [
+    type Sign = fn(&Markdown) -> bool;
+    let signs: [(Format, Sign); 6] = [
         (Format::Stack, stack::recognises),
         (Format::Tasks, tasks::recognises),
         (Format::SpecKit, spec_kit::recognises),

@@ -19,19 +19,20 @@ impl Claim {
     }
 }
 
-/// The latest claim to each pattern, by the pattern's literal prefix.
+/// The latest claim to each pattern, by the pattern's literal prefix and then its literal ending.
 #[derive(Default)]
-pub(super) struct Claims(BTreeMap<String, Vec<Claim>>);
+pub(super) struct Claims(BTreeMap<String, BTreeMap<String, Vec<Claim>>>);
 
 impl Claims {
     pub fn add(&mut self, claim: Claim) {
-        let claims = self.0.entry(claim.pattern.prefix()).or_default();
+        let by_ending = self.0.entry(claim.pattern.prefix()).or_default();
+        let claims = by_ending.entry(claim.pattern.ending()).or_default();
         claims.retain(|other| other.pattern != claim.pattern);
         claims.push(claim);
     }
 
     pub fn holder(&self, pattern: &Pattern) -> Option<usize> {
-        let mut claims = self.0.get(&pattern.prefix())?.iter();
+        let mut claims = self.0.get(&pattern.prefix())?.get(&pattern.ending())?.iter();
         claims.find(|claim| claim.pattern == *pattern).map(|claim| claim.ticket)
     }
 
@@ -41,13 +42,16 @@ impl Claims {
         pattern: &Pattern,
         wanted: impl Fn(&Claim) -> bool,
     ) -> impl Iterator<Item = &Claim> {
-        // Two globs can meet only if one's prefix begins the other's.
-        let prefix = pattern.prefix();
-        let shorter: Vec<_> =
-            prefix.char_indices().filter_map(|(end, _)| self.0.get(&prefix[..end])).collect();
-        let longer =
-            self.0.range(prefix.clone()..).take_while(move |(key, _)| key.starts_with(&prefix));
-        let near = shorter.into_iter().chain(longer.map(|(_, claims)| claims)).flatten();
-        near.filter(move |claim| wanted(claim) && claim.pattern.may_overlap(pattern))
+        let ending = pattern.ending();
+        let near =
+            related(&self.0, pattern.prefix()).flat_map(move |map| related(map, ending.clone()));
+        near.flatten().filter(move |claim| wanted(claim) && claim.pattern.may_overlap(pattern))
     }
+}
+
+/// The values whose keys begin `key` or begin with it. Only globs that are so related can meet.
+fn related<V>(map: &BTreeMap<String, V>, key: String) -> impl Iterator<Item = &V> {
+    let shorter: Vec<&V> = key.char_indices().filter_map(|(end, _)| map.get(&key[..end])).collect();
+    let longer = map.range(key.clone()..).take_while(move |(other, _)| other.starts_with(&key));
+    shorter.into_iter().chain(longer.map(|(_, value)| value))
 }

@@ -104,7 +104,9 @@ fn sequence(
         for claim in &scope {
             // Whatever came before the last claim to this same glob is ordered before that one.
             let settled = claims.holder(&claim.pattern).map_or(0, |ticket| graph.rank[ticket]);
-            let unsettled = |other: &Claim| graph.rank[other.ticket] >= settled;
+            let unsettled = |other: &Claim| {
+                graph.rank[other.ticket] >= settled && graph.run[other.ticket] != graph.run[at]
+            };
             rivals
                 .extend(claims.overlapping(&claim.pattern, unsettled).map(|other| (claim, other)));
         }

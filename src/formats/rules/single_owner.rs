@@ -9,14 +9,13 @@ use crate::formats::read::names::brief;
 use crate::formats::read::parsed::Parsed;
 use crate::formats::scope::{Pattern, Scope};
 
-const ROOT_FILES: [&str; 12] = [
+const ROOT_FILES: [&str; 11] = [
     "Cargo.toml",
     "package.json",
     "pyproject.toml",
     "requirements.txt",
     "go.mod",
     "go.sum",
-    "Gemfile",
     "composer.json",
     "pom.xml",
     "build.gradle",
@@ -25,7 +24,9 @@ const ROOT_FILES: [&str; 12] = [
 ];
 
 /// Lock files, migrations, generated files and shared types, at any depth.
-const KINDS: [&str; 11] = [
+const KINDS: [&str; 12] = [
+    // With no extension it could be a folder, so as a root file every `**` glob would claim it.
+    "**/Gemfile",
     "**/*.lock",
     "**/*-lock.{json,yaml}",
     "**/*.lockb",

@@ -37,6 +37,7 @@ fn every_way_of_typing_gives_the_same_tasks() {
     for text in SAMPLES {
         let typed = [
             text.replace("\n- ", "\n* "),
+            text.replace("\n#", "\n\u{1b}[1;32m#"),
             text.replace("\n- ", "\n+\t").replace("\n    ", "\n\t\t").replace("\n  ", "\n\t"),
             text.replace(' ', "\u{a0}"),
             text.replace('\n', "  \n"),
@@ -55,7 +56,7 @@ fn what_is_no_plan_file_is_refused() {
     assert!(refusal(b"").contains("empty"));
     assert!(refusal(b"\xef\xbb\xbf \r\n").contains("empty"));
     assert!(refusal(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").contains("binary"));
-    assert!(refusal(b"# Plan\n- a\0\n\n").contains("binary"));
+    assert!(refusal(b"# Plan\n- a\0\n\n").contains("line 2 has a NUL"));
     assert!(refusal(&["# 計画\n- ".as_bytes(), b"\xff"].concat()).contains("line 2"));
     assert!(refusal(br#"{"name": "a package"}"#).contains("stack_plan"));
     assert!(refusal(br#"{"stack_plan": 2, "new": 1}"#).contains("version 2"));

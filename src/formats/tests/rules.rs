@@ -100,6 +100,7 @@ fn a_single_owner_file_has_one_owner_even_in_sequence() {
     assert_findings(&findings("db/migrations/**", "db/migrations/1.sql", &[]), &[(15, "1.sql")]);
     assert_findings(&findings("src/**", "src/", &["src/schema.rs"]), &[(15, "`src/schema.rs`")]);
     assert_findings(&findings("src/**", "src/", &[]), &[]);
+    assert_findings(&findings("'**/*.rs'", "'**/*.rs'", &[]), &[]);
     assert_findings(&findings("db/migrations/1.sql", "db/migrations/2.sql", &[]), &[]);
 }
 
