@@ -35,6 +35,19 @@ impl Plan {
         }
     }
 
+    /// Sets what the first ticket will be cut from; `""` means trunk.
+    pub(crate) fn set_base_ref(&mut self, base: &str) -> Result<()> {
+        if let Some(recorded) = &self.base_branch {
+            return Err(Error::new(
+                Code::AlreadyStarted,
+                format!("plan {} has been started on {recorded} already", self.slug),
+                "`stack plan edit --base BRANCH` moves the whole stack",
+            ));
+        }
+        self.base_ref = Some(base.to_owned()).filter(|base| !base.is_empty());
+        Ok(())
+    }
+
     fn last_started(&self) -> Option<usize> {
         self.tickets.iter().rposition(|ticket| ticket.cut.is_some())
     }

@@ -85,6 +85,8 @@ pub struct Ticket {
     pub(crate) cut: Option<Cut>,
     /// The branch as it was last pushed or taken in from the remote: the lease for the next push.
     pub(crate) pushed: Option<Span>,
+    /// Its branch's tip, if all of that was seen in trunk: at this commit the branch is safe to delete.
+    pub(crate) landed: Option<CommitId>,
     /// When its branch was cut.
     pub started_at: Option<Time>,
     /// When a push last moved its branch.
@@ -324,6 +326,7 @@ impl Ticket {
             approval: Approval::NotNeeded,
             cut: None,
             pushed: None,
+            landed: None,
             started_at: None,
             pushed_at: None,
             status_changed_at: now,

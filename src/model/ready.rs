@@ -51,6 +51,19 @@ impl Plan {
         })
     }
 
+    /// The phase's first open task and, if that is parallel, the open ones of its parallel run.
+    pub(crate) fn tasks_up_next(&self, phase: PhaseAt) -> Vec<TaskAt> {
+        let mut tasks = self.phase(phase).active_tasks().skip_while(|(_, task)| !task.is_open());
+        let first = tasks.next();
+        let beside = tasks.take_while(|(_, task)| {
+            first.is_some_and(|(_, first)| {
+                first.parallel && (task.parallel || task.depth > first.depth)
+            })
+        });
+        let beside = beside.filter(|(_, task)| task.is_open() && task.parallel);
+        first.into_iter().chain(beside).map(|(task, _)| TaskAt { phase, task }).collect()
+    }
+
     /// The first task of the phase that waits for a person.
     pub(crate) fn held_task(&self, phase: PhaseAt) -> Option<TaskAt> {
         let mut tasks = self.phase(phase).active_tasks();

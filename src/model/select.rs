@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::text::{count, list, one_line};
-use super::{Branch, Phase, Plan, Task, TicketId};
+use super::{Branch, Phase, PhaseId, Plan, Task, TicketId};
 use crate::error::{Code, Error, Result};
 
 /// Where a phase is in its plan, as indices. It prints as its selector.
@@ -105,6 +105,20 @@ impl Plan {
             )
         })?;
         Ok(TaskAt { phase, task })
+    }
+
+    /// Where a phase is now, which may not be where it was when a command began.
+    pub(crate) fn locate(&self, id: PhaseId) -> Result<PhaseAt> {
+        let found = self.tickets.iter().enumerate().find_map(|(ticket, within)| {
+            Some(PhaseAt { ticket, phase: within.phases.iter().position(|phase| phase.id == id)? })
+        });
+        found.ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                "the phase left the plan while this command ran",
+                "look at `stack status`, then try again",
+            )
+        })
     }
 
     pub(crate) fn index_of(&self, id: TicketId) -> Option<usize> {

@@ -1,0 +1,145 @@
+//! Running the git executable.
+
+use std::ffi::OsStr;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::process::{Child, Command, Output, Stdio};
+
+use super::Repo;
+use crate::error::{Code, Error, IoContext, Result};
+
+/// What git sets for its own hooks. Inherited, these would aim a child at the wrong index or tree.
+const HOOK_VARIABLES: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
+
+/// One git command, not yet run.
+pub(super) struct Git {
+    pub command: Command,
+    name: &'static str,
+}
+
+impl Repo {
+    /// Makes `command` run in the work tree at `root`, with git finding that one.
+    pub fn aim(&self, command: &mut Command, root: &Path) {
+        command.current_dir(root);
+        for variable in HOOK_VARIABLES {
+            command.env_remove(variable);
+        }
+        if std::env::var_os("GIT_WORK_TREE").is_some() && Some(root) == self.root() {
+            command.env("GIT_DIR", self.raw.path()).env("GIT_WORK_TREE", root);
+        }
+    }
+
+    pub(super) fn git(&self, name: &'static str) -> Git {
+        self.git_in(self.home(), name)
+    }
+
+    pub(super) fn git_in(&self, root: &Path, name: &'static str) -> Git {
+        self.git_with(root, &[], name)
+    }
+
+    /// `options` are git's own, which come before the command's name.
+    pub(super) fn git_with(&self, root: &Path, options: &[&str], name: &'static str) -> Git {
+        let mut command = Command::new("git");
+        self.aim(&mut command, root);
+        command
+            .args(options)
+            .arg(name)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Git { command, name }
+    }
+
+    /// The version of the git executable, as it prints it.
+    pub fn git_version(&self) -> Result<String> {
+        Ok(self.git("version").line()?.trim_start_matches("git version ").to_owned())
+    }
+}
+
+impl Git {
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.command.arg(arg);
+        self
+    }
+
+    pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(key, value);
+        self
+    }
+
+    pub fn input(mut self, bytes: &[u8]) -> Result<Self> {
+        self.command.stdin(input_file(bytes)?);
+        Ok(self)
+    }
+
+    /// Shows its output as it comes, on standard error, as git does for its own hooks.
+    pub fn shown(mut self) -> Self {
+        self.command.stdout(std::io::stderr()).stderr(Stdio::inherit());
+        self
+    }
+
+    pub fn spawn(&mut self) -> Result<Child> {
+        self.command.spawn().map_err(|cause| {
+            Error::new(
+                Code::Git,
+                format!("cannot run git: {cause}"),
+                "put git 2.39 or newer on your PATH",
+            )
+        })
+    }
+
+    /// Runs it, whatever its exit status.
+    pub fn attempt(&mut self) -> Result<Output> {
+        self.spawn()?.wait_with_output().at("git")
+    }
+
+    /// Runs it and returns its standard output.
+    pub fn run(mut self) -> Result<Vec<u8>> {
+        let output = self.attempt()?;
+        match output.status.success() {
+            true => Ok(output.stdout),
+            false => Err(self.failure(&output)),
+        }
+    }
+
+    pub fn line(self) -> Result<String> {
+        Ok(text(&self.run()?))
+    }
+
+    pub fn failure(&self, output: &Output) -> Error {
+        let said = match text(&output.stderr) {
+            said if said.is_empty() => output.status.to_string(),
+            said => said,
+        };
+        Error::new(
+            Code::Git,
+            format!("git {} failed: {said}", self.name),
+            "mend what git reports, then try again",
+        )
+    }
+}
+
+/// A nameless file holding `bytes`. As standard input it cannot block us, read or not.
+pub(crate) fn input_file(bytes: &[u8]) -> Result<std::fs::File> {
+    let write = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(bytes)?;
+        file.rewind().map(|()| file)
+    };
+    write().at(std::env::temp_dir())
+}
+
+pub(super) fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim().to_owned()
+}
+
+/// The fields of `-z` output.
+pub(super) fn fields(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}

@@ -1,0 +1,228 @@
+//! Reading and writing commit objects. Authors and messages stay bytes, so a rewrite keeps them.
+
+use std::cell::OnceCell;
+use std::ffi::OsString;
+
+use super::command::text;
+use super::{Repo, TreeId, commit_id, found, oid};
+use crate::error::{Code, Error, Result};
+use crate::model::{CommitId, Time};
+use crate::sys::os_str;
+
+/// `Name <address> seconds zone`, as it stands in a commit.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Ident(Vec<u8>);
+
+impl Ident {
+    /// Name, address and date.
+    fn parts(&self) -> [&[u8]; 3] {
+        let mut parts = self.0.splitn(3, |&byte| matches!(byte, b'<' | b'>'));
+        [(); 3].map(|()| parts.next().unwrap_or_default().trim_ascii())
+    }
+
+    pub fn time(&self) -> i64 {
+        text(self.parts()[2])
+            .split(' ')
+            .next()
+            .and_then(|seconds| seconds.parse().ok())
+            .unwrap_or(0)
+    }
+
+    /// `Name <address>`.
+    pub fn who(&self) -> String {
+        let [name, address, _] = self.parts();
+        format!("{} <{}>", text(name), text(address))
+    }
+
+    pub(super) fn as_author_variables(&self) -> [(&'static str, OsString); 3] {
+        let [name, address, date] = self.parts();
+        [
+            ("GIT_AUTHOR_NAME", os_str(name).into()),
+            ("GIT_AUTHOR_EMAIL", os_str(address).into()),
+            ("GIT_AUTHOR_DATE", format!("@{}", text(date)).into()),
+        ]
+    }
+}
+
+/// A commit that has been read.
+#[derive(Clone, Debug)]
+pub(crate) struct Commit {
+    pub id: CommitId,
+    pub tree: TreeId,
+    pub parents: Vec<CommitId>,
+    pub author: Ident,
+    pub message: Vec<u8>,
+    encoding: Option<String>,
+    /// The committer, if it is signed.
+    signed_by: Option<Ident>,
+}
+
+impl Commit {
+    pub fn subject(&self) -> String {
+        text(
+            self.message.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default(),
+        )
+    }
+
+    pub fn parent(&self) -> Option<CommitId> {
+        self.parents.first().copied()
+    }
+
+    pub fn is_merge(&self) -> bool {
+        self.parents.len() > 1
+    }
+
+    pub fn is_signed(&self) -> bool {
+        self.signed_by.is_some()
+    }
+}
+
+/// A commit to be written.
+pub(crate) struct Draft<'a> {
+    pub tree: TreeId,
+    pub parent: CommitId,
+    /// The commit that it replaces, whose author it keeps.
+    pub replaces: Option<&'a Commit>,
+    /// `None` keeps the replaced commit's.
+    pub message: Option<&'a [u8]>,
+}
+
+impl Repo {
+    pub fn commit(&self, id: CommitId) -> Result<Commit> {
+        let raw = self.raw.find_commit(oid(id)?)?;
+        let header = |name: &[u8]| {
+            raw.raw_header_bytes()
+                .split(|&byte| byte == b'\n')
+                .find_map(|line| line.strip_prefix(name))
+        };
+        let ident = |name: &[u8]| Ident(header(name).unwrap_or_default().to_vec());
+        Ok(Commit {
+            id,
+            tree: TreeId(raw.tree_id()),
+            parents: raw.parent_ids().map(commit_id).collect(),
+            author: ident(b"author "),
+            message: raw.message_raw_bytes().to_vec(),
+            encoding: header(b"encoding ").map(text),
+            signed_by: header(b"gpgsig").map(|_| ident(b"committer ")),
+        })
+    }
+
+    /// Whether the commit is here. A recorded one may have been collected as garbage.
+    pub fn has_commit(&self, id: CommitId) -> Result<bool> {
+        Ok(found(self.raw.find_commit(oid(id)?))?.is_some())
+    }
+
+    pub fn tree_of(&self, id: CommitId) -> Result<TreeId> {
+        Ok(TreeId(self.raw.find_commit(oid(id)?)?.tree_id()))
+    }
+
+    /// The tree that `commit` changed: its first parent's, or the empty one.
+    pub fn tree_before(&self, commit: &Commit) -> Result<TreeId> {
+        commit.parent().map_or_else(|| self.empty_tree(), |parent| self.tree_of(parent))
+    }
+
+    pub fn author(&self) -> Result<&Ident> {
+        self.ident(&self.author, "GIT_AUTHOR_IDENT")
+    }
+
+    pub fn committer(&self) -> Result<&Ident> {
+        self.ident(&self.committer, "GIT_COMMITTER_IDENT")
+    }
+
+    fn ident<'a>(&self, cache: &'a OnceCell<Ident>, variable: &str) -> Result<&'a Ident> {
+        if let Some(ident) = cache.get() {
+            return Ok(ident);
+        }
+        let output = self.git("var").arg(variable).attempt()?;
+        if !output.status.success() {
+            let said = text(&output.stderr);
+            return Err(Error::new(
+                Code::NoIdentity,
+                format!(
+                    "git does not know who you are: {}",
+                    said.rsplit("fatal: ").next().unwrap_or(&said)
+                ),
+                "tell it: `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
+            ));
+        }
+        Ok(cache.get_or_init(|| Ident(output.stdout.trim_ascii().to_vec())))
+    }
+
+    /// Whether a commit that replaces `old` gets a signature.
+    ///
+    /// It does if all commits do, or if `old` had one and we have a key or made that one.
+    pub fn signs(&self, old: Option<&Commit>) -> Result<bool> {
+        let config = self.config()?;
+        Ok(config.flag("commit.gpgSign", false)?
+            || match old.and_then(|old| old.signed_by.as_ref()) {
+                Some(signer) => {
+                    config.get("user.signingKey").is_some()
+                        || signer.parts()[1] == self.committer()?.parts()[1]
+                }
+                None => false,
+            })
+    }
+
+    /// Writes a commit for the user's history.
+    pub fn write_commit(&self, draft: &Draft) -> Result<CommitId> {
+        let author = draft.replaces.map_or_else(|| self.author(), |old| Ok(&old.author))?;
+        let (message, encoding) = match (draft.message, draft.replaces) {
+            (None, Some(old)) => (&old.message[..], old.encoding.as_deref()),
+            (message, _) => {
+                (message.unwrap_or_default(), self.config()?.get("i18n.commitEncoding"))
+            }
+        };
+        let encoding = encoding.filter(|name| {
+            !name.eq_ignore_ascii_case("utf-8") && !name.eq_ignore_ascii_case("utf8")
+        });
+        if !self.signs(draft.replaces)? {
+            let people = [author, self.committer()?];
+            return self.write_object(draft.tree, &[draft.parent], people, encoding, message);
+        }
+        let setting = format!("i18n.commitEncoding={}", encoding.unwrap_or("UTF-8"));
+        let mut git = self.git_with(self.home(), &["-c", &setting], "commit-tree");
+        git.command.envs(author.as_author_variables());
+        let signed = git
+            .args(["-S", "-p", &draft.parent.to_string(), &draft.tree.to_string()])
+            .input(message)?
+            .line();
+        signed
+            .map_err(|error| {
+                error.with_hint("check that `git commit -S` can sign here; no branch was moved")
+            })?
+            .parse()
+    }
+
+    /// Writes a commit that only serves `stack`, and so needs no identity.
+    pub fn scratch_commit(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
+        let nobody = Ident(format!("stack <> {} +0000", Time::now().unix_seconds()).into_bytes());
+        self.write_object(
+            tree,
+            parents,
+            [&nobody, &nobody],
+            None,
+            format!("{message}\n").as_bytes(),
+        )
+    }
+
+    fn write_object(
+        &self,
+        tree: TreeId,
+        parents: &[CommitId],
+        [author, committer]: [&Ident; 2],
+        encoding: Option<&str>,
+        message: &[u8],
+    ) -> Result<CommitId> {
+        let parents: String = parents.iter().map(|parent| format!("parent {parent}\n")).collect();
+        let start = format!("tree {tree}\n{parents}author ");
+        let end = encoding.map_or("\n\n".into(), |name| format!("\nencoding {name}\n\n"));
+        let object =
+            [start.as_bytes(), &author.0, b"\ncommitter ", &committer.0, end.as_bytes(), message];
+        Ok(commit_id(self.raw.odb()?.write(git2::ObjectType::Commit, &object.concat())?))
+    }
+}

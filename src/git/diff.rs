@@ -1,0 +1,140 @@
+//! What differs between two trees.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use git2::Oid;
+
+use super::command::fields;
+use super::tree::Entry;
+use super::{Commit, Repo, TreeId, found};
+use crate::error::Result;
+use crate::model::Span;
+use crate::sys::{os_str, path_from_bytes};
+
+/// A file that differs. A rename is a deletion and an addition.
+#[derive(Debug)]
+pub(crate) struct FileChange {
+    pub path: PathBuf,
+    old: Option<Entry>,
+    new: Option<Entry>,
+}
+
+impl FileChange {
+    pub fn is_addition(&self) -> bool {
+        self.old.is_none()
+    }
+}
+
+/// The same for two commits that make the same edits in the same surroundings. Never stored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct PatchId(u64);
+
+impl Repo {
+    /// The files that differ, found without opening any folder that does not.
+    pub fn changes(&self, old: TreeId, new: TreeId) -> Result<Vec<FileChange>> {
+        let mut changes = Vec::new();
+        self.collect_changes(Path::new(""), [Some(old.0), Some(new.0)], &mut changes)?;
+        Ok(changes)
+    }
+
+    pub fn changed_paths(&self, old: TreeId, new: TreeId) -> Result<Vec<PathBuf>> {
+        Ok(self.changes(old, new)?.into_iter().map(|change| change.path).collect())
+    }
+
+    /// The files that `commit` changed.
+    pub fn paths_of(&self, commit: &Commit) -> Result<Vec<PathBuf>> {
+        self.changed_paths(self.tree_before(commit)?, commit.tree)
+    }
+
+    /// The files that git takes for renamed, each with its old and its new path.
+    pub fn renames(&self, old: TreeId, new: TreeId) -> Result<Vec<(PathBuf, PathBuf)>> {
+        let git =
+            self.git("diff-tree").args(["-r", "-z", "-M", "--name-status", "--diff-filter=R"]);
+        let listing = git.args([old.to_string(), new.to_string()]).run()?;
+        let fields: Vec<_> = fields(&listing).map(path_from_bytes).collect();
+        Ok(fields.chunks_exact(3).map(|entry| (entry[1].clone(), entry[2].clone())).collect())
+    }
+
+    fn collect_changes(
+        &self,
+        folder: &Path,
+        trees: [Option<Oid>; 2],
+        out: &mut Vec<FileChange>,
+    ) -> Result<()> {
+        if trees[0] == trees[1] {
+            return Ok(());
+        }
+        for (name, sides) in self.align(trees)?.into_iter().filter(|(_, [old, new])| old != new) {
+            let path = folder.join(os_str(&name));
+            let folders =
+                sides.map(|side| side.filter(|entry| entry.is_folder()).map(|entry| entry.id));
+            self.collect_changes(&path, folders, out)?;
+            let [old, new] = sides.map(|side| side.filter(|entry| !entry.is_folder()));
+            if old != new {
+                out.push(FileChange { path, old, new });
+            }
+        }
+        Ok(())
+    }
+
+    /// The patch id of `commit`; `None` for a merge, or a commit that changes nothing.
+    pub fn patch_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
+        match commit.is_merge() {
+            true => Ok(None),
+            false => self.patch_id_between(self.tree_before(commit)?, commit.tree),
+        }
+    }
+
+    /// Unlike `git patch-id` this heeds white space, since a match may be grounds to drop a commit.
+    pub fn patch_id_between(&self, old: TreeId, new: TreeId) -> Result<Option<PatchId>> {
+        let changes = self.changes(old, new)?;
+        let mut hasher = DefaultHasher::new();
+        for change in &changes {
+            let sides = [change.old, change.new];
+            (&change.path, sides.map(|side| side.map(|entry| entry.mode))).hash(&mut hasher);
+            let text = |side: Option<Entry>| match side.filter(|entry| entry.is_file()) {
+                // A partial clone may lack the blob.
+                Some(entry) => found(self.raw.find_blob(entry.id))
+                    .map(|blob| blob.filter(|blob| !blob.is_binary())),
+                None => Ok(None),
+            };
+            let (Some(old), Some(new)) = (text(change.old)?, text(change.new)?) else {
+                sides.hash(&mut hasher);
+                continue;
+            };
+            let patch = git2::Patch::from_blobs(&old, None, &new, None, None)?;
+            for hunk in 0..patch.num_hunks() {
+                for line in 0..patch.num_lines_in_hunk(hunk)? {
+                    let line = patch.line_in_hunk(hunk, line)?;
+                    (line.origin(), line.content()).hash(&mut hasher);
+                }
+            }
+        }
+        Ok((!changes.is_empty()).then(|| PatchId(hasher.finish())))
+    }
+
+    /// `git diff` over `span`, as text.
+    pub fn diff_text(&self, span: Span, options: &[&str]) -> Result<String> {
+        let ends = [span.base.to_string(), span.tip.to_string(), "--".into()];
+        let git = self.git("diff").args(["--no-color", "--no-ext-diff"]).args(options).args(ends);
+        Ok(String::from_utf8_lossy(&git.run()?).into_owned())
+    }
+
+    /// `git diff` over `span` on our own standard output, with the user's pager and diff tools.
+    pub fn show_diff(&self, span: Span, options: &[&str]) -> Result<()> {
+        let mut git = self.git("diff").args(options).args([
+            span.base.to_string(),
+            span.tip.to_string(),
+            "--".into(),
+        ]);
+        git.command.stdin(Stdio::inherit()).stdout(Stdio::inherit());
+        let output = git.attempt()?;
+        // Quitting the pager or closing the pipe ends git by a signal, which is no failure.
+        match output.status.code() {
+            Some(1..=128) => Err(git.failure(&output)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Questions about ancestry.
+
+use super::{Commit, Repo, commit_id, found, oid};
+use crate::error::Result;
+use crate::model::CommitId;
+
+/// How far a plain walk along first parents goes before the general one takes over.
+const SHORT_WALK: usize = 32;
+
+impl Repo {
+    /// Whether `old` is `new` or lies in its history. A commit that is gone lies in none.
+    pub fn is_ancestor(&self, old: CommitId, new: CommitId) -> Result<bool> {
+        Ok(old == new || self.merge_base(old, new)? == Some(old))
+    }
+
+    /// Whether `id` lies in the history of any of `tips`.
+    pub fn is_in_any(&self, id: CommitId, tips: &[CommitId]) -> Result<bool> {
+        for &tip in tips {
+            if self.is_ancestor(id, tip)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
+        Ok(found(self.raw.merge_base(oid(a)?, oid(b)?))?.map(commit_id))
+    }
+
+    /// The commits `base..tip`, oldest first, if they are a short, straight line from `base`.
+    pub fn straight_line(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
+        let mut line = Vec::new();
+        let mut at = tip;
+        while at != base {
+            let commit = self.commit(at)?;
+            match commit.parents[..] {
+                [parent] if line.len() < SHORT_WALK => at = parent,
+                _ => return Ok(None),
+            }
+            line.push(commit);
+        }
+        line.reverse();
+        Ok(Some(line))
+    }
+
+    /// The commits that `tip` has and none of `hidden` has, parents first.
+    pub fn commits(&self, hidden: &[CommitId], tip: CommitId) -> Result<Vec<Commit>> {
+        if let [base] = hidden
+            && let Some(line) = self.straight_line(*base, tip)?
+        {
+            return Ok(line);
+        }
+        let mut walk = self.raw.revwalk()?;
+        walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
+        walk.push(oid(tip)?)?;
+        for &id in hidden {
+            found(walk.hide(oid(id)?))?;
+        }
+        walk.map(|id| self.commit(commit_id(id?))).collect()
+    }
+
+    /// Whether some branch, tag or remote branch holds this commit.
+    pub fn is_on_a_ref(&self, id: CommitId) -> Result<bool> {
+        let outside = self.git("rev-list").args([
+            "-1",
+            &id.to_string(),
+            "--not",
+            "--branches",
+            "--tags",
+            "--remotes",
+            "--",
+        ]);
+        Ok(outside.run()?.is_empty())
+    }
+}

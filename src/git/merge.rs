@@ -1,0 +1,105 @@
+//! Three-way merges of trees, in memory, that always give git's own answer.
+//!
+//! Most commits in a restack touch files that the new base left alone, and those merge by taking
+//! entries. Anything else may hide a rename or need a merge driver, so git decides.
+
+use std::path::PathBuf;
+
+use git2::Oid;
+
+use super::command::{fields, text};
+use super::tree::Entry;
+use super::{Repo, TreeId};
+use crate::error::Result;
+use crate::sys::path_from_bytes;
+
+/// The result of a merge.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Merged {
+    Clean(TreeId),
+    /// `tree` has conflict markers in its files.
+    Conflict {
+        tree: TreeId,
+        paths: Vec<PathBuf>,
+    },
+}
+
+impl Merged {
+    pub fn clean(&self) -> Option<TreeId> {
+        match self {
+            Self::Clean(tree) => Some(*tree),
+            Self::Conflict { .. } => None,
+        }
+    }
+
+    pub fn tree(&self) -> TreeId {
+        let (Self::Clean(tree) | Self::Conflict { tree, .. }) = self;
+        *tree
+    }
+}
+
+impl Repo {
+    /// Applies to `ours` what `theirs` changed since `base`.
+    pub fn merge(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<Merged> {
+        if base == ours {
+            return Ok(Merged::Clean(theirs));
+        }
+        if base == theirs || ours == theirs {
+            return Ok(Merged::Clean(ours));
+        }
+        match self.merge_entries([base.0, ours.0, theirs.0])? {
+            Some(tree) => Ok(Merged::Clean(TreeId(tree))),
+            None => self.merge_with_git(base, ours, theirs),
+        }
+    }
+
+    /// Merges three versions of a folder that both sides changed, or declines.
+    fn merge_entries(&self, trees: [Oid; 3]) -> Result<Option<Oid>> {
+        let mut merged = Vec::new();
+        for (name, sides) in self.align(trees.map(Some))? {
+            let entry = match sides {
+                [base, ours, theirs] if base == ours => theirs,
+                [base, ours, theirs] if base == theirs => ours,
+                [Some(base), Some(ours), Some(theirs)]
+                    if ours != theirs
+                        && [base, ours, theirs].iter().all(|side| side.is_folder()) =>
+                {
+                    match self.merge_entries([base.id, ours.id, theirs.id])? {
+                        Some(id) => Some(Entry::folder(id)),
+                        None => return Ok(None),
+                    }
+                }
+                _ => return Ok(None),
+            };
+            merged.extend(entry.map(|entry| (name, entry)));
+        }
+        match merged.is_empty() {
+            true => Ok(None),
+            false => self.write_tree(merged).map(Some),
+        }
+    }
+
+    fn merge_with_git(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<Merged> {
+        // git 2.39 has no `--merge-base`, so the base is given as the sides' common parent.
+        let base = self.scratch_commit(base, &[], "base")?;
+        let ours = self.scratch_commit(ours, &[base], "ours")?;
+        let theirs = self.scratch_commit(theirs, &[base], "theirs")?;
+        let mut git = self
+            .git("merge-tree")
+            .args(["--write-tree", "-z", "--name-only", "--no-messages"])
+            .args([ours.to_string(), theirs.to_string()]);
+        let output = git.attempt()?;
+        let mut fields = fields(&output.stdout);
+        match (output.status.code(), fields.next().map(text)) {
+            (Some(0), Some(tree)) => Ok(Merged::Clean(tree.parse()?)),
+            (Some(1), Some(tree)) => Ok(Merged::Conflict {
+                tree: tree.parse()?,
+                paths: fields.map(path_from_bytes).collect(),
+            }),
+            _ => Err(git.failure(&output)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

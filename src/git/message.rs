@@ -1,0 +1,90 @@
+//! Commit messages, and the trailer that ties a commit to its phase.
+
+use super::split_lines;
+use crate::model::PhaseId;
+
+const TRAILER: &str = "Stack-Phase:";
+
+fn phase_on(line: &[u8]) -> Option<PhaseId> {
+    str::from_utf8(line.strip_prefix(TRAILER.as_bytes())?).ok()?.trim().parse().ok()
+}
+
+/// The phases that a message names. A squash leaves trailers mid-message, so every line counts.
+pub(crate) fn phases(message: &[u8]) -> impl Iterator<Item = PhaseId> {
+    message.split(|&byte| byte == b'\n').filter_map(phase_on)
+}
+
+/// Whether a message says nothing beyond its phase and sign-offs.
+pub(crate) fn is_blank(message: &[u8]) -> bool {
+    let says_nothing = |line: &&[u8]| {
+        line.trim_ascii().is_empty()
+            || phase_on(line).is_some()
+            || line.starts_with(b"Signed-off-by:")
+    };
+    split_lines(message).iter().all(says_nothing)
+}
+
+/// Strips white space as `git commit` does: at line ends, and blank lines outside or repeated.
+pub(crate) fn tidy(message: &[u8]) -> Vec<u8> {
+    let lines: Vec<&[u8]> =
+        message.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).collect();
+    let paragraphs = lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty());
+    let mut tidied =
+        paragraphs.map(|lines| lines.join(&b'\n')).collect::<Vec<_>>().join(&b"\n\n"[..]);
+    tidied.extend((!tidied.is_empty()).then_some(b'\n'));
+    tidied
+}
+
+/// A tidy `message` with a trailer for each of `ids` that it lacks, beside any other trailers.
+pub(crate) fn with_trailers(mut message: Vec<u8>, ids: &[PhaseId]) -> Vec<u8> {
+    for id in ids {
+        if phases(&message).any(|named| named == *id) {
+            continue;
+        }
+        let lines = split_lines(&message);
+        let last_paragraph =
+            lines.iter().rposition(|line| *line == b"\n").map(|blank| &lines[blank + 1..]);
+        let gap = if last_paragraph.is_some_and(|lines| lines.iter().all(is_trailer)) {
+            ""
+        } else {
+            "\n"
+        };
+        message.extend(format!("{gap}{TRAILER} {id}\n").bytes());
+    }
+    message
+}
+
+fn is_trailer(line: &&[u8]) -> bool {
+    let key = line.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-').count();
+    key > 0 && line[key..].starts_with(b": ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_trailer_joins_other_trailers_but_never_the_subject() {
+        let id: PhaseId = "00000000000000ab".parse().unwrap();
+        for (message, expected) in [
+            ("fix: a thing", "fix: a thing\n\n@"),
+            ("\n\nA  \n\n\n\n- b: c\n\n", "A\n\n- b: c\n\n@"),
+            ("A\n\nSigned-off-by: T <t@example.test>", "A\n\nSigned-off-by: T <t@example.test>\n@"),
+            ("A\n\nStack-Phase: 00000000000000ab\n\nB", "A\n\n@\nB\n"),
+            ("#12 stays", "#12 stays\n\n@"),
+        ] {
+            let made = with_trailers(tidy(message.as_bytes()), &[id]);
+            assert_eq!(
+                str::from_utf8(&made).unwrap(),
+                expected.replace("\n@", "\nStack-Phase: 00000000000000ab\n")
+            );
+            assert_eq!(phases(&made).collect::<Vec<_>>(), [id]);
+        }
+    }
+
+    #[test]
+    fn trailers_alone_are_no_message() {
+        assert!(is_blank(b"\nSigned-off-by: T\nStack-Phase: 00000000000000ab\n"));
+        assert!(!is_blank(b"Stack-Phase: explain the trailer\n"));
+    }
+}

@@ -1,0 +1,155 @@
+//! All use of git. git2 reads history, writes objects and moves refs; the git executable does
+//! whatever involves the index, the work tree, settings, content merges or the network.
+
+mod command;
+mod commit;
+mod config;
+mod diff;
+mod history;
+mod hooks;
+mod lines;
+mod merge;
+pub(crate) mod message;
+mod refs;
+mod remote;
+mod stage;
+mod tree;
+mod worktree;
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+pub(crate) use command::input_file;
+pub(crate) use commit::{Commit, Draft, Ident};
+pub(crate) use config::Config;
+pub(crate) use diff::PatchId;
+pub(crate) use hooks::CommitHooks;
+pub(crate) use lines::{Hunk, hunks, split_lines};
+pub(crate) use merge::Merged;
+pub(crate) use refs::{Head, RefMove};
+pub(crate) use remote::{Push, PushReport, PushResult};
+pub(crate) use stage::Stage;
+pub(crate) use tree::TreeId;
+pub(crate) use worktree::{Worktree, require_free};
+
+use crate::error::{Code, Error, IoContext, Result};
+use crate::model::CommitId;
+
+/// One repository, seen from one of its worktrees.
+pub(crate) struct Repo {
+    raw: git2::Repository,
+    config: OnceCell<Config>,
+    author: OnceCell<Ident>,
+    committer: OnceCell<Ident>,
+}
+
+impl Repo {
+    /// Opens the repository that git would use in `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        configure_libgit2();
+        let opened = if std::env::var_os("GIT_DIR").is_some() {
+            Self::open_named_by_environment(folder)
+        } else {
+            let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+            let flags = git2::RepositoryOpenFlags::CROSS_FS;
+            git2::Repository::open_ext(folder, flags, std::env::split_paths(&ceilings))
+        };
+        let raw = opened.map_err(|cause| match cause.code() {
+            git2::ErrorCode::NotFound => Error::new(
+                Code::NotARepository,
+                format!("{} is not in a git repository", folder.display()),
+                "go to one, name one with `-C DIR`, or make one with `git init`",
+            ),
+            _ => Error::new(
+                Code::UnsupportedRepository,
+                format!("cannot open this repository: {}", cause.message()),
+                "see whether `git status` works here; reftable and SHA-256 repositories are not supported",
+            ),
+        })?;
+        Ok(Self {
+            raw,
+            config: OnceCell::new(),
+            author: OnceCell::new(),
+            committer: OnceCell::new(),
+        })
+    }
+
+    /// git's hooks get `GIT_DIR`, and with it the work tree is `GIT_WORK_TREE` or what the
+    /// repository itself says.
+    fn open_named_by_environment(folder: &Path) -> Result<git2::Repository, git2::Error> {
+        let named = |variable| std::env::var_os(variable).map(|path| folder.join(path));
+        let raw = git2::Repository::open(named("GIT_DIR").unwrap_or_default())?;
+        if let Some(root) = named("GIT_WORK_TREE") {
+            raw.set_workdir(&root, false)?;
+        }
+        Ok(raw)
+    }
+
+    /// The folder that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        self.raw.commondir()
+    }
+
+    /// The root of this work tree; `None` in a bare repository.
+    pub fn root(&self) -> Option<&Path> {
+        self.raw.workdir().map(trimmed)
+    }
+
+    /// Where programs are run: the work tree's root, if there is one.
+    pub fn home(&self) -> &Path {
+        self.root().unwrap_or(self.raw.path())
+    }
+
+    /// `path`, as the user typed it, relative to the work tree's root if it lies inside.
+    pub fn relative(&self, path: &Path) -> Result<Option<PathBuf>> {
+        let folder =
+            path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let whole = folder.canonicalize().at(path)?.join(path.file_name().unwrap_or_default());
+        Ok(self.root().and_then(|root| whole.strip_prefix(root).ok()).map(Path::to_owned))
+    }
+}
+
+/// `path` without the slash that libgit2 ends folders with.
+fn trimmed(path: &Path) -> &Path {
+    path.components().as_path()
+}
+
+fn configure_libgit2() {
+    static ONCE: std::sync::Once = std::sync::Once::new();
+    ONCE.call_once(|| {
+        // git does not hash again what it reads either.
+        git2::opts::strict_hash_verification(false);
+        #[expect(unsafe_code, reason = "git2 has no safe way to name an extension")]
+        // SAFETY: this changes a libgit2 global, once, before this crate opens any repository.
+        let _ = unsafe { git2::opts::set_extensions(&["partialclone"]) };
+    });
+}
+
+fn oid(id: CommitId) -> Result<git2::Oid> {
+    Ok(git2::Oid::from_bytes(id.as_bytes())?)
+}
+
+fn commit_id(oid: git2::Oid) -> CommitId {
+    CommitId::from_bytes(oid.as_bytes())
+}
+
+/// Turns "not found" into `None`.
+fn found<T>(result: Result<T, git2::Error>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(cause) if cause.code() == git2::ErrorCode::NotFound => Ok(None),
+        Err(cause) => Err(cause.into()),
+    }
+}
+
+impl From<git2::Error> for Error {
+    fn from(cause: git2::Error) -> Self {
+        let hint = match cause.code() {
+            git2::ErrorCode::Locked => {
+                "wait for the other git process; if there is none, delete that lock file"
+            }
+            _ => "check the repository with `git fsck`, and its permissions and free disk space",
+        };
+        Self::new(Code::Git, cause.message().trim_end_matches([':', ' ']), hint)
+    }
+}

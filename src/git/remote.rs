@@ -1,0 +1,224 @@
+//! Pushing and fetching, through the git executable and so with the user's hooks and credentials.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Repo;
+use super::command::{Git, text};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::model::{Branch, CommitId};
+use crate::progress::Progress;
+
+/// One branch to push.
+#[derive(Clone, Debug)]
+pub(crate) struct Push {
+    pub branch: Branch,
+    /// Where the remote's branch must be for the push to replace it; `None` for absent.
+    pub lease: Option<CommitId>,
+}
+
+/// What became of one branch.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum PushResult {
+    Moved,
+    UpToDate,
+    /// The remote's branch is not where the lease says.
+    Stale,
+    Rejected(String),
+    /// It was not tried, or fell with the rest of an atomic push.
+    NotPushed,
+}
+
+/// What became of a push.
+pub(crate) struct PushReport {
+    /// One for each branch, in order.
+    pub results: Vec<PushResult>,
+    pub succeeded: bool,
+    pub atomic: bool,
+    /// What git, its hooks and the server said.
+    pub output: String,
+}
+
+struct Transfer {
+    succeeded: bool,
+    stdout: String,
+    stderr: String,
+}
+
+impl Repo {
+    /// Pushes all of `pushes` or none, where the server allows that.
+    pub fn push(
+        &self,
+        remote: &str,
+        pushes: &[Push],
+        verify: bool,
+        progress: &dyn Progress,
+    ) -> Result<PushReport> {
+        let attempt = |options: &[&str]| {
+            let leases = pushes.iter().map(|push| {
+                format!(
+                    "--force-with-lease={}:{}",
+                    push.branch.full(),
+                    push.lease.map(|id| id.to_string()).unwrap_or_default()
+                )
+            });
+            let git = self
+                .git("push")
+                .args(["--porcelain", "--no-follow-tags"])
+                .args(options)
+                .args((!verify).then_some("--no-verify"))
+                .args(progress.is_attended().then_some("--progress"))
+                .args(leases)
+                .args(["--", remote])
+                .args(pushes.iter().map(|push| format!("{0}:{0}", push.branch.full())));
+            transfer(git, &format!("Pushing to {remote}"), progress)
+                .map(|done| report(&done, pushes, options.contains(&"--atomic")))
+        };
+        let upstream = self.lacks_upstream(remote, pushes)?.then_some("--set-upstream");
+        let first = attempt(&Vec::from_iter(upstream.into_iter().chain(["--atomic"])))?;
+        // The option's name is the one part of git's complaint that no locale translates.
+        let unsupported = |line: &str| line.contains("--atomic") && !line.starts_with("remote:");
+        if first.succeeded || !first.output.lines().any(unsupported) {
+            return Ok(first);
+        }
+        // A rehearsal at least keeps a stale lease from splitting the stack.
+        let mut rehearsal = attempt(&["--dry-run", "--no-verify"])?;
+        if rehearsal.succeeded {
+            return attempt(upstream.as_slice());
+        }
+        for result in rehearsal.results.iter_mut().filter(|result| **result == PushResult::Moved) {
+            *result = PushResult::NotPushed;
+        }
+        Ok(rehearsal)
+    }
+
+    /// git rewrites its config file twice for each upstream it sets, so it is only asked when needed.
+    fn lacks_upstream(&self, remote: &str, pushes: &[Push]) -> Result<bool> {
+        let config = self.config()?;
+        Ok(pushes.iter().any(|Push { branch, .. }| {
+            config.get(&format!("branch.{branch}.remote")) != Some(remote)
+                || config.get(&format!("branch.{branch}.merge")) != Some(&branch.full())
+        }))
+    }
+
+    /// Asks the remote where these branches are now.
+    pub fn ask_remote(
+        &self,
+        remote: &str,
+        branches: &[&Branch],
+        progress: &dyn Progress,
+    ) -> Result<HashMap<Branch, CommitId>> {
+        let url = self.git("remote").args(["get-url", "--push", "--", remote]).line()?;
+        let git = self
+            .git("ls-remote")
+            .args(["--", &url])
+            .args(branches.iter().map(|branch| branch.full()));
+        let done = fetched(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
+        let tips = done.stdout.lines().filter_map(|line| {
+            let (id, name) = line.split_once("\trefs/heads/")?;
+            Some((name.parse().ok()?, id.parse().ok()?))
+        });
+        Ok(tips.collect())
+    }
+
+    /// Updates the remote-tracking refs of these branches, whatever the clone's own refspec covers.
+    pub fn fetch(&self, remote: &str, branches: &[&Branch], progress: &dyn Progress) -> Result<()> {
+        // As patterns, because git fails the whole fetch over a plain name that the remote lacks.
+        let refspecs = branches
+            .iter()
+            .map(|branch| format!("+refs/heads/{branch}*:refs/remotes/{remote}/{branch}*"));
+        let git = self
+            .git("fetch")
+            .args(["--prune", "--no-prune-tags", "--no-write-fetch-head", "--refmap="])
+            .args(progress.is_attended().then_some("--progress"))
+            .args(["--", remote])
+            .args(refspecs);
+        fetched(transfer(git, &format!("Fetching from {remote}"), progress)?, remote).map(drop)
+    }
+}
+
+fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
+    match done.succeeded {
+        true => Ok(done),
+        false => Err(Error::new(
+            Code::FetchFailed,
+            format!("cannot read from {remote}:\n{}", done.stderr.trim()),
+            format!("see whether `git fetch {remote}` works; no branch was changed"),
+        )),
+    }
+}
+
+/// Runs a command that uses the network, turning its progress lines into `progress`.
+fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Result<Transfer> {
+    static METER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"^(?:remote: )?(?:([A-Z][a-z]+ (?:objects|deltas)): +(?:([0-9]+)%)?|Delta compression |Total [0-9]+ \()").ok()
+    });
+    if !progress.is_attended() {
+        git = git.env("GIT_TERMINAL_PROMPT", "0");
+    }
+    let mut child = git.spawn()?;
+    progress.begin_transfer(label);
+    let (out, err) = (child.stdout.take(), child.stderr.take());
+    let (mut stdout, mut stderr) = (Vec::new(), String::new());
+    std::thread::scope(|scope| {
+        scope.spawn(|| out.map(|mut out| out.read_to_end(&mut stdout)));
+        for piece in err
+            .into_iter()
+            .flat_map(|err| BufReader::new(err).split(b'\r'))
+            .map_while(|piece| piece.ok())
+        {
+            for line in String::from_utf8_lossy(&piece).lines() {
+                match progress.is_attended().then(|| METER.as_ref()?.captures(line)).flatten() {
+                    Some(meter) => {
+                        if let (Some(stage), Some(percent)) = (meter.get(1), meter.get(2)) {
+                            progress.advance(stage.as_str(), percent.as_str().parse().unwrap_or(0));
+                        }
+                    }
+                    None => stderr.extend([line.trim_end(), "\n"]),
+                }
+            }
+        }
+    });
+    let status = child.wait().at("git");
+    progress.end();
+    Ok(Transfer { succeeded: status?.success(), stdout: text(&stdout), stderr })
+}
+
+/// Reads `git push --porcelain`, whose standard output also carries the pre-push hook's.
+fn report(done: &Transfer, pushes: &[Push], atomic: bool) -> PushReport {
+    let mut results = HashMap::new();
+    let mut output = String::new();
+    for line in done.stdout.lines() {
+        match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
+            [flag, refs, summary] if refs.starts_with("refs/heads/") => {
+                let result = match flag {
+                    "=" => PushResult::UpToDate,
+                    "!" if summary.contains("stale info") => PushResult::Stale,
+                    "!" if summary.contains("atomic") => PushResult::NotPushed,
+                    "!" => PushResult::Rejected(summary.to_owned()),
+                    _ => PushResult::Moved,
+                };
+                results.insert(refs.split(':').next().unwrap_or(refs), result);
+            }
+            _ if line == "Done" || line.starts_with("To ") || line.starts_with("branch '") => {}
+            _ => output.extend([line, "\n"]),
+        }
+    }
+    output.extend(
+        done.stderr
+            .lines()
+            .filter(|line| *line != "Everything up-to-date")
+            .flat_map(|line| [line, "\n"]),
+    );
+    let result_of =
+        |push: &Push| results.remove(&*push.branch.full()).unwrap_or(PushResult::NotPushed);
+    PushReport {
+        results: pushes.iter().map(result_of).collect(),
+        succeeded: done.succeeded,
+        atomic,
+        output,
+    }
+}

@@ -1,0 +1,167 @@
+//! Tree objects, read and written as raw entries: libgit2's builder looks up every entry it is given.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use git2::Oid;
+
+use super::{Repo, found};
+use crate::error::{Code, Error, Result};
+use crate::model::string_form;
+
+/// The id of a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TreeId(pub(super) Oid);
+
+impl fmt::Display for TreeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl FromStr for TreeId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(Self(text.parse()?))
+    }
+}
+
+string_form!(TreeId);
+
+/// What a tree holds under one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Entry {
+    pub mode: u32,
+    pub id: Oid,
+}
+
+const FOLDER: u32 = 0o040000;
+
+impl Entry {
+    pub fn folder(id: Oid) -> Self {
+        Self { mode: FOLDER, id }
+    }
+
+    pub fn is_folder(self) -> bool {
+        self.mode == FOLDER
+    }
+
+    /// Neither a folder, a symbolic link nor a submodule.
+    pub fn is_file(self) -> bool {
+        self.mode & 0o170000 == 0o100000
+    }
+}
+
+/// Each name in any of `N` trees, with what each tree holds under it.
+pub(super) type Aligned<const N: usize> = Vec<(Vec<u8>, [Option<Entry>; N])>;
+
+impl Repo {
+    pub fn empty_tree(&self) -> Result<TreeId> {
+        self.write_tree(Vec::new()).map(TreeId)
+    }
+
+    /// Lines up the entries of several trees by name. `None` stands for an empty tree.
+    pub(super) fn align<const N: usize>(&self, trees: [Option<Oid>; N]) -> Result<Aligned<N>> {
+        let odb = self.raw.odb()?;
+        let objects = trees
+            .iter()
+            .map(|id| id.map(|id| odb.read(id)).transpose())
+            .collect::<Result<Vec<_>, _>>()?;
+        let mut entries = Vec::new();
+        for (side, object) in objects.iter().enumerate() {
+            let Some(object) = object else { continue };
+            let (mut rest, id_len) = (object.data(), object.id().as_bytes().len());
+            while !rest.is_empty() {
+                let (name, entry) = next_entry(&mut rest, id_len).ok_or_else(|| {
+                    Error::new(
+                        Code::Git,
+                        format!("tree {} is damaged", object.id()),
+                        "run `git fsck`",
+                    )
+                })?;
+                entries.push((name, side, entry));
+            }
+        }
+        entries.sort_by_key(|(name, ..)| *name);
+        let by_name = entries.chunk_by(|a, b| a.0 == b.0).map(|same| {
+            let mut sides = [None; N];
+            same.iter().for_each(|&(_, side, entry)| sides[side] = Some(entry));
+            (same[0].0.to_vec(), sides)
+        });
+        Ok(by_name.collect())
+    }
+
+    pub(super) fn write_tree(&self, mut entries: Vec<(Vec<u8>, Entry)>) -> Result<Oid> {
+        entries.sort_by(git_order);
+        let mut object = Vec::new();
+        for (name, entry) in &entries {
+            let digits = if entry.is_folder() { 5 } else { 6 };
+            object.extend(
+                (0..digits).rev().map(|place| b'0' + (entry.mode >> (3 * place) & 7) as u8),
+            );
+            object.push(b' ');
+            object.extend_from_slice(name);
+            object.push(0);
+            object.extend_from_slice(entry.id.as_bytes());
+        }
+        Ok(self.raw.odb()?.write(git2::ObjectType::Tree, &object)?)
+    }
+
+    fn entry(&self, tree: TreeId, path: &Path) -> Result<Option<Entry>> {
+        let entry = found(self.raw.find_tree(tree.0)?.get_path(path))?;
+        Ok(entry.map(|entry| Entry { mode: entry.filemode() as u32, id: entry.id() }))
+    }
+
+    pub fn tree_has(&self, tree: TreeId, path: &Path) -> Result<bool> {
+        Ok(self.entry(tree, path)?.is_some())
+    }
+
+    /// The content of the ordinary file at `path`, if there is one and it is text.
+    pub fn text_file(&self, tree: TreeId, path: &Path) -> Result<Option<Vec<u8>>> {
+        let Some(entry) = self.entry(tree, path)?.filter(|entry| entry.is_file()) else {
+            return Ok(None);
+        };
+        let blob = found(self.raw.find_blob(entry.id))?;
+        Ok(blob.filter(|blob| !blob.is_binary()).map(|blob| blob.content().to_vec()))
+    }
+
+    /// `tree` with new content for a file that it has.
+    pub fn with_content(&self, tree: TreeId, path: &Path, content: &[u8]) -> Result<TreeId> {
+        let mut parts = path.iter();
+        let first = parts.next().unwrap_or_default().as_encoded_bytes();
+        let mut entries = Vec::new();
+        for (name, [entry]) in self.align([Some(tree.0)])? {
+            let Some(mut entry) = entry else { continue };
+            if name == first {
+                entry.id = match entry.is_folder() {
+                    true => self.with_content(TreeId(entry.id), parts.as_path(), content)?.0,
+                    false => self.raw.blob(content)?,
+                };
+            }
+            entries.push((name, entry));
+        }
+        self.write_tree(entries).map(TreeId)
+    }
+}
+
+/// Takes `<octal mode> <name>\0<id>` off the front of `rest`.
+fn next_entry<'a>(rest: &mut &'a [u8], id_len: usize) -> Option<(&'a [u8], Entry)> {
+    let space = rest.iter().position(|&byte| byte == b' ')?;
+    let end = rest.iter().position(|&byte| byte == 0)?;
+    let mode = u32::from_str_radix(str::from_utf8(&rest[..space]).ok()?, 8).ok()?;
+    let name = rest.get(space + 1..end)?;
+    let (id, after) = rest[end + 1..].split_at_checked(id_len)?;
+    *rest = after;
+    Some((name, Entry { mode, id: Oid::from_bytes(id).ok()? }))
+}
+
+/// git sorts a folder as if its name ended in `/`.
+fn git_order(a: &(Vec<u8>, Entry), b: &(Vec<u8>, Entry)) -> Ordering {
+    fn key((name, entry): &(Vec<u8>, Entry)) -> impl Iterator<Item = &u8> {
+        name.iter().chain(entry.is_folder().then_some(&b'/'))
+    }
+    key(a).cmp(key(b))
+}

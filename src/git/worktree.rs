@@ -1,0 +1,305 @@
+//! Worktrees: what each holds, and moving its files from one tree to another.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::command::{fields, text};
+use super::refs::read_head;
+use super::{Head, Repo, TreeId, trimmed};
+use crate::error::{Code, Error, Result};
+use crate::model::{Branch, CommitId, text::list};
+use crate::sys::path_from_bytes;
+
+/// One checkout of the repository.
+#[derive(Clone, Debug)]
+pub(crate) struct Worktree {
+    pub root: PathBuf,
+    pub(super) git_dir: PathBuf,
+    pub head: Head,
+}
+
+/// The file that marks each of git's multi-step commands, and that command.
+const UNDER_WAY: [(&str, &str); 7] = [
+    ("rebase-merge", "rebase"),
+    ("rebase-apply/applying", "am"),
+    ("rebase-apply", "rebase"),
+    ("MERGE_HEAD", "merge"),
+    ("CHERRY_PICK_HEAD", "cherry-pick"),
+    ("REVERT_HEAD", "revert"),
+    ("BISECT_LOG", "bisect"),
+];
+
+impl Worktree {
+    fn of(raw: &git2::Repository) -> Result<Option<Self>> {
+        let Some(root) = raw.workdir() else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            root: trimmed(root).into(),
+            git_dir: raw.path().into(),
+            head: read_head(raw)?,
+        }))
+    }
+
+    pub fn index(&self) -> PathBuf {
+        self.git_dir.join("index")
+    }
+
+    /// The git command that has stopped here part-way.
+    pub fn busy_with(&self) -> Option<&'static str> {
+        UNDER_WAY
+            .iter()
+            .find(|(file, _)| self.git_dir.join(file).exists())
+            .map(|(_, command)| *command)
+    }
+
+    pub fn require_idle(&self) -> Result<()> {
+        let Some(command) = self.busy_with() else {
+            return Ok(());
+        };
+        Err(Error::new(
+            Code::OperationInProgress,
+            format!("a git {command} is in progress in {}", self.root.display()),
+            match command {
+                "bisect" => "end it with `git bisect reset`".into(),
+                _ => format!(
+                    "finish it with `git {command} --continue`, or give it up with `git {command} --abort`"
+                ),
+            },
+        ))
+    }
+
+    /// Whether `branch` is checked out here, or will be moved by a rebase that has stopped here.
+    pub fn holds(&self, branch: &Branch) -> bool {
+        let names = |file: &&str| {
+            let listed = fs::read_to_string(self.git_dir.join(file)).unwrap_or_default();
+            listed.lines().any(|line| line == branch.full())
+        };
+        match &self.head {
+            Head::Branch(current) => current == branch,
+            Head::Detached(_) => {
+                ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name"]
+                    .iter()
+                    .any(names)
+            }
+        }
+    }
+}
+
+impl Repo {
+    /// The worktree that we are in.
+    pub fn worktree(&self) -> Result<Worktree> {
+        Worktree::of(&self.raw)?.ok_or_else(|| {
+            Error::new(
+                Code::NoWorktree,
+                "this needs a work tree, and the repository is bare",
+                "run it in one of `git worktree list`",
+            )
+        })
+    }
+
+    /// Every worktree whose folder still exists, ours first.
+    pub fn worktrees(&self) -> Result<Vec<Worktree>> {
+        let linked =
+            fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
+        let git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
+        let mut all = Vec::from_iter(Worktree::of(&self.raw)?);
+        for git_dir in git_dirs.filter(|git_dir| git_dir != self.raw.path()) {
+            if let Ok(raw) = git2::Repository::open(&git_dir) {
+                all.extend(Worktree::of(&raw)?.filter(|worktree| worktree.root.exists()));
+            }
+        }
+        Ok(all)
+    }
+
+    pub fn worktree_at(&self, root: &Path) -> Result<Option<Worktree>> {
+        match self.root() == Some(root) {
+            true => Worktree::of(&self.raw),
+            false => Ok(self.worktrees()?.into_iter().find(|worktree| worktree.root == root)),
+        }
+    }
+
+    /// The tree of the commit that `head` stands for.
+    pub fn head_tree(&self, head: &Head) -> Result<TreeId> {
+        self.head_commit(head)?.map_or_else(|| self.empty_tree(), |id| self.tree_of(id))
+    }
+
+    /// The paths that `git status` lists, given `options`.
+    fn status(&self, root: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
+        let listing = self
+            .git_in(root, "status")
+            .args(["--porcelain", "-z", "--no-renames"])
+            .args(options)
+            .run()?;
+        Ok(fields(&listing).filter_map(|entry| entry.get(3..)).map(path_from_bytes).collect())
+    }
+
+    /// Whether a tracked file differs from HEAD.
+    pub fn has_edits(&self, root: &Path) -> Result<bool> {
+        Ok(!self.status(root, &["--untracked-files=no"])?.is_empty())
+    }
+
+    /// The changed and new files.
+    pub fn dirty_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        self.status(root, &["--untracked-files=all"])
+    }
+
+    /// Whether removing the worktree would lose any file, even an ignored one.
+    pub fn holds_anything_new(&self, root: &Path) -> Result<bool> {
+        Ok(!self.status(root, &["--untracked-files=normal", "--ignored"])?.is_empty())
+    }
+
+    /// Moves the index and files from one tree to another, keeping edits to files that both share.
+    ///
+    /// git changes nothing if an edit or an untracked file is in the way.
+    pub fn move_files(&self, root: &Path, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
+        if from == to {
+            return Ok(());
+        }
+        let read_tree = || {
+            let git =
+                self.git_in(root, "read-tree").args(["-m", "-u"]).args(dry_run.then_some("-n"));
+            git.args([from.to_string(), to.to_string()]).run().map(drop)
+        };
+        if read_tree().is_ok() {
+            return Ok(());
+        }
+        // A file that was only touched looks edited until `git status` has refreshed the index.
+        let dirty = self.dirty_paths(root)?;
+        read_tree().or_else(|error| {
+            let changed = self.changed_paths(from, to)?;
+            let folders: HashSet<&Path> =
+                changed.iter().flat_map(|path| path.ancestors()).collect();
+            let files: HashSet<&Path> = changed.iter().map(PathBuf::as_path).collect();
+            let in_the_way: Vec<_> = dirty
+                .iter()
+                .filter(|path| {
+                    folders.contains(path.as_path())
+                        || path.ancestors().any(|above| files.contains(above))
+                })
+                .map(|path| path.display())
+                .collect();
+            if in_the_way.is_empty() {
+                return Err(error);
+            }
+            Err(Error::new(
+                Code::DirtyWorktree,
+                format!(
+                    "uncommitted changes in {} would be overwritten: {}",
+                    root.display(),
+                    list(in_the_way)
+                ),
+                "commit them, or set them aside with `git stash -u`, then run the command again",
+            ))
+        })
+    }
+
+    /// `git switch`. False means that it switched, and its `post-checkout` hook then failed.
+    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
+        let target = Head::Branch(branch.clone());
+        let rehearse = || {
+            self.move_files(&here.root, self.head_tree(&here.head)?, self.head_tree(&target)?, true)
+        };
+        if dry_run {
+            return rehearse().map(|()| true);
+        }
+        match self.git("switch").args(["--quiet", "--", branch]).run() {
+            Ok(_) => Ok(true),
+            Err(_) if self.head()? == target => Ok(false),
+            // The rehearsal names the files in the way.
+            Err(error) => rehearse().and(Err(error)),
+        }
+    }
+
+    /// Moves the index alone from one tree to another.
+    pub fn move_index(&self, root: &Path, from: TreeId, to: TreeId) -> Result<()> {
+        if from != to {
+            self.git_in(root, "read-tree")
+                .args(["-m", "-i", &from.to_string(), &to.to_string()])
+                .run()?;
+            self.git_in(root, "update-index").args(["-q", "--refresh"]).attempt()?;
+        }
+        Ok(())
+    }
+
+    /// Checks `head` out in a new worktree. The caller runs `post-checkout`, once it is unlocked.
+    pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
+        let git = self
+            .git_with(self.home(), &["-c", "core.hooksPath=/dev/null"], "worktree")
+            .args(["add", "--quiet"]);
+        match head {
+            Head::Branch(branch) => git.arg("--").arg(root).arg(&**branch),
+            Head::Detached(id) => git.args(["--detach", "--"]).arg(root).arg(id.to_string()),
+        }
+        .run()
+        .map(drop)
+    }
+
+    /// Checks out every file in a worktree that began as a sparse checkout.
+    pub fn fill_sparse_worktree(&self, root: &Path) -> Result<()> {
+        if self.config()?.flag("core.sparseCheckout", false)? {
+            self.git_in(root, "sparse-checkout").arg("disable").run()?;
+        }
+        Ok(())
+    }
+
+    /// Removes a worktree; one with changes only if `force`.
+    pub fn remove_worktree(&self, root: &Path, force: bool) -> Result<()> {
+        let git = self
+            .git_in(self.common_dir(), "worktree")
+            .arg("remove")
+            .args(force.then_some("--force"));
+        git.arg("--").arg(root).run().map(drop)
+    }
+
+    /// Applies `commit` to the index and files, leaving git's own conflict markers and rerere state.
+    pub fn apply_with_markers(&self, commit: CommitId) -> Result<()> {
+        let mut git = self.git("cherry-pick").args(["--no-commit", &commit.to_string()]);
+        let output = git.attempt()?;
+        match output.status.code() {
+            Some(0 | 1) => Ok(()),
+            _ => Err(git.failure(&output)),
+        }
+    }
+
+    /// Ends what [`Self::apply_with_markers`] began. `resolved` lets rerere learn from it.
+    pub fn end_conflict(&self, root: &Path, resolved: bool) -> Result<()> {
+        self.git_in(root, "rerere").args((!resolved).then_some("clear")).attempt()?;
+        self.git_in(root, "cherry-pick").arg("--quit").attempt().map(drop)
+    }
+
+    /// The files whose conflicts are not marked as resolved.
+    pub fn unmerged_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
+        let listing = self.git_in(root, "ls-files").args(["--unmerged", "-z"]).run()?;
+        let paths =
+            fields(&listing).filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
+        let mut paths: Vec<PathBuf> = paths.map(path_from_bytes).collect();
+        paths.dedup();
+        Ok(paths)
+    }
+
+    /// Whether git ignores this untracked path.
+    pub(super) fn is_ignored(&self, path: &Path) -> Result<bool> {
+        let output = self
+            .git("check-ignore")
+            .args(["-z", "--stdin"])
+            .input(path.as_os_str().as_encoded_bytes())?
+            .attempt()?;
+        Ok(!text(&output.stdout).is_empty())
+    }
+}
+
+/// Refuses a branch that some worktree has.
+pub(crate) fn require_free(head: &Head, worktrees: &[Worktree]) -> Result<()> {
+    let holder = head
+        .branch()
+        .and_then(|branch| Some((branch, worktrees.iter().find(|other| other.holds(branch))?)));
+    holder.map_or(Ok(()), |(branch, holder)| {
+        Err(Error::new(
+            Code::WorktreeBusy,
+            format!("{branch} is checked out in {}", holder.root.display()),
+            "work on it there, or switch that worktree to another branch",
+        ))
+    })
+}

@@ -1,0 +1,99 @@
+//! The queue of events that hooks have yet to hear of, and which of a team's hooks are trusted.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Columns, Store, to_json};
+use crate::error::Result;
+use crate::model::EventKind;
+
+/// The same on every delivery of one event, so that a hook can tell a repeat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct EventId(String);
+
+impl EventId {
+    pub fn random() -> Self {
+        Self(format!("{:032x}", fastrand::u128(..)))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// All that a hook is told, fixed when the event happens.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Event<Kind = EventKind> {
+    pub id: EventId,
+    pub kind: Kind,
+    pub variables: BTreeMap<String, String>,
+    pub document: serde_json::Value,
+}
+
+impl<Kind> Event<Kind> {
+    /// The slug of the ticket that it is about.
+    pub fn ticket(&self) -> Option<&str> {
+        self.document["ticket"]["slug"].as_str()
+    }
+}
+
+/// An event in the queue.
+#[derive(Debug)]
+pub(crate) struct Queued {
+    pub event: Event,
+    /// The hooks that have had it.
+    pub delivered: Vec<String>,
+    /// Why it waits for a retry.
+    pub failure: Option<String>,
+}
+
+impl Store {
+    pub fn queue_event(&self, event: &Event) -> Result<()> {
+        let sql = "INSERT INTO events (id, event, delivered) VALUES (?, ?, '[]')";
+        self.execute(sql, (event.id.as_str(), to_json(event)?)).map(drop)
+    }
+
+    /// The queue, oldest first.
+    pub fn events(&self) -> Result<Vec<Queued>> {
+        self.query("SELECT event, delivered, failure FROM events ORDER BY seq", [], |row| {
+            let mut c = Columns::of(row);
+            Ok(Queued { event: c.json()?, delivered: c.json()?, failure: c.plain()? })
+        })
+    }
+
+    pub fn update_event(&self, queued: &Queued) -> Result<()> {
+        let values = (to_json(&queued.delivered)?, &queued.failure, queued.event.id.as_str());
+        self.execute("UPDATE events SET delivered = ?, failure = ? WHERE id = ?", values).map(drop)
+    }
+
+    /// Takes a failed event for a retry. False means that another process has.
+    pub fn claim_event(&self, id: &EventId) -> Result<bool> {
+        Ok(self.execute(
+            "UPDATE events SET failure = NULL WHERE id = ? AND failure IS NOT NULL",
+            [id.as_str()],
+        )? > 0)
+    }
+
+    pub fn remove_event(&self, id: &EventId) -> Result<()> {
+        self.execute("DELETE FROM events WHERE id = ?", [id.as_str()]).map(drop)
+    }
+
+    /// The digest at which each of the team's hooks was trusted.
+    pub fn trusted_hooks(&self) -> Result<HashMap<String, String>> {
+        let pins = self.query("SELECT name, digest FROM trusted_hooks", [], |row| {
+            Ok((row.get(0)?, row.get(1)?))
+        })?;
+        Ok(pins.into_iter().collect())
+    }
+
+    pub fn set_trusted_hooks(&self, pins: &[(String, String)]) -> Result<()> {
+        self.atomically(|| {
+            self.execute("DELETE FROM trusted_hooks", [])?;
+            pins.iter().try_for_each(|(name, digest)| {
+                self.execute("INSERT OR REPLACE INTO trusted_hooks VALUES (?, ?)", (name, digest))
+                    .map(drop)
+            })
+        })
+    }
+}

@@ -1,0 +1,122 @@
+//! The undo history, and the slots that hold work under way. What an entry means is `txn`'s affair.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Columns, Store, to_json};
+use crate::error::Result;
+use crate::model::{Slug, Time};
+
+/// An operation's number, counted up from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct OperationId(u32);
+
+impl std::fmt::Display for OperationId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum OperationState {
+    Done,
+    Undone,
+    /// It can be neither undone nor redone, but its commits are still pinned.
+    Discarded,
+}
+
+/// One line of the history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Operation {
+    pub id: OperationId,
+    pub at: Time,
+    pub plan: Slug,
+    pub summary: String,
+    pub state: OperationState,
+}
+
+/// The kinds of work under way. There is at most one of each.
+#[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Slot {
+    /// The change that is being applied.
+    Intent,
+    /// The rewrite that waits on a conflict.
+    Paused,
+}
+
+impl Store {
+    pub fn slot<T: DeserializeOwned>(&self, slot: Slot) -> Result<Option<T>> {
+        let sql = "SELECT entry FROM journal WHERE slot = ?";
+        Ok(self.query(sql, [<&str>::from(slot)], |row| Columns::of(row).json())?.pop())
+    }
+
+    pub fn fill_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
+        self.execute(
+            "INSERT OR REPLACE INTO journal VALUES (?, ?)",
+            (<&str>::from(slot), to_json(entry)?),
+        )
+        .map(drop)
+    }
+
+    pub fn clear_slot(&self, slot: Slot) -> Result<()> {
+        self.execute("DELETE FROM journal WHERE slot = ?", [<&str>::from(slot)]).map(drop)
+    }
+
+    pub fn next_operation_id(&self) -> Result<OperationId> {
+        let last = self
+            .query("SELECT coalesce(max(id), 0) FROM operations", [], |row| row.get::<_, u32>(0))?;
+        Ok(OperationId(last.first().map_or(1, |last| last + 1)))
+    }
+
+    /// The history, newest first.
+    pub fn operations(&self) -> Result<Vec<Operation>> {
+        self.query(
+            "SELECT id, at, plan, summary, state FROM operations ORDER BY id DESC",
+            [],
+            |row| {
+                let mut c = Columns::of(row);
+                Ok(Operation {
+                    id: OperationId(c.plain()?),
+                    at: c.parsed()?,
+                    plan: c.parsed()?,
+                    summary: c.plain()?,
+                    state: c.parsed()?,
+                })
+            },
+        )
+    }
+
+    pub fn change_of<T: DeserializeOwned>(&self, id: OperationId) -> Result<Option<T>> {
+        Ok(self
+            .query("SELECT change FROM operations WHERE id = ?", [id.0], |row| {
+                Columns::of(row).json()
+            })?
+            .pop())
+    }
+
+    /// Adds to the history. What was undone before a new operation can no longer be redone.
+    pub fn add_operation(&self, operation: &Operation, change: &impl Serialize) -> Result<()> {
+        let Operation { id, at, plan, summary, state } = operation;
+        if *state == OperationState::Done {
+            self.execute("UPDATE operations SET state = 'discarded' WHERE state = 'undone'", [])?;
+        }
+        let values = (id.0, at.to_string(), &**plan, summary, state.to_string(), to_json(change)?);
+        self.execute("INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
+    }
+
+    pub fn set_operation_state(&self, id: OperationId, state: OperationState) -> Result<()> {
+        self.execute("UPDATE operations SET state = ? WHERE id = ?", (state.to_string(), id.0))
+            .map(drop)
+    }
+
+    /// Forgets all but the `keep` operations that end with `newest`, and says which went.
+    pub fn trim_operations(&self, newest: OperationId, keep: u32) -> Result<Vec<OperationId>> {
+        let sql = "DELETE FROM operations WHERE id <= ? RETURNING id";
+        self.query(sql, [newest.0.saturating_sub(keep)], |row| row.get(0).map(OperationId))
+    }
+}

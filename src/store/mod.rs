@@ -1,0 +1,211 @@
+//! The SQLite file that holds plans, the undo history, and work under way.
+
+mod events;
+mod journal;
+mod passes;
+mod plans;
+mod rows;
+
+use std::cell::OnceCell;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::time::Duration;
+
+pub(crate) use events::{Event, EventId, Queued};
+pub(crate) use journal::{Operation, OperationId, OperationState, Slot};
+pub(crate) use plans::PlanSummary;
+pub(crate) use rows::{RowEdit, diff};
+use rusqlite::types::Type;
+use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
+use rusqlite_migration::{M, Migrations};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Code, Error, IoContext, Result};
+
+/// Append only: `user_version` counts how many have run.
+const MIGRATIONS: &[M] = &[M::up(include_str!("001_initial.sql"))];
+
+/// The state of one repository. Until something is written it reads as empty and creates nothing.
+pub(crate) struct Store {
+    dir: PathBuf,
+    file: OnceCell<Connection>,
+    blank: OnceCell<Connection>,
+}
+
+impl Store {
+    pub fn new(git_common_dir: &Path) -> Self {
+        Self { dir: git_common_dir.join("stack"), file: OnceCell::new(), blank: OnceCell::new() }
+    }
+
+    /// The folder that holds all of `stack`'s files.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    fn path(&self) -> PathBuf {
+        self.dir.join("state.db")
+    }
+
+    pub fn exists(&self) -> bool {
+        self.file.get().is_some() || self.path().exists()
+    }
+
+    /// Opens one of the empty files that processes lock.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        fs::create_dir_all(&self.dir).at(&self.dir)?;
+        let path = self.dir.join(name);
+        File::options().create(true).append(true).open(&path).at(&path)
+    }
+
+    fn db(&self) -> Result<&Connection> {
+        if self.exists() {
+            return self.created();
+        }
+        if let Some(db) = self.blank.get() {
+            return Ok(db);
+        }
+        let mut db = Connection::open_in_memory()?;
+        migrate(&mut db)?;
+        Ok(self.blank.get_or_init(|| db))
+    }
+
+    fn created(&self) -> Result<&Connection> {
+        if let Some(db) = self.file.get() {
+            return Ok(db);
+        }
+        fs::create_dir_all(&self.dir).at(&self.dir)?;
+        let mut db = Connection::open(self.path())?;
+        db.busy_timeout(Duration::from_secs(60))?;
+        let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version as usize > MIGRATIONS.len() {
+            return Err(Error::new(
+                Code::NewerDatabase,
+                format!(
+                    "{} was written by a newer stack (format {version})",
+                    self.path().display()
+                ),
+                "upgrade stack; the file was left as it is",
+            ));
+        }
+        if (version as usize) < MIGRATIONS.len() {
+            let lock = self.lock_file("migrate.lock")?;
+            lock.lock().at(&self.dir)?;
+            db.pragma_update(None, "journal_mode", "WAL")?;
+            migrate(&mut db)?;
+        }
+        // NORMAL survives a crash of the process. A power cut may lose the last change, as with git's refs.
+        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+        Ok(self.file.get_or_init(|| db))
+    }
+
+    /// Runs `work` as one SQLite transaction, creating the database if need be.
+    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let transaction =
+            Transaction::new_unchecked(self.created()?, TransactionBehavior::Immediate)?;
+        let value = work()?;
+        transaction.commit()?;
+        Ok(value)
+    }
+
+    /// What SQLite's own check finds wrong with the file.
+    pub fn damage(&self) -> Result<Vec<String>> {
+        let mut found = self.query("PRAGMA quick_check", [], |row| row.get::<_, String>(0))?;
+        found.retain(|line| line != "ok");
+        Ok(found)
+    }
+
+    fn query<T>(
+        &self,
+        sql: &str,
+        params: impl rusqlite::Params,
+        read: impl FnMut(&Row) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        Ok(self.db()?.prepare_cached(sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+
+    fn execute(&self, sql: &str, params: impl rusqlite::Params) -> Result<usize> {
+        Ok(self.created()?.prepare_cached(sql)?.execute(params)?)
+    }
+}
+
+fn migrate(db: &mut Connection) -> Result<()> {
+    Migrations::from_slice(MIGRATIONS).to_latest(db).map_err(|cause| broken(&cause))
+}
+
+fn broken(cause: &dyn std::fmt::Display) -> Error {
+    Error::new(
+        Code::Database,
+        format!("cannot use the plan database: {cause}"),
+        "check the permissions of stack/state.db in the git folder, and the free disk space; your commits are in git and are not affected",
+    )
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        broken(&cause)
+    }
+}
+
+fn to_json(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|cause| broken(&cause))
+}
+
+/// Typed columns, read in the order that the query names them.
+struct Columns<'a> {
+    row: &'a Row<'a>,
+    next: usize,
+}
+
+impl<'a> Columns<'a> {
+    fn of(row: &'a Row<'a>) -> Self {
+        Self { row, next: 0 }
+    }
+
+    fn plain<T: rusqlite::types::FromSql>(&mut self) -> rusqlite::Result<T> {
+        self.next += 1;
+        self.row.get(self.next - 1)
+    }
+
+    fn convert<T, E>(
+        &mut self,
+        convert: impl FnOnce(&str) -> Result<T, E>,
+    ) -> rusqlite::Result<Option<T>>
+    where
+        E: std::error::Error + Send + Sync + 'static,
+    {
+        let index = self.next;
+        self.next += 1;
+        let text = self.row.get_ref(index)?.as_str_or_null()?;
+        text.map(convert).transpose().map_err(|cause| {
+            rusqlite::Error::FromSqlConversionFailure(index, Type::Text, cause.into())
+        })
+    }
+
+    fn present<T>(&self, value: Option<T>) -> rusqlite::Result<T> {
+        value.ok_or_else(|| {
+            rusqlite::Error::InvalidColumnType(self.next - 1, String::new(), Type::Null)
+        })
+    }
+
+    fn optional<T: FromStr<Err: std::error::Error + Send + Sync + 'static>>(
+        &mut self,
+    ) -> rusqlite::Result<Option<T>> {
+        self.convert(str::parse)
+    }
+
+    fn parsed<T: FromStr<Err: std::error::Error + Send + Sync + 'static>>(
+        &mut self,
+    ) -> rusqlite::Result<T> {
+        self.optional().and_then(|value| self.present(value))
+    }
+
+    fn optional_json<T: DeserializeOwned>(&mut self) -> rusqlite::Result<Option<T>> {
+        self.convert(|text| serde_json::from_str(text))
+    }
+
+    fn json<T: DeserializeOwned>(&mut self) -> rusqlite::Result<T> {
+        self.optional_json().and_then(|value| self.present(value))
+    }
+}

@@ -1,0 +1,220 @@
+//! Reading plans.
+
+use std::collections::HashMap;
+
+use rusqlite::Row;
+use serde::Serialize;
+
+use super::{Columns, Store};
+use crate::error::Result;
+use crate::model::{
+    Branch, Cut, Phase, PhaseCommit, PhaseId, Plan, PlanId, PlanStatus, Slug, Span, Task, Ticket,
+    TicketId, Time,
+};
+
+/// A plan, as `plan list` shows it.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct PlanSummary {
+    #[serde(skip)]
+    pub id: PlanId,
+    pub slug: Slug,
+    pub intent: String,
+    pub status: PlanStatus,
+    pub created_at: Time,
+    pub updated_at: Time,
+    /// How many are neither dropped nor abandoned.
+    pub tickets: u32,
+    pub completed_tickets: u32,
+}
+
+impl Store {
+    /// Every plan, the one changed last first.
+    pub fn plans(&self) -> Result<Vec<PlanSummary>> {
+        let sql = "SELECT id, slug, intent, status, created_at, updated_at,
+                (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status NOT IN ('dropped', 'abandoned')),
+                (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status = 'completed')
+            FROM plans p ORDER BY updated_at DESC";
+        self.query(sql, [], |row| {
+            let mut c = Columns::of(row);
+            Ok(PlanSummary {
+                id: c.parsed()?,
+                slug: c.parsed()?,
+                intent: c.plain()?,
+                status: c.parsed()?,
+                created_at: c.parsed()?,
+                updated_at: c.parsed()?,
+                tickets: c.plain()?,
+                completed_tickets: c.plain()?,
+            })
+        })
+    }
+
+    fn plan_id(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<PlanId>> {
+        Ok(self.query(sql, params, |row| Columns::of(row).parsed())?.pop())
+    }
+
+    pub fn plan_named(&self, slug: &str) -> Result<Option<PlanId>> {
+        self.plan_id("SELECT id FROM plans WHERE slug = ?", [slug])
+    }
+
+    /// The plan with a ticket on this branch. A merged ticket counts only if `merged_too`.
+    pub fn plan_owning(&self, branch: &Branch, merged_too: bool) -> Result<Option<PlanId>> {
+        let sql = "SELECT plan_id FROM tickets WHERE branch = ? AND merged <= ? ORDER BY merged, started_at DESC LIMIT 1";
+        self.plan_id(sql, (&**branch, merged_too))
+    }
+
+    pub fn chosen_plan(&self) -> Result<Option<PlanId>> {
+        self.plan_id("SELECT id FROM plans WHERE chosen", [])
+    }
+
+    /// The branches of every plan's tickets.
+    pub fn ticket_branches(&self) -> Result<Vec<String>> {
+        self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |row| row.get(0))
+    }
+
+    /// The files that plans were imported from.
+    pub fn imported_files(&self) -> Result<Vec<String>> {
+        self.query(
+            "SELECT DISTINCT imported_from FROM plans WHERE imported_from IS NOT NULL",
+            [],
+            |row| row.get(0),
+        )
+    }
+
+    /// A whole plan, as of one moment.
+    pub fn plan(&self, id: PlanId) -> Result<Option<Plan>> {
+        let _snapshot = self.db()?.unchecked_transaction()?;
+        let id = [id.to_string()];
+        let Some(mut plan) = self.query(PLAN, id.clone(), plan)?.pop() else {
+            return Ok(None);
+        };
+        let mut tasks: HashMap<PhaseId, Vec<Task>> = HashMap::new();
+        for (phase, task) in self.query(TASKS, id.clone(), task)? {
+            tasks.entry(phase).or_default().push(task);
+        }
+        let mut phases: HashMap<TicketId, Vec<Phase>> = HashMap::new();
+        for (ticket, mut phase) in self.query(PHASES, id.clone(), phase)? {
+            phase.tasks = tasks.remove(&phase.id).unwrap_or_default();
+            phases.entry(ticket).or_default().push(phase);
+        }
+        plan.tickets = self.query(TICKETS, id, ticket)?;
+        for ticket in &mut plan.tickets {
+            ticket.phases = phases.remove(&ticket.id).unwrap_or_default();
+        }
+        Ok(Some(plan))
+    }
+}
+
+const PLAN: &str =
+    "SELECT id, slug, title, intent, status, branch, base_ref, base_branch, base_sha, source, type,
+        closed_decisions, notes, imported_from, chosen, created_at, updated_at
+    FROM plans WHERE id = ?";
+
+fn plan(row: &Row) -> rusqlite::Result<Plan> {
+    let mut c = Columns::of(row);
+    Ok(Plan {
+        id: c.parsed()?,
+        slug: c.parsed()?,
+        title: c.plain()?,
+        intent: c.plain()?,
+        status: c.parsed()?,
+        branch: c.optional()?,
+        base_ref: c.plain()?,
+        base_branch: c.optional()?,
+        base_sha: c.optional()?,
+        source: c.plain()?,
+        plan_type: c.optional()?,
+        closed_decisions: c.json()?,
+        notes: c.plain()?,
+        imported_from: c.plain()?,
+        chosen: c.plain()?,
+        created_at: c.parsed()?,
+        updated_at: c.parsed()?,
+        tickets: Vec::new(),
+    })
+}
+
+const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
+        acceptance, milestone, kind, approval, branch, base_sha, tip_sha, pushed_base_sha, pushed_tip_sha,
+        landed_sha, started_at, pushed_at, status_changed_at
+    FROM tickets WHERE plan_id = ? ORDER BY position";
+
+fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
+    let span = |c: &mut Columns| -> rusqlite::Result<_> {
+        Ok(c.optional()?.zip(c.optional()?).map(|(base, tip)| Span { base, tip }))
+    };
+    let mut c = Columns::of(row);
+    Ok(Ticket {
+        id: c.parsed()?,
+        slug: c.parsed()?,
+        name: c.plain()?,
+        detail: c.plain()?,
+        status: c.parsed()?,
+        merged: c.plain()?,
+        skills: c.json()?,
+        on: c.json()?,
+        depends_on: c.optional_json()?,
+        write_scope: c.json()?,
+        acceptance: c.json()?,
+        milestone: c.plain()?,
+        kind: c.parsed()?,
+        approval: c.json()?,
+        cut: c.optional()?.zip(span(&mut c)?).map(|(branch, Span { base, tip })| Cut {
+            branch,
+            base,
+            tip,
+        }),
+        pushed: span(&mut c)?,
+        landed: c.optional()?,
+        started_at: c.optional()?,
+        pushed_at: c.optional()?,
+        status_changed_at: c.parsed()?,
+        phases: Vec::new(),
+    })
+}
+
+const PHASES: &str = "SELECT p.ticket_id, p.id, p.name, p.detail, p.status,
+        p.commit_sha, p.commit_link, p.commit_author_time, p.commit_subject
+    FROM tickets t JOIN phases p ON p.ticket_id = t.id WHERE t.plan_id = ? ORDER BY p.position";
+
+fn phase(row: &Row) -> rusqlite::Result<(TicketId, Phase)> {
+    let mut c = Columns::of(row);
+    let ticket = c.parsed()?;
+    let phase = Phase {
+        id: c.parsed()?,
+        name: c.plain()?,
+        detail: c.plain()?,
+        status: c.parsed()?,
+        commit: match c.optional()? {
+            Some(id) => Some(PhaseCommit {
+                id,
+                link: c.parsed()?,
+                author_time: c.plain()?,
+                subject: c.plain()?,
+            }),
+            None => None,
+        },
+        tasks: Vec::new(),
+    };
+    Ok((ticket, phase))
+}
+
+const TASKS: &str = "SELECT k.phase_id, k.id, k.text, k.detail, k.status, k.parallel, k.optional, k.depth, k.approval
+    FROM tickets t JOIN phases p ON p.ticket_id = t.id JOIN tasks k ON k.phase_id = p.id
+    WHERE t.plan_id = ? ORDER BY k.position";
+
+fn task(row: &Row) -> rusqlite::Result<(PhaseId, Task)> {
+    let mut c = Columns::of(row);
+    let phase = c.parsed()?;
+    let task = Task {
+        id: c.parsed()?,
+        text: c.plain()?,
+        detail: c.plain()?,
+        status: c.parsed()?,
+        parallel: c.plain()?,
+        optional: c.plain()?,
+        depth: c.plain()?,
+        approval: c.json()?,
+    };
+    Ok((phase, task))
+}

@@ -1,0 +1,106 @@
+//! All that is specific to Unix, so that a port has one place to change.
+
+mod process;
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+pub(crate) use process::{is_not_a_program, run_bounded, shell};
+
+pub(crate) fn os_str(bytes: &[u8]) -> &OsStr {
+    OsStr::from_bytes(bytes)
+}
+
+pub(crate) fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    os_str(bytes).into()
+}
+
+pub(crate) fn is_executable(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+}
+
+pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
+    let identity = |path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
+    identity(a).is_some_and(|a| Some(a) == identity(b))
+}
+
+/// Writes a new executable file; fails if anything is at `path`.
+pub(crate) fn create_executable(path: &Path, content: &str) -> std::io::Result<()> {
+    let mut file = fs::OpenOptions::new().write(true).create_new(true).mode(0o777).open(path)?;
+    file.write_all(content.as_bytes())
+}
+
+/// Whether `path` is named `<prefix><process id>-…` after a process that has ended.
+pub(crate) fn is_orphan(path: &Path, prefix: &str) -> bool {
+    let name = path.file_name().and_then(OsStr::to_str);
+    let pid = name.and_then(|name| name.strip_prefix(prefix)?.split('-').next()?.parse().ok());
+    pid.is_some_and(|pid| {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None)
+            == Err(nix::errno::Errno::ESRCH)
+    })
+}
+
+/// Defers Ctrl-C and its kin until dropped. Child processes inherit the mask.
+pub(crate) struct HeldSignals(Option<SigSet>);
+
+impl HeldSignals {
+    pub fn new() -> Self {
+        Self::of(&[Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT])
+    }
+
+    pub fn only_interrupt() -> Self {
+        Self::of(&[Signal::SIGINT])
+    }
+
+    fn of(signals: &[Signal]) -> Self {
+        Self(
+            signals
+                .iter()
+                .copied()
+                .collect::<SigSet>()
+                .thread_swap_mask(SigmaskHow::SIG_BLOCK)
+                .ok(),
+        )
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        if let Some(before) = self.0 {
+            let _ = before.thread_set_mask();
+        }
+    }
+}
+
+/// Stores a path in JSON whether or not it is UTF-8: as text where it is, else as bytes.
+pub(crate) mod any_path {
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        Text(PathBuf),
+        Bytes(Vec<u8>),
+    }
+
+    pub fn serialize<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+        match path.to_str() {
+            Some(text) => text.serialize(out),
+            None => path.as_os_str().as_encoded_bytes().serialize(out),
+        }
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<PathBuf, D::Error> {
+        Ok(match Stored::deserialize(input)? {
+            Stored::Text(path) => path,
+            Stored::Bytes(bytes) => super::path_from_bytes(&bytes),
+        })
+    }
+}

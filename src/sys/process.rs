@@ -1,0 +1,147 @@
+//! Runs other people's programs, which may hang, flood their output or leave children behind.
+
+use std::io::{self, PipeReader, Read};
+use std::os::fd::AsFd;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, poll};
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+/// How much of the end of a program's output is kept.
+const KEPT: usize = 64 * 1024;
+/// How long a program has to clean up after it is told to end.
+const GRACE: Duration = Duration::from_secs(2);
+
+/// How a program ended.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Ending {
+    Exited(ExitStatus),
+    TimedOut(Duration),
+}
+
+pub(crate) struct Finished {
+    pub ending: Ending,
+    /// The end of what it wrote, both streams together.
+    pub output: Vec<u8>,
+}
+
+impl Ending {
+    /// What went wrong, to follow the program's name; `None` for success.
+    pub fn failure(self) -> Option<String> {
+        match self {
+            Self::Exited(status) if status.success() => None,
+            Self::Exited(status) => Some(match status.code() {
+                Some(code) => format!("exited with status {code}"),
+                None => format!("was ended by {status}"),
+            }),
+            Self::TimedOut(limit) => Some(format!("timed out after {} s", limit.as_secs())),
+        }
+    }
+}
+
+/// A command line for the shell, run as written.
+pub(crate) fn shell(line: &str) -> Command {
+    let mut command = Command::new("sh");
+    command.arg("-c").arg(line);
+    command
+}
+
+/// A child in its own process group gets no Ctrl-C from the terminal, so we pass it on.
+struct Relay {
+    idle: Arc<AtomicBool>,
+    caught: Arc<AtomicUsize>,
+}
+
+static RELAY: LazyLock<Relay> = LazyLock::new(|| {
+    let relay = Relay { idle: Arc::new(AtomicBool::new(true)), caught: Arc::default() };
+    for signal in [SIGINT, SIGTERM, SIGHUP] {
+        let _ = signal_hook::flag::register_conditional_default(signal, relay.idle.clone());
+        let _ = signal_hook::flag::register_usize(signal, relay.caught.clone(), signal as usize);
+    }
+    relay
+});
+
+/// Runs `command` for at most `limit`, then ends it and all that it started.
+///
+/// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
+pub(crate) fn run_bounded(
+    mut command: Command,
+    stdout: Option<std::fs::File>,
+    limit: Duration,
+    mut on_output: impl FnMut(&[u8]),
+) -> io::Result<Finished> {
+    let (reader, writer) = io::pipe()?;
+    match stdout {
+        Some(file) => command.stdout(file),
+        None => command.stdout(writer.try_clone()?),
+    };
+    RELAY.idle.store(false, Ordering::SeqCst);
+    let spawned = command.stderr(writer).process_group(0).spawn();
+    // It holds our copies of the pipe's writing end.
+    drop(command);
+
+    let mut output = Vec::new();
+    let ending = spawned.and_then(|child| {
+        watch(child, reader, limit, |chunk| {
+            on_output(chunk);
+            output.extend_from_slice(chunk);
+            if output.len() > 2 * KEPT {
+                output.drain(..output.len() - KEPT);
+            }
+        })
+    });
+    RELAY.idle.store(true, Ordering::SeqCst);
+    if let signal @ 1.. = RELAY.caught.load(Ordering::SeqCst) {
+        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+    }
+    Ok(Finished { ending: ending?, output })
+}
+
+fn watch(
+    mut child: Child,
+    mut pipe: PipeReader,
+    limit: Duration,
+    mut sink: impl FnMut(&[u8]),
+) -> io::Result<Ending> {
+    let started = Instant::now();
+    let mut buffer = vec![0; KEPT];
+    let mut pump = |wait_ms: u8| {
+        let ready = poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], wait_ms) == Ok(1);
+        match ready.then(|| pipe.read(&mut buffer)) {
+            Some(Ok(read @ 1..)) => sink(&buffer[..read]),
+            // The pipe is closed, so polling it would spin.
+            Some(_) => std::thread::sleep(Duration::from_micros(u64::from(wait_ms) * 20)),
+            None => {}
+        }
+    };
+    loop {
+        pump(20);
+        if let Some(status) = child.try_wait()? {
+            // One read empties the pipe. A background child may hold it open for good.
+            pump(0);
+            return Ok(Ending::Exited(status));
+        }
+        if started.elapsed() >= limit || RELAY.caught.load(Ordering::SeqCst) != 0 {
+            let group = Pid::from_raw(child.id() as i32);
+            let _ = killpg(group, Signal::SIGTERM);
+            let told = Instant::now();
+            while child.try_wait()?.is_none() && told.elapsed() < GRACE {
+                pump(20);
+            }
+            let _ = killpg(group, Signal::SIGKILL);
+            child.wait()?;
+            return Ok(Ending::TimedOut(limit));
+        }
+    }
+}
+
+/// Whether starting a file failed because it is neither a binary nor a `#!` script.
+pub(crate) fn is_not_a_program(cause: &io::Error) -> bool {
+    cause.raw_os_error() == Some(nix::libc::ENOEXEC)
+}

@@ -1,0 +1,165 @@
+//! Applies a change: journal, refs, work trees, rows. A failure on the way puts everything back.
+
+use super::change::{Checkout, Intent, Record, Request, WorktreeMove};
+use super::{Txn, pins};
+use crate::error::Result;
+use crate::git::{Head, RefMove};
+use crate::model::{Time, text::one_line};
+use crate::store::{Operation, OperationState, Slot};
+use crate::sys::HeldSignals;
+
+/// How many operations can be undone, unless `stack.historyLimit` says otherwise.
+const HISTORY_LIMIT: u32 = 200;
+
+/// One thing to do outside the database.
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    Ref(&'a RefMove),
+    Checkout(&'a Checkout),
+    Worktree(&'a WorktreeMove),
+}
+
+impl Intent {
+    /// In an order that never leaves a HEAD on a branch that does not exist.
+    pub(super) fn steps(&self) -> Vec<Step<'_>> {
+        let refs = |kept: bool| {
+            self.change.refs.iter().filter(move |step| step.new.is_some() == kept).map(Step::Ref)
+        };
+        let checkouts = self.checkouts.iter().map(Step::Checkout);
+        refs(true)
+            .chain(checkouts)
+            .chain(self.change.worktree.iter().map(Step::Worktree))
+            .chain(refs(false))
+            .collect()
+    }
+}
+
+impl Txn<'_> {
+    /// Makes the change, or with `dry_run` only finds out whether it could be made.
+    pub fn commit(&self, request: Request, dry_run: bool) -> Result<()> {
+        let operation = Operation {
+            id: self.store.next_operation_id()?,
+            at: Time::now(),
+            plan: request.plan.clone(),
+            summary: one_line(&request.summary),
+            state: if request.undoable { OperationState::Done } else { OperationState::Discarded },
+        };
+        let (id, keep) = (operation.id, request.keep.clone());
+        let intent = self.prepare(request, Record::Add(operation))?;
+        self.rehearse(&intent)?;
+        if dry_run {
+            return Ok(());
+        }
+        pins::pin_change(self.repo, id, &intent.change, keep)?;
+        self.apply(&intent).inspect_err(|_| self.release_pin(&intent))
+    }
+
+    /// Drops the pin of an operation that did not happen, unless recovery may yet finish it.
+    pub(super) fn release_pin(&self, intent: &Intent) {
+        if let (Record::Add(operation), Ok(None)) =
+            (&intent.record, self.store.slot::<Intent>(Slot::Intent))
+        {
+            let _ = pins::unpin(self.repo, operation.id);
+        }
+    }
+
+    pub(super) fn apply(&self, intent: &Intent) -> Result<()> {
+        let limit = self.history_limit()?;
+        let steps = intent.steps();
+        if steps.is_empty() {
+            return self.finish(intent, limit);
+        }
+        let _held = HeldSignals::new();
+        self.store.fill_slot(Slot::Intent, intent)?;
+        let log = format!("stack: {}", one_line(&intent.summary));
+        for (done, step) in steps.iter().enumerate() {
+            if let Err(error) = self.take(*step, &log) {
+                // If going back fails too, the journal entry stays for recovery.
+                if steps[..done].iter().rev().try_for_each(|step| self.take_back(*step)).is_ok() {
+                    self.store.clear_slot(Slot::Intent)?;
+                }
+                return Err(error);
+            }
+        }
+        self.finish(intent, limit)
+    }
+
+    pub(super) fn history_limit(&self) -> Result<u32> {
+        self.repo.config()?.number("stack.historyLimit", HISTORY_LIMIT)
+    }
+
+    pub(super) fn take(&self, step: Step, log: &str) -> Result<()> {
+        match step {
+            Step::Ref(step) => self.repo.move_ref(step, log),
+            Step::Checkout(Checkout { files, before, after }) => {
+                self.repo.move_files(&files.root, files.from, files.to, false)?;
+                if let Some(index) = files.index {
+                    self.repo.move_index(&files.root, files.to, index)?;
+                }
+                if before != after
+                    && let Some(worktree) = self.repo.worktree_at(&files.root)?
+                {
+                    self.repo.set_head(&worktree, after).inspect_err(|_| {
+                        let _ = self.repo.move_files(&files.root, files.to, files.from, false);
+                    })?;
+                }
+                Ok(())
+            }
+            Step::Worktree(WorktreeMove { root, branch, add: true }) => {
+                self.repo.add_worktree(root, &Head::Branch(branch.clone()))
+            }
+            Step::Worktree(WorktreeMove { root, add: false, .. }) => {
+                self.repo.remove_worktree(root, false)
+            }
+        }
+    }
+
+    fn take_back(&self, step: Step) -> Result<()> {
+        let log = "stack: put back after a failure";
+        match step {
+            Step::Ref(step) => self.take(Step::Ref(&step.reversed()), log),
+            Step::Checkout(checkout) => {
+                let mut back = checkout.clone();
+                if let Some(index) = back.files.index.take() {
+                    self.repo.move_index(&back.files.root, index, back.files.to)?;
+                }
+                std::mem::swap(&mut back.files.from, &mut back.files.to);
+                std::mem::swap(&mut back.before, &mut back.after);
+                self.take(Step::Checkout(&back), log)
+            }
+            Step::Worktree(step) => {
+                self.take(Step::Worktree(&WorktreeMove { add: !step.add, ..step.clone() }), log)
+            }
+        }
+    }
+
+    /// Stores the rows, the history and the events, and closes the journal entry, all at once.
+    pub(super) fn finish(&self, intent: &Intent, history_limit: u32) -> Result<()> {
+        let store = self.store;
+        let forgotten = store.atomically(|| {
+            store.apply(&intent.change.rows)?;
+            intent.events.iter().try_for_each(|event| store.queue_event(event))?;
+            store.clear_slot(Slot::Intent)?;
+            if intent.ends_pause {
+                store.clear_slot(Slot::Paused)?;
+            }
+            match &intent.record {
+                Record::Add(operation) => {
+                    store.add_operation(operation, &intent.change)?;
+                    store.trim_operations(operation.id, history_limit)
+                }
+                Record::Mark(id, state) => {
+                    store.set_operation_state(*id, *state).map(|()| Vec::new())
+                }
+            }
+        })?;
+        // The change is made. A pin that stays only keeps commits, and `stack doctor` finds it.
+        for id in forgotten {
+            let _ = pins::unpin(self.repo, id);
+        }
+        if intent.ends_pause {
+            let _ = self.repo.set_private_ref(pins::PAUSE_PIN, None);
+        }
+        Ok(())
+    }
+}

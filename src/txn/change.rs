@@ -1,0 +1,122 @@
+//! A change, as data. These types are stored, so a new field needs a default.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Head, RefMove, TreeId};
+use crate::model::{Branch, CommitId, Slug};
+use crate::store::{Event, Operation, OperationId, OperationState, RowEdit};
+use crate::sys::any_path;
+
+/// What an operation does, and all that is needed to reverse it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Change {
+    pub rows: Vec<RowEdit>,
+    pub refs: Vec<RefMove>,
+    pub switch: Option<Switch>,
+    pub taken: Option<Taken>,
+    pub worktree: Option<WorktreeMove>,
+    /// Whether it pushed, which undo cannot take back.
+    pub pushed: bool,
+    /// Whether hooks heard of it, which undo cannot take back either.
+    pub announced: bool,
+}
+
+/// A worktree's HEAD goes elsewhere.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Switch {
+    #[serde(with = "any_path")]
+    pub root: PathBuf,
+    pub before: Head,
+    pub after: Head,
+}
+
+/// Uncommitted changes that went into commits. Undo gives them back.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Taken {
+    /// What was checked out.
+    pub branch: Branch,
+    /// Its tree with those changes.
+    pub tree: TreeId,
+}
+
+/// A worktree for `branch` comes or goes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct WorktreeMove {
+    #[serde(with = "any_path")]
+    pub root: PathBuf,
+    pub branch: Branch,
+    pub add: bool,
+}
+
+/// A worktree's files go from one tree to another, carrying the edits made on top.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Files {
+    #[serde(with = "any_path")]
+    pub root: PathBuf,
+    pub from: TreeId,
+    pub to: TreeId,
+    /// What the index then holds, where that is not `to`.
+    pub index: Option<TreeId>,
+}
+
+/// A change that an operation asks for.
+pub(crate) struct Request {
+    pub plan: Slug,
+    /// For the history and the reflog.
+    pub summary: String,
+    pub change: Change,
+    /// For a worktree whose files are not simply those of its HEAD, before or after.
+    pub files: Option<Files>,
+    pub events: Vec<Event>,
+    /// Commits to keep from `git gc`, beside those that refs leave.
+    pub keep: Vec<CommitId>,
+    /// Whether it ends the rewrite that waited on a conflict.
+    pub ends_pause: bool,
+    /// False for what undo should pass over.
+    pub undoable: bool,
+}
+
+impl Request {
+    pub fn new(plan: &Slug, summary: impl Into<String>) -> Self {
+        Self {
+            plan: plan.clone(),
+            summary: summary.into(),
+            change: Change::default(),
+            files: None,
+            events: Vec::new(),
+            keep: Vec::new(),
+            ends_pause: false,
+            undoable: true,
+        }
+    }
+}
+
+/// What happens to one worktree.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Checkout {
+    pub files: Files,
+    pub before: Head,
+    pub after: Head,
+}
+
+/// What becomes of the history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Record {
+    Add(Operation),
+    Mark(OperationId, OperationState),
+}
+
+/// The journal's entry: everything that applying a change involves, worked out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Intent {
+    pub summary: String,
+    pub change: Change,
+    pub checkouts: Vec<Checkout>,
+    pub events: Vec<Event>,
+    pub record: Record,
+    pub ends_pause: bool,
+}

@@ -1,0 +1,81 @@
+//! Works out what a change does to each worktree, and refuses it before anything has moved.
+
+use super::Txn;
+use super::change::{Change, Checkout, Files, Intent, Record, Request};
+use crate::error::{Code, Error, Result};
+use crate::git::{Head, Worktree, require_free};
+
+impl Txn<'_> {
+    pub(super) fn prepare(&self, request: Request, record: Record) -> Result<Intent> {
+        let Request { summary, change, files, events, ends_pause, .. } = request;
+        for step in &change.refs {
+            if self.repo.tip(&step.branch)? != step.old {
+                return Err(step.overtaken());
+            }
+        }
+        let checkouts = self.checkouts(&change, files)?;
+        Ok(Intent { summary, change, checkouts, events, record, ends_pause })
+    }
+
+    /// Fails if moving any worktree's files would overwrite something.
+    pub(super) fn rehearse(&self, intent: &Intent) -> Result<()> {
+        let mut moves = intent.checkouts.iter().map(|checkout| &checkout.files);
+        moves.try_for_each(|files| self.repo.move_files(&files.root, files.from, files.to, true))
+    }
+
+    fn checkouts(&self, change: &Change, files: Option<Files>) -> Result<Vec<Checkout>> {
+        if change.refs.is_empty() && change.switch.is_none() && files.is_none() {
+            return Ok(Vec::new());
+        }
+        let mut worktrees = self.repo.worktrees()?;
+        worktrees.retain(|worktree| {
+            change.worktree.as_ref().is_none_or(|gone| gone.root != worktree.root)
+        });
+        let mut checkouts = Vec::new();
+        for worktree in &worktrees {
+            let switch = change.switch.as_ref().filter(|switch| switch.root == worktree.root);
+            let files = files.clone().filter(|files| files.root == worktree.root);
+            if switch.is_none()
+                && files.is_none()
+                && !change.refs.iter().any(|step| worktree.holds(&step.branch))
+            {
+                continue;
+            }
+            worktree.require_idle()?;
+            let after = switch.map_or(&worktree.head, |switch| &switch.after);
+            if *after != worktree.head {
+                require_free(after, &worktrees)?;
+            }
+            let files = match files {
+                Some(files) => files,
+                None => self.following(worktree, after, change)?,
+            };
+            checkouts.push(Checkout { files, before: worktree.head.clone(), after: after.clone() });
+        }
+        Ok(checkouts)
+    }
+
+    /// The files of a worktree that follows its HEAD to `after`.
+    fn following(&self, worktree: &Worktree, after: &Head, change: &Change) -> Result<Files> {
+        let to = match change.refs.iter().find(|step| Some(&step.branch) == after.branch()) {
+            None => self.repo.head_tree(after)?,
+            Some(step) => self.repo.tree_of(step.new.ok_or_else(|| {
+                Error::new(
+                    Code::WorktreeBusy,
+                    format!(
+                        "{} is checked out in {}, so it cannot be deleted",
+                        step.branch,
+                        worktree.root.display()
+                    ),
+                    "switch that worktree to another branch, then run the command again",
+                )
+            })?)?,
+        };
+        Ok(Files {
+            root: worktree.root.clone(),
+            from: self.repo.head_tree(&worktree.head)?,
+            to,
+            index: None,
+        })
+    }
+}

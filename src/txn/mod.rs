@@ -1,0 +1,53 @@
+//! The one way that anything changes: rows, refs and work trees move together or not at all.
+//!
+//! Neither libgit2 nor git moves several refs atomically when killed, so a change is written to
+//! the journal first, and whoever next takes the lock finishes it.
+
+mod apply;
+mod change;
+mod check;
+mod pins;
+mod recover;
+mod undo;
+
+use std::fs::{File, TryLockError};
+
+pub(crate) use change::{Change, Files, Request, Switch, Taken, WorktreeMove};
+pub(crate) use pins::{PAUSE_PIN, pin, stray_pins};
+pub(crate) use undo::Direction;
+
+use crate::error::{IoContext, Result};
+use crate::git::Repo;
+use crate::progress::Progress;
+use crate::store::Store;
+
+/// The repository-wide lock, and with it the right to change things.
+pub(crate) struct Txn<'a> {
+    repo: &'a Repo,
+    store: &'a Store,
+    _lock: File,
+}
+
+impl<'a> Txn<'a> {
+    /// Waits for the lock. The caller must [`Txn::recover`] before it changes anything.
+    pub fn lock(repo: &'a Repo, store: &'a Store, progress: &dyn Progress) -> Result<Self> {
+        if let Some(txn) = Self::try_lock(repo, store)? {
+            return Ok(txn);
+        }
+        progress.begin("Waiting for another stack command");
+        let lock =
+            store.lock_file("lock").and_then(|lock| lock.lock().at(store.dir()).map(|()| lock));
+        progress.end();
+        Ok(Self { repo, store, _lock: lock? })
+    }
+
+    /// Takes the lock if it is free.
+    pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
+        let lock = store.lock_file("lock")?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self { repo, store, _lock: lock })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(cause).at(store.dir()),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Refs that keep `git gc` from collecting what an undo or an abort would need.
+
+use super::Change;
+use crate::error::Result;
+use crate::git::{Head, Repo};
+use crate::model::CommitId;
+use crate::store::{OperationId, Store};
+
+const FOLDER: &str = "refs/stack/keep/";
+
+/// Holds the commits of the rewrite that waits on a conflict.
+pub(crate) const PAUSE_PIN: &str = "refs/stack/keep/paused";
+
+/// Keeps `commits` under one ref, as the parents of one commit: a ref each would slow git down.
+pub(crate) fn pin(repo: &Repo, name: &str, mut commits: Vec<CommitId>) -> Result<()> {
+    commits.sort_unstable();
+    commits.dedup();
+    let target = match commits[..] {
+        [] => return Ok(()),
+        [only] => only,
+        [first, ..] => {
+            repo.scratch_commit(repo.tree_of(first)?, &commits, "stack: kept for undo")?
+        }
+    };
+    repo.set_private_ref(name, Some(target))
+}
+
+pub(super) fn pin_change(
+    repo: &Repo,
+    id: OperationId,
+    change: &Change,
+    mut keep: Vec<CommitId>,
+) -> Result<()> {
+    for step in &change.refs {
+        // A new commit keeps its parent anyway.
+        let parent = step.new.map(|new| repo.commit(new)).transpose()?.and_then(|new| new.parent());
+        keep.extend(step.new.into_iter().chain(step.old.filter(|&old| Some(old) != parent)));
+    }
+    if let Some(Head::Detached(id)) = change.switch.as_ref().map(|switch| &switch.before) {
+        keep.push(*id);
+    }
+    if let Some(taken) = &change.taken
+        && !keep.iter().any(|&id| repo.tree_of(id).is_ok_and(|tree| tree == taken.tree))
+    {
+        keep.push(repo.scratch_commit(taken.tree, &[], "stack: changes that were committed")?);
+    }
+    pin(repo, &format!("{FOLDER}{id}"), keep)
+}
+
+pub(super) fn unpin(repo: &Repo, id: OperationId) -> Result<()> {
+    repo.set_private_ref(&format!("{FOLDER}{id}"), None)
+}
+
+/// The pins of operations that the history does not have.
+pub(crate) fn stray_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
+    let known: Vec<String> =
+        store.operations()?.iter().map(|operation| operation.id.to_string()).collect();
+    let pins = repo.ref_names(FOLDER)?.into_iter().filter(|name| !known.contains(name));
+    Ok(pins.map(|name| format!("{FOLDER}{name}")).filter(|name| name != PAUSE_PIN).collect())
+}

@@ -1,0 +1,117 @@
+//! Finishes a change whose process died. It only ever goes forward, and never resets a work tree.
+
+use std::fmt;
+
+use super::Txn;
+use super::apply::Step;
+use super::change::Intent;
+use crate::error::{Code, Error, Result};
+use crate::store::{Slot, Store};
+use crate::sys::HeldSignals;
+
+/// What was done about an interrupted change, which is named by its summary.
+#[derive(Debug)]
+pub(crate) enum Recovery {
+    /// Nothing had moved.
+    Dropped(String),
+    Finished(String),
+    /// Finished but for these steps.
+    Forced(String, Vec<Error>),
+}
+
+impl fmt::Display for Recovery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dropped(what) => {
+                write!(f, "an interrupted command had changed nothing yet: {what}")
+            }
+            Self::Finished(what) => write!(f, "finished an interrupted command: {what}"),
+            Self::Forced(what, skipped) => {
+                write!(f, "finished what was possible of an interrupted command: {what}")?;
+                skipped.iter().try_for_each(|error| write!(f, "\n  left as it is: {error}"))
+            }
+        }
+    }
+}
+
+impl Txn<'_> {
+    /// The summary of the change in the journal: one being applied, or one that was interrupted.
+    pub fn unfinished(store: &Store) -> Result<Option<String>> {
+        Ok(store.slot::<Intent>(Slot::Intent)?.map(|intent| intent.summary))
+    }
+
+    /// Deals with an interrupted change. With `force`, what has moved since stays where it is.
+    pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
+        let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else {
+            return Ok(None);
+        };
+        let _held = HeldSignals::new();
+        let stuck = |error: &Error| {
+            Error::new(
+                Code::NeedsDoctor,
+                format!(
+                    "a command was interrupted ({}), and cannot be finished: {error}",
+                    intent.summary
+                ),
+                "`stack doctor --fix` finishes what it can, and keeps what has changed since",
+            )
+        };
+        let steps = intent.steps();
+        let states = steps.iter().map(|&step| self.state_of(step)).collect::<Result<Vec<_>>>()?;
+        // Only a ref shows for certain that nothing has moved: files may have moved before HEAD.
+        let moved = |(step, state)| matches!((step, state), (&Step::Ref(_), &State::Done));
+        if matches!(steps.first(), Some(Step::Ref(_)))
+            && !steps.iter().zip(&states).any(moved)
+            && matches!(states[0], State::ToDo)
+        {
+            self.store.clear_slot(Slot::Intent)?;
+            self.release_pin(&intent);
+            return Ok(Some(Recovery::Dropped(intent.summary.clone())));
+        }
+        let mut skipped = Vec::new();
+        for state in &states {
+            if let State::Overtaken(error) = state {
+                skipped.push(force.then(|| error.clone()).ok_or_else(|| stuck(error))?);
+            }
+        }
+        let log = format!("stack: {} (resumed)", crate::model::text::one_line(&intent.summary));
+        for (step, _) in steps.iter().zip(&states).filter(|(_, state)| matches!(state, State::ToDo))
+        {
+            if let Err(error) = self.take(*step, &log) {
+                skipped.push(force.then(|| error.clone()).ok_or_else(|| stuck(&error))?);
+            }
+        }
+        self.finish(&intent, self.history_limit()?)?;
+        Ok(Some(match skipped.is_empty() {
+            true => Recovery::Finished(intent.summary.clone()),
+            false => Recovery::Forced(intent.summary.clone(), skipped),
+        }))
+    }
+
+    fn state_of(&self, step: Step) -> Result<State> {
+        Ok(match step {
+            Step::Ref(step) => match self.repo.tip(&step.branch)? {
+                tip if tip == step.new => State::Done,
+                tip if tip == step.old => State::ToDo,
+                _ => State::Overtaken(step.overtaken()),
+            },
+            // Moving files again is harmless: git keeps those that are there already.
+            Step::Checkout(checkout) => match self.repo.worktree_at(&checkout.files.root)? {
+                Some(worktree) if worktree.head == checkout.before => State::ToDo,
+                _ => State::Done,
+            },
+            Step::Worktree(step) => {
+                match self.repo.worktree_at(&step.root)?.is_some() == step.add {
+                    true => State::Done,
+                    false => State::ToDo,
+                }
+            }
+        })
+    }
+}
+
+enum State {
+    Done,
+    ToDo,
+    Overtaken(Error),
+}

@@ -1,0 +1,209 @@
+//! Undo sends an operation's inverse down the same path as any change; redo sends it again.
+
+use super::Txn;
+use super::change::{Change, Files, Record, Request, Switch, Taken, WorktreeMove};
+use crate::error::{Code, Error, Result};
+use crate::git::{Head, RefMove, Stage, Worktree};
+use crate::store::{Operation, OperationState, RowEdit};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Direction {
+    Undo,
+    Redo,
+}
+
+impl Change {
+    fn reversed(self) -> Self {
+        Self {
+            rows: self.rows.into_iter().rev().map(RowEdit::reversed).collect(),
+            refs: self.refs.iter().rev().map(RefMove::reversed).collect(),
+            switch: self.switch.map(|Switch { root, before, after }| Switch {
+                root,
+                before: after,
+                after: before,
+            }),
+            worktree: self.worktree.map(|step| WorktreeMove { add: !step.add, ..step }),
+            ..self
+        }
+    }
+}
+
+impl Txn<'_> {
+    /// Undoes the last operation or redoes the last undone one, and returns it with what was done.
+    pub fn travel(
+        &self,
+        direction: Direction,
+        dry_run: bool,
+    ) -> Result<Option<(Operation, Change)>> {
+        let mut history = self.store.operations()?.into_iter();
+        let (operation, state) = match direction {
+            Direction::Undo => {
+                (history.find(|op| op.state == OperationState::Done), OperationState::Undone)
+            }
+            Direction::Redo => {
+                (history.rfind(|op| op.state == OperationState::Undone), OperationState::Done)
+            }
+        };
+        let Some(operation) = operation else {
+            return Ok(None);
+        };
+        let mut change: Change = self.store.change_of(operation.id)?.unwrap_or_default();
+        if change.pushed {
+            change.rows.iter_mut().for_each(RowEdit::forget_push);
+        }
+        if direction == Direction::Undo {
+            change = change.reversed();
+        }
+        self.require_unmoved(&change, &operation, direction)?;
+        let worktrees = self.repo.worktrees()?;
+        self.fit_to_worktrees(&mut change, &worktrees)?;
+
+        let mut request =
+            Request::new(&operation.plan, format!("{direction} {}", operation.summary));
+        let holder = change
+            .taken
+            .as_ref()
+            .and_then(|taken| worktrees.iter().find(|tree| tree.holds(&taken.branch)));
+        let mut unstaged = None;
+        match (change.taken.clone(), direction, holder) {
+            (Some(taken), Direction::Undo, _) => {
+                request.files = Some(self.give_back(&taken, holder, &mut change)?)
+            }
+            (Some(taken), Direction::Redo, Some(worktree)) => {
+                let to = change
+                    .refs
+                    .iter()
+                    .find(|step| step.branch == taken.branch)
+                    .and_then(|step| step.new);
+                let to = to.map_or_else(
+                    || self.repo.head_tree(&worktree.head),
+                    |id| self.repo.tree_of(id),
+                )?;
+                request.files =
+                    Some(Files { root: worktree.root.clone(), from: taken.tree, to, index: None });
+                unstaged = (!dry_run).then(|| self.take_again(&taken, worktree)).transpose()?;
+            }
+            _ => {}
+        }
+        request.change = change;
+        let applied = self.prepare(request, Record::Mark(operation.id, state)).and_then(|intent| {
+            self.rehearse(&intent)?;
+            if !dry_run {
+                self.apply(&intent)?;
+            }
+            Ok(intent.change)
+        });
+        if let (Err(_), Some(index)) = (&applied, unstaged) {
+            index.install()?;
+        }
+        Ok(Some((Operation { state, ..operation }, applied?)))
+    }
+
+    fn require_unmoved(
+        &self,
+        change: &Change,
+        operation: &Operation,
+        direction: Direction,
+    ) -> Result<()> {
+        for RefMove { branch, old, .. } in &change.refs {
+            if self.repo.tip(branch)? != *old {
+                let hint = match old {
+                    Some(id) => format!(
+                        "that would lose what was done since; it can go on once {branch} is at {} again",
+                        id.short()
+                    ),
+                    None => {
+                        format!("rename the branch that is now called {branch}, then try again")
+                    }
+                };
+                let message = format!(
+                    "cannot {direction} `{}`: {branch} has changed since",
+                    operation.summary
+                );
+                return Err(Error::new(Code::RefMoved, message, hint));
+            }
+        }
+        Ok(())
+    }
+
+    /// People switch branches and fill worktrees between operations. Neither is overruled.
+    fn fit_to_worktrees(&self, change: &mut Change, worktrees: &[Worktree]) -> Result<()> {
+        let at = |root| worktrees.iter().find(|worktree| worktree.root == root);
+        if let Some(mut switch) = change.switch.take().filter(|switch| {
+            switch.before != switch.after
+                && at(switch.root.clone()).is_some_and(|tree| tree.head == switch.before)
+        }) {
+            // The branch to go back to may be gone, or in use elsewhere.
+            if let Head::Branch(branch) = &switch.after
+                && change.refs.iter().all(|step| step.branch != *branch)
+                && (self.repo.tip(branch)?.is_none()
+                    || worktrees.iter().any(|tree| tree.holds(branch)))
+                && let Some(id) = self.repo.head_commit(&switch.before)?
+            {
+                switch.after = Head::Detached(id);
+            }
+            change.switch = Some(switch);
+        }
+        let Some(step) = change.worktree.take() else {
+            return Ok(());
+        };
+        match (step.add, at(step.root.clone())) {
+            (true, None) => change.worktree = Some(step),
+            (true, Some(worktree)) => {
+                change.switch = Some(Switch {
+                    root: step.root,
+                    before: worktree.head.clone(),
+                    after: Head::Branch(step.branch),
+                });
+            }
+            (false, Some(worktree)) if worktree.holds(&step.branch) => {
+                if self.repo.root() != Some(&step.root)
+                    && !self.repo.holds_anything_new(&step.root)?
+                {
+                    change.worktree = Some(step);
+                } else if let Some(id) = self.repo.tip(&step.branch)? {
+                    change.switch = Some(Switch {
+                        root: step.root,
+                        before: worktree.head.clone(),
+                        after: Head::Detached(id),
+                    });
+                }
+            }
+            (false, _) => {}
+        }
+        Ok(())
+    }
+
+    /// Returns committed changes to the worktree that has their branch, or checks it out here.
+    fn give_back(
+        &self,
+        taken: &Taken,
+        holder: Option<&Worktree>,
+        change: &mut Change,
+    ) -> Result<Files> {
+        let worktree = holder.cloned().map_or_else(|| self.repo.worktree(), Ok)?;
+        if holder.is_none() {
+            let after = Head::Branch(taken.branch.clone());
+            change.switch =
+                Some(Switch { root: worktree.root.clone(), before: worktree.head.clone(), after });
+        }
+        Ok(Files {
+            from: self.repo.head_tree(&worktree.head)?,
+            to: taken.tree,
+            index: None,
+            root: worktree.root,
+        })
+    }
+
+    /// Stages again what an undo gave back, since it may have been unstaged or thrown away.
+    /// Returns the index as it was.
+    fn take_again<'a>(&'a self, taken: &Taken, worktree: &'a Worktree) -> Result<Stage<'a>> {
+        let before = Stage::new(self.repo, worktree)?;
+        let (root, head) = (&worktree.root, self.repo.head_tree(&worktree.head)?);
+        self.repo
+            .move_files(root, head, taken.tree, false)
+            .or_else(|error| self.repo.move_index(root, head, taken.tree).map_err(|_| error))?;
+        Ok(before)
+    }
+}
