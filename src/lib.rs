@@ -1,8 +1,21 @@
 //! Turns a plan into stacked git branches: a branch per ticket, a commit per phase.
+//!
+//! This is the library under the `stack` command. It offers the plan [`model`], branch [`naming`],
+//! the plan file [`formats`], and a [`Workspace`] that reads a repository's plans.
 
+mod cli;
 mod error;
 pub mod formats;
+mod git;
+mod hooks;
 pub mod model;
+mod ops;
+mod progress;
+mod store;
+mod sys;
+mod txn;
 
+pub use cli::run;
 pub use error::{Code, Error, Kind, Result};
 pub use model::naming;
+pub use ops::Workspace;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `stack` command.
+
+fn main() -> std::process::ExitCode {
+    planstack::run(std::env::args_os())
+}

@@ -1,0 +1,50 @@
+//! `stack amend` and `stack absorb`.
+
+use super::commit_phase::{Changes, Message};
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::ops::AmendOptions;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "To reword and leave your edits out of it: stack amend 1/2 --staged -m MESSAGE"
+)]
+pub(in crate::cli) struct Args {
+    /// [default: the checked-out ticket's newest committed phase]
+    phase: Option<String>,
+    #[command(flatten)]
+    message: Message,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let options = AmendOptions {
+            phase: self.phase.clone(),
+            message: self.message.text(),
+            edit: self.message.edit,
+            take: self.changes.take(),
+            no_verify: self.changes.no_verify,
+        };
+        Ok(Reply::rewritten(cx.workspace()?.amend(&options)?, "Nothing changed"))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "New, deleted and binary files, and hunks that span two phases, stay uncommitted."
+)]
+pub(in crate::cli) struct Absorb {
+    #[command(flatten)]
+    changes: Changes,
+}
+
+impl Absorb {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        Ok(Reply::rewritten(
+            cx.workspace()?.absorb(&self.changes.take(), self.changes.no_verify)?,
+            "Nothing changed",
+        ))
+    }
+}

@@ -1,0 +1,97 @@
+//! `stack commit-phase`.
+
+use std::ffi::OsString;
+
+use crate::cli::screens::report::short;
+use crate::cli::style::safe;
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::model::text::count;
+use crate::ops::{CommitOptions, Take};
+
+/// Which changes a command takes.
+#[derive(clap::Args)]
+pub(super) struct Changes {
+    /// Take every change, staged or not [default: what is staged; with nothing staged, everything]
+    #[arg(long, short, conflicts_with_all = ["staged", "paths"])]
+    all: bool,
+    /// Take only what is staged
+    #[arg(long, conflicts_with = "paths")]
+    staged: bool,
+    /// Take only these files
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<OsString>,
+    /// Skip the write scope and the hooks that can refuse
+    #[arg(long)]
+    pub no_verify: bool,
+}
+
+impl Changes {
+    pub fn take(&self) -> Take {
+        match self {
+            Self { all: true, .. } => Take::All,
+            Self { staged: true, .. } => Take::Staged,
+            Self { paths, .. } if paths.is_empty() => Take::StagedOrAll,
+            Self { paths, .. } => Take::Paths(paths.clone()),
+        }
+    }
+}
+
+/// How a commit's message is given.
+#[derive(clap::Args)]
+pub(super) struct Message {
+    /// The commit's message; several become paragraphs
+    #[arg(long, short, allow_hyphen_values = true)]
+    message: Vec<String>,
+    /// Open the message in your editor
+    #[arg(long, short)]
+    pub edit: bool,
+}
+
+impl Message {
+    pub fn text(&self) -> Option<String> {
+        (!self.message.is_empty()).then(|| self.message.join("\n\n"))
+    }
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "The message defaults to the phase's name and its tasks. With nothing to commit, a commit that you made by hand is adopted."
+)]
+pub(in crate::cli) struct Args {
+    /// [default: the checked-out ticket's first uncommitted phase]
+    phase: Option<String>,
+    #[command(flatten)]
+    message: Message,
+    #[command(flatten)]
+    changes: Changes,
+    /// Record this hand-made commit as the phase's, and leave the work tree alone
+    #[arg(long, value_name = "COMMIT", conflicts_with_all = ["all", "staged", "paths", "message", "edit"])]
+    adopt: Option<String>,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let done = cx.workspace()?.commit_phase(&CommitOptions {
+            phase: self.phase.clone(),
+            message: self.message.text(),
+            edit: self.message.edit,
+            take: self.changes.take(),
+            adopt: self.adopt.clone(),
+            no_verify: self.changes.no_verify,
+        })?;
+        let phase =
+            format!("{}/{} {}", done.ticket.position, done.phase.position, safe(&done.phase.name));
+        let mut lines = vec![match (done.adopted, done.commit) {
+            (true, commit) => format!("Adopted {} as {phase}", short(commit)),
+            (false, None) => format!("Committed {phase} ({})", count(done.files_changed, "file")),
+            (false, commit) => format!(
+                "Committed {phase} as {} ({})",
+                short(commit),
+                count(done.files_changed, "file")
+            ),
+        }];
+        lines.extend(done.new_files.iter().map(|file| format!("  new: {}", safe(file))));
+        Ok(Reply::change(lines, done))
+    }
+}

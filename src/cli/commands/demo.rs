@@ -1,0 +1,179 @@
+//! `stack demo`: builds `fixtures-repo/` and a bare remote, and runs the real commands on them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use console::style;
+use include_dir::{Dir, include_dir};
+use serde_json::json;
+
+use crate::cli::output::print;
+use crate::cli::reply::NextStep;
+use crate::cli::{Context, Reply};
+use crate::error::{Code, Error, IoContext, Result};
+
+static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures-repo");
+
+struct Demo {
+    work: PathBuf,
+    /// Whether to show the commands and their output.
+    shown: bool,
+    commands: Vec<String>,
+}
+
+pub(in crate::cli) fn run(cx: &Context, dir: Option<&Path>) -> Result<Reply> {
+    cx.refuse_dry_run()?;
+    let folder = match dir {
+        Some(dir) if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
+            return Err(Error::new(
+                Code::InvalidInput,
+                format!("{} is not empty", dir.display()),
+                "name a new folder, or none",
+            ));
+        }
+        Some(dir) => fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).at(dir)?,
+        None => tempfile::Builder::new()
+            .prefix("stack-demo-")
+            .tempdir()
+            .at(std::env::temp_dir())?
+            .keep(),
+    };
+    let (work, remote) = (folder.join("tally"), folder.join("origin.git"));
+    let mut demo = Demo {
+        work: work.clone(),
+        shown: !cx.globals.json && !cx.globals.quiet,
+        commands: Vec::new(),
+    };
+    demo.set_up()?;
+    demo.play()?;
+    let lines = vec![
+        String::new(),
+        style("Where to look").bold().to_string(),
+        format!("  the project:  {}", work.display()),
+        format!("  its remote:   {}", remote.display()),
+        format!("  hook events:  {}", work.join(".git/stack/events.log").display()),
+        "There, try `stack plan show`, `stack history` and `stack undo`.".into(),
+    ];
+    let document = json!({ "repository": work.display().to_string(), "remote": remote.display().to_string(), "commands": demo.commands });
+    Ok(Reply::answer(lines, document)
+        .then(NextStep::Command(format!("cd {}", shell_words::quote(&work.to_string_lossy())))))
+}
+
+impl Demo {
+    fn set_up(&self) -> Result<()> {
+        self.copy("project")?;
+        let steps: [&[&str]; 8] = [
+            &["init", "--quiet", "--initial-branch=main"],
+            &["init", "--quiet", "--initial-branch=main", "--bare", "../origin.git"],
+            &["config", "user.name", "stack demo"],
+            &["config", "user.email", "demo@example.test"],
+            &["add", "--all"],
+            &["commit", "--quiet", "--message=Keep a ledger of expenses"],
+            &["remote", "add", "origin", "../origin.git"],
+            &["push", "--quiet", "--set-upstream", "origin", "main"],
+        ];
+        steps.iter().try_for_each(|args| self.execute(Path::new("git"), args, false))?;
+        self.copy("plan")
+    }
+
+    fn play(&mut self) -> Result<()> {
+        self.say("A plan with three tickets, and a hook that logs every event");
+        self.stack(&["plan", "import", "plan.md"])?;
+        self.stack(&["hooks", "install", "log", "--quiet"])?;
+        for ticket in 1.. {
+            let phases = (1..)
+                .map(|phase| format!("edits/{ticket}-{phase}"))
+                .take_while(|name| FIXTURES.contains(name));
+            let phases: Vec<String> = phases.collect();
+            if phases.is_empty() {
+                break;
+            }
+            self.say(&format!("Ticket {ticket}: a branch, then a commit for each phase's edits"));
+            self.stack(&["start"])?;
+            for edits in phases {
+                self.copy(&edits)?;
+                self.stack(&["commit-phase"])?;
+            }
+        }
+        self.say("One push for the whole stack, once each ticket's checks have passed");
+        self.stack(&["submit", "--all"])?;
+        self.say("A reviewer asks for a change at the bottom. Make it from the top");
+        self.copy("edits/review")?;
+        self.stack(&["absorb"])?;
+        self.stack(&["status"])?;
+        self.say("Push again, and complete the tickets: `stack hooks install gh` would open pull requests here");
+        self.stack(&["submit", "--all", "--complete"])?;
+        self.show(
+            "git",
+            Path::new("git"),
+            &["--no-pager", "log", "--oneline", "--decorate", "--decorate-refs=refs/remotes"],
+        )
+    }
+
+    fn copy(&self, name: &str) -> Result<()> {
+        let mut folders = Vec::from_iter(FIXTURES.get_dir(name));
+        while let Some(folder) = folders.pop() {
+            folders.extend(folder.dirs());
+            for file in folder.files() {
+                let path = self.work.join(file.path().strip_prefix(name).unwrap_or(file.path()));
+                path.parent()
+                    .map_or(Ok(()), fs::create_dir_all)
+                    .and_then(|()| fs::write(&path, file.contents()))
+                    .at(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn say(&self, comment: &str) {
+        if self.shown {
+            print(&format!("\n{}\n", style(format!("# {comment}")).dim()));
+        }
+    }
+
+    fn stack(&mut self, args: &[&str]) -> Result<()> {
+        self.show("stack", &std::env::current_exe().at("stack")?, args)
+    }
+
+    fn show(&mut self, name: &str, program: &Path, args: &[&str]) -> Result<()> {
+        let line = format!("{name} {}", shell_words::join(args));
+        if self.shown {
+            print(&format!("{}\n", style(format!("$ {line}")).bold()));
+        }
+        self.commands.push(line);
+        self.execute(program, args, self.shown)
+    }
+
+    fn execute(&self, program: &Path, args: &[&str], shown: bool) -> Result<()> {
+        let mut command = Command::new(program);
+        // The user's own signing, hooks and repository have no part in this.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| {
+            name.as_encoded_bytes().starts_with(b"GIT_") && name != "GIT_EXEC_PATH"
+        }) {
+            command.env_remove(name);
+        }
+        command
+            .args(args)
+            .current_dir(&self.work)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1");
+        if shown {
+            command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(std::io::stdout());
+        }
+        let output = command.output().at(program)?;
+        if output.status.success() {
+            return Ok(());
+        }
+        let message = format!(
+            "the demo's `{}` failed\n{}",
+            shell_words::join(args),
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Err(Error::new(
+            Code::Git,
+            message.trim_end(),
+            "it needs git 2.39 or newer, and sh; `stack doctor` checks git",
+        ))
+    }
+}

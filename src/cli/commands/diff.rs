@@ -1,0 +1,35 @@
+//! `stack diff`.
+
+use crate::cli::style::Color;
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// [default: the checked-out ticket]
+    ticket: Option<String>,
+    /// Show how much each file changed
+    #[arg(long, conflicts_with = "name_only")]
+    stat: bool,
+    /// Show only the files' names
+    #[arg(long)]
+    name_only: bool,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let (workspace, ticket) = (cx.workspace()?, self.ticket.as_deref());
+        let mut options = Vec::from_iter(
+            self.stat.then_some("--stat").or(self.name_only.then_some("--name-only")),
+        );
+        if cx.globals.json {
+            return Ok(Reply::answer(Vec::new(), workspace.diff(ticket, &options)?));
+        }
+        match cx.globals.color {
+            Color::Always => options.push("--color=always"),
+            _ if !console::colors_enabled() => options.push("--color=never"),
+            _ => {}
+        }
+        workspace.page_diff(ticket, &options).map(|()| Reply::answer(Vec::new(), ()))
+    }
+}

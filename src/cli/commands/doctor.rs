@@ -1,0 +1,28 @@
+//! `stack doctor`.
+
+use console::style;
+
+use crate::cli::style::{safe, safe_block};
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::ops::Health;
+
+pub(in crate::cli) fn run(cx: &Context, fix: bool) -> Result<Reply> {
+    let checkup = cx.workspace()?.doctor(fix)?;
+    let mut lines = Vec::new();
+    for finding in &checkup.findings {
+        let (mark, lead) = match finding.state {
+            Health::Note => (style("·").dim(), ""),
+            Health::Fixable => (style("✗").red(), "--fix will: "),
+            Health::Fixed => (style("✓").green(), "fixed: "),
+            Health::Broken => (style("✗").red(), ""),
+        };
+        lines.extend([
+            format!("{mark} {}", safe(&finding.message)),
+            format!("    {lead}{}", safe_block(&finding.remedy)),
+        ]);
+    }
+    let failure = checkup.failure();
+    lines.extend(failure.is_none().then(|| "The plans and git agree".into()));
+    Ok(Reply::answer(lines, checkup).failing(failure))
+}

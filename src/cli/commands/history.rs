@@ -1,0 +1,62 @@
+//! `stack undo`, `redo`, `history` and `abort`: the ways back.
+
+use serde_json::json;
+
+use crate::cli::screens::report::short;
+use crate::cli::style::{ago, safe, table};
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::store::OperationState;
+use crate::txn::Direction;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// Show at most this many
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let mut operations = cx.workspace()?.history()?;
+        operations.retain(|operation| operation.state != OperationState::Discarded);
+        operations.truncate(self.limit.unwrap_or(usize::MAX));
+        let rows = operations.iter().map(|operation| {
+            let undone = if operation.state == OperationState::Undone { " (undone)" } else { "" };
+            vec![
+                operation.id.to_string(),
+                ago(operation.at),
+                operation.plan.to_string(),
+                format!("{}{undone}", safe(&operation.summary)),
+            ]
+        });
+        let mut lines = table(&rows.collect::<Vec<_>>());
+        lines.extend(operations.is_empty().then(|| "Nothing has been done yet".into()));
+        Ok(Reply::answer(lines, json!({ "operations": operations })))
+    }
+}
+
+pub(in crate::cli) fn travel(cx: &Context, direction: Direction) -> Result<Reply> {
+    let done = cx.workspace()?.travel(direction)?;
+    let mut lines = vec![match (&done.operation, direction) {
+        (None, _) => format!("Nothing to {direction}"),
+        (Some(operation), Direction::Undo) => format!("Undid: {}", safe(&operation.summary)),
+        (Some(operation), Direction::Redo) => format!("Redid: {}", safe(&operation.summary)),
+    }];
+    lines.extend(done.refs.iter().map(|step| match step.new {
+        Some(_) => format!("  {} is at {}", safe(&step.branch), short(step.new)),
+        None => format!("  {} is deleted", safe(&step.branch)),
+    }));
+    lines.extend(
+        done.changes_returned.then(|| "  its changes are back in the work tree, staged".into()),
+    );
+    Ok(Reply::change(lines, done))
+}
+
+pub(in crate::cli) fn abort(cx: &Context) -> Result<Reply> {
+    let aborted = cx.workspace()?.abort()?;
+    Ok(Reply::change(
+        vec![format!("Gave up: {}. Every branch is as it was.", safe(&aborted.operation))],
+        aborted,
+    ))
+}

@@ -1,0 +1,135 @@
+//! `stack hooks`.
+
+use console::style;
+use serde_json::json;
+use strum::IntoEnumIterator;
+
+use super::named;
+use crate::cli::reply::NextStep;
+use crate::cli::style::{safe, table};
+use crate::cli::{Context, Reply};
+use crate::error::{Code, Error, Result};
+use crate::hooks::{Bundle, Placement};
+use crate::model::text::count;
+use crate::ops::FailedEvent;
+
+#[derive(clap::Subcommand)]
+pub(in crate::cli) enum Command {
+    /// Show the hooks that were found, and the events that wait for a retry
+    List,
+    /// Install built-in scripts, overwriting nothing
+    #[command(after_help = catalogue().join("\n"))]
+    Install {
+        /// Which of them
+        #[arg(value_name = "NAME", value_parser = named::<Bundle>())]
+        bundles: Vec<Bundle>,
+    },
+    /// Let the team's hooks in .stack/hooks run, as they are now
+    Trust,
+    /// Deliver again the events whose hooks failed
+    Retry {
+        /// Forget them instead
+        #[arg(long)]
+        discard: bool,
+    },
+    /// Print one fact for a git hook script, or nothing
+    Query { fact: Fact },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(in crate::cli) enum Fact {
+    /// The name of the phase that is being worked on
+    PhaseName,
+    /// That phase, if HEAD is a commit that it could adopt
+    AdoptingPhase,
+}
+
+fn catalogue() -> Vec<String> {
+    table(
+        &Bundle::iter()
+            .map(|bundle| vec![format!("  {bundle}"), bundle.purpose().into()])
+            .collect::<Vec<_>>(),
+    )
+}
+
+pub(super) fn failed_line(failed: &FailedEvent) -> String {
+    let ticket = failed.ticket.as_ref().map(|slug| format!(" for {slug}")).unwrap_or_default();
+    format!(
+        "{} {}{ticket} waits for a retry: {}",
+        style("!").red(),
+        failed.event,
+        safe(&failed.reason)
+    )
+}
+
+impl Command {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        if !matches!(self, Self::List | Self::Query { .. }) {
+            cx.refuse_dry_run()?;
+        }
+        let workspace = cx.workspace()?;
+        match self {
+            Self::List => {
+                let found = workspace.list_hooks()?;
+                let rows = found.installed.iter().map(|hook| {
+                    vec![
+                        hook.event.clone(),
+                        safe(&hook.name),
+                        hook.why_skipped()
+                            .map(|why| format!("skipped: {}", safe(&why)))
+                            .unwrap_or_default(),
+                    ]
+                });
+                let mut lines = table(&rows.collect::<Vec<_>>());
+                if lines.is_empty() {
+                    lines.push(format!(
+                        "No hooks. Yours go in {}; `stack hooks install NAME` adds these:",
+                        safe(&found.folder)
+                    ));
+                    lines.extend(catalogue());
+                }
+                lines.extend(found.failed.iter().map(failed_line));
+                Ok(Reply::answer(lines, found))
+            }
+            Self::Install { bundles } if bundles.is_empty() => Err(Error::new(
+                Code::Usage,
+                format!("name what to install:\n{}", catalogue().join("\n")),
+                "as in `stack hooks install gh`",
+            )),
+            Self::Install { bundles } => {
+                let scripts = workspace.install_hooks(bundles)?;
+                let lines = scripts.iter().map(|script| match script.result {
+                    Placement::Installed => format!("Installed {}", safe(&script.path)),
+                    Placement::Unchanged => format!("Already installed: {}", safe(&script.path)),
+                    Placement::Occupied => format!("Not installed: {}", safe(&script.path)),
+                });
+                Ok(Reply::change(lines.collect(), json!({ "scripts": scripts })))
+            }
+            Self::Trust => {
+                let trusted = workspace.trust_hooks()?;
+                Ok(Reply::change(
+                    trusted.iter().map(|name| format!("Trusted {}", safe(name))).collect(),
+                    json!({ "trusted": trusted }),
+                ))
+            }
+            Self::Retry { discard } => {
+                let events = workspace.retry_hooks(*discard)?;
+                let line = match (events.len(), discard) {
+                    (0, _) => "No event waits for a retry".into(),
+                    (n, true) => format!("Discarded {}", count(n, "event")),
+                    (n, false) => format!("Retried {}", count(n, "event")),
+                };
+                Ok(Reply::change(vec![line], json!({ "events": events })))
+            }
+            Self::Query { fact } => {
+                let adopting = *fact == Fact::AdoptingPhase;
+                let phase = workspace.phase_in_hand(adopting)?;
+                let answer = phase.map(|(at, name)| {
+                    if adopting { format!("{at} \"{}\"", safe(&name)) } else { safe(&name) }
+                });
+                Ok(Reply::answer(answer.iter().cloned().collect(), json!({ "answer": answer }))
+                    .then(NextStep::None))
+            }
+        }
+    }
+}

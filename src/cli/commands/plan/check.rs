@@ -1,0 +1,59 @@
+//! `stack plan check`.
+
+use std::path::PathBuf;
+
+use crate::cli::commands::named;
+use crate::cli::style::safe;
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::formats::{Format, StepId};
+use crate::ops::{PlanFile, check_file, ready_steps};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// A plan file, or - for standard input [default: the current plan]
+    file: Option<PathBuf>,
+    /// [default: told from the content]
+    #[arg(long, value_parser = named::<Format>(), requires = "file")]
+    format: Option<Format>,
+    /// List the steps of an outline that can be worked on now
+    #[arg(long, requires = "file", conflicts_with = "format")]
+    ready: bool,
+    /// A step that is done, such as 0.1.2 (repeatable)
+    #[arg(long, value_name = "ID", requires = "ready", value_delimiter = ',')]
+    done: Vec<StepId>,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let checked = match self.file.as_deref().map(PlanFile::read).transpose()? {
+            Some(file) if self.ready => return self.list_ready(&file),
+            Some(file) => check_file(&file, self.format, cx.workspace().ok())?,
+            None => cx.workspace()?.check_plan()?,
+        };
+        let mut lines: Vec<String> = checked.lines().map(|line| safe(&line)).collect();
+        if lines.is_empty() && !cx.globals.quiet {
+            lines.push(format!("{}: no findings ({} format)", safe(&checked.file), checked.format));
+        }
+        let failure = checked.failure();
+        Ok(Reply::answer(lines, checked).failing(failure))
+    }
+
+    fn list_ready(&self, file: &PlanFile) -> Result<Reply> {
+        let ready = ready_steps(file, &self.done)?;
+        let heading = match (ready.steps.len(), ready.parallel) {
+            (0, _) => "Every step is done",
+            (_, true) => "Ready now, in parallel:",
+            (_, false) => "Ready now, in sequence:",
+        };
+        let steps = ready.steps.iter().map(|step| {
+            format!(
+                "  {} {}{}",
+                step.id,
+                safe(&step.text),
+                if step.approval { " (needs approval)" } else { "" }
+            )
+        });
+        Ok(Reply::answer([heading.into()].into_iter().chain(steps).collect(), ready))
+    }
+}

@@ -1,0 +1,40 @@
+//! `stack plan list`.
+
+use crate::cli::style::{ago, clipped, table};
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// Include completed and abandoned plans
+    #[arg(long, short)]
+    all: bool,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let plans = cx.workspace()?.list_plans(self.all)?;
+        let rows = plans.iter().map(|listed| {
+            let plan = &listed.plan;
+            vec![
+                format!("{} {}", if listed.current { '*' } else { ' ' }, plan.slug),
+                plan.status.words(),
+                format!("{}/{} tickets", plan.completed_tickets, plan.tickets),
+                ago(plan.updated_at),
+                clipped(&plan.intent, 60),
+            ]
+        });
+        let mut lines = table(&rows.collect::<Vec<_>>());
+        if plans.is_empty() {
+            lines.push(
+                if self.all {
+                    "No plans: `stack plan new` begins one"
+                } else {
+                    "No open plans; `--all` shows closed ones too"
+                }
+                .into(),
+            );
+        }
+        Ok(Reply::answer(lines, serde_json::json!({ "plans": plans })))
+    }
+}

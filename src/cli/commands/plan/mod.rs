@@ -1,0 +1,73 @@
+//! `stack plan`.
+
+mod check;
+mod fields;
+mod import;
+mod list;
+mod new;
+mod write;
+
+use crate::cli::{Context, Reply, screens};
+use crate::error::Result;
+use crate::ops::Outcome;
+
+#[derive(clap::Subcommand)]
+pub(in crate::cli) enum Command {
+    /// Create a plan; with no intent, on a terminal, walk through building one
+    New(new::Args),
+    /// Create a plan from a markdown file, or apply an edited file to one
+    Import(import::Args),
+    /// Find what is wrong with a plan file, or with the current plan
+    Check(check::Args),
+    /// List the plans, the one changed last first
+    List(list::Args),
+    /// Show the whole plan
+    Show,
+    /// Make a plan the current one, for when no ticket's branch is checked out
+    Use { slug: String },
+    /// Change the plan's own fields, or all of it in your editor
+    Edit(fields::Edit),
+    /// Record that the plan is agreed
+    Accept,
+    /// Close the plan as done; it does so by itself with its last ticket
+    Complete,
+    /// Close the plan as given up; its branches stay
+    Abandon,
+    /// Take up a completed or abandoned plan again
+    Reopen,
+    /// Write the plan as plan.md, and print its path
+    Render(write::Render),
+    /// Print the plan in a form that `plan import` reads
+    Export(write::Export),
+    /// Show what blocks what
+    Graph(write::Graph),
+}
+
+impl Command {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        match self {
+            Self::New(args) => args.run(cx),
+            Self::Import(args) => args.run(cx),
+            Self::Check(args) => args.run(cx),
+            Self::List(args) => args.run(cx),
+            Self::Show => {
+                let stack = cx.workspace()?.show()?;
+                Ok(Reply::answer(screens::outline::outline(&stack), stack))
+            }
+            Self::Use { slug } => Ok(Reply::edited(Outcome::Done(cx.workspace()?.use_plan(slug)?))),
+            Self::Edit(args) => args.run(cx),
+            Self::Accept => Ok(Reply::edited(cx.workspace()?.accept_plan()?)),
+            Self::Complete => {
+                if let Some(doubt) = cx.workspace()?.doubt_about_completing()? {
+                    cx.confirm(&doubt, "Complete it anyway?")?;
+                }
+                Ok(Reply::edited(cx.workspace()?.complete_plan()?))
+            }
+            Self::Abandon => Ok(Reply::edited(cx.workspace()?.abandon_plan()?)),
+            Self::Reopen => Ok(Reply::edited(cx.workspace()?.reopen_plan()?)),
+            Self::Render(args) => args.run(cx),
+            Self::Export(args) => args.run(cx),
+            Self::Graph(args) => args.run(cx),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! `stack plan new`, and its walk-through.
+
+use super::fields::Fields;
+use crate::cli::{Context, Reply, prompt};
+use crate::error::{Code, Error, Result};
+use crate::model::naming::{Noun, slug_from_prose};
+use crate::model::text::count;
+use crate::ops::{NewPhase, NewPlan, NewTicket};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// What the whole change is for
+    intent: Option<String>,
+    #[command(flatten)]
+    fields: Fields,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let workspace = cx.workspace()?;
+        let mut plan =
+            NewPlan { fields: self.fields.to_ops(self.intent.as_ref()), tickets: Vec::new() };
+        if self.intent.is_none() {
+            if !cx.is_interactive() {
+                return Err(Error::new(
+                    Code::Usage,
+                    "a plan needs an intent, and there is no terminal to ask for one",
+                    "give it as INTENT: `stack plan new \"what it is for\"`",
+                ));
+            }
+            walk_through(&mut plan)?;
+        }
+        let stack = workspace.new_plan(&plan)?;
+        let tickets = (!stack.tickets.is_empty())
+            .then(|| format!(" with {}", count(stack.tickets.len(), "ticket")));
+        Ok(Reply::change(
+            vec![format!("Created plan {}{}", stack.plan.slug, tickets.unwrap_or_default())],
+            stack,
+        ))
+    }
+}
+
+/// Asks for the whole plan. Nothing is stored until the last answer.
+fn walk_through(plan: &mut NewPlan) -> Result<()> {
+    let intent = loop {
+        if let Some(intent) = prompt::line("What is the whole change for?")? {
+            break intent;
+        }
+    };
+    if plan.fields.slug.is_none() {
+        plan.fields.slug =
+            prompt::line(&format!("Slug [{}]", slug_from_prose(&intent, Noun::Plan)))?;
+    }
+    plan.fields.intent = Some(intent);
+    while let Some(name) = prompt::line(&format!(
+        "Ticket {}: one reviewable branch (empty to finish)",
+        plan.tickets.len() + 1
+    ))? {
+        let skills = prompt::line("  Skills, with commas between (optional)")?.unwrap_or_default();
+        let mut phases = Vec::new();
+        while let Some(name) =
+            prompt::line(&format!("  Phase {}: one commit (empty to finish)", phases.len() + 1))?
+        {
+            let mut tasks = Vec::new();
+            while let Some(text) =
+                prompt::line(&format!("    Task {} (empty to finish)", tasks.len() + 1))?
+            {
+                tasks.push(text);
+            }
+            phases.push(NewPhase { name, tasks });
+        }
+        plan.tickets.push(NewTicket {
+            name,
+            skills: skills.split(',').map(str::to_owned).collect(),
+            phases,
+        });
+    }
+    Ok(())
+}

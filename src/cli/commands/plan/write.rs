@@ -1,0 +1,71 @@
+//! `stack plan render`, `export` and `graph`.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use serde_json::{Value, json};
+
+use crate::cli::{Context, Reply};
+use crate::error::Result;
+use crate::formats::Format;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Render {
+    /// Print the text, and write no file
+    #[arg(long)]
+    stdout: bool,
+}
+
+impl Render {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let rendered = cx.workspace()?.render(!self.stdout && !cx.globals.dry_run)?;
+        Ok(Reply::verbatim(
+            &rendered.path.clone().unwrap_or_else(|| rendered.markdown.clone()),
+            rendered,
+        ))
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Export {
+    /// [default: stack; with --json, json]
+    #[arg(long, value_parser = PossibleValuesParser::new(["stack", "tasks", "json"]).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+}
+
+impl Export {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let format =
+            self.format.unwrap_or(if cx.globals.json { Format::Json } else { Format::Stack });
+        let text = cx.workspace()?.export(format)?;
+        let document =
+            (format == Format::Json).then(|| serde_json::from_str::<Value>(&text).ok()).flatten();
+        Ok(Reply::verbatim(
+            &text,
+            document.unwrap_or_else(|| json!({ "format": format, "markdown": text })),
+        ))
+    }
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Drawing {
+    #[default]
+    Text,
+    Mermaid,
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Graph {
+    /// How to draw it
+    #[arg(long, value_enum, default_value_t)]
+    format: Drawing,
+}
+
+impl Graph {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let graph = cx.workspace()?.graph()?;
+        let text = match self.format {
+            Drawing::Text => graph.text.clone(),
+            Drawing::Mermaid => graph.mermaid.clone(),
+        };
+        Ok(Reply::verbatim(&text, graph))
+    }
+}

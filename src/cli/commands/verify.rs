@@ -1,0 +1,45 @@
+//! `stack verify`.
+
+use serde_json::json;
+
+use crate::cli::reply::NextStep;
+use crate::cli::{Context, Reply, screens};
+use crate::error::Result;
+use crate::ops::{VerifyOptions, verify_failure};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Checks run in a fresh checkout of the ticket's tip, after the command in stack.verifySetup."
+)]
+pub(in crate::cli) struct Args {
+    /// [default: the checked-out ticket]
+    ticket: Option<String>,
+    /// Verify every started ticket, each on its own branch
+    #[arg(long, short, conflicts_with_all = ["ticket", "in_place"])]
+    all: bool,
+    /// Run checks that have passed on the same tree before
+    #[arg(long)]
+    again: bool,
+    /// Run in this checkout, with its build caches; it must be clean
+    #[arg(long)]
+    in_place: bool,
+}
+
+impl Args {
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        cx.refuse_dry_run()?;
+        let options = VerifyOptions {
+            ticket: self.ticket.clone(),
+            all: self.all,
+            again: self.again,
+            in_place: self.in_place,
+        };
+        let results = cx.workspace()?.verify(&options)?;
+        let mut lines = screens::report::verified(&results);
+        lines.extend(results.is_empty().then(|| "No ticket has a branch to verify".into()));
+        let failure = verify_failure(&results, false);
+        Ok(Reply::answer(lines, json!({ "passed": failure.is_none(), "tickets": results }))
+            .failing(failure)
+            .then(NextStep::Implied))
+    }
+}

@@ -1,0 +1,71 @@
+//! The command line: arguments in, words or JSON out. The only layer that prints or prompts.
+
+mod args;
+mod commands;
+mod context;
+mod output;
+mod prompt;
+mod reply;
+mod screens;
+mod spinner;
+mod style;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use args::Cli;
+use clap::Parser;
+use context::Context;
+use output::Output;
+use reply::Reply;
+
+use crate::error::{Code, Error, Result};
+
+/// Runs the `stack` command with these arguments, the program's name first.
+pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let args: Vec<OsString> = args.into_iter().collect();
+    let cli = match Cli::try_parse_from(&args) {
+        Ok(cli) => cli,
+        Err(usage) => return wrong_usage(&args, &usage),
+    };
+    cli.globals.color.apply();
+    let output = Output::new(&args, &cli.globals);
+    let mut context = Context::new(&cli.globals);
+    let result = execute(&cli, &mut context);
+    output.finish(result, context.opened())
+}
+
+fn execute(cli: &Cli, context: &mut Context) -> Result<Reply> {
+    for folder in &cli.globals.folder {
+        std::env::set_current_dir(folder).map_err(|cause| {
+            Error::new(
+                Code::NotFound,
+                format!("cannot go to {}: {cause}", folder.display()),
+                "give `-C` a folder that exists",
+            )
+        })?;
+    }
+    match cli.command.run(context) {
+        Err(error) if error.code == Code::AmbiguousPlan && context.is_interactive() => {
+            let slug = prompt::pick_plan(&context.workspace()?.candidate_plans()?)?;
+            context.choose_plan(&slug);
+            cli.command.run(context)
+        }
+        result => result,
+    }
+}
+
+/// Help, the version, or a mistake: as JSON too, if that was asked for.
+fn wrong_usage(args: &[OsString], usage: &clap::Error) -> ExitCode {
+    let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
+    if usage.use_stderr() && wants_json {
+        let text = usage.to_string();
+        let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+        let error =
+            Error::new(Code::Usage, message, "`--help` after a command shows how it is used");
+        output::print_json(&serde_json::json!({ "error": error }));
+    } else {
+        let _ = usage.print();
+    }
+    ExitCode::from(if usage.use_stderr() { Code::Usage.kind() as u8 } else { 0 })
+}

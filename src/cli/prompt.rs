@@ -1,0 +1,42 @@
+//! Questions for a person at a terminal.
+
+use dialoguer::{Confirm, Input, Select};
+
+use super::style::{clipped, safe};
+use crate::error::{Code, Error, Result};
+use crate::model::Slug;
+use crate::store::PlanSummary;
+use crate::sys::HeldSignals;
+
+pub(super) fn cancelled() -> Error {
+    Error::new(Code::Cancelled, "cancelled", "nothing was changed")
+}
+
+/// dialoguer hides the cursor, and Ctrl-C would end the process before it is shown again.
+fn ask<T>(question: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<T> {
+    let _held = HeldSignals::only_interrupt();
+    let answer = question();
+    let _ = console::Term::stderr().show_cursor();
+    answer.ok().flatten().ok_or_else(cancelled)
+}
+
+pub(super) fn confirm(question: &str) -> Result<bool> {
+    ask(|| Confirm::new().with_prompt(safe(question)).default(false).interact_opt())
+}
+
+pub(super) fn pick_plan(plans: &[PlanSummary]) -> Result<Slug> {
+    let items = plans.iter().map(|plan| format!("{} · {}", plan.slug, clipped(&plan.intent, 50)));
+    let index =
+        ask(|| Select::new().with_prompt("Which plan?").items(items).default(0).interact_opt())?;
+    Ok(plans[index].slug.clone())
+}
+
+/// One line; `None` if it is left empty.
+pub(super) fn line(question: &str) -> Result<Option<String>> {
+    let answer: String = Input::new()
+        .with_prompt(question)
+        .allow_empty(true)
+        .interact_text()
+        .map_err(|_| cancelled())?;
+    Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
+}

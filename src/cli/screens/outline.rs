@@ -1,0 +1,145 @@
+//! A whole plan in reading order, with the selector of everything in it.
+
+use console::style;
+
+use super::{heading, ticket};
+use crate::cli::style::{safe, safe_block};
+use crate::model::{Approval, Check, PhaseStatus, TaskStatus, TicketKind};
+use crate::ops::{PhaseView, StackView, TaskView, TicketView};
+
+pub(in crate::cli) fn outline(stack: &StackView) -> Vec<String> {
+    let plan = &stack.plan;
+    let mut lines = vec![heading(plan)];
+    field(&mut lines, 0, "base", plan.base_branch.as_deref().or(plan.base_ref.as_deref()));
+    field(&mut lines, 0, "branch", plan.branch.as_deref());
+    field(&mut lines, 0, "type", plan.plan_type.map(|kind| kind.to_string()));
+    field(&mut lines, 0, "source", plan.source.as_deref());
+    plan.closed_decisions.iter().for_each(|decision| field(&mut lines, 0, "decided", [decision]));
+    prose(&mut lines, 0, &plan.notes);
+    for (at, item) in stack.tickets.iter().enumerate() {
+        let status = if item.merged { "merged".into() } else { item.status.words() };
+        lines.extend([
+            String::new(),
+            format!(
+                "{} ({}) · {status}",
+                style(ticket(item.position, &item.name)).bold(),
+                item.slug
+            ),
+        ]);
+        let follows_previous =
+            item.depends_on.iter().eq(at.checked_sub(1).map(|before| &stack.tickets[before].slug));
+        facts(&mut lines, item, follows_previous);
+        item.phases.iter().for_each(|item_phase| phase(&mut lines, item.position, item_phase));
+    }
+    lines
+}
+
+fn field<T: AsRef<str>>(
+    lines: &mut Vec<String>,
+    indent: usize,
+    name: &str,
+    values: impl IntoIterator<Item = T>,
+) {
+    let values: Vec<String> = values.into_iter().map(|value| safe(value.as_ref())).collect();
+    if !values.is_empty() {
+        lines.push(format!(
+            "{:indent$}{} {}",
+            "",
+            style(format!("{name}:")).dim(),
+            values.join(", ")
+        ));
+    }
+}
+
+fn prose(lines: &mut Vec<String>, indent: usize, text: &str) {
+    let shown = safe_block(text);
+    lines.extend(
+        shown
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .map(|line| format!("{:indent$}{}", "", style(line).dim())),
+    );
+}
+
+fn approval(approval: &Approval) -> Option<String> {
+    match approval {
+        Approval::NotNeeded => None,
+        Approval::Required => Some("needs approval".into()),
+        Approval::Granted { by, .. } => Some(format!("approved by {}", safe(by))),
+    }
+}
+
+fn facts(lines: &mut Vec<String>, ticket: &TicketView, follows_previous: bool) {
+    let place = ticket.branch.as_ref().zip(ticket.base_branch.as_ref());
+    field(lines, 2, "branch", place.map(|(branch, base)| format!("{branch} on {base}")));
+    if !follows_previous {
+        let nothing = ticket.depends_on.is_empty().then_some("nothing");
+        field(lines, 2, "after", ticket.depends_on.iter().map(|slug| &**slug).chain(nothing));
+    }
+    field(lines, 2, "skills", &ticket.skills);
+    field(lines, 2, "scope", &ticket.write_scope);
+    for check in &ticket.checks {
+        match check {
+            Check::Command { command, prints: None } => field(lines, 2, "accept", [command]),
+            Check::Command { command, prints: Some(text) } => {
+                field(lines, 2, "accept", [format!("{command} (prints {text})")])
+            }
+            Check::Manual { text } => field(lines, 2, "check", [text]),
+        }
+    }
+    field(lines, 2, "kind", (ticket.kind != TicketKind::Auto).then(|| ticket.kind.to_string()));
+    field(
+        lines,
+        2,
+        "gate",
+        approval(&ticket.approval).into_iter().chain(ticket.milestone.then(|| "milestone".into())),
+    );
+    let amiss =
+        [(ticket.branch_missing, "branch deleted"), (ticket.needs_restack, "needs restack")];
+    field(lines, 2, "note", amiss.iter().filter(|(applies, _)| *applies).map(|(_, note)| note));
+    field(
+        lines,
+        2,
+        "in no phase",
+        ticket.unowned_commits.iter().map(|commit| commit.commit.short()),
+    );
+    prose(lines, 2, &ticket.detail);
+}
+
+fn phase(lines: &mut Vec<String>, ticket: usize, phase: &PhaseView) {
+    let selector = format!("{ticket}/{}", phase.position);
+    let state = match (phase.commit, phase.missing_commit) {
+        _ if phase.status == PhaseStatus::Dropped => " · dropped".into(),
+        (Some(id), _) => {
+            format!(" · {}{}", if phase.folded { "in " } else { "" }, style(id.short()).yellow())
+        }
+        (None, Some(id)) => format!(" · its commit {} has left the branch", id.short()),
+        (None, None) => String::new(),
+    };
+    lines.push(format!("  {} {}{state}", style(&selector).cyan(), safe(&phase.name)));
+    prose(lines, 4, &phase.detail);
+    phase.tasks.iter().for_each(|item| task(lines, &selector, item));
+}
+
+fn task(lines: &mut Vec<String>, phase: &str, task: &TaskView) {
+    let mark = match task.status {
+        TaskStatus::Done => "[x]",
+        TaskStatus::InProgress => "[-]",
+        TaskStatus::Pending | TaskStatus::Dropped => "[ ]",
+    };
+    let flags = [(task.status == TaskStatus::Dropped, "dropped"), (task.optional, "optional")];
+    let flags = flags
+        .iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, flag)| flag.to_string())
+        .chain(approval(&task.approval));
+    let flags: String = flags.map(|flag| format!(" · {flag}")).collect();
+    let indent = 4 + 2 * usize::from(task.depth);
+    lines.push(format!(
+        "{:indent$}{mark} {} {}{flags}",
+        "",
+        style(format!("{phase}/{}", task.position)).dim(),
+        safe(&task.text)
+    ));
+    prose(lines, indent + 4, &task.detail);
+}

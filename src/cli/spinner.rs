@@ -1,0 +1,95 @@
+//! Progress on a terminal, and other programs' output around it.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::style::safe;
+use crate::progress::Progress;
+
+/// How much of an unfinished line is held back from the terminal.
+const LINE_LIMIT: usize = 4096;
+
+pub(super) struct Spinner {
+    attended: bool,
+    quiet: bool,
+    bar: RefCell<Option<ProgressBar>>,
+    /// The start of a line, which the spinner would draw over.
+    partial: RefCell<Vec<u8>>,
+}
+
+impl Spinner {
+    pub fn new(attended: bool, quiet: bool) -> Self {
+        Self { attended, quiet, bar: RefCell::new(None), partial: RefCell::default() }
+    }
+
+    fn show(&self, label: &str) -> Option<ProgressBar> {
+        let bar = (self.attended && !self.quiet)
+            .then(|| ProgressBar::new(100).with_prefix(safe(label)))?;
+        restyle(&bar, "{spinner:.cyan} {wide_msg}");
+        bar.set_message(safe(label));
+        self.bar.replace(Some(bar.clone()));
+        Some(bar)
+    }
+}
+
+fn restyle(bar: &ProgressBar, template: &str) {
+    if let Ok(style) = ProgressStyle::with_template(template) {
+        bar.set_style(style.progress_chars("━╸ "));
+    }
+}
+
+fn write(bytes: &[u8]) {
+    let _ = std::io::stderr().write_all(bytes);
+}
+
+impl Progress for Spinner {
+    fn begin(&self, label: &str) {
+        if let Some(bar) = self.show(label) {
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+    }
+
+    fn begin_transfer(&self, label: &str) {
+        self.show(label);
+    }
+
+    fn advance(&self, stage: &str, percent: u64) {
+        if let Some(bar) = &*self.bar.borrow() {
+            restyle(bar, "{spinner:.cyan} {prefix} {bar:20.cyan} {percent:>3}% {wide_msg}");
+            bar.set_position(percent);
+            bar.set_message(stage.to_owned());
+        }
+    }
+
+    fn output(&self, bytes: &[u8]) {
+        match &*self.bar.borrow() {
+            _ if self.quiet => {}
+            None => write(bytes),
+            Some(bar) => {
+                let mut partial = self.partial.borrow_mut();
+                partial.extend_from_slice(bytes);
+                let whole =
+                    partial.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+                let end = if partial.len() - whole > LINE_LIMIT { partial.len() } else { whole };
+                bar.suspend(|| write(partial.drain(..end).as_slice()));
+            }
+        }
+    }
+
+    fn end(&self) {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+        let rest = self.partial.take();
+        if !rest.is_empty() {
+            write(&[&rest[..], b"\n"].concat());
+        }
+    }
+
+    fn is_attended(&self) -> bool {
+        self.attended
+    }
+}

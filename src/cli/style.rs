@@ -1,0 +1,73 @@
+//! Colour, columns, and keeping users' text from steering the terminal.
+
+use console::{Alignment, measure_text_width, pad_str};
+
+use crate::model::text::one_line;
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(super) enum Color {
+    /// On a terminal, unless NO_COLOR is set
+    #[default]
+    Auto,
+    Always,
+    Never,
+}
+
+impl Color {
+    pub fn apply(self) {
+        let wanted = match self {
+            Self::Always => true,
+            Self::Auto if std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) => {
+                return;
+            }
+            Self::Auto | Self::Never => false,
+        };
+        console::set_colors_enabled(wanted);
+        console::set_colors_enabled_stderr(wanted);
+    }
+}
+
+/// Users' text on one line, with nothing in it that a terminal would obey.
+pub(super) fn safe(text: &str) -> String {
+    one_line(text)
+}
+
+/// The same for text whose lines matter.
+pub(super) fn safe_block(text: &str) -> String {
+    console::strip_ansi_codes(text)
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+}
+
+/// `text`, shortened to fit a column.
+pub(super) fn clipped(text: &str, width: usize) -> String {
+    console::truncate_str(&safe(text), width, "…").into_owned()
+}
+
+/// Lines up rows of cells. A row's last cell is free: it does not widen its column.
+pub(super) fn table(rows: &[Vec<String>]) -> Vec<String> {
+    let mut widths: Vec<usize> = Vec::new();
+    for row in rows {
+        widths.resize(widths.len().max(row.len()), 0);
+        for (width, cell) in widths.iter_mut().zip(row).take(row.len().saturating_sub(1)) {
+            *width = measure_text_width(cell).max(*width);
+        }
+    }
+    let line = |row: &Vec<String>| {
+        let cells = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
+        cells.collect::<Vec<_>>().join("   ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+/// "5 min ago".
+pub(super) fn ago(time: crate::model::Time) -> String {
+    match crate::model::Time::now().unix_seconds() - time.unix_seconds() {
+        ..60 => "just now".into(),
+        seconds @ 60..3600 => format!("{} min ago", seconds / 60),
+        seconds @ 3600..172_800 => format!("{} h ago", seconds / 3600),
+        seconds => format!("{} days ago", seconds / 86_400),
+    }
+}

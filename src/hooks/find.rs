@@ -1,0 +1,167 @@
+//! Which scripts there are for an event, and whether each may run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use strum::IntoEnumIterator;
+
+use super::Hooks;
+use crate::error::{IoContext, Result};
+use crate::model::{EventKind, Veto};
+use crate::sys;
+
+const TEAM_FOLDER: &str = ".stack/hooks";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Origin {
+    /// In the git folder, which no clone or pull writes to.
+    Local,
+    /// In the work tree, where anyone who can commit can change it.
+    Team,
+}
+
+/// Whether a script may run, or why not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Trust {
+    Active,
+    Untrusted,
+    Changed,
+    NotExecutable,
+}
+
+/// One script.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Hook {
+    pub event: String,
+    /// Its path in the hooks folder; a team's has `.stack/hooks/` before it.
+    pub name: String,
+    #[serde(skip)]
+    pub path: PathBuf,
+    pub origin: Origin,
+    pub state: Trust,
+}
+
+impl Hook {
+    /// Why it is passed over, and how to change that.
+    pub fn why_skipped(&self) -> Option<String> {
+        match self.state {
+            Trust::Active => None,
+            Trust::Untrusted => {
+                Some("it is not trusted; read it, then run `stack hooks trust`".into())
+            }
+            Trust::Changed => Some(
+                "it has changed since it was trusted; read it, then run `stack hooks trust`".into(),
+            ),
+            Trust::NotExecutable => {
+                Some(format!("it is not executable; `chmod +x {}`", self.path.display()))
+            }
+        }
+    }
+}
+
+fn event_names() -> impl Iterator<Item = String> {
+    Veto::iter().map(|veto| veto.to_string()).chain(EventKind::iter().map(|kind| kind.to_string()))
+}
+
+fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
+}
+
+/// `<event>`, then what is in `<event>.d/` but for hidden files and editors' backups.
+fn scripts(folder: &Path, event: &str) -> Vec<PathBuf> {
+    let mut paths = vec![folder.join(event)];
+    paths.extend(sorted_entries(&folder.join(format!("{event}.d"))));
+    paths.retain(|path| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        path.is_file() && !name.starts_with('.') && !name.ends_with('~')
+    });
+    paths
+}
+
+/// Covers the script and every file in the folder that is no hook, since it may call on those.
+fn digest(folder: &Path, script: &Path) -> Result<String> {
+    let hooks: Vec<PathBuf> = event_names().flat_map(|event| scripts(folder, &event)).collect();
+    let mut hasher = Sha256::new();
+    let mut waiting = sorted_entries(folder);
+    waiting.push(script.to_owned());
+    let mut first = true;
+    while let Some(path) = waiting.pop() {
+        if path.is_dir() && !path.is_symlink() {
+            waiting.extend(sorted_entries(&path));
+        } else if std::mem::take(&mut first) || !hooks.contains(&path) {
+            let content = match path.is_file() {
+                true => fs::read(&path).at(&path)?,
+                false => {
+                    fs::read_link(&path).unwrap_or_default().into_os_string().into_encoded_bytes()
+                }
+            };
+            hasher.update(Sha256::digest(
+                path.strip_prefix(folder).unwrap_or(&path).as_os_str().as_encoded_bytes(),
+            ));
+            hasher.update(Sha256::digest(content));
+        }
+    }
+    Ok(format!("{:x}", hasher.finalize()))
+}
+
+impl Hooks<'_> {
+    pub fn local_folder(&self) -> PathBuf {
+        self.store.dir().join("hooks")
+    }
+
+    fn team_folder(&self) -> Option<PathBuf> {
+        self.repo.root().map(|root| root.join(TEAM_FOLDER))
+    }
+
+    /// The scripts for an event in the order they run: the user's own, then the team's.
+    pub fn of(&self, event: &str) -> Result<Vec<Hook>> {
+        let mut hooks = Vec::new();
+        for (origin, folder) in
+            [(Origin::Local, Some(self.local_folder())), (Origin::Team, self.team_folder())]
+        {
+            let Some(folder) = folder.filter(|folder| folder.is_dir()) else { continue };
+            for path in scripts(&folder, event) {
+                let inside = path.strip_prefix(&folder).unwrap_or(&path).display();
+                let name = match origin {
+                    Origin::Local => inside.to_string(),
+                    Origin::Team => format!("{TEAM_FOLDER}/{inside}"),
+                };
+                let state = match origin {
+                    _ if !sys::is_executable(&path) => Trust::NotExecutable,
+                    Origin::Local => Trust::Active,
+                    Origin::Team => match self.store.trusted_hooks()?.get(&name) {
+                        None => Trust::Untrusted,
+                        Some(pinned) if *pinned == digest(&folder, &path)? => Trust::Active,
+                        Some(_) => Trust::Changed,
+                    },
+                };
+                hooks.push(Hook { event: event.to_owned(), name, path, origin, state });
+            }
+        }
+        Ok(hooks)
+    }
+
+    pub fn all(&self) -> Result<Vec<Hook>> {
+        Ok(event_names().map(|event| self.of(&event)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Pins the team's hooks as they are now, and returns their names.
+    pub fn trust(&self) -> Result<Vec<String>> {
+        let folder = self.team_folder().unwrap_or_default();
+        let team = self.all()?.into_iter().filter(|hook| hook.origin == Origin::Team);
+        let pins = team
+            .map(|hook| Ok((hook.name, digest(&folder, &hook.path)?)))
+            .collect::<Result<Vec<_>>>()?;
+        if !pins.is_empty() {
+            self.store.set_trusted_hooks(&pins)?;
+        }
+        Ok(pins.into_iter().map(|(name, _)| name).collect())
+    }
+}

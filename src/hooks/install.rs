@@ -1,0 +1,118 @@
+//! The scripts in `hooks/`, built in, and putting them in place without overwriting anything.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use strum::IntoEnumIterator;
+
+use super::Hooks;
+use crate::error::{IoContext, Result};
+use crate::model::EventKind;
+use crate::sys;
+
+/// A set of scripts that can be installed.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::EnumIter,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum Bundle {
+    Gh,
+    Glab,
+    Log,
+    Git,
+}
+
+impl Bundle {
+    pub fn purpose(self) -> &'static str {
+        match self {
+            Self::Gh => "open a GitHub pull request when a ticket is completed",
+            Self::Glab => "open a GitLab merge request when a ticket is completed",
+            Self::Log => "append every event to stack/events.log in the git folder",
+            Self::Git => "make `git commit` offer the phase's name, and tell of commits to adopt",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Placement {
+    Installed,
+    /// The same script was there.
+    Unchanged,
+    /// Something else is there, and was left alone.
+    Occupied,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Installed {
+    pub path: String,
+    pub result: Placement,
+    #[serde(skip)]
+    pub script: &'static str,
+}
+
+impl Hooks<'_> {
+    fn scripts(&self, bundle: Bundle) -> Result<Vec<(PathBuf, &'static str)>> {
+        let at = |event: EventKind, name: &str| {
+            self.local_folder().join(format!("{event}.d")).join(name)
+        };
+        Ok(match bundle {
+            Bundle::Gh => vec![(
+                at(EventKind::TicketCompleted, "gh-pull-request"),
+                include_str!("../../hooks/gh-pull-request"),
+            )],
+            Bundle::Glab => {
+                vec![(
+                    at(EventKind::TicketCompleted, "glab-merge-request"),
+                    include_str!("../../hooks/glab-merge-request"),
+                )]
+            }
+            // Numbered so that it runs before a script that may fail.
+            Bundle::Log => EventKind::iter()
+                .map(|event| (at(event, "00-log-event"), include_str!("../../hooks/log-event")))
+                .collect(),
+            Bundle::Git => {
+                let folder = self.repo.hooks_dir()?;
+                vec![
+                    (
+                        folder.join("prepare-commit-msg"),
+                        include_str!("../../hooks/git/prepare-commit-msg"),
+                    ),
+                    (folder.join("post-commit"), include_str!("../../hooks/git/post-commit")),
+                ]
+            }
+        })
+    }
+
+    pub fn install(&self, bundle: Bundle) -> Result<Vec<Installed>> {
+        let mut placed = Vec::new();
+        for (path, script) in self.scripts(bundle)? {
+            let result = if fs::read(&path).is_ok_and(|there| there == script.as_bytes()) {
+                Placement::Unchanged
+            } else if path.symlink_metadata().is_ok() {
+                Placement::Occupied
+            } else {
+                path.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
+                sys::create_executable(&path, script).at(&path)?;
+                Placement::Installed
+            };
+            placed.push(Installed { path: path.display().to_string(), result, script });
+        }
+        if bundle == Bundle::Git {
+            // The name `stack` may be another program's, and the hooks folder may be shared.
+            self.repo.set_config("stack.bin", std::env::current_exe().at("stack")?)?;
+        }
+        Ok(placed)
+    }
+}

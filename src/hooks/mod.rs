@@ -1,0 +1,22 @@
+//! Lifecycle hooks: finding them, trusting them, and running them with an event.
+
+mod find;
+mod install;
+mod queue;
+mod run;
+
+pub(crate) use find::Hook;
+pub(crate) use install::{Bundle, Installed, Placement};
+pub(crate) use run::{HookRun, RunResult};
+
+use crate::git::Repo;
+use crate::progress::Progress;
+use crate::store::Store;
+
+/// The hooks of one repository, seen from one worktree.
+#[derive(Clone, Copy)]
+pub(crate) struct Hooks<'a> {
+    pub repo: &'a Repo,
+    pub store: &'a Store,
+    pub progress: &'a dyn Progress,
+}

@@ -1,0 +1,97 @@
+//! Delivers queued events at least once.
+//!
+//! A process shares a lock from before it queues events until it has delivered them. So events
+//! that wait while nobody holds it were left by a process that died, and the next one takes them.
+
+use std::fs::File;
+
+use super::{HookRun, Hooks, RunResult};
+use crate::error::{IoContext, Result};
+use crate::store::{EventId, Queued};
+
+const LOCK: &str = "hooks.lock";
+
+/// The duty to deliver some events.
+pub(crate) struct Courier {
+    _lock: File,
+    events: Vec<EventId>,
+}
+
+impl Hooks<'_> {
+    /// Takes on `events`, which are about to be queued, and any that were left behind.
+    pub fn courier(&self, mut events: Vec<EventId>) -> Result<Option<Courier>> {
+        let waiting = || -> Result<Vec<EventId>> {
+            let queue = self.store.events()?.into_iter();
+            Ok(queue
+                .filter(|queued| queued.failure.is_none())
+                .map(|queued| queued.event.id)
+                .collect())
+        };
+        if events.is_empty() && waiting()?.is_empty() {
+            return Ok(None);
+        }
+        let lock = self.store.lock_file(LOCK)?;
+        if lock.try_lock().is_ok() {
+            events.extend(waiting()?);
+        }
+        lock.lock_shared().at(self.store.dir())?;
+        Ok(Some(Courier { _lock: lock, events }))
+    }
+
+    /// Runs the hooks for the courier's events, oldest first. A failure holds up only its own event.
+    pub fn deliver(&self, courier: Courier, runs: &mut Vec<HookRun>) -> Result<()> {
+        for mut queued in self
+            .store
+            .events()?
+            .into_iter()
+            .filter(|queued| courier.events.contains(&queued.event.id))
+        {
+            for hook in self.of(&queued.event.kind.to_string())? {
+                if queued.delivered.contains(&hook.name) {
+                    continue;
+                }
+                let run = self.run(&hook, &queued.event);
+                match run.result {
+                    RunResult::Ok => queued.delivered.push(hook.name),
+                    RunResult::Failed => queued.failure = Some(run.sentence()),
+                    RunResult::Skipped => {}
+                }
+                runs.push(run);
+                self.store.update_event(&queued)?;
+                if queued.failure.is_some() {
+                    break;
+                }
+            }
+            if queued.failure.is_none() {
+                self.store.remove_event(&queued.event.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The events that wait for a person: failed ones, and ones whose process died.
+    pub fn undelivered(&self) -> Result<Vec<Queued>> {
+        let mut queue = self.store.events()?;
+        if queue.iter().any(|queued| queued.failure.is_none())
+            && self.store.lock_file(LOCK)?.try_lock().is_err()
+        {
+            queue.retain(|queued| queued.failure.is_some());
+        }
+        Ok(queue)
+    }
+
+    /// Delivers those events again, to the scripts that have not had them.
+    pub fn retry(&self, runs: &mut Vec<HookRun>) -> Result<()> {
+        let failed = self.store.events()?.into_iter().filter(|queued| queued.failure.is_some());
+        let failed: Vec<EventId> = failed.map(|queued| queued.event.id).collect();
+        let Some(mut courier) = self.courier(failed.clone())? else {
+            return Ok(());
+        };
+        for id in &failed {
+            if !self.store.claim_event(id)? {
+                courier.events.retain(|other| other != id);
+            }
+        }
+        self.deliver(courier, runs)
+    }
+}

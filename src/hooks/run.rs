@@ -1,0 +1,155 @@
+//! Runs one script with one event. Text reaches it as variables and JSON, never through a shell.
+
+use std::fmt::Display;
+use std::io::Write;
+use std::process::Command;
+
+use serde::Serialize;
+
+use super::{Hook, Hooks};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::git::input_file;
+use crate::model::Veto;
+use crate::store::Event;
+use crate::sys::run_bounded;
+
+/// Seconds, unless `stack.hookTimeout` says otherwise.
+const TIME_LIMIT: u32 = 300;
+/// How deep hooks may set each other off by calling `stack`.
+const MAX_DEPTH: u32 = 4;
+const DEPTH_VARIABLE: &str = "STACK_HOOK_DEPTH";
+/// The system refuses to start a program with a much longer variable. The JSON has the whole text.
+const VARIABLE_LIMIT: usize = 32 * 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum RunResult {
+    Ok,
+    Failed,
+    Skipped,
+}
+
+/// What came of one script and one event.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct HookRun {
+    pub event: String,
+    pub ticket: Option<String>,
+    pub hook: String,
+    pub result: RunResult,
+    /// Why it failed or was skipped.
+    pub reason: Option<String>,
+    /// The end of what it wrote.
+    pub output: String,
+}
+
+impl HookRun {
+    pub fn skipped(hook: &Hook, reason: String) -> Self {
+        Self {
+            event: hook.event.clone(),
+            ticket: None,
+            hook: hook.name.clone(),
+            result: RunResult::Skipped,
+            reason: Some(reason),
+            output: String::new(),
+        }
+    }
+
+    /// "hook NAME exited with status 1".
+    pub fn sentence(&self) -> String {
+        format!("hook {} {}", self.hook, self.reason.as_deref().unwrap_or("succeeded"))
+    }
+}
+
+impl Hooks<'_> {
+    pub(super) fn run<Kind: Display>(&self, hook: &Hook, event: &Event<Kind>) -> HookRun {
+        if let Some(reason) = hook.why_skipped() {
+            return HookRun::skipped(hook, reason);
+        }
+        let ticket = event.ticket().map(str::to_owned);
+        self.progress.begin(&match &ticket {
+            Some(slug) => format!("Running {} for {slug}", hook.name),
+            None => format!("Running {}", hook.name),
+        });
+        let (reason, output) = self
+            .execute(hook, event)
+            .unwrap_or_else(|error| (Some(format!("could not run: {error}")), Vec::new()));
+        self.progress.end();
+        HookRun {
+            event: hook.event.clone(),
+            ticket,
+            hook: hook.name.clone(),
+            result: if reason.is_some() { RunResult::Failed } else { RunResult::Ok },
+            reason,
+            output: String::from_utf8_lossy(&output).into_owned(),
+        }
+    }
+
+    /// Returns the failure, if any, and the output.
+    fn execute<Kind: Display>(
+        &self,
+        hook: &Hook,
+        event: &Event<Kind>,
+    ) -> Result<(Option<String>, Vec<u8>)> {
+        let depth: u32 =
+            std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
+        if depth >= MAX_DEPTH {
+            return Ok((
+                Some(format!("was not run: hooks are calling stack {depth} levels deep")),
+                Vec::new(),
+            ));
+        }
+        let limit = self.repo.config()?.seconds("stack.hookTimeout", TIME_LIMIT)?;
+        let body = event.document["review"]["body"].as_str().unwrap_or_default();
+        let mut body_file = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
+        body_file.write_all(body.as_bytes()).at(body_file.path())?;
+        let executable = std::env::current_exe().at("stack")?;
+
+        let start = |mut command: Command| -> Result<_> {
+            self.repo.aim(&mut command, self.repo.home());
+            for (name, value) in &event.variables {
+                let end =
+                    (0..=VARIABLE_LIMIT.min(value.len())).rfind(|&end| value.is_char_boundary(end));
+                command.env(name, value[..end.unwrap_or(0)].replace('\0', ""));
+            }
+            command
+                .env("STACK_EVENT", event.kind.to_string())
+                .env("STACK_EVENT_ID", event.id.as_str())
+                .env("STACK_BIN", &executable)
+                .env("STACK_REVIEW_FILE", body_file.path())
+                .env(DEPTH_VARIABLE, (depth + 1).to_string())
+                .stdin(input_file(format!("{}\n", event.document).as_bytes())?);
+            Ok(run_bounded(command, None, limit, |bytes| self.progress.output(bytes)))
+        };
+        let finished = match start(Command::new(&hook.path))? {
+            // As git does, take a script with no `#!` line for a shell script.
+            Err(cause) if crate::sys::is_not_a_program(&cause) => {
+                let mut shell = Command::new("sh");
+                shell.arg(&hook.path);
+                start(shell)?
+            }
+            other => other,
+        };
+        let finished = finished.at(&hook.path)?;
+        Ok((finished.ending.failure(), finished.output))
+    }
+
+    /// Asks each script whether the action may go on, and stops at the first that says no.
+    pub fn ask(&self, event: &Event<Veto>, runs: &mut Vec<HookRun>) -> Result<()> {
+        for hook in self.of(&event.kind.to_string())? {
+            let run = self.run(&hook, event);
+            let refusal = (run.result == RunResult::Failed).then(|| run.sentence());
+            runs.push(run);
+            if let Some(refusal) = refusal {
+                return Err(Error::new(
+                    Code::HookVeto,
+                    format!("{refusal}, so nothing was done"),
+                    format!(
+                        "mend what it reports and run the command again; the script is {}",
+                        hook.path.display()
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! `stack absorb`: sends each changed hunk to the phase that last touched its lines.
+
+mod lineage;
+
+use std::collections::{BTreeMap, HashMap};
+
+use lineage::Lineage;
+
+use super::Workspace;
+use super::rewrite::{Amended, Orders, Outcome, Pick, Purpose, Report, Revision};
+use super::staging::Take;
+use super::survey::own_commits;
+use crate::error::{Code, Error, Result};
+use crate::git::TreeId;
+use crate::model::{CommitId, Link, PhaseAt, Span};
+
+impl Workspace {
+    pub(crate) fn absorb(&self, take: &Take, no_verify: bool) -> Result<Outcome<Report>> {
+        let stack = self.stack()?;
+        let source = self.source()?;
+        let here = stack.ticket(None)?;
+        stack.require_branch(here)?;
+        let (plan, layers) = (&stack.plan, stack.plan.downstack(here));
+        let mut gathered = self.gather(&source.worktree, take)?;
+        if gathered.is_empty() {
+            return Err(Error::new(
+                Code::NothingToCommit,
+                "there are no changes to absorb",
+                "change some files first",
+            ));
+        }
+        let history = own_commits(
+            &self.repo,
+            Span { base: plan.require_live(layers[0])?.base, tip: source.tip },
+        )?;
+        let mut owners: HashMap<CommitId, PhaseAt> = HashMap::new();
+        for &ticket in &layers {
+            for (phase, item) in plan.tickets[ticket].active_phases() {
+                owners.extend(item.linked(Link::Own).map(|id| (id, PhaseAt { ticket, phase })));
+            }
+        }
+
+        // Each commit's tree as it will be. Editing those, not merging, cannot conflict.
+        let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
+        let mut received: BTreeMap<PhaseAt, Vec<String>> = BTreeMap::new();
+        let mut orders =
+            Orders { summary: "absorb".into(), taken_stays: true, ..Orders::default() };
+        for path in self.repo.changed_paths(gathered.base, gathered.tree)? {
+            let name = path.display().to_string();
+            if let Some(wanted) = self.repo.text_file(gathered.tree, &path)? {
+                let lineage = Lineage::trace(&self.repo, &history, &path)?;
+                let edits = lineage.place(&wanted, |at| owners.contains_key(&history[at].id))?;
+                for (at, content) in lineage.edited(&edits) {
+                    trees[at] = self.repo.with_content(trees[at], &path, &content)?;
+                }
+                for edit in &edits {
+                    let files = received.entry(owners[&history[edit.owner].id]).or_default();
+                    files.extend((files.last() != Some(&name)).then(|| name.clone()));
+                }
+            }
+        }
+        let absorbed = trees.last().copied().unwrap_or(gathered.base);
+        let left = self.repo.changed_paths(absorbed, gathered.tree)?;
+        orders.report.left = left.iter().map(|path| path.display().to_string()).collect();
+        if received.is_empty() {
+            return Ok(Outcome::Done(orders.report));
+        }
+        gathered.narrow(absorbed)?;
+        if !no_verify && !self.dry_run {
+            gathered.hooks(self, true, false).pre_commit()?;
+        }
+
+        let mut patches: HashMap<CommitId, CommitId> = HashMap::new();
+        let mut below = None;
+        for (commit, &tree) in
+            history.iter().zip(&trees).skip_while(|(commit, tree)| commit.tree == **tree)
+        {
+            let patch = self.repo.scratch_commit(
+                tree,
+                below.or(commit.parent()).as_slice(),
+                &commit.subject(),
+            )?;
+            patches.insert(commit.id, patch);
+            below = Some(patch);
+        }
+        let edit = self.edit_unmoved(&stack, &source)?;
+        for &ticket in layers.iter().filter(|&&ticket| {
+            stack.commits(ticket).iter().any(|commit| patches.contains_key(&commit.id))
+        }) {
+            let picks = stack.commits(ticket).iter().map(|commit| match patches.get(&commit.id) {
+                Some(&patch) => {
+                    let receives =
+                        owners.get(&commit.id).is_some_and(|at| received.contains_key(at));
+                    Pick {
+                        patches: [patch].into(),
+                        purpose: if receives { Purpose::Amend } else { Purpose::Carry },
+                        ..Pick::of(commit)
+                    }
+                }
+                None => Pick::of(commit),
+            });
+            orders.revisions.insert(
+                ticket,
+                Revision { was: stack.require_branch(ticket)?.tip, picks: picks.collect() },
+            );
+        }
+        orders.report.amended =
+            received.into_iter().map(|(at, files)| Amended::of(plan, at, files)).collect();
+        self.rewrite_with(edit, orders, &source, &gathered)
+    }
+}

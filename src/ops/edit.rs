@@ -1,0 +1,108 @@
+//! What every writing operation does: lock, look, change the plan in memory, commit, run hooks.
+
+use super::Workspace;
+use super::events::Fired;
+use super::survey::Stack;
+use crate::error::Result;
+use crate::model::{EventKind, Move, Plan, Time};
+use crate::store;
+use crate::txn::{Request, Txn};
+
+/// A change to one plan in the making. Dropping it changes nothing.
+pub(super) struct Edit<'a> {
+    pub ws: &'a Workspace,
+    pub txn: Txn<'a>,
+    pub stack: Stack,
+    pub now: Time,
+    pub fired: Vec<Fired>,
+    /// The plan before this edit touched it.
+    pub found: Plan,
+}
+
+impl Workspace {
+    /// Begins a change to the current plan.
+    pub(super) fn edit(&self) -> Result<Edit<'_>> {
+        // Before the lock, so that a repository with no plan gets no state folder.
+        let id = self.plan_id()?;
+        let txn = self.lock()?;
+        if let Some(paused) = self.paused()?.filter(|paused| paused.rewrite.plan.id == id) {
+            return Err(paused.in_the_way());
+        }
+        Ok(Edit::new(self, txn, self.survey(id)?))
+    }
+}
+
+impl<'a> Edit<'a> {
+    pub fn new(ws: &'a Workspace, txn: Txn<'a>, stack: Stack) -> Self {
+        Self { ws, txn, found: stack.plan.clone(), stack, now: Time::now(), fired: Vec::new() }
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.stack.plan != self.found
+    }
+
+    /// Unlocks, having changed nothing.
+    pub fn into_stack(self) -> Stack {
+        self.stack
+    }
+
+    pub fn plan(&mut self) -> &mut Plan {
+        &mut self.stack.plan
+    }
+
+    pub fn request(&self, summary: impl Into<String>) -> Request {
+        Request::new(&self.stack.plan.slug, summary)
+    }
+
+    pub fn fire(&mut self, kind: EventKind, ticket: Option<usize>) {
+        self.fired.push(Fired::new(kind, &self.stack.plan, ticket));
+    }
+
+    /// Moves a ticket through its lifecycle, with the events that go with it.
+    pub fn advance(&mut self, ticket: usize, step: Move) -> Result<bool> {
+        let moved = self.stack.plan.advance(ticket, step, self.now)?;
+        let event = match step {
+            Move::Start => Some(EventKind::TicketStarted),
+            Move::Submit => Some(EventKind::TicketReadyForReview),
+            Move::Review => Some(EventKind::TicketReviewed),
+            Move::Complete => Some(EventKind::TicketCompleted),
+            Move::Drop | Move::Restore | Move::Abandon | Move::Reopen => None,
+        };
+        if let Some(event) = event.filter(|_| moved) {
+            self.fire(event, Some(ticket));
+        }
+        if moved
+            && matches!(step, Move::Complete | Move::Drop | Move::Abandon)
+            && self.stack.plan.settle()
+        {
+            self.fire(EventKind::PlanCompleted, None);
+        }
+        Ok(moved)
+    }
+
+    pub fn commit(self, request: Request) -> Result<Stack> {
+        self.commit_then(request, |_| {})
+    }
+
+    /// Makes the change, unlocks, runs `after` (for git's own hooks), then the lifecycle hooks.
+    pub fn commit_then(self, mut request: Request, after: impl FnOnce(&Stack)) -> Result<Stack> {
+        let Self { ws, txn, mut stack, now, fired, .. } = self;
+        stack.plan.updated_at = now;
+        stack.refresh(&ws.repo, &request.change.refs)?;
+        request.change.rows.extend(store::diff(stack.stored.as_ref(), &stack.plan));
+        if ws.dry_run {
+            return txn.commit(request, true).map(|()| stack);
+        }
+        request.events = ws.events_with_listeners(&stack, &fired)?;
+        request.change.announced = !request.events.is_empty();
+        let courier =
+            ws.hooks().courier(request.events.iter().map(|event| event.id.clone()).collect())?;
+        txn.commit(request, false)?;
+        drop(txn);
+        after(&stack);
+        if let Some(courier) = courier {
+            ws.hooks().deliver(courier, &mut ws.aftermath.borrow_mut().hooks)?;
+        }
+        Ok(stack)
+    }
+}

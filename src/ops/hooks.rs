@@ -1,0 +1,96 @@
+//! `stack hooks`: what is installed, what is trusted, and what waits for a retry.
+
+use serde::Serialize;
+
+use super::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::hooks::{Bundle, Hook, Installed, Placement};
+use crate::store::EventId;
+
+/// An event that waits for `stack hooks retry`.
+#[derive(Debug, Serialize)]
+pub(crate) struct FailedEvent {
+    pub id: EventId,
+    pub event: String,
+    pub ticket: Option<String>,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct HookList {
+    pub folder: String,
+    pub installed: Vec<Hook>,
+    pub failed: Vec<FailedEvent>,
+}
+
+impl Workspace {
+    pub(super) fn failed_events(&self) -> Result<Vec<FailedEvent>> {
+        let failed = self.hooks().undelivered()?.into_iter().map(|queued| FailedEvent {
+            event: queued.event.kind.to_string(),
+            ticket: queued.event.ticket().map(str::to_owned),
+            id: queued.event.id,
+            reason: queued.failure.unwrap_or_else(|| "its delivery was interrupted".into()),
+        });
+        Ok(failed.collect())
+    }
+
+    pub(crate) fn list_hooks(&self) -> Result<HookList> {
+        let hooks = self.hooks();
+        Ok(HookList {
+            folder: hooks.local_folder().display().to_string(),
+            installed: hooks.all()?,
+            failed: self.failed_events()?,
+        })
+    }
+
+    pub(crate) fn install_hooks(&self, bundles: &[Bundle]) -> Result<Vec<Installed>> {
+        let placed = bundles
+            .iter()
+            .map(|&bundle| self.hooks().install(bundle))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
+        for script in placed.iter().filter(|script| script.result == Placement::Occupied) {
+            self.warn(format!(
+                "{} exists and was left alone; to combine the two, add this to it:\n{}",
+                script.path,
+                script.script.trim_end()
+            ));
+        }
+        Ok(placed)
+    }
+
+    pub(crate) fn trust_hooks(&self) -> Result<Vec<String>> {
+        let trusted = self.hooks().trust()?;
+        if trusted.is_empty() {
+            return Err(Error::new(
+                Code::NotFound,
+                "there are no team hooks in .stack/hooks to trust",
+                "a hook is named after its event; `stack hooks list` shows those found",
+            ));
+        }
+        Ok(trusted)
+    }
+
+    /// Delivers the waiting events again, or with `discard` forgets them. Returns what was waiting.
+    pub(crate) fn retry_hooks(&self, discard: bool) -> Result<Vec<FailedEvent>> {
+        let waiting = self.failed_events()?;
+        if discard {
+            waiting.iter().try_for_each(|failed| self.store.remove_event(&failed.id))?;
+        } else {
+            self.hooks().retry(&mut self.aftermath.borrow_mut().hooks)?;
+        }
+        Ok(waiting)
+    }
+
+    /// The selector and name of the phase that a commit made now would be for. With `adopting`,
+    /// only if HEAD is a commit that no phase owns.
+    pub(crate) fn phase_in_hand(&self, adopting: bool) -> Result<Option<(String, String)>> {
+        let stack = self.stack()?;
+        let at = stack.phase(None).ok().filter(|at| {
+            let tip = stack.plan.tickets[at.ticket].live().map(|cut| cut.tip);
+            tip.is_some()
+                && (!adopting || stack.unowned(at.ticket).any(|commit| Some(commit.id) == tip))
+        });
+        Ok(at.map(|at| (at.to_string(), stack.plan.phase(at).name.clone())))
+    }
+}

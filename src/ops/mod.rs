@@ -1,0 +1,45 @@
+//! One file for each workflow. They return what happened, and never print or prompt.
+
+mod absorb;
+mod adopt;
+mod amend;
+mod commit_phase;
+mod diff;
+mod doctor;
+mod edit;
+mod events;
+mod history;
+mod hooks;
+mod merged;
+mod navigate;
+mod next;
+mod plan;
+mod restack;
+mod review;
+mod rewrite;
+mod staging;
+mod start;
+mod status;
+mod submit;
+mod survey;
+mod sync;
+mod verify;
+mod view;
+mod workspace;
+
+pub(crate) use adopt::AdoptOptions;
+pub(crate) use amend::AmendOptions;
+pub(crate) use commit_phase::CommitOptions;
+pub(crate) use doctor::Health;
+pub(crate) use hooks::FailedEvent;
+pub(crate) use navigate::Destination;
+pub(crate) use next::Next;
+pub(crate) use plan::*;
+pub(crate) use rewrite::{Conflict, Mention, Outcome, Report};
+pub(crate) use staging::Take;
+pub(crate) use start::StartOptions;
+pub(crate) use submit::{Selection, SubmitOptions, Submitted};
+pub(crate) use verify::{CheckResult, Verified, VerifyOptions, verify_failure};
+pub(crate) use view::{CommitView, PhaseView, PlanView, StackView, TaskView, TicketView};
+pub(crate) use workspace::Aftermath;
+pub use workspace::Workspace;

@@ -1,0 +1,265 @@
+//! Runs a script in memory, until it ends or a patch conflicts.
+
+use std::path::PathBuf;
+
+use super::schedule::merge_in_the_way;
+use super::{Cursor, Job, Mention, Pick, Purpose, Rewrite};
+use crate::error::{Code, Error, Result};
+use crate::git::{Commit, Draft, Merged, RefMove, TreeId};
+use crate::model::{CommitId, Cut, Link};
+use crate::ops::Workspace;
+use crate::ops::survey::{Trunk, tie};
+
+/// The patch that a script stopped at.
+pub(super) struct Stop {
+    pub patch: CommitId,
+    /// The merge, with markers.
+    pub tree: TreeId,
+    pub paths: Vec<PathBuf>,
+}
+
+/// What became of one pick.
+enum Picked {
+    As(CommitId),
+    /// Its change is there already, as of this commit.
+    Redundant(CommitId),
+    /// A person resolved its conflicts so that nothing is left of it.
+    Discarded,
+    Conflict(Stop),
+}
+
+impl Workspace {
+    /// Replays each ticket's own commits, `base..tip`, onto its parent's tip.
+    ///
+    /// ```text
+    ///   a---b'          parent, amended
+    ///    \
+    ///     b---c---d     ticket: only `c` and `d` move
+    /// ```
+    pub(super) fn replay(&self, rewrite: &mut Rewrite) -> Result<Option<Stop>> {
+        while let Some(mut job) = rewrite.jobs.pop_front() {
+            let cut = rewrite.plan.require_live(job.ticket)?.clone();
+            let mut cursor = match rewrite.cursor.take() {
+                Some(cursor) => cursor,
+                None => self.begin(rewrite, &job)?,
+            };
+            while let Some(mut pick) = job.picks.pop_front() {
+                let commit = self.repo.commit(pick.commit)?;
+                let picked =
+                    match self.pick(rewrite, &job, &cut, &mut cursor, &mut pick, &commit)? {
+                        Picked::Conflict(stop) => {
+                            job.picks.push_front(pick);
+                            rewrite.jobs.push_front(job);
+                            rewrite.cursor = Some(cursor);
+                            return Ok(Some(stop));
+                        }
+                        picked => picked,
+                    };
+                self.note(rewrite, job.ticket, &commit, &picked, cursor.head)?;
+                if pick.purpose == Purpose::Amend {
+                    rewrite.amended.push(commit.id);
+                }
+            }
+            self.end(rewrite, &job, cut, cursor)?;
+        }
+        Ok(None)
+    }
+
+    fn begin(&self, rewrite: &Rewrite, job: &Job) -> Result<Cursor> {
+        let plan = &rewrite.plan;
+        let parent = || {
+            plan.parent(job.ticket)
+                .and_then(|parent| plan.tickets[parent].live())
+                .map(|cut| cut.tip)
+        };
+        let base = job.onto.or_else(parent).ok_or_else(|| {
+            Error::new(
+                Code::NeedsDoctor,
+                format!("{} has lost its parent", plan.label(job.ticket)),
+                "run `stack abort`",
+            )
+        })?;
+        Ok(Cursor { base, head: base, tree: self.repo.tree_of(base)? })
+    }
+
+    fn pick(
+        &self,
+        rewrite: &Rewrite,
+        job: &Job,
+        cut: &Cut,
+        cursor: &mut Cursor,
+        pick: &mut Pick,
+        commit: &Commit,
+    ) -> Result<Picked> {
+        let repo = &self.repo;
+        if pick.purpose == Purpose::Carry && pick.patches == [commit.id] {
+            let is_in_place = commit.parent() == Some(cursor.head)
+                || (cursor.base == cut.base
+                    && cursor.head == cursor.base
+                    && self.keeps_merge(job, cut, commit)?);
+            if is_in_place {
+                (cursor.head, cursor.tree) = (commit.id, commit.tree);
+                return Ok(Picked::As(commit.id));
+            }
+        }
+        if commit.is_merge() {
+            let mut below = Trunk::read(repo, rewrite.plan.base_branch.as_ref())?.tips();
+            below.extend([cut.base, cursor.base]);
+            if pick.purpose == Purpose::Amend || !self.is_plain_update(commit, &below)? {
+                return Err(merge_in_the_way(
+                    &rewrite.plan.label(job.ticket),
+                    &cut.branch,
+                    cut.base,
+                    commit,
+                ));
+            }
+            return Ok(Picked::Redundant(cursor.head));
+        }
+        while let Some(&patch) = pick.patches.front() {
+            let change = if patch == commit.id { commit } else { &repo.commit(patch)? };
+            match repo.merge(repo.tree_before(change)?, cursor.tree, change.tree)? {
+                Merged::Clean(tree) => cursor.tree = tree,
+                Merged::Conflict { tree, paths } => {
+                    return Ok(match self.twin_below(change, cut.base, cursor.base)? {
+                        Some(twin) if pick.purpose == Purpose::Carry => Picked::Redundant(twin),
+                        _ => Picked::Conflict(Stop { patch, tree, paths }),
+                    });
+                }
+            }
+            pick.patches.pop_front();
+        }
+        if cursor.tree == repo.tree_of(cursor.head)? && commit.tree != repo.tree_before(commit)? {
+            match pick.purpose {
+                Purpose::Carry => {
+                    return Ok(Picked::Redundant(
+                        self.twin_below(commit, cut.base, cursor.base)?.unwrap_or(cursor.head),
+                    ));
+                }
+                Purpose::Resolved => return Ok(Picked::Discarded),
+                Purpose::Amend => {}
+            }
+        }
+        let draft = Draft {
+            tree: cursor.tree,
+            parent: cursor.head,
+            replaces: Some(commit),
+            message: pick.message.as_deref(),
+        };
+        if commit.is_signed() && !repo.signs(Some(commit))? {
+            self.warn("someone else's signed commit was rewritten, and is no longer signed: you have no signing key set");
+        }
+        cursor.head = match self.dry_run {
+            // Signing may ask for a passphrase or a touch.
+            true => repo.scratch_commit(draft.tree, &[draft.parent], &commit.subject())?,
+            false => repo.write_commit(&draft)?,
+        };
+        Ok(Picked::As(cursor.head))
+    }
+
+    /// After `git merge PARENT` the ticket's first commits are older than its base. While the
+    /// base stays, they stay too, as long as nothing up to that merge is to be changed.
+    fn keeps_merge(&self, job: &Job, cut: &Cut, commit: &Commit) -> Result<bool> {
+        if self.repo.is_ancestor(cut.base, commit.id)? {
+            return Ok(false);
+        }
+        for later in job
+            .picks
+            .iter()
+            .take_while(|pick| pick.purpose == Purpose::Carry && pick.patches == [pick.commit])
+        {
+            if self
+                .repo
+                .commit(later.commit)?
+                .parents
+                .iter()
+                .skip(1)
+                .any(|&parent| parent == cut.base)
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A commit that the new base has gained with the same patch as `commit`.
+    fn twin_below(
+        &self,
+        commit: &Commit,
+        old_base: CommitId,
+        new_base: CommitId,
+    ) -> Result<Option<CommitId>> {
+        let Some(patch) = self.repo.patch_id(commit)? else {
+            return Ok(None);
+        };
+        let paths = self.repo.paths_of(commit)?;
+        for other in self.repo.commits(&[old_base], new_base)? {
+            if !other.is_merge()
+                && self.repo.paths_of(&other)? == paths
+                && self.repo.patch_id(&other)? == Some(patch)
+            {
+                return Ok(Some(other.id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Keeps the ticket's phases tied to what became of their commit.
+    fn note(
+        &self,
+        rewrite: &mut Rewrite,
+        ticket: usize,
+        old: &Commit,
+        picked: &Picked,
+        head: CommitId,
+    ) -> Result<()> {
+        let left_out =
+            |why: &str| format!("left out {} \"{}\": {why}", old.id.short(), old.subject());
+        match *picked {
+            Picked::As(new) if new == old.id => {}
+            Picked::As(new) => rewrite.replaced.push((old.id, new)),
+            Picked::Redundant(_) if old.is_merge() => {
+                self.warn(left_out("it only merged in what the ticket now stands on"))
+            }
+            Picked::Redundant(_) => self.warn(left_out("its change is beneath it already")),
+            Picked::Discarded | Picked::Conflict(_) => self
+                .warn(left_out("the resolution left nothing of it (`stack undo` brings it back)")),
+        }
+        for phase in &mut rewrite.plan.tickets[ticket].phases {
+            let Some(known) = phase.commit.as_mut().filter(|known| known.id == old.id) else {
+                continue;
+            };
+            match *picked {
+                Picked::As(new) if known.link == Link::Folded => known.id = new,
+                Picked::As(new) => tie(phase, &self.repo.commit(new)?, Link::Own),
+                Picked::Redundant(holder) => (known.id, known.link) = (holder, Link::Folded),
+                Picked::Discarded | Picked::Conflict(_) if known.link == Link::Folded => {
+                    known.id = head
+                }
+                Picked::Discarded | Picked::Conflict(_) => phase.commit = None,
+            }
+        }
+        Ok(())
+    }
+
+    fn end(&self, rewrite: &mut Rewrite, job: &Job, cut: Cut, cursor: Cursor) -> Result<()> {
+        if cursor.head != job.was {
+            rewrite.refs.push(RefMove {
+                branch: cut.branch.clone(),
+                old: Some(job.was),
+                new: Some(cursor.head),
+            });
+        }
+        if cursor.base != cut.base {
+            rewrite.report.restacked.push(Mention::of(&rewrite.plan, job.ticket));
+        }
+        let ticket = &mut rewrite.plan.tickets[job.ticket];
+        for known in ticket.phases.iter_mut().filter_map(|phase| phase.commit.as_mut()) {
+            // The commit that held a folded phase may have been rewritten beneath this ticket.
+            if known.link == Link::Folded && !self.repo.is_ancestor(known.id, cursor.head)? {
+                known.id = cursor.base;
+            }
+        }
+        ticket.cut = Some(Cut { base: cursor.base, tip: cursor.head, ..cut });
+        Ok(())
+    }
+}

@@ -1,0 +1,277 @@
+//! `stack start`: cuts a ticket's branch on its parent.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::survey::{Stack, Trunk};
+use super::{TicketView, Workspace};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::git::{Head, RefMove};
+use crate::model::text::count;
+use crate::model::{Branch, CommitId, Cut, Move, Plan, Transition, Veto};
+use crate::txn::{Switch, WorktreeMove};
+
+#[derive(Debug, Default)]
+pub(crate) struct StartOptions {
+    pub ticket: Option<String>,
+    pub worktree: Option<PathBuf>,
+    pub base: Option<String>,
+    /// Start although what it depends on is unfinished.
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Started {
+    pub ticket: TicketView,
+    pub worktree: Option<String>,
+    pub closed_decisions: Vec<String>,
+}
+
+impl Workspace {
+    pub(crate) fn start(&self, options: &StartOptions) -> Result<Started> {
+        self.require_no_conflict_here()?;
+        let new_root = options.worktree.as_deref().map(|folder| self.vacant(folder)).transpose()?;
+        if !self.hooks().of(&Veto::Start.to_string())?.is_empty() {
+            let mut preview = self.stack()?;
+            let (index, cut) = self.plan_start(&mut preview, options)?;
+            preview.plan.tickets[index].cut = Some(cut);
+            self.ask_hooks(Veto::Start, &preview, index, None)?;
+        }
+
+        let mut edit = self.edit()?;
+        let (index, cut) = self.plan_start(&mut edit.stack, options)?;
+        let mut request = edit.request(format!("start {}", edit.stack.plan.label(index)));
+        request.change.refs.push(RefMove {
+            branch: cut.branch.clone(),
+            old: None,
+            new: Some(cut.tip),
+        });
+        let (root, was) = match &new_root {
+            Some(root) => {
+                request.change.worktree = Some(WorktreeMove {
+                    root: root.clone(),
+                    branch: cut.branch.clone(),
+                    add: true,
+                });
+                (root.clone(), None)
+            }
+            None => {
+                let here = self.repo.worktree()?;
+                here.require_idle()?;
+                self.require_nothing_left_behind(&here.head)?;
+                let was = self.repo.head_commit(&here.head)?;
+                request.change.switch = Some(Switch {
+                    root: here.root.clone(),
+                    before: here.head,
+                    after: Head::Branch(cut.branch.clone()),
+                });
+                (here.root, was)
+            }
+        };
+        if edit.stack.plan.parent(index).is_none() {
+            self.warn_of_unpushed(&edit.stack, cut.base)?;
+        }
+        let (tip, now) = (cut.tip, edit.now);
+        let ticket = &mut edit.plan().tickets[index];
+        (ticket.cut, ticket.started_at, ticket.pushed, ticket.pushed_at) =
+            (Some(cut), Some(now), None, None);
+        edit.advance(index, Move::Start)?;
+        edit.stack.plan.check_parents()?;
+        let stack = edit.commit_then(request, |_| self.after_checkout(&root, was, tip))?;
+        Ok(Started {
+            ticket: stack.ticket_view(index),
+            worktree: new_root.map(|root| root.display().to_string()),
+            closed_decisions: stack.plan.closed_decisions,
+        })
+    }
+
+    /// Decides which ticket starts and where, recording the plan's base if this is its first.
+    fn plan_start(&self, stack: &mut Stack, options: &StartOptions) -> Result<(usize, Cut)> {
+        stack.plan.require_open()?;
+        let index = match &options.ticket {
+            Some(selector) => stack.plan.find_ticket(selector)?,
+            None => stack.plan.next_to_start().ok_or_else(|| nothing_to_start(&stack.plan))?,
+        };
+        require_startable(&stack.plan, index, options.force)?;
+        if let Some(base) = &options.base {
+            stack.plan.set_base_ref(base)?;
+        }
+        let base = match (stack.plan.parent(index), stack.plan.base_branch.clone()) {
+            (Some(parent), _) => stack.require_branch(parent)?.tip,
+            (None, Some(trunk)) => self
+                .trunk_with_merges(&stack.plan, &stack.trunk.tips())?
+                .ok_or_else(|| no_such_base(&trunk))?,
+            (None, None) => {
+                let (branch, commit) = self.resolve_base(stack.plan.base_ref.as_deref())?;
+                stack.trunk = Trunk::read(&self.repo, Some(&branch))?;
+                (stack.plan.base_branch, stack.plan.base_sha) = (Some(branch), Some(commit));
+                commit
+            }
+        };
+        let wanted = stack.plan.planned_branch(index, self.repo.config()?.branch_prefix())?;
+        let mut taken = self.store.ticket_branches()?;
+        taken.extend(
+            self.repo.branches()?.iter().chain(&stack.plan.base_branch).map(Branch::to_string),
+        );
+        taken.extend(self.repo.remote_branches()?);
+        Ok((index, Cut { branch: wanted.unique(&taken)?, base, tip: base }))
+    }
+
+    /// The first of trunk's `tips` that has the work of the merged tickets.
+    pub(super) fn trunk_with_merges(
+        &self,
+        plan: &Plan,
+        tips: &[CommitId],
+    ) -> Result<Option<CommitId>> {
+        let merged = plan.tickets.iter().filter(|ticket| ticket.merged);
+        let last_merged = merged
+            .filter_map(|ticket| ticket.phases.iter().find_map(|phase| phase.commit()))
+            .next_back();
+        for &tip in tips {
+            if last_merged.map_or(Ok(true), |id| self.repo.is_ancestor(id, tip))? {
+                return Ok(Some(tip));
+            }
+        }
+        Ok(tips.first().copied())
+    }
+
+    /// The branch that reviews target and the commit to start from, for a `--base` or for trunk.
+    pub(super) fn resolve_base(&self, base: Option<&str>) -> Result<(Branch, CommitId)> {
+        let tip_of = |branch: Branch| {
+            Ok::<_, Error>(Trunk::read(&self.repo, Some(&branch))?.tip().map(|tip| (branch, tip)))
+        };
+        let Some(base) = base else {
+            let trunk = self.repo.trunk()?;
+            return tip_of(trunk.clone())?.ok_or_else(|| no_such_base(&trunk));
+        };
+        let name =
+            base.strip_prefix("refs/heads/").or(base.strip_prefix("refs/remotes/")).unwrap_or(base);
+        if let Some(found) = name.parse().ok().map(tip_of).transpose()?.flatten() {
+            return Ok(found);
+        }
+        for remote in self.repo.config()?.remotes() {
+            if let Some(branch) =
+                name.strip_prefix(&format!("{remote}/")).and_then(|name| name.parse().ok())
+                && let Some(tip) = self.repo.remote_tip(remote, &branch)?
+            {
+                return Ok((branch, tip));
+            }
+        }
+        // A review can only target a branch, so a tag or a commit leaves that to trunk.
+        match self.repo.resolve(base)? {
+            Some(commit) => Ok((self.repo.trunk()?, commit)),
+            None => Err(Error::new(
+                Code::NotFound,
+                format!("the base `{base}` is not a branch, tag or commit here"),
+                "fetch it first, or give another with `--base`",
+            )),
+        }
+    }
+
+    /// Commits that only local trunk has would show up in the review as the ticket's.
+    pub(super) fn warn_of_unpushed(&self, stack: &Stack, base: CommitId) -> Result<()> {
+        let (Some(trunk), Ok(remote)) = (&stack.plan.base_branch, self.repo.config()?.remote())
+        else {
+            return Ok(());
+        };
+        match self.repo.remote_tip(remote, trunk)?.map(|pushed| self.repo.commits(&[pushed], base)).transpose()? {
+            Some(unpushed) if unpushed.is_empty() => {}
+            Some(unpushed) => self.warn(format!(
+                "the stack stands on {} that {remote}/{trunk} lacks; unpushed, they will show up in the review",
+                count(unpushed.len(), "commit")
+            )),
+            None => self.warn(format!("{remote} is not known to have {trunk}, which the review will target; push it first")),
+        }
+        Ok(())
+    }
+
+    /// Leaving a detached HEAD would strand the commits made on it.
+    pub(super) fn require_nothing_left_behind(&self, head: &Head) -> Result<()> {
+        match head {
+            Head::Detached(id) if !self.repo.is_on_a_ref(*id)? => Err(Error::new(
+                Code::DetachedHead,
+                format!("HEAD is detached at {}, which no branch holds", id.short()),
+                "keep it with `git branch NAME`, or leave it with `git switch -`",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn after_checkout(&self, root: &Path, old: Option<CommitId>, new: CommitId) {
+        let none = CommitId::from_bytes(&vec![0; new.as_bytes().len()]);
+        if !matches!(self.repo.post_checkout(root, old.unwrap_or(none), new), Ok(true)) {
+            self.warn("git's post-checkout hook failed");
+        }
+    }
+
+    /// The whole path of a folder that a new worktree can go in.
+    fn vacant(&self, folder: &Path) -> Result<PathBuf> {
+        let wanted = self.folder.join(folder);
+        let existing = wanted.ancestors().find(|above| above.exists()).unwrap_or(&wanted);
+        let rest = wanted.strip_prefix(existing).unwrap_or(Path::new(""));
+        let root: PathBuf =
+            existing.canonicalize().at(existing)?.components().chain(rest.components()).collect();
+        if root.exists() && root.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
+            return Err(Error::new(
+                Code::InvalidInput,
+                format!("{} exists and is not an empty folder", root.display()),
+                "give `--worktree` a new folder",
+            ));
+        }
+        Ok(root)
+    }
+}
+
+fn require_startable(plan: &Plan, index: usize, force: bool) -> Result<()> {
+    if plan.tickets[index].status.after(Move::Start) == Transition::Refused {
+        return Err(plan.refusal(index, Move::Start));
+    }
+    plan.require_approved(index)?;
+    let Some(&blocker) = plan.blockers(index).first().filter(|_| !force) else {
+        return Ok(());
+    };
+    let (code, state, first) = match plan.tickets[blocker].cut {
+        Some(_) => {
+            let open = count(plan.tickets[blocker].open_phases().count(), "uncommitted phase");
+            (
+                Code::UncommittedPhases,
+                format!("has {open}"),
+                "finish it with `stack commit-phase`".into(),
+            )
+        }
+        None => (
+            Code::Blocked,
+            "has not been started".into(),
+            format!("begin with `stack start {}`", blocker + 1),
+        ),
+    };
+    Err(Error::new(
+        code,
+        format!("{} waits for {}, which {state}", plan.label(index), plan.label(blocker)),
+        format!("{first}, or go ahead with `stack start {} --force`", index + 1),
+    ))
+}
+
+fn nothing_to_start(plan: &Plan) -> Error {
+    let (code, why) = match plan.tickets.iter().any(|ticket| ticket.cut.is_some()) {
+        true => (
+            Code::AlreadyStarted,
+            format!("every ticket of plan {} has been started already", plan.slug),
+        ),
+        false => (Code::NoTicket, format!("plan {} has no ticket to start", plan.slug)),
+    };
+    Error::new(
+        code,
+        why,
+        "`stack ticket add NAME` adds one; `stack next` says what else there is to do",
+    )
+}
+
+fn no_such_base(branch: &Branch) -> Error {
+    Error::new(
+        Code::NoTrunk,
+        format!("there is no branch {branch} to stack on, here or on a remote"),
+        "fetch or create it, or name another with `stack plan edit --base BRANCH`",
+    )
+}

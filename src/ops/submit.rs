@@ -1,0 +1,308 @@
+//! `stack submit`: pushes tickets in one atomic push, then moves their statuses.
+
+use serde::Serialize;
+
+use super::survey::Stack;
+use super::verify::Verified;
+use super::{TicketView, Workspace};
+use crate::error::{Code, Error, Result};
+use crate::git::{Push, PushReport, PushResult};
+use crate::model::text::{count, list};
+use crate::model::{Cut, EventKind, Move, PlanStatus, TicketId, Veto};
+
+/// Which tickets to submit.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    /// This ticket, or the current one, and what it stands on.
+    Downstack(Option<String>),
+    All,
+    /// Those that are finished or were pushed before. Unfinished ones go as drafts.
+    Publishable,
+}
+
+#[derive(Debug)]
+pub(crate) struct SubmitOptions {
+    pub selection: Selection,
+    pub draft: bool,
+    pub complete: bool,
+    pub no_verify: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Submitted {
+    pub remote: String,
+    /// Bottom first.
+    pub tickets: Vec<SubmittedTicket>,
+    pub verified: Vec<Verified>,
+    pub plan_status: PlanStatus,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct SubmittedTicket {
+    /// Whether the push moved its branch on the remote.
+    pub pushed: bool,
+    #[serde(flatten)]
+    pub ticket: TicketView,
+}
+
+/// One ticket on its way, as it was when the push began.
+struct Sending {
+    id: TicketId,
+    cut: Cut,
+    draft: bool,
+}
+
+impl Workspace {
+    pub(crate) fn submit(&self, options: &SubmitOptions) -> Result<Submitted> {
+        let stack = self.stack()?;
+        if let Some(paused) =
+            self.paused()?.filter(|paused| paused.rewrite.plan.id == stack.plan.id)
+        {
+            return Err(paused.in_the_way());
+        }
+        let remote = self.repo.config()?.push_remote()?.to_owned();
+        let chosen = select(&stack, &options.selection)?;
+        let sending = chosen
+            .iter()
+            .map(|&index| self.admit(&stack, index, options))
+            .collect::<Result<Vec<_>>>()?;
+        let mut verified = Vec::new();
+        if !options.no_verify && !self.dry_run {
+            for &index in &chosen {
+                self.ask_hooks(Veto::Submit, &stack, index, None)?;
+            }
+            let finished = chosen
+                .iter()
+                .zip(&sending)
+                .filter(|(_, ticket)| !ticket.draft)
+                .map(|(&index, _)| index);
+            verified = self.require_verified(&stack, &finished.collect::<Vec<_>>())?;
+        }
+        let lease = |index: usize| stack.plan.tickets[index].pushed.map(|span| span.tip);
+        let pushes = chosen.iter().zip(&sending).map(|(&index, ticket)| Push {
+            branch: ticket.cut.branch.clone(),
+            lease: lease(index),
+        });
+        let mut pushes: Vec<Push> = pushes.collect();
+        let report = if self.dry_run || pushes.is_empty() {
+            let guess = |&index: &usize| {
+                if stack.needs_push(index) { PushResult::Moved } else { PushResult::UpToDate }
+            };
+            PushReport {
+                results: chosen.iter().map(guess).collect(),
+                succeeded: true,
+                atomic: true,
+                output: String::new(),
+            }
+        } else {
+            self.push(&remote, &mut pushes, &sending, !options.no_verify)?
+        };
+
+        let (stack, tickets) = self.record_push(&sending, &report, options.complete)?;
+        if !report.succeeded {
+            return Err(push_failure(&remote, &pushes, &report));
+        }
+        self.progress.output(report.output.as_bytes());
+        if !report.atomic {
+            self.warn(format!("{remote} has no atomic push, so the branches went one by one"));
+        }
+        Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })
+    }
+
+    /// Checks that a ticket may be pushed.
+    fn admit(&self, stack: &Stack, index: usize, options: &SubmitOptions) -> Result<Sending> {
+        let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
+        if plan.status == PlanStatus::Abandoned {
+            plan.require_open()?;
+        }
+        let cut = stack.require_branch(index)?.clone();
+        let open = ticket.open_phases().count();
+        let draft = options.draft
+            || (matches!(options.selection, Selection::Publishable)
+                && !is_reviewable(stack, index));
+        // A completed ticket is finished by the user's word.
+        if !draft && !ticket.is_finished() {
+            return Err(Error::new(
+                Code::UncommittedPhases,
+                format!("{} has {}", plan.label(index), count(open, "uncommitted phase")),
+                "finish it with `stack commit-phase`, or push it as it is with `--draft`",
+            ));
+        }
+        if !draft
+            && cut.base == cut.tip
+            && ticket.phases.iter().all(|phase| phase.commit().is_none())
+        {
+            return Err(Error::new(
+                Code::NothingToCommit,
+                format!("{} has no commits to review", plan.label(index)),
+                format!(
+                    "give it a phase with `stack phase add {} NAME`, or push it as it is with `--draft`",
+                    index + 1
+                ),
+            ));
+        }
+        if stack.needs_restack(index) && plan.parent(index).is_some() {
+            self.warn(format!(
+                "{} is not on its parent's tip; `stack restack` puts it there",
+                plan.label(index)
+            ));
+        }
+        Ok(Sending { id: ticket.id, cut, draft })
+    }
+
+    /// Pushes, and pushes again where a lease was stale but nothing on the remote would be lost.
+    fn push(
+        &self,
+        remote: &str,
+        pushes: &mut [Push],
+        sending: &[Sending],
+        verify: bool,
+    ) -> Result<PushReport> {
+        let report = self.repo.push(remote, pushes, verify, &*self.progress)?;
+        if !report.results.contains(&PushResult::Stale)
+            || report.results.contains(&PushResult::Moved)
+        {
+            return Ok(report);
+        }
+        let branches: Vec<_> = sending.iter().map(|ticket| &ticket.cut.branch).collect();
+        let there = self.repo.ask_remote(remote, &branches, &*self.progress)?;
+        let mut renewed = false;
+        for (push, ticket) in pushes.iter_mut().zip(sending) {
+            let actual = there.get(&push.branch).copied();
+            let is_ours = match actual {
+                Some(id) => {
+                    self.repo.is_ancestor(id, ticket.cut.tip)?
+                        || self.repo.pushed_from_here(remote, &push.branch, id)?
+                }
+                None => true,
+            };
+            if is_ours && push.lease != actual {
+                (push.lease, renewed) = (actual, true);
+            }
+        }
+        if renewed { self.repo.push(remote, pushes, verify, &*self.progress) } else { Ok(report) }
+    }
+
+    /// Records what reached the remote. Statuses move only if all of it did.
+    fn record_push(
+        &self,
+        sending: &[Sending],
+        report: &PushReport,
+        complete: bool,
+    ) -> Result<(Stack, Vec<SubmittedTicket>)> {
+        let mut edit = self.edit()?;
+        let before = edit.stack.plan.clone();
+        let mut sent = Vec::new();
+        for (ticket, result) in sending.iter().zip(&report.results) {
+            // Another command may have taken it out of the stack while the push ran.
+            let Some(index) =
+                before.index_of(ticket.id).filter(|&index| before.tickets[index].live().is_some())
+            else {
+                continue;
+            };
+            let moved = *result == PushResult::Moved;
+            let advances = report.succeeded && !ticket.draft;
+            let first_event = edit.fired.len();
+            if advances {
+                edit.advance(index, Move::Submit)?;
+            }
+            if moved || (report.succeeded && *result == PushResult::UpToDate) {
+                let (now, stored) = (edit.now, &mut edit.plan().tickets[index]);
+                stored.pushed = Some(ticket.cut.span());
+                stored.pushed_at = stored.pushed_at.filter(|_| !moved).or(Some(now));
+            }
+            if moved {
+                edit.fire(EventKind::TicketPushed, Some(index));
+                edit.fired[first_event..].rotate_right(1);
+            }
+            if advances && complete {
+                edit.advance(index, Move::Complete)?;
+            }
+            sent.push((index, moved));
+        }
+        let stack = if !edit.is_changed() {
+            edit.into_stack()
+        } else {
+            let mut request = edit.request(format!(
+                "submit {}",
+                list(sent.iter().map(|&(index, _)| &before.tickets[index].slug))
+            ));
+            request.change.pushed = true;
+            edit.commit(request)?
+        };
+        let tickets = sent
+            .into_iter()
+            .map(|(index, pushed)| SubmittedTicket { pushed, ticket: stack.ticket_view(index) })
+            .collect();
+        Ok((stack, tickets))
+    }
+}
+
+fn is_reviewable(stack: &Stack, index: usize) -> bool {
+    stack.plan.tickets[index].is_finished() && !stack.commits(index).is_empty()
+}
+
+/// The tickets to push, each after its parent.
+fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
+    let plan = &stack.plan;
+    match selection {
+        Selection::Downstack(selector) => {
+            let index = stack.ticket(selector.as_deref())?;
+            plan.require_live(index).map(|_| plan.downstack(index))
+        }
+        Selection::All if plan.live_tickets().next().is_none() => Err(Error::new(
+            Code::NoTicket,
+            format!("plan {} has no branch to push", plan.slug),
+            "`stack next` says what there is to do",
+        )),
+        Selection::All => Ok(plan.stack_order()),
+        Selection::Publishable => {
+            let mut chosen: Vec<usize> = Vec::new();
+            for index in plan.stack_order() {
+                let wanted = is_reviewable(stack, index) || plan.tickets[index].pushed.is_some();
+                if wanted
+                    && !stack.is_missing(index)
+                    && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))
+                {
+                    chosen.push(index);
+                }
+            }
+            Ok(chosen)
+        }
+    }
+}
+
+fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -> Error {
+    let outcomes = || pushes.iter().map(|push| &push.branch).zip(&report.results);
+    let having = |wanted: PushResult| {
+        list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
+    };
+    let extent = match having(PushResult::Moved) {
+        moved if moved.is_empty() => "nothing was pushed".to_owned(),
+        moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
+    };
+    if report.results.contains(&PushResult::Stale) {
+        return Error::new(
+            Code::RemoteChanged,
+            format!(
+                "{remote} has commits on {} that stack has not taken in; {extent}",
+                having(PushResult::Stale)
+            ),
+            "`stack sync` takes them in and keeps yours; then submit again",
+        );
+    }
+    let reasons = outcomes().filter_map(|(branch, result)| match result {
+        PushResult::Rejected(reason) => Some(format!("{branch}: {reason}\n")),
+        _ => None,
+    });
+    Error::new(
+        Code::PushFailed,
+        format!(
+            "the push to {remote} failed; {extent}\n{}{}",
+            reasons.collect::<String>(),
+            report.output
+        )
+        .trim_end(),
+        "mend what is reported above, then submit again",
+    )
+}
