@@ -1,0 +1,24 @@
+//! The real binary, on real repositories and remotes. One test binary, to keep builds quick.
+
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+mod adopt;
+mod amend;
+mod commit_phase;
+mod conflicts;
+mod gates;
+mod harness;
+mod hook_scripts;
+mod hooks;
+mod import;
+mod interface;
+mod layers;
+mod plain_git;
+mod plans;
+mod recovery;
+mod restack;
+mod start;
+mod submit;
+mod sync;
+mod terminal;
+mod undo;
