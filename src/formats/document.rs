@@ -20,6 +20,8 @@ pub struct Document {
     pub findings: Vec<Finding>,
     /// Whether the file has a place for everything in a plan, so that what it omits is meant.
     pub(super) complete: bool,
+    /// Whether it was written from the plan as it is now, so that an unticked box is meant too.
+    pub(crate) is_current: bool,
 }
 
 /// Something wrong or doubtful in a plan file. It prints as `line 3: message`.

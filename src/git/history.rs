@@ -24,7 +24,10 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
-        Ok(found(self.raw.merge_base(oid(a)?, oid(b)?))?.map(commit_id))
+        match found(self.raw.merge_base(oid(a)?, oid(b)?)) {
+            Err(_) if !self.has_commit(a)? || !self.has_commit(b)? => Ok(None),
+            base => Ok(base?.map(commit_id)),
+        }
     }
 
     /// The commits `base..tip`, oldest first, if they are a short, straight line from `base`.
@@ -54,7 +57,9 @@ impl Repo {
         walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
         walk.push(oid(tip)?)?;
         for &id in hidden {
-            found(walk.hide(oid(id)?))?;
+            if self.has_commit(id)? {
+                walk.hide(oid(id)?)?;
+            }
         }
         walk.map(|id| self.commit(commit_id(id?))).collect()
     }

@@ -283,7 +283,7 @@ impl Repo {
     pub(super) fn is_ignored(&self, path: &Path) -> Result<bool> {
         let output = self
             .git("check-ignore")
-            .args(["-z", "--stdin"])
+            .args(["--no-index", "-z", "--stdin"])
             .input(path.as_os_str().as_encoded_bytes())?
             .attempt()?;
         Ok(!text(&output.stdout).is_empty())

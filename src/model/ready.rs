@@ -82,6 +82,14 @@ impl Plan {
         held(&self.task(at).approval, &self.task_label(at), &format!("stack task approve {at}"))
     }
 
+    /// Refuses while the ticket, or any task in it, waits for a person.
+    pub(crate) fn require_no_hold(&self, ticket: usize) -> Result<()> {
+        self.require_approved(ticket)?;
+        let mut phases = self.tickets[ticket].active_phases();
+        let task = phases.find_map(|(phase, _)| self.held_task(PhaseAt { ticket, phase }));
+        task.map_or(Ok(()), |task| self.require_task_approved(task))
+    }
+
     /// Refuses a plan that could never be carried out.
     pub(crate) fn check_order(&self) -> Result<()> {
         let edges = |at: usize| match self.tickets[at].counts() {

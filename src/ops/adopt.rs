@@ -111,7 +111,9 @@ impl Workspace {
         // Its parent is the one that leaves it the fewest commits of its own.
         edit.plan().tickets[index].on = On::Trunk;
         let mut best = (On::Trunk, edit.stack.base_of(&self.repo, index, fork, tip)?);
-        for earlier in 0..index {
+        let is_on_previous = index > 0
+            && self.repo.is_ancestor(edit.stack.plan.require_live(index - 1)?.tip, tip)?;
+        for earlier in if is_on_previous { index - 1..index } else { 0..index } {
             let (on, parent) = (
                 On::Ticket(edit.stack.plan.tickets[earlier].id),
                 edit.stack.plan.require_live(earlier)?.tip,

@@ -94,6 +94,9 @@ impl Workspace {
             None => stack.plan.next_to_start().ok_or_else(|| nothing_to_start(&stack.plan))?,
         };
         require_startable(&stack.plan, index, options.force)?;
+        if !options.force {
+            require_dependencies_beneath(stack, index)?;
+        }
         if let Some(base) = &options.base {
             stack.plan.set_base_ref(base)?;
         }
@@ -251,6 +254,28 @@ fn require_startable(plan: &Plan, index: usize, force: bool) -> Result<()> {
         format!("{} waits for {}, which {state}", plan.label(index), plan.label(blocker)),
         format!("{first}, or go ahead with `stack start {} --force`", index + 1),
     ))
+}
+
+/// Tickets that were worked on side by side are only one line of commits after a restack.
+fn require_dependencies_beneath(stack: &Stack, index: usize) -> Result<()> {
+    let (plan, dependencies) = (&stack.plan, stack.plan.dependencies(index));
+    let layers = plan.downstack(index);
+    let from_lowest = layers.iter().skip_while(|layer| !dependencies.contains(layer));
+    match from_lowest.skip(1).find(|&&layer| stack.needs_restack(layer)) {
+        Some(&stale) => Err(Error::new(
+            Code::Blocked,
+            format!(
+                "{} would lack work that it depends on, because {} is not on its parent's tip",
+                plan.label(index),
+                plan.label(stale)
+            ),
+            format!(
+                "run `stack restack` first, or go ahead with `stack start {} --force`",
+                index + 1
+            ),
+        )),
+        None => Ok(()),
+    }
 }
 
 fn nothing_to_start(plan: &Plan) -> Error {

@@ -120,6 +120,9 @@ impl Workspace {
         let draft = options.draft
             || (matches!(options.selection, Selection::Publishable)
                 && !is_reviewable(stack, index));
+        if !draft {
+            plan.require_no_hold(index)?;
+        }
         // A completed ticket is finished by the user's word.
         if !draft && !ticket.is_finished() {
             return Err(Error::new(
@@ -239,7 +242,9 @@ impl Workspace {
 }
 
 fn is_reviewable(stack: &Stack, index: usize) -> bool {
-    stack.plan.tickets[index].is_finished() && !stack.commits(index).is_empty()
+    stack.plan.tickets[index].is_finished()
+        && !stack.commits(index).is_empty()
+        && stack.plan.require_no_hold(index).is_ok()
 }
 
 /// The tickets to push, each after its parent.

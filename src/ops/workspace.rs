@@ -91,6 +91,9 @@ impl Workspace {
 
     /// Takes the repository's lock, and finishes whatever was interrupted.
     pub(super) fn lock(&self) -> Result<Txn<'_>> {
+        if self.dry_run && !self.store.exists() {
+            return Ok(Txn::unlocked(&self.repo, &self.store));
+        }
         let txn = Txn::lock(&self.repo, &self.store, &*self.progress)?;
         if let Some(recovery) = txn.recover(false)? {
             self.warn(recovery.to_string());

@@ -25,7 +25,7 @@ use crate::store::Store;
 pub(crate) struct Txn<'a> {
     repo: &'a Repo,
     store: &'a Store,
-    _lock: File,
+    _lock: Option<File>,
 }
 
 impl<'a> Txn<'a> {
@@ -38,14 +38,19 @@ impl<'a> Txn<'a> {
         let lock =
             store.lock_file("lock").and_then(|lock| lock.lock().at(store.dir()).map(|()| lock));
         progress.end();
-        Ok(Self { repo, store, _lock: lock? })
+        Ok(Self { repo, store, _lock: Some(lock?) })
+    }
+
+    /// For a dry run where there is no state yet, which must not create any.
+    pub fn unlocked(repo: &'a Repo, store: &'a Store) -> Self {
+        Self { repo, store, _lock: None }
     }
 
     /// Takes the lock if it is free.
     pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
         let lock = store.lock_file("lock")?;
         match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { repo, store, _lock: lock })),
+            Ok(()) => Ok(Some(Self { repo, store, _lock: Some(lock) })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => Err(cause).at(store.dir()),
         }

@@ -4,10 +4,11 @@ use console::style;
 
 use super::{heading, ticket};
 use crate::cli::style::{safe, safe_block};
-use crate::model::{Approval, Check, PhaseStatus, TaskStatus, TicketKind};
+use crate::model::{Approval, Branch, Check, PhaseStatus, TaskStatus, TicketKind};
 use crate::ops::{PhaseView, StackView, TaskView, TicketView};
 
-pub(in crate::cli) fn outline(stack: &StackView) -> Vec<String> {
+/// `planned` may give the branches that tickets will get.
+pub(in crate::cli) fn outline(stack: &StackView, planned: &[Option<Branch>]) -> Vec<String> {
     let plan = &stack.plan;
     let mut lines = vec![heading(plan)];
     field(&mut lines, 0, "base", plan.base_branch.as_deref().or(plan.base_ref.as_deref()));
@@ -28,6 +29,14 @@ pub(in crate::cli) fn outline(stack: &StackView) -> Vec<String> {
         ]);
         let follows_previous =
             item.depends_on.iter().eq(at.checked_sub(1).map(|before| &stack.tickets[before].slug));
+        if let (None, Some(Some(branch))) = (&item.branch, planned.get(at)) {
+            field(
+                &mut lines,
+                2,
+                "branch",
+                [format!("{branch} on {}", item.parent.as_deref().unwrap_or("trunk"))],
+            );
+        }
         facts(&mut lines, item, follows_previous);
         item.phases.iter().for_each(|item_phase| phase(&mut lines, item.position, item_phase));
     }

@@ -59,7 +59,7 @@ pub(super) fn read_any_size(text: &str, options: &ReadOptions) -> Result<Documen
     rules::apply(&mut parsed, format, &options.single_owner);
     let Parsed { plan, mut findings, complete, .. } = parsed;
     findings.sort_by_key(|finding| finding.line);
-    Ok(Document { plan, format, findings, complete })
+    Ok(Document { plan, format, findings, complete, is_current: false })
 }
 
 fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> {

@@ -48,7 +48,7 @@ pub(super) fn without_number(name: &str) -> &str {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?x) ^ (?: [^\pL\pN]* (?i-u:task|phase|ticket) \s* \#? [0-9][0-9.]* [a-zA-Z]?
-                         (?: \s* [:：.)] | \s+ [-–—] | \s ) \s*
+                         (?: \s* [:：)] | \.\s | \s+ [-–—] | \s ) \s*
                        | [0-9]+ (?: \.[0-9]+ )* [.)] \s+ )",
         )
     });
@@ -73,4 +73,19 @@ pub(super) fn unstrike(raw: &str) -> (&str, bool) {
         return (raw.strip_suffix(" (dropped)").unwrap_or(raw), false);
     };
     text.strip_suffix("~~").map_or((raw, false), |text| (text, true))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn only_a_whole_number_is_taken_off() {
+        for (name, expected) in [
+            ("Phase 3.1: Wire", "Wire"),
+            ("Task 2. Wire", "Wire"),
+            ("Phase 3.1", "Phase 3.1"),
+            ("1.2", "1.2"),
+        ] {
+            assert_eq!(super::without_number(name), expected);
+        }
+    }
 }

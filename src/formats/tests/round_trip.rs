@@ -9,10 +9,10 @@ use pulldown_cmark::{Event, Parser};
 use super::*;
 use crate::formats::order::settle_depths;
 use crate::formats::{Format, export, render, update};
+use crate::model::naming::{Noun, slug};
 use crate::model::{
     Approval, Check, On, Phase, PhaseStatus, PlanType, Task, Ticket, TicketKind, TicketStatus, Time,
 };
-use crate::naming::{Noun, slug};
 
 #[rustfmt::skip]
 const NASTY: &[&str] = &[

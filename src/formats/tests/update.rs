@@ -1,10 +1,10 @@
 //! An edited file changes the words of a plan under way, and never its history.
 
 use super::*;
+use crate::error::{Code, Result};
 use crate::formats::update::Updated;
 use crate::formats::{Format, export, update};
 use crate::model::{Approval, CommitId, Cut, Link, PhaseCommit, PhaseStatus, TicketStatus};
-use crate::{Code, Result};
 
 const SOURCE: &str = "\
 # Limits

@@ -37,6 +37,7 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     let merge = Merge {
         complete: edited.complete,
         gates: edited.complete || edited.format == Format::Tasks,
+        unticks: edited.is_current,
         held: guard::held_texts(current),
         now: Time::now(),
     };
@@ -51,6 +52,7 @@ struct Merge<'a> {
     complete: bool,
     /// Whether it has one for dependencies, scopes, checks, milestones and closed decisions.
     gates: bool,
+    unticks: bool,
     held: HashSet<&'a str>,
     now: Time,
 }
@@ -171,7 +173,11 @@ impl Merge<'_> {
         let task = |slot| match slot {
             Slot::Kept(was, is) => Task {
                 id: old[was].id,
-                status: progress(old[was].status, new[is].status),
+                status: if self.unticks {
+                    new[is].status
+                } else {
+                    progress(old[was].status, new[is].status)
+                },
                 approval: self.approval(&old[was].approval, &new[is].approval),
                 ..new[is].clone()
             },

@@ -60,7 +60,7 @@ impl News {
             return Ok(None);
         }
         let holds =
-            |tree| Ok::<_, crate::Error>(repo.merge(base, tree, tip)?.clean() == Some(tree));
+            |tree| Ok::<_, crate::error::Error>(repo.merge(base, tree, tip)?.clean() == Some(tree));
         let mut untouched = paths.clone();
         for (commit, changed) in
             self.line.iter().filter(|(_, changed)| changed.iter().any(|path| paths.contains(path)))

@@ -8,7 +8,7 @@ use super::{Checked, PlanFields, PlanFile};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats::{self, Document, Finding, Format, Severity};
 use crate::model::naming::{Noun, choose_slug};
-use crate::model::{EventKind, Plan, PlanStatus};
+use crate::model::{Branch, EventKind, Plan, PlanStatus};
 use crate::ops::survey::Stack;
 use crate::ops::{StackView, Workspace};
 
@@ -31,6 +31,9 @@ pub(crate) struct Imported {
     pub skipped: usize,
     /// For an update, what it changed.
     pub changes: Option<Vec<String>>,
+    /// The branch that each ticket has or would get, collisions aside.
+    #[serde(skip)]
+    pub branches: Vec<Option<Branch>>,
     #[serde(flatten)]
     pub stack: StackView,
 }
@@ -64,13 +67,21 @@ impl Workspace {
             let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
             (edit.commit(request)?, None)
         };
-        Ok(Imported {
-            format: document.format,
-            findings: document.findings,
-            skipped,
-            changes,
-            stack: stack.view(),
-        })
+        self.imported(&stack, document.format, document.findings, skipped, changes)
+    }
+
+    fn imported(
+        &self,
+        stack: &Stack,
+        format: Format,
+        findings: Vec<Finding>,
+        skipped: usize,
+        changes: Option<Vec<String>>,
+    ) -> Result<Imported> {
+        let (plan, prefix) = (&stack.plan, self.repo.config()?.branch_prefix());
+        let branches =
+            (0..plan.tickets.len()).map(|index| plan.planned_branch(index, prefix).ok()).collect();
+        Ok(Imported { format, findings, skipped, changes, branches, stack: stack.view() })
     }
 
     /// Reads a file, refusing what could not be carried out and warning of the rest.
@@ -155,15 +166,10 @@ impl Workspace {
         fs::write(&draft, formats::export(&plan, Format::Stack)?).at(&draft)?;
         let applied = self.repo.edit(&draft, self.progress.is_attended()).map(|()| {
             let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
-            let document = self.importable(&PlanFile::read(&draft)?, &options)?;
+            let mut document = self.importable(&PlanFile::read(&draft)?, &options)?;
+            document.is_current = true;
             let (stack, changes) = self.update(&document, &options.fields, None, Some(&plan))?;
-            Ok(Imported {
-                format: Format::Stack,
-                findings: document.findings,
-                skipped: 0,
-                changes: Some(changes),
-                stack: stack.view(),
-            })
+            self.imported(&stack, Format::Stack, document.findings, 0, Some(changes))
         })?;
         applied.map_err(|error: Error| match draft.keep() {
             Ok(path) => {

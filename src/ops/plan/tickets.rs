@@ -166,7 +166,7 @@ impl Workspace {
             if plan.status == PlanStatus::Abandoned {
                 plan.require_open()?;
             }
-            plan.require_approved(index)?;
+            plan.require_no_hold(index)?;
             let (label, open) = (plan.label(index), plan.tickets[index].open_phases().count());
             if edit.advance(index, step)? {
                 if open > 0 {

@@ -119,7 +119,7 @@ impl Workspace {
             let submitted = self.submit(&options);
             report.submitted = Some(submitted.map_err(|error| {
                 let message = format!("the sync is done, but {error}");
-                crate::Error { message, ..error }
+                crate::error::Error { message, ..error }
             })?);
         }
         Ok((stack, report))

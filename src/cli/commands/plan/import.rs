@@ -82,9 +82,16 @@ pub(super) fn reply(imported: Imported, cx: &Context) -> Reply {
             format!("Left out {} with every task ticked", count(imported.skipped, "ticket"))
         }),
     );
+    let commands: usize = stack.tickets.iter().map(|ticket| ticket.acceptance.len()).sum();
+    if commands > 0 && imported.changes.is_none() {
+        lines.push(format!(
+            "It has {}, which `stack verify` and `stack submit` will run",
+            count(commands, "acceptance command")
+        ));
+    }
     if cx.globals.dry_run && imported.changes.is_none() {
         lines.push(String::new());
-        lines.extend(screens::outline::outline(stack));
+        lines.extend(screens::outline::outline(stack, &imported.branches));
     }
     Reply::change(lines, imported)
 }

@@ -52,7 +52,7 @@ impl Command {
             Self::List(args) => args.run(cx),
             Self::Show => {
                 let stack = cx.workspace()?.show()?;
-                Ok(Reply::answer(screens::outline::outline(&stack), stack))
+                Ok(Reply::answer(screens::outline::outline(&stack, &[]), stack))
             }
             Self::Use { slug } => Ok(Reply::edited(Outcome::Done(cx.workspace()?.use_plan(slug)?))),
             Self::Edit(args) => args.run(cx),

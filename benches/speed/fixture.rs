@@ -1,0 +1,140 @@
+//! A large repository with a stack on it, made with the real commands.
+
+use std::fmt::Write as _;
+use std::fs;
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const STACK: &str = env!("CARGO_BIN_EXE_stack");
+pub const FILES: usize = 50_000;
+pub const PHASES: usize = 3;
+const TRUNK_EDITS: usize = 50;
+
+pub struct Fixture {
+    pub root: PathBuf,
+    pub tickets: usize,
+}
+
+/// 50 folders of 20 folders of 50 files.
+pub fn path(file: usize) -> String {
+    format!("d{:02}/s{:02}/f{:02}.txt", file / 1000, file / 50 % 20, file % 50)
+}
+
+/// Trunk edits a file's first line and a phase its last, so the two always merge.
+pub fn content(file: usize, first: usize, last: usize) -> String {
+    let middle: String = (0..18).map(|line| format!("line {line} of file {file}\n")).collect();
+    format!("first {first}\n{middle}last {last}\n")
+}
+
+/// The file that the `n`th phase edits: odd-numbered, and spread over the whole tree.
+pub fn file_of_phase(n: usize) -> usize {
+    (n * 7919 * 2 + 1) % FILES
+}
+
+impl Fixture {
+    pub fn create(root: PathBuf, tickets: usize) -> Self {
+        fs::create_dir_all(&root).unwrap();
+        let fixture = Self { root, tickets };
+        fixture.sh("git init -q -b main; git config user.name Bench; git config user.email bench@example.test
+                    git config gc.auto 0; git config maintenance.auto false");
+        fixture.commit_to_trunk(false, (0..FILES).map(|file| (file, 0)));
+        fixture.sh("git reset -q --hard");
+        let mut plan = "# bench\n".to_owned();
+        for ticket in 0..tickets {
+            writeln!(plan, "## t{ticket}").unwrap();
+            (0..PHASES).for_each(|phase| {
+                writeln!(plan, "### Edit {ticket}-{phase}\n- [ ] do it").unwrap()
+            });
+        }
+        fs::write(fixture.root.join(".git/plan.md"), plan).unwrap();
+        fixture.run(STACK, &["plan", "import", ".git/plan.md"]);
+        for n in 0..tickets * PHASES {
+            if n % PHASES == 0 {
+                fixture.run(STACK, &["start"]);
+            }
+            fixture.edit(file_of_phase(n), 1);
+            fixture.run("git", &["add", &path(file_of_phase(n))]);
+            fixture.run(STACK, &["commit-phase"]);
+        }
+        fixture
+    }
+
+    /// A copy for another tool, with a bare remote of its own that has trunk.
+    pub fn copy(&self, name: &str) -> Self {
+        let root = self.root.with_file_name(name);
+        self.run("cp", &["-a", ".", root.to_str().unwrap()]);
+        let copy = Self { root, tickets: self.tickets };
+        copy.sh(&format!(
+            "git init -q --bare ../{name}.git; git -C ../{name}.git config receive.autoGc false
+             git remote add origin ../{name}.git; git push -q origin main; sleep 1; git update-index -q --refresh"
+        ));
+        copy
+    }
+
+    pub fn edit(&self, file: usize, version: usize) {
+        fs::write(self.root.join(path(file)), content(file, 0, version)).unwrap();
+    }
+
+    /// One commit of 50 files, with new content in each round so that no object is there already.
+    /// With `overlap`, every third phase's file is among them.
+    pub fn move_trunk(&self, round: usize, overlap: bool) {
+        let shared =
+            (0..self.tickets).map(|ticket| file_of_phase(ticket * PHASES)).filter(|_| overlap);
+        let own = (0..).map(|n| n * 998 % FILES);
+        self.commit_to_trunk(true, shared.chain(own).take(TRUNK_EDITS).map(|file| (file, round)));
+    }
+
+    fn commit_to_trunk(&self, has_parent: bool, files: impl Iterator<Item = (usize, usize)>) {
+        let mut stream =
+            "commit refs/heads/main\ncommitter Bench <bench@example.test> now\ndata 5\ntrunk\n"
+                .to_owned();
+        stream += if has_parent { "from refs/heads/main^0\n" } else { "" };
+        for (file, version) in files {
+            let text = content(file, version, 0);
+            write!(stream, "M 100644 inline {}\ndata {}\n{text}\n", path(file), text.len())
+                .unwrap();
+        }
+        let mut import = self
+            .command("git", &["fast-import", "--quiet", "--date-format=now"])
+            .stdin(Stdio::piped())
+            .spawn()
+            .unwrap();
+        import.stdin.take().unwrap().write_all(stream.as_bytes()).unwrap();
+        assert!(import.wait().unwrap().success());
+    }
+
+    pub fn branches(&self) -> Vec<String> {
+        (0..self.tickets).map(|ticket| format!("stack/bench-t{ticket}")).collect()
+    }
+
+    pub fn command(&self, program: &str, args: &[&str]) -> Command {
+        command(&self.root, program, args)
+    }
+
+    pub fn run(&self, program: &str, args: &[&str]) -> String {
+        let output = self.command(program, args).output().unwrap();
+        assert!(
+            output.status.success(),
+            "{program} {args:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        String::from_utf8_lossy(&output.stdout).into_owned()
+    }
+
+    pub fn sh(&self, script: &str) -> String {
+        self.run("sh", &["-ec", script])
+    }
+}
+
+/// A command that sees none of the machine's git or jj settings.
+pub fn command(folder: &Path, program: &str, args: &[&str]) -> Command {
+    let mut command = Command::new(program);
+    command.args(args).current_dir(folder).stdin(Stdio::null()).env_clear();
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", folder.parent().unwrap());
+    command
+        .env("GIT_CONFIG_NOSYSTEM", "1")
+        .env("JJ_USER", "Bench")
+        .env("JJ_EMAIL", "bench@example.test");
+    command
+}

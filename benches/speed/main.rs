@@ -1,0 +1,224 @@
+//! `cargo bench`: whole processes beside plain git, and jj if it is installed, in the same run.
+//!
+//! `cargo bench -- NAME` runs one part: `commands`, `scale` or `import`.
+
+#![expect(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
+
+mod fixture;
+mod measure;
+
+use std::path::Path;
+
+use fixture::{FILES, Fixture, PHASES, STACK, command};
+use measure::{Race, median, peak_memory, time};
+
+const SLOW_ROUNDS: usize = 7;
+const QUICK_ROUNDS: usize = 41;
+
+fn main() {
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let parts: [(&str, fn(&Path)); 3] =
+        [("commands", commands), ("scale", scale), ("import", import)];
+    for (name, part) in parts
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|arg| arg == name))
+    {
+        println!("\n## {name}\n");
+        part(tempfile::tempdir().unwrap().path());
+    }
+}
+
+/// The same repository, once for each tool.
+struct Field {
+    stack: Fixture,
+    git: Fixture,
+    jj: Option<Fixture>,
+    round: usize,
+}
+
+impl Field {
+    fn new(folder: &Path, tickets: usize, with_jj: bool) -> Self {
+        let original = Fixture::create(folder.join(format!("original-{tickets}")), tickets);
+        let copy = |tool: &str| original.copy(&format!("{tool}-{tickets}"));
+        let jj = (with_jj && original.command("jj", &["--version"]).output().is_ok())
+            .then(|| copy("jj"));
+        if let Some(jj) = &jj {
+            jj.sh("jj git init --colocate; jj bookmark track main@origin");
+        }
+        Self { stack: copy("stack"), git: copy("git"), jj, round: 0 }
+    }
+
+    fn move_trunk(&mut self, overlap: bool) {
+        self.round += 1;
+        [&self.stack, &self.git]
+            .into_iter()
+            .chain(&self.jj)
+            .for_each(|fixture| fixture.move_trunk(self.round, overlap));
+        // Each tool starts with an index that is up to date, and nothing waiting to be written.
+        self.jj.iter().for_each(|jj| drop(jj.run("jj", &["status"])));
+        [&self.stack, &self.git]
+            .iter()
+            .for_each(|fixture| drop(fixture.sh("git update-index -q --refresh; sync")));
+    }
+
+    fn restack(&mut self, race: &mut Race, overlap: bool) {
+        self.move_trunk(overlap);
+        race.stack.push(time([self.stack.command(STACK, &["restack"])]));
+        race.git.push(time([self.git.command("git", &["rebase", "--update-refs", "main"])]));
+        race.jj.extend(
+            self.jj.iter().map(|jj| time([jj.command("jj", &["rebase", "-b", "@", "-d", "main"])])),
+        );
+        let trees = |fixture: &Fixture| {
+            fixture.sh("git for-each-ref --format='%(tree)' refs/heads; git diff --name-only HEAD")
+        };
+        assert_eq!(trees(&self.stack), trees(&self.git));
+    }
+
+    fn submit(&self, race: &mut Race) {
+        let branches = self.git.branches();
+        let mut push = vec!["push", "--atomic", "--force-with-lease", "origin"];
+        push.extend(branches.iter().map(String::as_str));
+        race.stack.push(time([self.stack.command(STACK, &["submit", "--all"])]));
+        race.git.push(time([self.git.command("git", &push)]));
+        race.jj
+            .extend(self.jj.iter().map(|jj| time([jj.command("jj", &["git", "push", "--all"])])));
+    }
+
+    fn status(&self) -> Race {
+        let mut race = Race::default();
+        for _ in 0..QUICK_ROUNDS {
+            race.stack.push(time([self.stack.command(STACK, &["status"])]));
+            race.git.push(time([self
+                .git
+                .command("git", &["log", "--oneline", "--decorate", "main..HEAD"])]));
+        }
+        race.jj.extend(self.jj.iter().flat_map(|jj| {
+            (0..SLOW_ROUNDS).map(|_| time([jj.command("jj", &["log", "-r", "main..@"])]))
+        }));
+        race
+    }
+
+    fn start(&self) -> Race {
+        let mut race = Race::default();
+        self.stack.run(STACK, &["ticket", "add", "extra"]);
+        for _ in 0..QUICK_ROUNDS {
+            race.stack.push(time([self.stack.command(STACK, &["start"])]));
+            race.git.push(time([self.git.command("git", &["switch", "-c", "extra"])]));
+            self.stack.run(STACK, &["undo"]);
+            self.git.sh("git switch -q -; git branch -qD extra");
+        }
+        race.jj.extend(self.jj.iter().flat_map(|jj| {
+            (0..SLOW_ROUNDS).map(|n| {
+                time([jj.command("jj", &["bookmark", "create", &format!("extra-{n}"), "-r", "@-"])])
+            })
+        }));
+        race
+    }
+
+    fn commit(&self) -> Race {
+        let mut race = Race::default();
+        for round in 0..SLOW_ROUNDS * 2 + 1 {
+            self.stack.run(STACK, &["phase", "add", &self.stack.tickets.to_string(), "More"]);
+            for fixture in [&self.stack, &self.git].into_iter().chain(&self.jj) {
+                [4, FILES / 2 + 4, FILES - 4]
+                    .into_iter()
+                    .for_each(|file| fixture.edit(file, round + 1));
+            }
+            race.stack.push(time([self.stack.command(STACK, &["commit-phase", "--all"])]));
+            race.git.push(time([
+                self.git.command("git", &["add", "-A"]),
+                self.git.command("git", &["commit", "-m", "More"]),
+            ]));
+            race.jj.extend(
+                self.jj.iter().map(|jj| time([jj.command("jj", &["commit", "-m", "More"])])),
+            );
+        }
+        race
+    }
+
+    fn print_memory(&mut self) {
+        self.move_trunk(false);
+        for args in [&["restack"][..], &["status"], &["submit", "--all"]] {
+            let peak = peak_memory(self.stack.command(STACK, args))
+                .map_or("not measured".into(), |peak| format!("{peak:.1} MB"));
+            println!(
+                "peak memory of `stack {}`, {} tickets: {peak}",
+                args.join(" "),
+                self.stack.tickets
+            );
+        }
+    }
+}
+
+fn commands(folder: &Path) {
+    let mut field = Field::new(folder, 20, true);
+    println!(
+        "{FILES} files, 20 tickets of {PHASES} phases; {}",
+        field.git.run("git", &["version"]).trim()
+    );
+    field.jj.iter().for_each(|jj| print!("{}", jj.run("jj", &["--version"])));
+    println!("\n{}", Race::HEADING);
+    let [mut restack, mut merging, mut first_submit, mut submit] =
+        [(); 4].map(|()| Race::default());
+    field.submit(&mut first_submit);
+    for _ in 0..SLOW_ROUNDS {
+        field.restack(&mut restack, false);
+        field.submit(&mut submit);
+    }
+    (0..SLOW_ROUNDS).for_each(|_| field.restack(&mut merging, true));
+    restack.print("`restack`", Some(0.12));
+    merging.print("`restack`, a third need a content merge", None);
+    submit.print("`submit --all`", Some(1.25));
+    first_submit.print("`submit --all`, the first time (one run)", None);
+    field.status().print("`status`", Some(2.0));
+    field.start().print("`start`", Some(4.0));
+    field.commit().print("`commit-phase --all`", Some(1.0));
+    println!();
+    field.print_memory();
+}
+
+fn scale(folder: &Path) {
+    let mut results = Vec::new();
+    println!("{}", Race::HEADING);
+    for tickets in [20, 200] {
+        let mut field = Field::new(folder, tickets, false);
+        let mut restack = Race::default();
+        (0..3).for_each(|_| field.restack(&mut restack, false));
+        let status = field.status();
+        restack.print(&format!("`restack`, {tickets} tickets"), None);
+        status.print(&format!("`status`, {tickets} tickets"), None);
+        results.push((median(&restack.stack), median(&status.stack), field));
+    }
+    println!(
+        "\nten times the stack: `restack` takes {:.1}×, `status` {:.1}×",
+        results[1].0 / results[0].0,
+        results[1].1 / results[0].1
+    );
+    results[1].2.print_memory();
+}
+
+fn import(folder: &Path) {
+    let mut medians = Vec::new();
+    for tasks in [1_000, 10_000] {
+        let mut times = Vec::new();
+        for round in 0..SLOW_ROUNDS {
+            let root = folder.join(format!("{tasks}-{round}"));
+            let heading = |n: usize| match (n % 100, n % 10) {
+                (0, _) => format!("\n## Area {n}\n\n### Step {n}\n\n"),
+                (_, 0) => format!("\n### Step {n}\n\n"),
+                _ => String::new(),
+            };
+            let plan: String = (0..tasks)
+                .map(|n| format!("{}- [ ] Change the file `src/part_{n}.rs`\n", heading(n)))
+                .collect();
+            std::fs::create_dir(&root).unwrap();
+            std::fs::write(root.join("plan.md"), format!("# Large\n{plan}")).unwrap();
+            time([command(&root, "git", &["init", "-q"])]);
+            times.push(time([command(&root, STACK, &["plan", "import", "plan.md"])]));
+        }
+        medians.push(median(&times));
+        println!("`plan import`, {tasks} tasks: {:.0} ms", median(&times));
+    }
+    println!("ten times the tasks: {:.1}×", medians[1] / medians[0]);
+}
