@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::Code;
+use crate::error::Code;
 use crate::formats::{Format, MAX_BYTES, Outline, decode, export, render};
 
 fn refusal(bytes: &[u8]) -> String {
