@@ -65,6 +65,12 @@ impl Fixture {
         let root = self.root.with_file_name(name);
         self.run("cp", &["-a", ".", root.to_str().unwrap()]);
         let copy = Self { root, tickets: self.tickets };
+        if !name.starts_with("stack") {
+            // The refs that keep commits for undo would slow the others down.
+            copy.sh(
+                "git for-each-ref --format='delete %(refname)' refs/stack | git update-ref --stdin",
+            );
+        }
         copy.sh(&format!(
             "git init -q --bare ../{name}.git; git -C ../{name}.git config receive.autoGc false
              git remote add origin ../{name}.git; git push -q origin main; sleep 1; git update-index -q --refresh"

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::Repo;
-use super::command::fields;
+use super::command::{Git, fields};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::DEFAULT_PREFIX;
 use crate::model::{Branch, text};
@@ -12,11 +12,27 @@ use crate::model::{Branch, text};
 pub(crate) struct Config(Vec<(String, Option<String>)>);
 
 impl Repo {
+    fn config_listing(&self) -> Git {
+        self.git("config").args(["-z", "--list"])
+    }
+
+    /// Has git read the settings while we do other things.
+    pub fn prefetch_config(&self) {
+        if self.config.get().is_none() {
+            let running = self.config_reader.take();
+            self.config_reader.set(running.or_else(|| self.config_listing().spawn().ok()));
+        }
+    }
+
     pub fn config(&self) -> Result<&Config> {
         if let Some(config) = self.config.get() {
             return Ok(config);
         }
-        let listing = self.git("config").args(["-z", "--list"]).run()?;
+        let prefetched = self.config_reader.take().and_then(|child| child.wait_with_output().ok());
+        let listing = match prefetched.filter(|output| output.status.success()) {
+            Some(output) => output.stdout,
+            None => self.config_listing().run()?,
+        };
         let entries = fields(&listing).map(|entry| {
             let entry = String::from_utf8_lossy(entry);
             match entry.split_once('\n') {

@@ -48,6 +48,27 @@ impl Repo {
         self.changed_paths(self.tree_before(commit)?, commit.tree)
     }
 
+    /// Whether each file that differs between two trees is, byte for byte, as `from` has it.
+    ///
+    /// Only a hint, as it knows nothing of the index or of filters. But it is far cheaper than
+    /// asking git, which reads the whole index.
+    pub fn looks_unedited(&self, root: &Path, from: TreeId, to: TreeId) -> Result<bool> {
+        const MOST_FILES: usize = 1000;
+        const LARGEST: u64 = 1 << 20;
+        let changes = self.changes(from, to)?;
+        let is_unedited = |change: &FileChange| {
+            let path = root.join(&change.path);
+            match (change.old, path.symlink_metadata()) {
+                (None, Err(cause)) => cause.kind() == std::io::ErrorKind::NotFound,
+                (Some(old), Ok(meta)) if meta.is_file() && meta.len() <= LARGEST => {
+                    Oid::hash_file(git2::ObjectType::Blob, &path).is_ok_and(|id| id == old.id)
+                }
+                _ => false,
+            }
+        };
+        Ok(changes.len() <= MOST_FILES && changes.iter().all(is_unedited))
+    }
+
     /// The files that git takes for renamed, each with its old and its new path.
     pub fn renames(&self, old: TreeId, new: TreeId) -> Result<Vec<(PathBuf, PathBuf)>> {
         let git =

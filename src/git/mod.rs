@@ -16,7 +16,7 @@ mod stage;
 mod tree;
 mod worktree;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 
 pub(crate) use command::input_file;
@@ -39,6 +39,7 @@ use crate::model::CommitId;
 pub(crate) struct Repo {
     raw: git2::Repository,
     config: OnceCell<Config>,
+    config_reader: Cell<Option<std::process::Child>>,
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
 }
@@ -69,6 +70,7 @@ impl Repo {
         Ok(Self {
             raw,
             config: OnceCell::new(),
+            config_reader: Cell::new(None),
             author: OnceCell::new(),
             committer: OnceCell::new(),
         })
@@ -106,6 +108,14 @@ impl Repo {
             path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         let whole = folder.canonicalize().at(path)?.join(path.file_name().unwrap_or_default());
         Ok(self.root().and_then(|root| whole.strip_prefix(root).ok()).map(Path::to_owned))
+    }
+}
+
+impl Drop for Repo {
+    fn drop(&mut self) {
+        if let Some(unread) = self.config_reader.take() {
+            let _ = unread.wait_with_output();
+        }
     }
 }
 

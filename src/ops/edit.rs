@@ -22,6 +22,7 @@ pub(super) struct Edit<'a> {
 impl Workspace {
     /// Begins a change to the current plan.
     pub(super) fn edit(&self) -> Result<Edit<'_>> {
+        self.repo.prefetch_config();
         // Before the lock, so that a repository with no plan gets no state folder.
         let id = self.plan_id()?;
         let txn = self.lock()?;

@@ -30,6 +30,7 @@ pub(crate) struct Started {
 
 impl Workspace {
     pub(crate) fn start(&self, options: &StartOptions) -> Result<Started> {
+        self.repo.prefetch_config();
         self.require_no_conflict_here()?;
         let new_root = options.worktree.as_deref().map(|folder| self.vacant(folder)).transpose()?;
         if !self.hooks().of(&Veto::Start.to_string())?.is_empty() {

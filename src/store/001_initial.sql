@@ -88,6 +88,7 @@ CREATE TABLE operations (
     state   TEXT NOT NULL,
     change  TEXT NOT NULL
 ) STRICT;
+CREATE INDEX operations_undone ON operations (id) WHERE state = 'undone';
 
 -- Work under way: the change being applied, and the rewrite that waits on a conflict.
 CREATE TABLE journal (

@@ -46,7 +46,7 @@ impl Txn<'_> {
         };
         let (id, keep) = (operation.id, request.keep.clone());
         let intent = self.prepare(request, Record::Add(operation))?;
-        self.rehearse(&intent)?;
+        self.rehearse(&intent, dry_run)?;
         if dry_run {
             return Ok(());
         }

@@ -18,9 +18,17 @@ impl Txn<'_> {
     }
 
     /// Fails if moving any worktree's files would overwrite something.
-    pub(super) fn rehearse(&self, intent: &Intent) -> Result<()> {
-        let mut moves = intent.checkouts.iter().map(|checkout| &checkout.files);
-        moves.try_for_each(|files| self.repo.move_files(&files.root, files.from, files.to, true))
+    ///
+    /// Outside a dry run git checks again as it moves them, and a refusal then puts the refs back.
+    /// So where no file looks edited, asking git twice is not worth its time.
+    pub(super) fn rehearse(&self, intent: &Intent, dry_run: bool) -> Result<()> {
+        for Files { root, from, to, .. } in intent.checkouts.iter().map(|checkout| &checkout.files)
+        {
+            if dry_run || !self.repo.looks_unedited(root, *from, *to)? {
+                self.repo.move_files(root, *from, *to, true)?;
+            }
+        }
+        Ok(())
     }
 
     fn checkouts(&self, change: &Change, files: Option<Files>) -> Result<Vec<Checkout>> {

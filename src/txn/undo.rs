@@ -88,7 +88,7 @@ impl Txn<'_> {
         }
         request.change = change;
         let applied = self.prepare(request, Record::Mark(operation.id, state)).and_then(|intent| {
-            self.rehearse(&intent)?;
+            self.rehearse(&intent, dry_run)?;
             if !dry_run {
                 self.apply(&intent)?;
             }

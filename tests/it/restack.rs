@@ -64,6 +64,8 @@ fn an_edit_in_the_way_stops_it_before_anything_moves() {
     r.on_trunk("echo t >>shared");
     r.write("shared", "mine");
     has(&r.refuses("restack", "dirty_worktree"), "shared");
+    r.sh("git add shared; git restore --source=HEAD shared");
+    has(&r.refuses("restack", "dirty_worktree"), "shared");
 }
 
 #[test]
