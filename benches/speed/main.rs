@@ -18,8 +18,7 @@ const QUICK_ROUNDS: usize = 41;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts: [(&str, fn(&Path)); 3] =
-        [("commands", commands), ("scale", scale), ("import", import)];
+    let parts = [("commands", commands as fn(&Path)), ("scale", scale), ("import", import)];
     for (name, part) in parts
         .into_iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|arg| arg == name))

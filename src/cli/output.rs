@@ -61,7 +61,11 @@ impl<'a> Output<'a> {
         let is_wanted = !self.globals.dry_run && (self.globals.json || !self.globals.quiet);
         let command = match &reply.next {
             NextStep::Implied if is_wanted => {
-                workspace?.next().ok()?.ready.into_iter().next()?.command
+                let next = workspace?.next().ok()?;
+                match next.waiting().filter(|_| !self.globals.json) {
+                    Some(waiting) => waiting,
+                    None => next.ready.into_iter().next()?.command,
+                }
             }
             NextStep::Command(command) if is_wanted => command.clone(),
             NextStep::Shown(command) if self.globals.json => command.clone()?,
@@ -132,9 +136,14 @@ impl<'a> Output<'a> {
                     self.aside(
                         style("warning:").yellow(),
                         &format!(
-                            "skipped hook {}: {}",
+                            "skipped hook {}: {}{}",
                             run.hook,
-                            run.reason.as_deref().unwrap_or_default()
+                            run.reason.as_deref().unwrap_or_default(),
+                            if run.event.starts_with("pre-") {
+                                String::new()
+                            } else {
+                                format!(", and `stack hooks fire {}`", run.event)
+                            }
                         ),
                     );
                 }

@@ -28,6 +28,10 @@ impl Ident {
             .unwrap_or(0)
     }
 
+    pub fn is_same_person(&self, other: &Self) -> bool {
+        self.parts()[1].eq_ignore_ascii_case(other.parts()[1])
+    }
+
     /// `Name <address>`.
     pub fn who(&self) -> String {
         let [name, address, _] = self.parts();
@@ -157,7 +161,7 @@ impl Repo {
             || match old.and_then(|old| old.signed_by.as_ref()) {
                 Some(signer) => {
                     config.get("user.signingKey").is_some()
-                        || signer.parts()[1] == self.committer()?.parts()[1]
+                        || signer.is_same_person(self.committer()?)
                 }
                 None => false,
             })

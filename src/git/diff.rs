@@ -25,6 +25,21 @@ impl FileChange {
     pub fn is_addition(&self) -> bool {
         self.old.is_none()
     }
+
+    pub fn moves_a_submodule(&self) -> bool {
+        self.old
+            .zip(self.new)
+            .is_some_and(|(old, new)| old.mode == 0o160000 && new.mode == old.mode)
+    }
+
+    /// Whether the file under `root` is, byte for byte, the new version.
+    pub(super) fn is_done_in(&self, root: &Path) -> bool {
+        self.new.is_some_and(|new| has_content(&root.join(&self.path), new))
+    }
+}
+
+fn has_content(file: &Path, entry: Entry) -> bool {
+    file.is_file() && Oid::hash_file(git2::ObjectType::Blob, file).is_ok_and(|id| id == entry.id)
 }
 
 /// The same for two commits that make the same edits in the same surroundings. Never stored.
@@ -61,7 +76,7 @@ impl Repo {
             match (change.old, path.symlink_metadata()) {
                 (None, Err(cause)) => cause.kind() == std::io::ErrorKind::NotFound,
                 (Some(old), Ok(meta)) if meta.is_file() && meta.len() <= LARGEST => {
-                    Oid::hash_file(git2::ObjectType::Blob, &path).is_ok_and(|id| id == old.id)
+                    has_content(&path, old)
                 }
                 _ => false,
             }
@@ -101,16 +116,24 @@ impl Repo {
     }
 
     /// The patch id of `commit`; `None` for a merge, or a commit that changes nothing.
+    ///
+    /// Unlike `git patch-id` it heeds white space, since a match may be grounds to drop a commit.
     pub fn patch_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
-        match commit.is_merge() {
-            true => Ok(None),
-            false => self.patch_id_between(self.tree_before(commit)?, commit.tree),
-        }
+        self.hash_patch(commit, 3)
     }
 
-    /// Unlike `git patch-id` this heeds white space, since a match may be grounds to drop a commit.
-    pub fn patch_id_between(&self, old: TreeId, new: TreeId) -> Result<Option<PatchId>> {
-        let changes = self.changes(old, new)?;
+    /// The same without the lines around the edits: for commits known to be versions of one.
+    pub fn edits_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
+        self.hash_patch(commit, 0)
+    }
+
+    fn hash_patch(&self, commit: &Commit, context: u32) -> Result<Option<PatchId>> {
+        if commit.is_merge() {
+            return Ok(None);
+        }
+        let changes = self.changes(self.tree_before(commit)?, commit.tree)?;
+        let mut options = git2::DiffOptions::new();
+        options.context_lines(context);
         let mut hasher = DefaultHasher::new();
         for change in &changes {
             let sides = [change.old, change.new];
@@ -125,7 +148,14 @@ impl Repo {
                 sides.hash(&mut hasher);
                 continue;
             };
-            let patch = git2::Patch::from_blobs(&old, None, &new, None, None)?;
+            // From blobs, libgit2 would open the index to look for attributes.
+            let patch = git2::Patch::from_buffers(
+                old.content(),
+                None,
+                new.content(),
+                None,
+                Some(&mut options),
+            )?;
             for hunk in 0..patch.num_hunks() {
                 for line in 0..patch.num_lines_in_hunk(hunk)? {
                     let line = patch.line_in_hunk(hunk, line)?;

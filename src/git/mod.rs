@@ -1,6 +1,7 @@
 //! All use of git. git2 reads history, writes objects and moves refs; the git executable does
 //! whatever involves the index, the work tree, settings, content merges or the network.
 
+mod checkout;
 mod command;
 mod commit;
 mod config;

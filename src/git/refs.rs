@@ -203,6 +203,18 @@ impl Repo {
         Ok(names.collect())
     }
 
+    /// Where `branch` has lately been, leaving out what only a sync brought to it.
+    pub fn former_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
+        const RECENT: usize = 50;
+        let log = self.raw.reflog(&branch.full())?;
+        let is_sync = |message: &[u8]| {
+            message.starts_with(b"stack: sync") || message.starts_with(b"stack: redo sync")
+        };
+        let ours =
+            log.iter().take(RECENT).filter(|entry| !entry.message_bytes().is_some_and(is_sync));
+        Ok(ours.map(|entry| commit_id(entry.id_new())).collect())
+    }
+
     /// Where HEAD was when it last left `branch`.
     pub fn last_left(&self, branch: &Branch) -> Result<Option<CommitId>> {
         let words = format!("checkout: moving from {branch} to ");

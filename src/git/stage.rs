@@ -68,9 +68,9 @@ impl<'a> Stage<'a> {
         })
     }
 
-    /// Stages the changes to tracked files.
+    /// Stages the changes to tracked files, even those that a conflict put outside a sparse checkout.
     pub fn add_tracked(&self) -> Result<()> {
-        self.git("add").arg("--update").run().map(drop)
+        self.git("add").args(["--update", "--sparse"]).run().map(drop)
     }
 
     /// Stages what matches pathspecs that the user gave in `folder`.

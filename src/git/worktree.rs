@@ -1,6 +1,5 @@
-//! Worktrees: what each holds, and moving its files from one tree to another.
+//! Worktrees: which there are, what each holds, and what it is busy with.
 
-use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +7,7 @@ use super::command::{fields, text};
 use super::refs::read_head;
 use super::{Head, Repo, TreeId, trimmed};
 use crate::error::{Code, Error, Result};
-use crate::model::{Branch, CommitId, text::list};
+use crate::model::Branch;
 use crate::sys::path_from_bytes;
 
 /// One checkout of the repository.
@@ -150,79 +149,6 @@ impl Repo {
         Ok(!self.status(root, &["--untracked-files=normal", "--ignored"])?.is_empty())
     }
 
-    /// Moves the index and files from one tree to another, keeping edits to files that both share.
-    ///
-    /// git changes nothing if an edit or an untracked file is in the way.
-    pub fn move_files(&self, root: &Path, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
-        if from == to {
-            return Ok(());
-        }
-        let read_tree = || {
-            let git =
-                self.git_in(root, "read-tree").args(["-m", "-u"]).args(dry_run.then_some("-n"));
-            git.args([from.to_string(), to.to_string()]).run().map(drop)
-        };
-        if read_tree().is_ok() {
-            return Ok(());
-        }
-        // A file that was only touched looks edited until `git status` has refreshed the index.
-        let dirty = self.dirty_paths(root)?;
-        read_tree().or_else(|error| {
-            let changed = self.changed_paths(from, to)?;
-            let folders: HashSet<&Path> =
-                changed.iter().flat_map(|path| path.ancestors()).collect();
-            let files: HashSet<&Path> = changed.iter().map(PathBuf::as_path).collect();
-            let in_the_way: Vec<_> = dirty
-                .iter()
-                .filter(|path| {
-                    folders.contains(path.as_path())
-                        || path.ancestors().any(|above| files.contains(above))
-                })
-                .map(|path| path.display())
-                .collect();
-            if in_the_way.is_empty() {
-                return Err(error);
-            }
-            Err(Error::new(
-                Code::DirtyWorktree,
-                format!(
-                    "uncommitted changes in {} would be overwritten: {}",
-                    root.display(),
-                    list(in_the_way)
-                ),
-                "commit them, or set them aside with `git stash -u`, then run the command again",
-            ))
-        })
-    }
-
-    /// `git switch`. False means that it switched, and its `post-checkout` hook then failed.
-    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
-        let target = Head::Branch(branch.clone());
-        let rehearse = || {
-            self.move_files(&here.root, self.head_tree(&here.head)?, self.head_tree(&target)?, true)
-        };
-        if dry_run {
-            return rehearse().map(|()| true);
-        }
-        match self.git("switch").args(["--quiet", "--", branch]).run() {
-            Ok(_) => Ok(true),
-            Err(_) if self.head()? == target => Ok(false),
-            // The rehearsal names the files in the way.
-            Err(error) => rehearse().and(Err(error)),
-        }
-    }
-
-    /// Moves the index alone from one tree to another.
-    pub fn move_index(&self, root: &Path, from: TreeId, to: TreeId) -> Result<()> {
-        if from != to {
-            self.git_in(root, "read-tree")
-                .args(["-m", "-i", &from.to_string(), &to.to_string()])
-                .run()?;
-            self.git_in(root, "update-index").args(["-q", "--refresh"]).attempt()?;
-        }
-        Ok(())
-    }
-
     /// Checks `head` out in a new worktree. The caller runs `post-checkout`, once it is unlocked.
     pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
         let git = self
@@ -251,32 +177,6 @@ impl Repo {
             .arg("remove")
             .args(force.then_some("--force"));
         git.arg("--").arg(root).run().map(drop)
-    }
-
-    /// Applies `commit` to the index and files, leaving git's own conflict markers and rerere state.
-    pub fn apply_with_markers(&self, commit: CommitId) -> Result<()> {
-        let mut git = self.git("cherry-pick").args(["--no-commit", &commit.to_string()]);
-        let output = git.attempt()?;
-        match output.status.code() {
-            Some(0 | 1) => Ok(()),
-            _ => Err(git.failure(&output)),
-        }
-    }
-
-    /// Ends what [`Self::apply_with_markers`] began. `resolved` lets rerere learn from it.
-    pub fn end_conflict(&self, root: &Path, resolved: bool) -> Result<()> {
-        self.git_in(root, "rerere").args((!resolved).then_some("clear")).attempt()?;
-        self.git_in(root, "cherry-pick").arg("--quit").attempt().map(drop)
-    }
-
-    /// The files whose conflicts are not marked as resolved.
-    pub fn unmerged_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
-        let listing = self.git_in(root, "ls-files").args(["--unmerged", "-z"]).run()?;
-        let paths =
-            fields(&listing).filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
-        let mut paths: Vec<PathBuf> = paths.map(path_from_bytes).collect();
-        paths.dedup();
-        Ok(paths)
     }
 
     /// Whether git ignores this untracked path.

@@ -54,7 +54,7 @@ impl Hook {
                 Some("it is not trusted; read it, then run `stack hooks trust`".into())
             }
             Trust::Changed => Some(
-                "it has changed since it was trusted; read it, then run `stack hooks trust`".into(),
+                "it, or a file beside it, has changed since it was trusted; read them, then run `stack hooks trust`".into(),
             ),
             Trust::NotExecutable => {
                 Some(format!("it is not executable; `chmod +x {}`", self.path.display()))
@@ -150,6 +150,31 @@ impl Hooks<'_> {
 
     pub fn all(&self) -> Result<Vec<Hook>> {
         Ok(event_names().map(|event| self.of(&event)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// Executables that look meant as hooks, but are named after no event.
+    pub fn misnamed(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> = self
+            .team_folder()
+            .into_iter()
+            .chain([self.local_folder()])
+            .flat_map(|folder| sorted_entries(&folder))
+            .collect();
+        paths.retain(|path| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let event = if path.is_dir() {
+                name.strip_suffix(".d")
+            } else {
+                Some(&*name).filter(|_| sys::is_executable(path))
+            };
+            event.is_some_and(|event| {
+                ["ticket", "phase", "plan", "pre-", "post-"]
+                    .iter()
+                    .any(|start| event.starts_with(start))
+                    && event_names().all(|known| known != event)
+            })
+        });
+        paths
     }
 
     /// Pins the team's hooks as they are now, and returns their names.

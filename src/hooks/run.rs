@@ -127,6 +127,10 @@ impl Hooks<'_> {
                 shell.arg(&hook.path);
                 start(shell)?
             }
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
+                let reason = "could not run: the program on its `#!` line was not found, or that line ends in CRLF";
+                return Ok((Some(reason.into()), Vec::new()));
+            }
             other => other,
         };
         let finished = finished.at(&hook.path)?;

@@ -2,7 +2,16 @@
 
 /// Something that has happened. Hooks hear of it after the change is stored.
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::EnumIter,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+    strum::EnumIter,
 )]
 pub(crate) enum EventKind {
     #[strum(serialize = "ticket.started")]

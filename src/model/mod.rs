@@ -18,5 +18,5 @@ pub(crate) use lifecycle::{Move, Transition};
 pub use lifecycle::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};
 pub use naming::{Branch, Slug};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
-pub(crate) use plan::{Cut, Link, PhaseCommit, Span};
+pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Span};
 pub(crate) use select::{PhaseAt, TaskAt};

@@ -85,8 +85,8 @@ pub struct Ticket {
     pub(crate) cut: Option<Cut>,
     /// The branch as it was last pushed or taken in from the remote: the lease for the next push.
     pub(crate) pushed: Option<Span>,
-    /// Its branch's tip, if all of that was seen in trunk: at this commit the branch is safe to delete.
-    pub(crate) landed: Option<CommitId>,
+    /// Where it was seen in trunk. `None` for one that is merged by the user's word.
+    pub(crate) landed: Option<Landed>,
     /// When its branch was cut.
     pub started_at: Option<Time>,
     /// When a push last moved its branch.
@@ -249,6 +249,15 @@ pub(crate) struct Cut {
     /// The commit that the ticket's own commits sit on.
     pub base: CommitId,
     pub tip: CommitId,
+}
+
+/// How a merged ticket reached trunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Landed {
+    /// The commit of trunk that has it.
+    pub at: CommitId,
+    /// Its branch's tip, if trunk has all of that: there the branch is safe to delete.
+    pub tip: Option<CommitId>,
 }
 
 /// The commits `base..tip`.

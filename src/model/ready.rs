@@ -64,12 +64,11 @@ impl Plan {
         first.into_iter().chain(beside).map(|(task, _)| TaskAt { phase, task }).collect()
     }
 
-    /// The first task of the phase that waits for a person.
-    pub(crate) fn held_task(&self, phase: PhaseAt) -> Option<TaskAt> {
-        let mut tasks = self.phase(phase).active_tasks();
-        tasks
-            .find(|(_, task)| task.is_open() && task.approval == Approval::Required)
-            .map(|(task, _)| TaskAt { phase, task })
+    /// The tasks of the phase that wait for a person.
+    pub(crate) fn held_tasks(&self, phase: PhaseAt) -> impl Iterator<Item = TaskAt> {
+        let tasks = self.phase(phase).active_tasks();
+        let held = tasks.filter(|(_, task)| task.is_open() && task.approval == Approval::Required);
+        held.map(move |(task, _)| TaskAt { phase, task })
     }
 
     pub(crate) fn require_approved(&self, index: usize) -> Result<()> {
@@ -86,7 +85,7 @@ impl Plan {
     pub(crate) fn require_no_hold(&self, ticket: usize) -> Result<()> {
         self.require_approved(ticket)?;
         let mut phases = self.tickets[ticket].active_phases();
-        let task = phases.find_map(|(phase, _)| self.held_task(PhaseAt { ticket, phase }));
+        let task = phases.find_map(|(phase, _)| self.held_tasks(PhaseAt { ticket, phase }).next());
         task.map_or(Ok(()), |task| self.require_task_approved(task))
     }
 

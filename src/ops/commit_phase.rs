@@ -46,17 +46,25 @@ impl Workspace {
         let stack = self.stack()?;
         let at = stack.phase(options.phase.as_deref())?;
         let cut = committable(&stack, at)?.clone();
+        if let Some(phase) =
+            stack.plan.tickets[at.ticket].open_phases().next().filter(|&first| first < at.phase)
+        {
+            self.warn(format!(
+                "{} comes before it in the plan, and is not committed",
+                stack.plan.phase_label(PhaseAt { phase, ..at })
+            ));
+        }
+        let verify = !options.no_verify;
+        if verify {
+            self.ask_hooks(Veto::CommitPhase, &stack, at.ticket, Some(at.phase))?;
+        }
         if let Some(revision) = &options.adopt {
-            return self.adopt_commit(
+            return self.record_adoption(
                 &stack,
                 at,
                 self.unowned_commit(&stack, at, revision)?,
                 options,
             );
-        }
-        let verify = !options.no_verify;
-        if verify {
-            self.ask_hooks(Veto::CommitPhase, &stack, at.ticket, Some(at.phase))?;
         }
         let mut gathered = self.gather(&worktree, &options.take)?;
         if gathered.is_empty() {
@@ -159,19 +167,6 @@ impl Workspace {
         })
     }
 
-    fn adopt_commit(
-        &self,
-        stack: &Stack,
-        at: PhaseAt,
-        commit: &Commit,
-        options: &CommitOptions,
-    ) -> Result<Committed> {
-        if !options.no_verify {
-            self.ask_hooks(Veto::CommitPhase, stack, at.ticket, Some(at.phase))?;
-        }
-        self.record_adoption(stack, at, commit, options)
-    }
-
     /// Records a hand-made commit as the phase's, without rewriting it.
     fn record_adoption(
         &self,
@@ -251,7 +246,7 @@ fn committable(stack: &Stack, at: PhaseAt) -> Result<&Cut> {
         ));
     }
     plan.require_approved(at.ticket)?;
-    plan.held_task(at).map_or(Ok(()), |task| plan.require_task_approved(task))?;
+    plan.held_tasks(at).next().map_or(Ok(()), |task| plan.require_task_approved(task))?;
     Ok(cut)
 }
 

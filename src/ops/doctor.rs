@@ -101,6 +101,13 @@ impl Workspace {
                 checkup.add(Health::Note, format!("hook {} is skipped", hook.name), why);
             }
         }
+        for path in self.hooks().misnamed() {
+            checkup.add(
+                Health::Note,
+                format!("{} is named after no event", path.display()),
+                "rename it, or it never runs",
+            );
+        }
         for failed in self.failed_events()? {
             checkup.add(
                 Health::Note,

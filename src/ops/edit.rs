@@ -89,15 +89,24 @@ impl<'a> Edit<'a> {
     pub fn commit_then(self, mut request: Request, after: impl FnOnce(&Stack)) -> Result<Stack> {
         let Self { ws, txn, mut stack, now, fired, .. } = self;
         stack.plan.updated_at = now;
+        for (old, new) in
+            stack.stored.iter().flat_map(|stored| &stored.tickets).zip(&stack.plan.tickets)
+        {
+            if let (Some(was), Some(is), Some(_)) = (old.branch(), new.branch(), old.pushed)
+                && old.id == new.id
+                && was != is
+            {
+                ws.warn(format!("{was} is now {is}; the remote's {was}, its review and what others push to it are no longer followed"));
+            }
+        }
         stack.refresh(&ws.repo, &request.change.refs)?;
         request.change.rows.extend(store::diff(stack.stored.as_ref(), &stack.plan));
         if ws.dry_run {
             return txn.commit(request, true).map(|()| stack);
         }
         request.events = ws.events_with_listeners(&stack, &fired)?;
-        request.change.announced = !request.events.is_empty();
-        let courier =
-            ws.hooks().courier(request.events.iter().map(|event| event.id.clone()).collect())?;
+        request.change.events = request.events.iter().map(|event| event.id.clone()).collect();
+        let courier = ws.hooks().courier(request.change.events.clone())?;
         txn.commit(request, false)?;
         drop(txn);
         after(&stack);

@@ -35,7 +35,7 @@ impl Workspace {
         let undoing = direction == Direction::Undo;
         let lasting = [
             (change.pushed, "its push stays done"),
-            (change.announced, "what its hooks did stays done"),
+            (!change.events.is_empty(), "what its hooks did stays done"),
         ];
         let lasting: Vec<&str> =
             lasting.iter().filter(|(happened, _)| *happened).map(|(_, what)| *what).collect();
@@ -44,6 +44,10 @@ impl Workspace {
         }
         if !self.dry_run {
             self.subject.set(self.store.plan_named(&operation.plan)?);
+            // An event that still waits for a retry is no longer true, unless it tells of a push.
+            for id in change.events.iter().filter(|_| undoing && !change.pushed) {
+                self.store.remove_event(id)?;
+            }
             for step in change.refs.iter().filter(|step| step.new.is_none()) {
                 self.repo.forget_upstream(&step.branch)?;
             }

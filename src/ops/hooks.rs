@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::Workspace;
+use super::events::Fired;
 use crate::error::{Code, Error, Result};
 use crate::hooks::{Bundle, Hook, Installed, Placement};
+use crate::model::{EventKind, Move, PhaseAt, PlanStatus, Ticket, TicketStatus, Transition};
 use crate::store::EventId;
 
 /// An event that waits for `stack hooks retry`.
@@ -36,6 +38,9 @@ impl Workspace {
 
     pub(crate) fn list_hooks(&self) -> Result<HookList> {
         let hooks = self.hooks();
+        for path in hooks.misnamed() {
+            self.warn(format!("{} is named after no event, so it never runs", path.display()));
+        }
         Ok(HookList {
             folder: hooks.local_folder().display().to_string(),
             installed: hooks.all()?,
@@ -80,6 +85,61 @@ impl Workspace {
             self.hooks().retry(&mut self.aftermath.borrow_mut().hooks)?;
         }
         Ok(waiting)
+    }
+
+    /// Fires an event that is true of the plan now, for hooks that were not there or not trusted then.
+    pub(crate) fn fire(&self, kind: EventKind, selector: Option<&str>) -> Result<usize> {
+        let stack = self.stack()?;
+        let plan = &stack.plan;
+        let is_true_of = |ticket: &Ticket| match kind {
+            EventKind::TicketStarted | EventKind::PhaseCommitted => ticket.live().is_some(),
+            EventKind::TicketPushed => ticket.live().is_some() && ticket.pushed.is_some(),
+            EventKind::TicketReadyForReview => {
+                ticket.status.after(Move::Submit) == Transition::Stay
+            }
+            EventKind::TicketReviewed => ticket.status.after(Move::Review) == Transition::Stay,
+            EventKind::TicketCompleted => ticket.status == TicketStatus::Completed,
+            EventKind::TicketMerged => ticket.merged,
+            EventKind::PlanAccepted | EventKind::PlanCompleted => false,
+        };
+        let named = selector.map(|selector| plan.find_ticket(selector)).transpose()?;
+        let merged = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].merged);
+        let tickets = merged.chain(plan.stack_order()).filter(|&index| {
+            named.is_none_or(|named| named == index) && is_true_of(&plan.tickets[index])
+        });
+        let fired: Vec<Fired> = match (kind, plan.status) {
+            (EventKind::PlanAccepted, PlanStatus::Accepted)
+            | (EventKind::PlanCompleted, PlanStatus::Completed) => {
+                vec![Fired::new(kind, plan, None)]
+            }
+            (EventKind::PhaseCommitted, _) => {
+                let phases = tickets.flat_map(|ticket| {
+                    (0..plan.tickets[ticket].phases.len())
+                        .map(move |phase| PhaseAt { ticket, phase })
+                });
+                phases
+                    .filter(|&at| plan.phase(at).commit().is_some())
+                    .map(|at| Fired::phase_committed(plan, at))
+                    .collect()
+            }
+            _ => tickets.map(|index| Fired::new(kind, plan, Some(index))).collect(),
+        };
+        if fired.is_empty() {
+            return Err(Error::new(
+                Code::InvalidTransition,
+                format!("{kind} has not happened here"),
+                "only what has happened can be fired again; see `stack status`",
+            ));
+        }
+        let events = self.events_with_listeners(&stack, &fired)?;
+        if let Some(courier) =
+            self.hooks().courier(events.iter().map(|event| event.id.clone()).collect())?
+        {
+            self.store
+                .atomically(|| events.iter().try_for_each(|event| self.store.queue_event(event)))?;
+            self.hooks().deliver(courier, &mut self.aftermath.borrow_mut().hooks)?;
+        }
+        Ok(events.len())
     }
 
     /// The selector and name of the phase that a commit made now would be for. With `adopting`,

@@ -112,11 +112,13 @@ impl Workspace {
                 named.retain(|name| !ends.contains(name));
             }
         }
+        let kept: String =
+            globs.iter().map(|glob| format!(" --scope {}", shell_words::quote(glob))).collect();
         Err(Error::new(
             Code::OutOfScope,
             format!("{} may change only {}, not: {}", plan.label(ticket), list(globs), list(named)),
             format!(
-                "name what to take after `--`, widen the scope with `stack ticket edit {} --scope GLOB…`, or override with `--no-verify`",
+                "name what to take after `--`, widen the scope with `stack ticket edit {}{kept} --scope GLOB`, or override with `--no-verify`",
                 ticket + 1
             ),
         ))

@@ -61,6 +61,11 @@ impl Workspace {
                 let here = self.repo.worktree()?;
                 here.require_idle()?;
                 self.require_nothing_left_behind(&here.head)?;
+                self.warn_of_submodules(
+                    &here.root,
+                    self.repo.head_tree(&here.head)?,
+                    self.repo.tree_of(cut.tip)?,
+                )?;
                 let was = self.repo.head_commit(&here.head)?;
                 request.change.switch = Some(Switch {
                     root: here.root.clone(),
@@ -94,7 +99,7 @@ impl Workspace {
             Some(selector) => stack.plan.find_ticket(selector)?,
             None => stack.plan.next_to_start().ok_or_else(|| nothing_to_start(&stack.plan))?,
         };
-        require_startable(&stack.plan, index, options.force)?;
+        require_startable(stack, index, options.force)?;
         if !options.force {
             require_dependencies_beneath(stack, index)?;
         }
@@ -120,24 +125,6 @@ impl Workspace {
         );
         taken.extend(self.repo.remote_branches()?);
         Ok((index, Cut { branch: wanted.unique(&taken)?, base, tip: base }))
-    }
-
-    /// The first of trunk's `tips` that has the work of the merged tickets.
-    pub(super) fn trunk_with_merges(
-        &self,
-        plan: &Plan,
-        tips: &[CommitId],
-    ) -> Result<Option<CommitId>> {
-        let merged = plan.tickets.iter().filter(|ticket| ticket.merged);
-        let last_merged = merged
-            .filter_map(|ticket| ticket.phases.iter().find_map(|phase| phase.commit()))
-            .next_back();
-        for &tip in tips {
-            if last_merged.map_or(Ok(true), |id| self.repo.is_ancestor(id, tip))? {
-                return Ok(Some(tip));
-            }
-        }
-        Ok(tips.first().copied())
     }
 
     /// The branch that reviews target and the commit to start from, for a `--base` or for trunk.
@@ -227,7 +214,8 @@ impl Workspace {
     }
 }
 
-fn require_startable(plan: &Plan, index: usize, force: bool) -> Result<()> {
+fn require_startable(stack: &Stack, index: usize, force: bool) -> Result<()> {
+    let plan = &stack.plan;
     if plan.tickets[index].status.after(Move::Start) == Transition::Refused {
         return Err(plan.refusal(index, Move::Start));
     }
@@ -238,11 +226,7 @@ fn require_startable(plan: &Plan, index: usize, force: bool) -> Result<()> {
     let (code, state, first) = match plan.tickets[blocker].cut {
         Some(_) => {
             let open = count(plan.tickets[blocker].open_phases().count(), "uncommitted phase");
-            (
-                Code::UncommittedPhases,
-                format!("has {open}"),
-                "finish it with `stack commit-phase`".into(),
-            )
+            (Code::UncommittedPhases, format!("has {open}"), stack.how_to_finish(blocker))
         }
         None => (
             Code::Blocked,

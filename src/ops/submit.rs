@@ -118,8 +118,7 @@ impl Workspace {
         let cut = stack.require_branch(index)?.clone();
         let open = ticket.open_phases().count();
         let draft = options.draft
-            || (matches!(options.selection, Selection::Publishable)
-                && !is_reviewable(stack, index));
+            || (matches!(options.selection, Selection::Publishable) && !stack.is_reviewable(index));
         if !draft {
             plan.require_no_hold(index)?;
         }
@@ -128,7 +127,7 @@ impl Workspace {
             return Err(Error::new(
                 Code::UncommittedPhases,
                 format!("{} has {}", plan.label(index), count(open, "uncommitted phase")),
-                "finish it with `stack commit-phase`, or push it as it is with `--draft`",
+                format!("{}, or push it as it is with `--draft`", stack.how_to_finish(index)),
             ));
         }
         if !draft
@@ -139,7 +138,7 @@ impl Workspace {
                 Code::NothingToCommit,
                 format!("{} has no commits to review", plan.label(index)),
                 format!(
-                    "give it a phase with `stack phase add {} NAME`, or push it as it is with `--draft`",
+                    "give it a phase with `stack phase add {0} NAME`, or take it out with `stack ticket abandon {0}`",
                     index + 1
                 ),
             ));
@@ -223,6 +222,9 @@ impl Workspace {
             }
             sent.push((index, moved));
         }
+        if complete && report.succeeded && edit.fired.is_empty() {
+            self.warn("completed already, so no hook ran; `stack hooks fire ticket.completed` runs them again");
+        }
         let stack = if !edit.is_changed() {
             edit.into_stack()
         } else {
@@ -239,12 +241,6 @@ impl Workspace {
             .collect();
         Ok((stack, tickets))
     }
-}
-
-fn is_reviewable(stack: &Stack, index: usize) -> bool {
-    stack.plan.tickets[index].is_finished()
-        && !stack.commits(index).is_empty()
-        && stack.plan.require_no_hold(index).is_ok()
 }
 
 /// The tickets to push, each after its parent.
@@ -264,7 +260,7 @@ fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
         Selection::Publishable => {
             let mut chosen: Vec<usize> = Vec::new();
             for index in plan.stack_order() {
-                let wanted = is_reviewable(stack, index) || plan.tickets[index].pushed.is_some();
+                let wanted = stack.is_reviewable(index) || plan.tickets[index].pushed.is_some();
                 if wanted
                     && !stack.is_missing(index)
                     && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))

@@ -124,6 +124,10 @@ impl Workspace {
         self.store.slot(Slot::Paused)
     }
 
+    pub(super) fn is_plan_named(&self) -> bool {
+        self.plan_slug.is_some()
+    }
+
     pub(super) fn plan_id(&self) -> Result<PlanId> {
         let id = match (self.subject.get(), &self.plan_slug) {
             (Some(id), _) => id,

@@ -43,7 +43,8 @@ CREATE TABLE tickets (
     tip_sha           TEXT, -- the branch when last seen
     pushed_base_sha   TEXT,
     pushed_tip_sha    TEXT, -- the lease for the next push
-    landed_sha        TEXT, -- a tip that is wholly in trunk, at which the branch may be deleted
+    landed_at_sha     TEXT, -- the commit of trunk that has it
+    landed_tip_sha    TEXT, -- a tip that is wholly in trunk, at which the branch may be deleted
     started_at        TEXT,
     pushed_at         TEXT,
     status_changed_at TEXT NOT NULL

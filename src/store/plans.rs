@@ -8,8 +8,8 @@ use serde::Serialize;
 use super::{Columns, Store};
 use crate::error::Result;
 use crate::model::{
-    Branch, Cut, Phase, PhaseCommit, PhaseId, Plan, PlanId, PlanStatus, Slug, Span, Task, Ticket,
-    TicketId, Time,
+    Branch, Cut, Landed, Phase, PhaseCommit, PhaseId, Plan, PlanId, PlanStatus, Slug, Span, Task,
+    Ticket, TicketId, Time,
 };
 
 /// A plan, as `plan list` shows it.
@@ -70,6 +70,15 @@ impl Store {
     /// The branches of every plan's tickets.
     pub fn ticket_branches(&self) -> Result<Vec<String>> {
         self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |row| row.get(0))
+    }
+
+    /// The plans that came from this file, the newest first.
+    pub fn plans_imported_from(&self, path: &str) -> Result<Vec<PlanId>> {
+        self.query(
+            "SELECT id FROM plans WHERE imported_from = ? ORDER BY created_at DESC",
+            [path],
+            |row| Columns::of(row).parsed(),
+        )
     }
 
     /// The files that plans were imported from.
@@ -136,7 +145,7 @@ fn plan(row: &Row) -> rusqlite::Result<Plan> {
 
 const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
         acceptance, milestone, kind, approval, branch, base_sha, tip_sha, pushed_base_sha, pushed_tip_sha,
-        landed_sha, started_at, pushed_at, status_changed_at
+        landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at
     FROM tickets WHERE plan_id = ? ORDER BY position";
 
 fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
@@ -165,7 +174,7 @@ fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
             tip,
         }),
         pushed: span(&mut c)?,
-        landed: c.optional()?,
+        landed: c.optional()?.zip(Some(c.optional()?)).map(|(at, tip)| Landed { at, tip }),
         started_at: c.optional()?,
         pushed_at: c.optional()?,
         status_changed_at: c.parsed()?,

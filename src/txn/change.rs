@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Head, RefMove, TreeId};
 use crate::model::{Branch, CommitId, Slug};
-use crate::store::{Event, Operation, OperationId, OperationState, RowEdit};
+use crate::store::{Event, EventId, Operation, OperationId, OperationState, RowEdit};
 use crate::sys::any_path;
 
 /// What an operation does, and all that is needed to reverse it.
@@ -20,8 +20,8 @@ pub(crate) struct Change {
     pub worktree: Option<WorktreeMove>,
     /// Whether it pushed, which undo cannot take back.
     pub pushed: bool,
-    /// Whether hooks heard of it, which undo cannot take back either.
-    pub announced: bool,
+    /// The events that hooks were to hear of. What they did, undo cannot take back either.
+    pub events: Vec<EventId>,
 }
 
 /// A worktree's HEAD goes elsewhere.

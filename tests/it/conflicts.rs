@@ -151,7 +151,7 @@ fn walking_away_from_the_conflict_loses_no_edits() {
 fn an_untracked_file_in_the_way_of_the_conflict_is_kept() {
     let r = clashing();
     r.sh("stack switch 1; echo mine >f2.1; echo edit >>shared");
-    has(&r.refuses("restack", "dirty_worktree"), "f2.1");
+    has(&r.refuses("restack", "dirty_worktree"), "overwritten: f2.1\n");
     assert_eq!(r.read("f2.1"), "mine\n");
     r.refuses("abort", "nothing_in_progress");
 }
@@ -168,4 +168,37 @@ fn a_deleted_file_or_a_file_against_a_folder_can_be_given_up() {
         r.stack("abort");
         assert_eq!(r.snapshot(), before);
     }
+}
+
+#[test]
+fn an_ignored_file_is_never_overwritten() {
+    let r = Repo::planned(&[1, 1]);
+    r.build(&[1]);
+    r.sh("stack start; git rm -q --cached shared; printf 'shared\\n.env\\n' >.gitignore; git add .gitignore; stack commit-phase; echo precious >shared");
+    for trunk in ["echo theirs >.env", "echo clash >f1.1"] {
+        r.sh(&format!("git worktree add -q ../trunk main; cd ../trunk; {trunk}; git add -A; git commit -qm trunk; git worktree remove ."));
+        r.write(".env", "mine");
+        has(&r.refuses("restack", "dirty_worktree"), "ignored files");
+    }
+    r.refuses("down", "dirty_worktree");
+    assert_eq!((r.read("shared"), r.read(".env")), ("precious\n".into(), "mine".into()));
+}
+
+#[test]
+fn a_sparse_index_stops_at_a_conflict_outside_its_cone() {
+    let r = Repo::planned(&[1]);
+    r.sh("mkdir in out; echo a >in/a; echo a >out/a; echo b >out/b; git add .; git commit -qm more; stack start");
+    r.commit("out/a", "ours\n");
+    r.on_trunk("echo theirs >out/a");
+    r.sh("git sparse-checkout set --sparse-index in");
+    let before = r.snapshot();
+    has(&r.exits(3, "restack"), "out/a");
+    r.stack("abort");
+    assert_eq!(r.snapshot(), before);
+    r.exits(3, "restack");
+    r.sh("echo both >out/a; git add --sparse out/a; stack continue");
+    assert_eq!(
+        (r.sh("git show HEAD:out/a HEAD:out/b"), r.changes()),
+        ("both\nb".into(), String::new())
+    );
 }

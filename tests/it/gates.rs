@@ -82,13 +82,18 @@ fn a_held_task_or_ticket_waits_for_a_person() {
     let r = Repo::new();
     r.write("../plan.md", "# p\n## t [approval]\n1. prepare\n2. deploy [Approval]\n");
     r.stack("plan import ../plan.md");
-    assert_eq!(r.json("next")["next"], "stack ticket approve 1");
+    let next = r.json("next");
+    assert_eq!(
+        (&next["ready"], each(&next["held"], "approve")),
+        (&json!([]), "stack ticket approve 1".into())
+    );
+    has(&r.stack("status"), "waits for a person's approval: `stack ticket approve 1`");
     r.refuses("start --force", "approval_required");
     r.refuses("task done 1/1/1", "approval_required");
     r.sh("stack ticket approve 1; stack start; echo a >a");
     assert_eq!(r.json("next")["next"], "stack task done 1/1/1");
     r.stack("task done 1/1/1");
-    assert_eq!(r.json("next")["next"], "stack task approve 1/1/2");
+    assert_eq!(r.json("next")["ready"], json!([]));
     for line in [
         "task start 1/1/2",
         "task done 1/1/2",
@@ -102,7 +107,11 @@ fn a_held_task_or_ticket_waits_for_a_person() {
     let approval = r.json("task approve 1/1/2")["task"]["approval"].take();
     assert_eq!(approval["by"], "Test <test@example.test>");
     assert!(approval["at"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
-    r.stack("commit-phase");
+    r.stack("task edit 1/1/2 --text 'deploy to production'");
+    r.refuses("commit-phase", "approval_required");
+    r.sh("stack task approve 1/1/2; stack commit-phase; stack task add 1/1 late --approval");
+    r.refuses("submit", "approval_required");
+    lacks(&r.stack("next"), "stack submit");
 }
 
 #[test]
@@ -111,6 +120,7 @@ fn changes_outside_the_scope_are_refused_by_name() {
     r.sh("stack ticket edit 1 --scope 'src/**' --scope '*.md'; stack start; mkdir -p src docs; echo a >src/a; echo b >docs/b.md; echo c >c.md");
     let said = r.refuses("commit-phase", "out_of_scope");
     has(&said, "not: docs/b.md\n");
+    has(&said, "--scope 'src/**' --scope '*.md' --scope GLOB");
     r.sh("rm -r docs; stack commit-phase; git mv shared src/shared");
     has(&r.refuses("commit-phase", "out_of_scope"), "shared → src/shared");
     r.refuses("amend", "out_of_scope");

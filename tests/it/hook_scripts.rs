@@ -77,3 +77,15 @@ fn installing_overwrites_nothing() {
     assert_eq!(r.read(".git/hooks/post-commit"), "mine");
     has(&r.refuses("hooks install", "usage"), "glab");
 }
+
+#[test]
+fn no_review_is_opened_for_a_branch_that_was_never_pushed() {
+    for name in ["gh", "glab"] {
+        let r = with_forge_hook(name, "");
+        r.origin().sh("git branch -qD stack/p-t2");
+        has(&r.exits(4, "complete"), "is not on the remote");
+        assert!(!r.exists("../calls"));
+        r.sh("stack submit; stack hooks retry");
+        has(&r.read("../calls"), "create");
+    }
+}

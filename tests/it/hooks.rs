@@ -183,3 +183,31 @@ fn a_script_needs_its_executable_bit_but_no_first_line() {
     r.sh("stack undo; chmod +x .git/stack/hooks/ticket.started");
     has(&r.stack("start"), "bare-script");
 }
+
+#[test]
+fn an_event_that_a_hook_missed_can_be_fired_again_but_not_made_up() {
+    let r = Repo::stacked(&[1, 1, 1]);
+    r.stack("submit 2 --complete");
+    r.log_events();
+    has(&r.stack("submit 2 --complete"), "stack hooks fire ticket.completed");
+    r.sh("stack hooks fire ticket.completed; stack hooks fire phase.committed 3");
+    assert_eq!(r.events(), "completed:t1 completed:t2 phase.committed:t3");
+    r.refuses("hooks fire ticket.completed 3", "invalid_transition");
+}
+
+#[test]
+fn undo_withdraws_an_event_that_still_waits() {
+    let r = Repo::planned(&[1]);
+    r.hook("ticket.started", "exit 1");
+    r.exits(4, "start");
+    lacks(&r.stack("undo"), "hooks retry");
+}
+
+#[test]
+fn a_misnamed_hook_or_a_bad_first_line_is_pointed_out() {
+    let r = Repo::planned(&[1]);
+    r.hook("ticket.complete", "true");
+    has(&r.stack("hooks list"), "ticket.complete is named after no event");
+    r.sh("cd .git/stack/hooks; printf '#!/bin/sh\\r\\n' >pre-start; chmod +x pre-start");
+    has(&r.refuses("start", "hook_veto"), "CRLF");
+}

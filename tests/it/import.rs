@@ -161,3 +161,20 @@ fn the_graph_has_parallel_groups_and_escaped_names() {
     assert_eq!(mermaid.matches("-->").count(), 2, "{mermaid}");
     lacks(&mermaid, "<b>");
 }
+
+#[test]
+fn a_file_updates_the_plan_that_came_from_it() {
+    let r = Repo::new();
+    r.write("a.md", PLAIN);
+    r.write("b.md", "# Other\n## Billing\n- [ ] x\n");
+    has(&r.stack("plan import a.md"), "--skip-done");
+    r.sh("stack plan import b.md; stack plan use rate-limit; echo '- [ ] y' >>b.md");
+    assert_eq!(r.json("plan import --update b.md")["plan"]["slug"], "other");
+}
+
+#[test]
+fn a_tools_tasks_file_is_named_after_its_folder() {
+    let r = Repo::new();
+    r.write("openspec/changes/add-2fa/tasks.md", "## 1. Codes\n- [ ] 1.1 Generate them\n");
+    assert_eq!(r.json("plan import openspec/changes/add-2fa/tasks.md")["plan"]["slug"], "add-2fa");
+}

@@ -148,3 +148,19 @@ fn a_deleted_branch_is_shown_and_restored_with_its_hand_made_commits() {
     r.stack("doctor --fix");
     assert_eq!(r.rev("stack/p-t1"), tip);
 }
+
+#[test]
+fn a_version_of_the_parent_that_stack_never_saw_is_not_doubled() {
+    for r in both_ways(&[1, 1]) {
+        r.sh("stack bottom; echo k >key; git add key; git commit -q --amend --no-edit; git rebase -q --onto stack/p-t1 stack/p-t1@{1} stack/p-t2
+              git switch -q stack/p-t1; git rm -q key; echo other >other; git add other; git commit -q --amend --no-edit; stack restack; stack up");
+        assert_eq!((r.log("main.."), r.exists("key")), ("phase 1.1, phase 2.1".into(), false));
+    }
+}
+
+#[test]
+fn renaming_a_pushed_branch_says_what_is_left_behind() {
+    let r = Repo::stacked(&[1]);
+    r.sh("stack submit; git branch -m mine");
+    has(&r.stack("submit"), "the remote's stack/p-t1");
+}

@@ -232,3 +232,33 @@ fn moving_through_the_stack() {
     has(&r.refuses("top", "needs_input"), "forks");
     has(&r.refuses("switch 2", "worktree_busy"), "tree");
 }
+
+#[test]
+fn a_phase_whose_change_was_beneath_it_is_not_lost_in_silence() {
+    let r = Repo::stacked(&[1, 1]);
+    r.sh("stack down; git commit -q --allow-empty -m first; git cherry-pick stack/p-t2; stack restack; stack up");
+    has(&r.stack("ticket abandon 1"), "git cherry-pick");
+    has(&r.stack("status"), "has left the branch");
+}
+
+#[test]
+fn an_amend_beneath_a_resolved_merge_is_refused_before_any_conflict() {
+    let r = Repo::planned(&[1]);
+    r.stack("start");
+    r.commit("shared", "ours\n");
+    r.on_trunk("echo theirs >shared");
+    r.sh("git merge -q main || true; echo both >shared; git commit -qam merged; echo new >new");
+    r.refuses("amend 1/1", "merge_commit");
+}
+
+#[test]
+fn a_submodule_that_trunk_moved_is_pointed_out() {
+    let r = Repo::new();
+    r.sh("git clone -q . sub; git submodule -q add ./ sub; git commit -qm sub");
+    r.import(&[1]);
+    r.build(&[1]);
+    r.on_trunk("git -C sub commit -q --allow-empty -m moved");
+    r.sh("git -C sub reset -q --hard HEAD~");
+    has(&r.stack("restack"), "git submodule update");
+    assert!(r.exists("sub/shared"));
+}

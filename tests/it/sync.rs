@@ -294,10 +294,111 @@ fn amendments_on_both_sides_are_a_conflict_not_a_loss() {
 }
 
 #[test]
-fn a_force_push_that_drops_our_commit_is_told() {
+fn a_force_push_does_not_take_our_commit_away() {
     let r = submitted();
     teammate(&r, "t3", &format!("git reset -q --hard HEAD~; {THEIRS}"));
-    has(&r.stack("sync"), "no longer has");
+    has(&r.stack("sync"), "no longer has your");
+    assert_eq!(r.log("stack/p-t2.."), "theirs, phase 3.1");
+    r.assert_stacked();
+}
+
+#[test]
+fn a_force_push_from_a_stale_clone_does_not_take_our_amendment_away() {
+    let r = submitted();
+    let stale = r.other();
+    r.sh("echo amended >f2.1; stack amend 2/1; stack submit");
+    stale.sh(&format!("git switch -q stack/p-t2; {THEIRS}; git push -qf"));
+    has(&r.stack("sync"), "yours is kept");
+    assert_eq!(
+        (r.read("f2.1"), r.log("stack/p-t1..")),
+        ("amended\n".into(), "phase 2.1, theirs, phase 3.1".into())
+    );
+}
+
+#[test]
+fn a_teammate_may_reword_ours_and_withdraw_their_own() {
+    let r = submitted();
+    teammate(&r, "t3", &format!("export GIT_AUTHOR_EMAIL=mate@example.test; {THEIRS}"));
+    r.stack("sync");
+    teammate(
+        &r,
+        "t3",
+        "git reset -q --hard HEAD~; git commit -q --amend -m \"$(git log -1 --format=%B | sed 1s/.*/Better/)\"",
+    );
+    r.sh("echo amended >f3.1; stack amend 3/1");
+    has(&r.stack("sync --push"), "so it goes here too");
+    assert_eq!(
+        (r.origin().log("stack/p-t2..stack/p-t3"), r.read("f3.1")),
+        ("Better".into(), "amended\n".into())
+    );
+    r.assert_stacked();
+}
+
+#[test]
+fn a_change_that_is_made_again_is_a_commit_of_its_own() {
+    const REVERT: &str = "git revert --no-edit HEAD";
+    for (ours, theirs) in [(REVERT, THEIRS), ("echo amended >code; stack amend 1/2", REVERT)] {
+        let r = submitted();
+        r.sh(&format!("echo tried >f3.1; git commit -qam try; {REVERT}; stack submit"));
+        teammate(&r, "t3", theirs);
+        r.sh(ours);
+        r.stack("sync");
+        assert_eq!(r.read("f3.1"), "tried\n");
+    }
+}
+
+#[test]
+fn a_branch_that_was_pushed_by_hand_syncs_as_any_other() {
+    let r = Repo::stacked(&[1]);
+    r.sh("git push -q origin HEAD");
+    teammate(&r, "t1", THEIRS);
+    r.sh("echo amended >f1.1; stack amend; stack sync --push");
+    assert_eq!(
+        (r.origin().log("main..stack/p-t1"), r.read("f1.1")),
+        ("phase 1.1, theirs".into(), "amended\n".into())
+    );
+}
+
+#[test]
+fn a_merge_that_only_local_trunk_has_deletes_nothing_and_can_be_taken_back() {
+    let r = Repo::stacked(&[2, 1]);
+    r.sh("git switch -q main; git merge -q --squash stack/p-t1; git commit -qm squash; stack restack; stack sync");
+    assert_eq!(
+        (r.tickets("merged"), r.branches()),
+        ("true false".into(), "main stack/p-t1 stack/p-t2".into())
+    );
+    r.sh("git reset -q --hard origin/main");
+    has(&r.stack("sync"), "back in the stack");
+    assert_eq!(r.log("main..stack/p-t2"), "phase 1.1, phase 1.2, phase 2.1");
+    r.assert_stacked();
+}
+
+#[test]
+fn work_that_was_pushed_after_the_squash_goes_on_alone() {
+    let r = submitted();
+    on_forge(&r, &squash("t1"));
+    r.sh("stack bottom; stack phase add 1 more; echo more >more; stack commit-phase; stack submit");
+    has(&r.stack("sync"), "goes on with the rest");
+    assert_eq!(r.log("main..stack/p-t3"), "more, phase 2.1, phase 3.1");
+}
+
+#[test]
+fn a_suggestion_that_was_squashed_along_is_seen_or_the_way_on_is_told() {
+    for fetched in [true, false] {
+        let r = submitted();
+        teammate(&r, "t1", "echo suggested >code; git commit -qam suggestion");
+        r.sh(if fetched { "git fetch -q" } else { "true" });
+        on_forge(&r, &format!("{}; git push -q origin :stack/p-t1", squash("t1")));
+        if !fetched {
+            has(&r.exits(3, "sync"), "stack ticket edit 1 --merged");
+            r.sh("stack abort; stack ticket edit 1 --merged");
+        }
+        r.stack("sync");
+        assert_eq!(
+            (r.log("main.."), r.read("code")),
+            ("phase 2.1, phase 3.1".into(), "suggested\n".into())
+        );
+    }
 }
 
 #[test]

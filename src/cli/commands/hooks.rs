@@ -10,6 +10,7 @@ use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply};
 use crate::error::{Code, Error, Result};
 use crate::hooks::{Bundle, Placement};
+use crate::model::EventKind;
 use crate::model::text::count;
 use crate::ops::FailedEvent;
 
@@ -25,12 +26,22 @@ pub(in crate::cli) enum Command {
         bundles: Vec<Bundle>,
     },
     /// Let the team's hooks in .stack/hooks run, as they are now
+    #[command(
+        after_help = "Events that they missed are not delivered by this: `stack hooks fire EVENT` does that."
+    )]
     Trust,
     /// Deliver again the events whose hooks failed
     Retry {
         /// Forget them instead
         #[arg(long)]
         discard: bool,
+    },
+    /// Fire an event again, for a hook that was not installed or trusted when it happened
+    Fire {
+        #[arg(value_parser = named::<EventKind>())]
+        event: EventKind,
+        /// [default: every ticket that it has happened to, bottom first]
+        ticket: Option<String>,
     },
     /// Print one fact for a git hook script, or nothing
     Query { fact: Fact },
@@ -120,6 +131,15 @@ impl Command {
                     (n, false) => format!("Retried {}", count(n, "event")),
                 };
                 Ok(Reply::change(vec![line], json!({ "events": events })))
+            }
+            Self::Fire { event, ticket } => {
+                let fired = workspace.fire(*event, ticket.as_deref())?;
+                let line = if fired == 0 {
+                    format!("No hook listens to {event}")
+                } else {
+                    format!("Fired {}", count(fired, "event"))
+                };
+                Ok(Reply::change(vec![line], json!({ "fired": fired })))
             }
             Self::Query { fact } => {
                 let adopting = *fact == Fact::AdoptingPhase;

@@ -23,6 +23,13 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
     lines.extend((!status.failed_hooks.is_empty()).then(String::new));
     lines.extend(status.failed_hooks.iter().map(super::hooks::failed_line));
     let next = first_command(&status.next);
+    lines.extend(
+        status
+            .next
+            .waiting()
+            .into_iter()
+            .flat_map(|hold| [String::new(), format!("waiting: {}", safe(&hold))]),
+    );
     lines.extend(next.iter().flat_map(|command| [String::new(), format!("next: {command}")]));
     Ok(Reply::answer(lines, status).then(NextStep::Shown(next)))
 }
@@ -43,12 +50,16 @@ pub(in crate::cli) fn next(cx: &Context) -> Result<Reply> {
         lines.push(format!("  {}: {}", if is_first { "next" } else { "also" }, step.command));
     }
     if next.ready.is_empty() {
-        lines.push("Nothing to do".into());
+        lines.push(
+            if next.held.is_empty() { "Nothing to do" } else { "Nothing can be done yet" }.into(),
+        );
     }
-    for (title, items) in [
-        ("Held", next.held.iter().map(|hold| &hold.summary).collect()),
-        ("Decided", Vec::from_iter(&next.closed_decisions)),
-    ] {
+    let held = next.held.iter().map(|hold| {
+        hold.approve
+            .as_ref()
+            .map_or(hold.summary.clone(), |command| format!("{}: `{command}`", hold.summary))
+    });
+    for (title, items) in [("Held", held.collect()), ("Decided", next.closed_decisions.clone())] {
         if !items.is_empty() {
             lines.extend([String::new(), format!("{title}:")]);
             lines.extend(items.iter().map(|item| format!("  {}", safe(item))));

@@ -50,5 +50,8 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         format!("No branch has moved yet.{aside}"),
         "Resolve the files, `git add` them and run `stack continue`, or give up with `stack abort`.".into(),
     ]);
+    lines.extend(conflict.may_be_merged.then(|| {
+        format!("Its branch has left the remote. If it was merged with changes: `stack abort`, then `stack ticket edit {} --merged`.", conflict.ticket.position)
+    }));
     lines
 }

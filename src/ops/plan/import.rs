@@ -8,7 +8,8 @@ use super::{Checked, PlanFields, PlanFile};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats::{self, Document, Finding, Format, Severity};
 use crate::model::naming::{Noun, choose_slug};
-use crate::model::{Branch, EventKind, Plan, PlanStatus};
+use crate::model::text::count;
+use crate::model::{Branch, EventKind, Plan, PlanStatus, Ticket};
 use crate::ops::survey::Stack;
 use crate::ops::{StackView, Workspace};
 
@@ -46,28 +47,44 @@ impl Workspace {
             file.path.as_deref().map(|path| self.repo.relative(path)).transpose()?.flatten();
         let source = source.and_then(|path| path.into_os_string().into_string().ok());
         let (stack, changes) = if options.update {
-            if let Some(slug) = &options.fields.slug {
-                self.subject.set(Some(self.plan_named(slug)?));
-            }
+            self.choose_plan_to_update(options.fields.slug.as_deref(), source.as_deref())?;
             self.update(&document, &options.fields, source, None)
                 .map(|(stack, changes)| (stack, Some(changes)))?
         } else {
             let mut plan = document.plan;
-            if let Some(slug) = &options.fields.slug {
+            if let Some(slug) =
+                options.fields.slug.as_deref().or(feature_folder(file, document.format))
+            {
                 plan.slug = choose_slug(Some(slug), "", Noun::Plan)?;
             }
             plan.imported_from = source;
             self.set_plan_fields(&mut plan, &options.fields)?;
             plan.check_order()?;
-            let wanted = plan.slug.clone();
-            let edit = self.create(plan)?;
-            if edit.stack.plan.slug != wanted {
-                self.warn(format!("there is a plan {wanted} already, so this is another; `--update` applies a file to an existing plan"));
+            let is_done = |ticket: &&Ticket| {
+                let mut tasks = ticket.phases.iter().flat_map(|phase| &phase.tasks).peekable();
+                ticket.counts() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
+            };
+            if let done @ 1.. = plan.tickets.iter().filter(is_done).count() {
+                self.warn(format!("every task is ticked in {}; `--skip-done` or `stack ticket drop` leaves those out", count(done, "ticket")));
             }
+            let edit = self.create(plan)?;
             let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
             (edit.commit(request)?, None)
         };
         self.imported(&stack, document.format, document.findings, skipped, changes)
+    }
+
+    /// A file updates the plan that came from it, unless another is named.
+    fn choose_plan_to_update(&self, slug: Option<&str>, source: Option<&str>) -> Result<()> {
+        let from_file = source
+            .filter(|_| !self.is_plan_named())
+            .map(|path| self.store.plans_imported_from(path))
+            .transpose()?
+            .unwrap_or_default();
+        let current = self.implied_plan().ok().filter(|current| from_file.contains(current));
+        let named = slug.map(|slug| self.plan_named(slug)).transpose()?;
+        self.subject.set(named.or(current).or(from_file.first().copied()));
+        Ok(())
     }
 
     fn imported(
@@ -183,4 +200,12 @@ impl Workspace {
             Err(_) => error,
         })
     }
+}
+
+/// These tools call every plan `tasks.md`, and name its folder after the feature.
+fn feature_folder(file: &PlanFile, format: Format) -> Option<&str> {
+    let mut names = file.path.as_ref()?.iter().rev().map(|name| name.to_str());
+    let (name, feature, above) = (names.next()??, names.next()??, names.next()??);
+    let is_theirs = matches!(format, Format::SpecKit | Format::Kiro | Format::Openspec);
+    (is_theirs && name == "tasks.md" && matches!(above, "specs" | "changes")).then_some(feature)
 }

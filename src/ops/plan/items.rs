@@ -38,7 +38,12 @@ impl PhaseFields {
 impl TaskFields {
     fn set(&self, task: &mut Task) -> Result<()> {
         if let Some(text) = &self.text {
-            task.text = required("a task's text", text)?;
+            let text = required("a task's text", text)?;
+            // What was approved was the old wording.
+            if text != task.text && task.approval != Approval::NotNeeded {
+                task.approval = Approval::Required;
+            }
+            task.text = text;
         }
         if let Some(detail) = &self.detail {
             task.detail = detail.trim().to_owned();
@@ -162,6 +167,12 @@ impl Workspace {
                         hint,
                     ));
                 }
+            }
+            if status == TaskStatus::Dropped && plan.held_tasks(at.phase).any(|held| held == at) {
+                self.warn(format!(
+                    "{} was never approved: its work must stay out of the phase's commit",
+                    plan.task_label(at)
+                ));
             }
             plan.task_mut(at).status = status;
             Ok(())

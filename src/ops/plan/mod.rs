@@ -139,6 +139,11 @@ impl Workspace {
             return Ok(Outcome::Done(Edited::of(&edit.commit(request)?, item, true, done)));
         }
         self.require_can_rewrite()?;
+        let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
+        if merged(&edit.stack.plan) > merged(&edit.found) {
+            // The merge may have reached only the remote's trunk.
+            edit.stack.aim = edit.stack.trunk.newest(&self.repo)?;
+        }
         edit.stack.refresh(&self.repo, &[])?;
         let outcome = self.rewrite(edit, Orders { summary, retarget, ..Orders::default() })?;
         Ok(outcome.map(|(stack, report)| Edited {

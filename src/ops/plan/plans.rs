@@ -77,7 +77,16 @@ impl Workspace {
     pub(in crate::ops) fn create(&self, mut plan: Plan) -> Result<Edit<'_>> {
         let txn = self.lock()?;
         let taken = self.store.plans()?;
-        plan.slug = plan.slug.unique(|slug| taken.iter().any(|other| *other.slug == *slug));
+        let free = plan.slug.unique(|slug| taken.iter().any(|other| *other.slug == *slug));
+        if free != plan.slug {
+            self.warn(format!("there is a plan {} already, so this one is {free}", plan.slug));
+        }
+        if taken.iter().any(|other| other.status.is_open()) {
+            self.warn(format!(
+                "other plans are open; `stack plan use {free}` makes this the current one"
+            ));
+        }
+        plan.slug = free;
         self.subject.set(Some(plan.id));
         Ok(Edit::new(self, txn, Stack::new(plan)))
     }

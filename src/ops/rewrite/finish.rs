@@ -1,5 +1,7 @@
 //! Runs a rewrite from orders to its end, where every branch and the work tree move at once.
 
+use std::path::Path;
+
 use super::pause::Parked;
 use super::{Orders, Outcome, Report, Rewrite};
 use crate::error::Result;
@@ -69,6 +71,7 @@ impl Workspace {
                 }
                 None => (old_tree, new_tree),
             };
+            self.warn_of_submodules(&here.root, old_tree, new_tree)?;
             request.files = match resumed {
                 Some((parked, from)) => {
                     request.keep.extend(parked.commit);
@@ -134,6 +137,22 @@ impl Workspace {
             self.warn("some of your changes did not reach this branch's tip, and are still staged");
         }
         Ok(wanted)
+    }
+
+    /// A submodule that is left behind looks like a change, and the next commit would take it back.
+    pub(in crate::ops) fn warn_of_submodules(
+        &self,
+        root: &Path,
+        old: TreeId,
+        new: TreeId,
+    ) -> Result<()> {
+        if root.join(".gitmodules").exists()
+            && !self.repo.config()?.flag("submodule.recurse", false)?
+            && self.repo.changes(old, new)?.iter().any(|change| change.moves_a_submodule())
+        {
+            self.warn("a submodule has moved: run `git submodule update` before you commit");
+        }
+        Ok(())
     }
 
     fn after_rewrite(&self, rewrite: &Rewrite) {

@@ -96,6 +96,10 @@ pub(super) enum Purpose {
 }
 
 impl Pick {
+    fn is_unchanged(&self) -> bool {
+        self.purpose == Purpose::Carry && self.patches == [self.commit]
+    }
+
     pub fn of(commit: &Commit) -> Self {
         Self {
             commit: commit.id,

@@ -65,6 +65,8 @@ pub(crate) struct Conflict {
     pub files: Vec<String>,
     pub done: Vec<Mention>,
     pub remaining: Vec<Mention>,
+    /// Whether the ticket is at the bottom and has left the remote, as a merged one does.
+    pub may_be_merged: bool,
     /// Whether uncommitted edits are set aside until the end.
     pub edits_set_aside: bool,
 }
@@ -219,6 +221,12 @@ impl Workspace {
             .filter(|step| step.new.is_some())
             .filter_map(|step| plan.owner_of(&step.branch));
         let used = rewrite.taken.as_ref().map_or(parked.base, |taken| taken.tree);
+        let pushed =
+            plan.tickets[ticket].branch().filter(|_| plan.tickets[ticket].pushed.is_some());
+        let is_gone = pushed
+            .map(|branch| self.repo.remote_tips(branch))
+            .transpose()?
+            .is_some_and(|tips| tips.is_empty());
         Ok(Box::new(Conflict {
             operation: rewrite.summary.clone(),
             worktree: paused.root.display().to_string(),
@@ -234,6 +242,7 @@ impl Workspace {
                 .skip(1)
                 .map(|job| Mention::of(plan, job.ticket))
                 .collect(),
+            may_be_merged: plan.parent(ticket).is_none() && is_gone && rewrite.taken.is_none(),
             edits_set_aside: parked.files != used || parked.index != used,
         }))
     }

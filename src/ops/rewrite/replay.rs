@@ -6,7 +6,7 @@ use super::schedule::merge_in_the_way;
 use super::{Cursor, Job, Mention, Pick, Purpose, Rewrite};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Draft, Merged, RefMove, TreeId};
-use crate::model::{CommitId, Cut, Link};
+use crate::model::{CommitId, Cut, Link, PhaseAt};
 use crate::ops::Workspace;
 use crate::ops::survey::{Trunk, tie};
 
@@ -92,7 +92,7 @@ impl Workspace {
         commit: &Commit,
     ) -> Result<Picked> {
         let repo = &self.repo;
-        if pick.purpose == Purpose::Carry && pick.patches == [commit.id] {
+        if pick.is_unchanged() {
             let is_in_place = commit.parent() == Some(cursor.head)
                 || (cursor.base == cut.base
                     && cursor.head == cursor.base
@@ -162,11 +162,7 @@ impl Workspace {
         if self.repo.is_ancestor(cut.base, commit.id)? {
             return Ok(false);
         }
-        for later in job
-            .picks
-            .iter()
-            .take_while(|pick| pick.purpose == Purpose::Carry && pick.patches == [pick.commit])
-        {
+        for later in job.picks.iter().take_while(|pick| pick.is_unchanged()) {
             if self
                 .repo
                 .commit(later.commit)?
@@ -252,14 +248,45 @@ impl Workspace {
         if cursor.base != cut.base {
             rewrite.report.restacked.push(Mention::of(&rewrite.plan, job.ticket));
         }
-        let ticket = &mut rewrite.plan.tickets[job.ticket];
-        for known in ticket.phases.iter_mut().filter_map(|phase| phase.commit.as_mut()) {
-            // The commit that held a folded phase may have been rewritten beneath this ticket.
-            if known.link == Link::Folded && !self.repo.is_ancestor(known.id, cursor.head)? {
-                known.id = cursor.base;
-            }
+        for phase in 0..rewrite.plan.tickets[job.ticket].phases.len() {
+            self.follow_holder(rewrite, PhaseAt { ticket: job.ticket, phase }, cursor)?;
         }
+        let ticket = &mut rewrite.plan.tickets[job.ticket];
         ticket.cut = Some(Cut { base: cursor.base, tip: cursor.head, ..cut });
+        Ok(())
+    }
+
+    /// The commit that held a folded phase's change may have been rewritten, or left behind.
+    fn follow_holder(&self, rewrite: &mut Rewrite, at: PhaseAt, cursor: Cursor) -> Result<()> {
+        let repo = &self.repo;
+        let Some(old) = rewrite.plan.phase(at).linked(Link::Folded) else {
+            return Ok(());
+        };
+        if repo.is_ancestor(old, cursor.head)? {
+            return Ok(());
+        }
+        let holder = repo.has_commit(old)?.then(|| repo.commit(old)).transpose()?;
+        let again = holder
+            .map(|holder| repo.merge(repo.tree_before(&holder)?, cursor.tree, holder.tree))
+            .transpose()?;
+        let is_lost =
+            again.and_then(|merged| merged.clean()).is_some_and(|tree| tree != cursor.tree);
+        if is_lost {
+            self.warn(format!(
+                "the change of {} was in {}, which is no longer beneath it; `git cherry-pick {1}` brings it back",
+                rewrite.plan.phase_label(at),
+                old.short()
+            ));
+        }
+        let new = rewrite
+            .replaced
+            .iter()
+            .find(|(was, _)| *was == old)
+            .map_or(cursor.base, |(_, new)| *new);
+        if let Some(known) = &mut rewrite.plan.phase_mut(at).commit {
+            (known.id, known.link) =
+                if is_lost { (old, Link::Missing) } else { (new, Link::Folded) };
+        }
         Ok(())
     }
 }

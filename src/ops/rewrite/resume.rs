@@ -107,6 +107,11 @@ impl Workspace {
                 "`git add` them to make them part of the resolution, or `git restore` them",
             ));
         }
+        if let Head::Detached(head) = here.head
+            && let by_hand @ 2.. = self.repo.commits(&[paused.at.head], head)?.len()
+        {
+            self.warn(format!("your {by_hand} commits at the conflict are one resolution, under the original message"));
+        }
         let before = self.repo.tree_of(paused.at.head)?;
         let mut marked = Vec::new();
         for path in paused.at.paths.iter().filter(|_| !allow_markers) {

@@ -80,13 +80,19 @@ impl Workspace {
                 }
                 skip(format!("{error}; {}", error.hint))
             } else {
-                if rebases {
-                    self.vet_move(stack, index, seen.target)?;
-                }
                 let Revision { was, picks } = revision.unwrap_or_else(|| Revision {
                     was: cut.tip,
                     picks: seen.commits.iter().map(Pick::of).collect(),
                 });
+                let stay = if rebases {
+                    0
+                } else {
+                    picks.iter().take_while(|pick| pick.is_unchanged()).count()
+                };
+                self.vet_merges(stack, index, &picks[stay..])?;
+                if rebases {
+                    self.warn_of_rewind(stack, index, seen.target)?;
+                }
                 let onto =
                     if rebases { parent.is_none().then_some(seen.target) } else { Some(cut.base) };
                 jobs.push_back(Job { ticket: index, was, onto, picks: picks.into() });
@@ -146,17 +152,27 @@ impl Workspace {
         )))
     }
 
-    /// Refuses, before any conflict is resolved in vain, a move that would flatten a merge.
-    fn vet_move(&self, stack: &Stack, index: usize, target: CommitId) -> Result<()> {
-        let (plan, Some(cut)) = (&stack.plan, stack.plan.tickets[index].live()) else {
-            return Ok(());
-        };
-        for merge in stack.commits(index).iter().filter(|commit| commit.is_merge()) {
-            let below: Vec<_> = [cut.base, target].into_iter().chain(stack.trunk.tips()).collect();
-            if !self.is_plain_update(merge, &below)? {
-                return Err(merge_in_the_way(&plan.label(index), &cut.branch, cut.base, merge));
+    /// Refuses, before any conflict is resolved in vain, to replay a merge that would be flattened.
+    fn vet_merges(&self, stack: &Stack, index: usize, picks: &[Pick]) -> Result<()> {
+        let cut = stack.plan.require_live(index)?;
+        let mut below = stack.trunk.tips();
+        below.extend(stack.seen(index).map(|seen| seen.target).into_iter().chain([cut.base]));
+        for pick in picks {
+            let commit = self.repo.commit(pick.commit)?;
+            if commit.is_merge() && !self.is_plain_update(&commit, &below)? {
+                return Err(merge_in_the_way(
+                    &stack.plan.label(index),
+                    &cut.branch,
+                    cut.base,
+                    &commit,
+                ));
             }
         }
+        Ok(())
+    }
+
+    fn warn_of_rewind(&self, stack: &Stack, index: usize, target: CommitId) -> Result<()> {
+        let (plan, cut) = (&stack.plan, stack.plan.require_live(index)?);
         // A parent that was only wound back has let go of commits that this branch still holds.
         if target != cut.base
             && plan.tickets.iter().all(|other| other.branch().is_none() || other.live().is_some())

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Stack, own_commits};
+use super::{Stack, is_twin, own_commits};
 use crate::error::Result;
 use crate::git::{Repo, message};
 use crate::model::{CommitId, Span};
@@ -29,7 +29,7 @@ impl Stack {
             }
         }
         match base {
-            Some(base) if !on_recorded => {
+            Some(base) if !on_recorded || parent.is_some_and(|parent| parent != base) => {
                 let below: Vec<_> = parent.into_iter().chain([recorded]).collect();
                 self.skip_copies(repo, index, Span { base, tip }, &below)
             }
@@ -45,7 +45,8 @@ impl Stack {
     ///     u---a'---b'---c  ticket: only `c` is its own, so its base is `b'`
     /// ```
     ///
-    /// Only an exact copy is skipped. One that was edited on the way holds work, and stays.
+    /// An exact copy is skipped, and so is a commit that the parent once had and has amended since.
+    /// A copy that was edited on the way holds work, and stays.
     fn skip_copies(
         &self,
         repo: &Repo,
@@ -64,11 +65,20 @@ impl Stack {
             }
         }
         let phases = &self.plan.tickets[index].phases;
+        let parent = self.plan.parent(index);
+        let amended = parent.map_or(&[][..], |parent| self.commits(parent));
+        let branch = parent.and_then(|parent| self.plan.tickets[parent].branch());
+        let former = branch.map(|branch| repo.former_tips(branch)).transpose()?.unwrap_or_default();
         let mut base = span.base;
         for commit in own_commits(repo, span)? {
             let is_ours = message::phases(&commit.message)
                 .any(|id| phases.iter().any(|phase| phase.id == id));
-            if is_ours || !repo.patch_id(&commit)?.is_some_and(|id| originals.contains(&id)) {
+            let is_superseded = amended.iter().any(|other| is_twin(other, &commit))
+                && repo.is_in_any(commit.id, &former)?;
+            if is_ours
+                || !(is_superseded
+                    || repo.patch_id(&commit)?.is_some_and(|id| originals.contains(&id)))
+            {
                 break;
             }
             base = commit.id;

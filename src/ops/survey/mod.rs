@@ -6,7 +6,7 @@
 mod base;
 mod phases;
 
-pub(super) use phases::tie;
+pub(super) use phases::{is_twin, tie};
 
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, RefMove, Repo};
@@ -58,6 +58,17 @@ impl Trunk {
 
     pub fn tip(&self) -> Option<CommitId> {
         self.local.or(self.remote.first().copied())
+    }
+
+    /// A remote's tip if that is ahead of the local one, else the local one.
+    pub fn newest(&self, repo: &Repo) -> Result<Option<CommitId>> {
+        self.remote.iter().try_fold(self.local, |newest, &remote| {
+            Ok(if newest.map_or(Ok(true), |newest| repo.is_ancestor(newest, remote))? {
+                Some(remote)
+            } else {
+                newest
+            })
+        })
     }
 
     /// Where a bottom ticket belongs: on local trunk, unless it is on a remote's commits that
@@ -177,6 +188,19 @@ impl Stack {
         Ok(())
     }
 
+    /// Finds the phases of a ticket that comes back into the stack on its own branch again.
+    pub fn rediscover(&mut self, repo: &Repo, index: usize, tip: CommitId) -> Result<()> {
+        let span = self.plan.require_live(index)?.span();
+        let ticket = &mut self.plan.tickets[index];
+        ticket
+            .phases
+            .iter_mut()
+            .filter_map(|phase| phase.commit.as_mut())
+            .for_each(|known| known.link = Link::Missing);
+        phases::rematch(repo, ticket, span, span, &own_commits(repo, span)?)?;
+        self.look(repo, index, Some(tip), true)
+    }
+
     pub fn parent_tip(&self, index: usize) -> Option<CommitId> {
         self.plan
             .parent(index)
@@ -206,6 +230,23 @@ impl Stack {
     pub fn needs_push(&self, index: usize) -> bool {
         let ticket = &self.plan.tickets[index];
         ticket.live().is_some_and(|cut| ticket.pushed.is_none_or(|pushed| pushed.tip != cut.tip))
+    }
+
+    /// Whether it is finished, has something to show, and waits for nobody.
+    pub fn is_reviewable(&self, index: usize) -> bool {
+        self.plan.tickets[index].is_finished()
+            && !self.commits(index).is_empty()
+            && self.plan.require_no_hold(index).is_ok()
+    }
+
+    /// How to get a ticket's open phases committed, from what is checked out.
+    pub fn how_to_finish(&self, index: usize) -> String {
+        let go = if self.current() == Some(index) {
+            String::new()
+        } else {
+            format!("`stack switch {}` and ", index + 1)
+        };
+        format!("finish it with {go}`stack commit-phase`")
     }
 
     /// The ticket's commits that no phase owns, oldest first.

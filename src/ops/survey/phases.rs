@@ -14,6 +14,12 @@ pub(in crate::ops) fn tie(phase: &mut Phase, commit: &Commit, link: Link) {
     });
 }
 
+/// Whether two commits are versions of one.
+pub(in crate::ops) fn is_twin(a: &Commit, b: &Commit) -> bool {
+    message::phases(&a.message).any(|id| message::phases(&b.message).any(|other| other == id))
+        || (a.author == b.author && a.subject() == b.subject())
+}
+
 /// A way to know a rewritten commit that has no trailer, given the old one if it is still here.
 type Likeness<'a> = &'a dyn Fn(&PhaseCommit, Option<&Commit>, &Commit) -> Result<bool>;
 

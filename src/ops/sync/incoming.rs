@@ -1,40 +1,23 @@
 //! Takes in what others pushed to the tickets' branches.
-//!
-//! Three versions decide, and never a timestamp: ours, theirs, and the one that was last pushed or
-//! taken in. Whatever either side has added to that one is kept.
 
+use std::collections::HashMap;
+
+use super::versions::{Entry, Row, Verdict, align, version};
 use crate::error::Result;
-use crate::git::{Commit, PatchId, Worktree, message};
-use crate::model::{CommitId, Link, Span};
+use crate::git::{Commit, Worktree};
+use crate::model::{Branch, CommitId, Link, Span};
 use crate::ops::Workspace;
 use crate::ops::edit::Edit;
-use crate::ops::rewrite::{Mention, Orders, Pick, Revision};
-use crate::ops::survey::{own_commits, tie};
-
-/// A branch's own commits, with their patch ids.
-struct Version(Vec<(Commit, Option<PatchId>)>);
-
-impl Version {
-    /// Whether it has this commit, or the same change.
-    fn has(&self, (commit, patch): &(Commit, Option<PatchId>)) -> bool {
-        self.0.iter().any(|(other, same)| {
-            other.id == commit.id
-                || (*same == *patch && (patch.is_some() || is_twin(other, commit)))
-        })
-    }
-}
-
-/// Whether two commits are versions of one.
-fn is_twin(a: &Commit, b: &Commit) -> bool {
-    message::phases(&a.message).any(|id| message::phases(&b.message).any(|other| other == id))
-        || (a.author == b.author && a.subject() == b.subject())
-}
+use crate::ops::rewrite::{Mention, Orders, Pick, Purpose, Revision};
+use crate::ops::survey::tie;
 
 impl Workspace {
+    /// `last_seen` stands in for a branch that the remote has deleted since it was fetched.
     pub(super) fn take_in(
         &self,
         edit: &mut Edit,
         remote: &str,
+        last_seen: &HashMap<Branch, CommitId>,
         worktrees: &[Worktree],
         orders: &mut Orders,
     ) -> Result<()> {
@@ -45,6 +28,7 @@ impl Workspace {
             let Some(tip) = self
                 .repo
                 .remote_tip(remote, &cut.branch)?
+                .or(last_seen.get(&cut.branch).copied())
                 .filter(|&tip| Some(tip) != known.map(|span| span.tip))
             else {
                 continue;
@@ -59,7 +43,9 @@ impl Workspace {
                 base: self.above_remote_parent(edit, index, remote, Span { base, tip })?,
                 tip,
             };
-            if self.repo.is_ancestor(tip, cut.tip)?
+            let went_forward =
+                known.map_or(Ok(true), |known| self.repo.is_ancestor(known.tip, tip))?;
+            if (went_forward && self.repo.is_ancestor(tip, cut.tip)?)
                 || self.repo.pushed_from_here(remote, &cut.branch, tip)?
             {
                 edit.plan().tickets[index].pushed = Some(theirs);
@@ -106,20 +92,9 @@ impl Workspace {
         }
     }
 
-    fn version(&self, span: Option<Span>) -> Result<Version> {
-        let mut commits = Vec::new();
-        if let Some(span) = span
-            && self.repo.has_commit(span.tip)?
-        {
-            for commit in own_commits(&self.repo, span)? {
-                let patch = self.repo.patch_id(&commit)?;
-                commits.push((commit, patch));
-            }
-        }
-        Ok(Version(commits))
-    }
-
     /// The commits that the ticket should have; `None` if theirs is some other branch altogether.
+    ///
+    /// `known` is the version that was last pushed or taken in.
     fn combine(
         &self,
         edit: &mut Edit,
@@ -127,59 +102,94 @@ impl Workspace {
         known: Option<Span>,
         span: Span,
     ) -> Result<Option<Vec<Pick>>> {
-        let cut = edit.stack.plan.require_live(index)?.span();
-        let (ours, theirs, common) =
-            (self.version(Some(cut))?, self.version(Some(span))?, self.version(known)?);
-        let related = || {
-            ours.0.iter().any(|(mine, _)| theirs.0.iter().any(|(other, _)| is_twin(mine, other)))
-        };
-        if known.is_none() && !self.repo.is_ancestor(cut.tip, span.tip)? && !related() {
+        let (repo, cut) = (&self.repo, edit.stack.plan.require_live(index)?.clone());
+        let [common, ours, theirs] =
+            [version(repo, known)?, version(repo, Some(cut.span()))?, version(repo, Some(span))?];
+        let rows = align(&common, &ours, &theirs);
+        let is_related = rows.iter().any(|row| row.ours.is_some() && row.theirs.is_some());
+        if known.is_none() && !is_related && !repo.is_ancestor(cut.tip, span.tip)? {
             return Ok(None);
         }
-        let only_added = match known {
-            Some(known) => self.repo.is_ancestor(known.tip, cut.tip)?,
-            None => self.repo.is_ancestor(cut.base, span.tip)?,
+        let former = repo.former_tips(&cut.branch)?;
+        let me = repo.author().ok();
+        let mut judged: Vec<(Row, Verdict)> = Vec::new();
+        for row in rows {
+            let verdict = row.verdict(
+                |commit| repo.is_in_any(commit.id, &former),
+                |commit| me.is_some_and(|me| me.is_same_person(&commit.author)),
+            )?;
+            self.tell_of(&cut.branch, &row, verdict);
+            judged.push((row, verdict));
+        }
+
+        // If we have only added commits, theirs stands as it is and the next push is a fast-forward.
+        let on_known = known.map_or_else(
+            || repo.is_ancestor(cut.base, span.tip),
+            |known| repo.is_ancestor(known.tip, cut.tip),
+        )?;
+        let stands = |(row, verdict): &(Row, Verdict)| {
+            row.theirs.is_none()
+                || matches!(verdict, Verdict::Either | Verdict::Theirs | Verdict::OursReworded)
         };
-        if only_added {
-            // Theirs stands as it is, so the next push is a fast-forward. Ours go on top.
-            let is_new = |entry: &&(Commit, _)| {
-                common.0.iter().all(|(old, _)| old.id != entry.0.id) && !theirs.has(entry)
+        let in_order = |side: &[Entry],
+                        of: for<'a> fn(&Row<'a>) -> Option<&'a Entry>|
+         -> Vec<(Row, Verdict)> {
+            let row_of = |entry: &Entry| {
+                judged.iter().find(|(row, _)| {
+                    of(row).is_some_and(|other| other.commit.id == entry.commit.id)
+                })
             };
-            let extra: Vec<Pick> =
-                ours.0.iter().filter(is_new).map(|(commit, _)| Pick::of(commit)).collect();
-            edit.stack.look(&self.repo, index, Some(span.tip), true)?;
-            let ticket = &mut edit.stack.plan.tickets[index];
-            if let Some(cut) = &mut ticket.cut {
-                cut.base = span.base;
-            }
-            for (old, _) in common.0.iter().filter(|entry| ours.has(entry) && !theirs.has(entry)) {
-                if theirs.0.iter().all(|(other, _)| !is_twin(old, other)) {
-                    self.warn(format!(
-                        "the remote's version no longer has {} \"{}\"; `git cherry-pick {0}` brings it back",
-                        old.id.short(),
-                        old.subject()
-                    ));
-                }
-            }
-            return Ok(Some(
-                theirs.0.iter().map(|(commit, _)| Pick::of(commit)).chain(extra).collect(),
-            ));
+            side.iter().filter_map(row_of).copied().collect()
+        };
+        let (our_rows, their_rows) =
+            (in_order(&ours, |row| row.ours), in_order(&theirs, |row| row.theirs));
+        let mut picks = Vec::new();
+        if on_known && judged.iter().all(stands) {
+            edit.stack.look(repo, index, Some(span.tip), true)?;
+            edit.plan().tickets[index].cut.iter_mut().for_each(|cut| cut.base = span.base);
+            picks.extend(theirs.iter().map(|entry| Pick::of(&entry.commit)));
+            let extra = our_rows.iter().filter(|(row, verdict)| {
+                row.theirs.is_none() && *verdict != Verdict::DroppedByThem
+            });
+            picks
+                .extend(extra.filter_map(|(row, _)| row.ours).map(|entry| Pick::of(&entry.commit)));
+            return Ok(Some(picks));
         }
-        let mut picks: Vec<Pick> = ours.0.iter().map(|(commit, _)| Pick::of(commit)).collect();
-        for (commit, _) in theirs.0.iter().filter(|entry| !common.has(entry) && !ours.has(entry)) {
-            // A commit that they amended and we only moved: theirs replaces ours.
-            match ours.0.iter().position(|mine| is_twin(&mine.0, commit) && common.has(mine)) {
-                Some(at) => {
-                    picks[at] = Pick::of(commit);
-                    let phases = edit.stack.plan.tickets[index].phases.iter_mut();
-                    phases
-                        .filter(|phase| phase.linked(Link::Own) == Some(ours.0[at].0.id))
-                        .for_each(|phase| tie(phase, commit, Link::Own));
+        for (row, verdict) in &our_rows {
+            let Some(Entry { commit, .. }) = row.ours else { continue };
+            match (verdict, row.theirs) {
+                (Verdict::DroppedByThem, _) => retie(edit, index, commit, commit, Link::Missing),
+                (Verdict::Theirs, Some(theirs)) => {
+                    retie(edit, index, commit, &theirs.commit, Link::Own);
+                    picks.push(Pick::of(&theirs.commit));
                 }
-                None => picks.push(Pick::of(commit)),
+                (Verdict::OursReworded, Some(theirs)) => {
+                    picks.push(Pick {
+                        message: Some(theirs.commit.message.clone()),
+                        purpose: Purpose::Amend,
+                        ..Pick::of(commit)
+                    });
+                }
+                _ => picks.push(Pick::of(commit)),
             }
         }
+        let added = their_rows.iter().filter(|(row, verdict)| {
+            *verdict == Verdict::Both || (*verdict == Verdict::Theirs && row.ours.is_none())
+        });
+        picks.extend(added.filter_map(|(row, _)| row.theirs).map(|entry| Pick::of(&entry.commit)));
         Ok(Some(picks))
+    }
+
+    /// Warns where one side's force-push and the other's commit disagree.
+    fn tell_of(&self, branch: &Branch, row: &Row, verdict: Verdict) {
+        let Some(Entry { commit, .. }) = row.ours else { return };
+        let (id, subject) = (commit.id.short(), commit.subject());
+        self.warn(match verdict {
+            Verdict::OursThoughDropped => format!("the remote's {branch} no longer has your {id} \"{subject}\"; it is kept, so drop it if that was meant"),
+            Verdict::OursOverStale => format!("the remote's {branch} went back to an older version of {id} \"{subject}\"; yours is kept"),
+            Verdict::DroppedByThem => format!("the remote's {branch} no longer has {id} \"{subject}\", so it goes here too; `git cherry-pick {id}` brings it back"),
+            _ => return,
+        });
     }
 
     /// Squares what was taken in with what then turned out to be merged.
@@ -197,7 +207,7 @@ impl Workspace {
             // Trunk has the remote's version, but our branch has commits that were never pushed.
             let last = revision.picks.last().map(|pick| pick.commit);
             if ticket.merged && found != Some(cut.tip) && last != Some(cut.tip) {
-                ticket.landed = None;
+                ticket.landed.iter_mut().for_each(|landed| landed.tip = None);
                 self.warn(format!(
                     "{} is merged, but has commits that were never pushed: kept there",
                     cut.branch
@@ -207,4 +217,12 @@ impl Workspace {
         let plan = &edit.stack.plan;
         orders.report.taken_in.retain(|ticket| !plan.tickets[ticket.position - 1].merged);
     }
+}
+
+/// Ties the phases of the commit `old` to `new`.
+fn retie(edit: &mut Edit, index: usize, old: &Commit, new: &Commit, link: Link) {
+    let phases = edit.stack.plan.tickets[index].phases.iter_mut();
+    phases
+        .filter(|phase| phase.linked(Link::Own) == Some(old.id))
+        .for_each(|phase| tie(phase, new, link));
 }

@@ -1,6 +1,9 @@
 //! `stack sync`: fetch, see what was merged, take in what others pushed, restack on the remote's trunk.
 
 mod incoming;
+mod versions;
+
+use std::collections::HashMap;
 
 use super::Workspace;
 use super::edit::Edit;
@@ -8,7 +11,7 @@ use super::rewrite::{Orders, Outcome, Report};
 use super::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Worktree};
-use crate::model::{Branch, CommitId};
+use crate::model::{Branch, CommitId, Landed};
 
 impl Workspace {
     pub(crate) fn sync(&self, then_push: bool) -> Result<Outcome<Report>> {
@@ -20,6 +23,10 @@ impl Workspace {
         let branches =
             before.plan.tickets.iter().filter_map(|ticket| ticket.live()).map(|cut| &cut.branch);
         let mut wanted: Vec<&Branch> = branches.collect();
+        let mut last_seen = HashMap::new();
+        for &branch in &wanted {
+            last_seen.extend(self.repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
+        }
         if fork != upstream && !wanted.is_empty() {
             self.repo.fetch(fork, &std::mem::take(&mut wanted), &*self.progress)?;
         }
@@ -44,13 +51,14 @@ impl Workspace {
             }
         }
         let tips: Vec<CommitId> = remote.into_iter().chain(local).collect();
+        self.revive_unmerged(&mut edit)?;
         edit.stack.aim = self.trunk_with_merges(&edit.stack.plan, &tips)?;
         edit.stack.refresh(&self.repo, &[])?;
 
-        self.take_in(&mut edit, fork, &worktrees, &mut orders)?;
+        self.take_in(&mut edit, fork, &last_seen, &worktrees, &mut orders)?;
         self.mark_merged(&mut edit, &mut orders)?;
         self.settle_incoming(&mut edit, &mut orders);
-        self.remove_merged(&mut edit, &trunk, &worktrees, &mut orders)?;
+        self.remove_merged(&edit, (&trunk, tips[0]), &worktrees, &mut orders)?;
         orders.retarget = edit.stack.plan.live_tickets().collect();
         Ok(self.rewrite(edit, orders)?.map(|(_, report)| report))
     }
@@ -92,17 +100,21 @@ impl Workspace {
         Ok(())
     }
 
-    /// Deletes the branches of merged tickets, where trunk has all that they hold.
+    /// Deletes the branches of merged tickets, where the `published` trunk has all that they hold.
     fn remove_merged(
         &self,
-        edit: &mut Edit,
-        trunk: &Branch,
+        edit: &Edit,
+        (trunk, published): (&Branch, CommitId),
         worktrees: &[Worktree],
         orders: &mut Orders,
     ) -> Result<()> {
         let stack = &edit.stack;
         for (index, ticket) in stack.plan.tickets.iter().enumerate() {
-            let (Some(branch), Some(landed)) = (ticket.branch(), ticket.landed) else { continue };
+            let (Some(branch), Some(Landed { at, tip: Some(landed) })) =
+                (ticket.branch(), ticket.landed)
+            else {
+                continue;
+            };
             let Some(tip) = self.repo.tip(branch)? else { continue };
             let was_just_merged =
                 orders.report.merged.iter().any(|merged| merged.position == index + 1);
@@ -112,7 +124,7 @@ impl Workspace {
                 .as_ref()
                 .map(|cut| cut.tip)
                 .filter(|_| was_just_merged);
-            if tip != landed && Some(tip) != was {
+            if (tip != landed && Some(tip) != was) || !self.repo.is_ancestor(at, published)? {
                 continue;
             }
             match worktrees.iter().find(|worktree| worktree.holds(branch)) {

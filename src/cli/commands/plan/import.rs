@@ -29,7 +29,7 @@ pub(in crate::cli) struct Args {
     /// Leave out tickets whose tasks are all ticked
     #[arg(long, conflicts_with = "update")]
     skip_done: bool,
-    /// Apply the file to the current plan, or the one that --slug names
+    /// Apply the file to the plan that came from it, else to the current one
     #[arg(long)]
     update: bool,
 }
@@ -37,7 +37,7 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let workspace = cx.workspace()?;
-        if self.update && self.naming.to_ops().slug.is_none() {
+        if self.update && self.file.as_os_str() == "-" && self.naming.to_ops().slug.is_none() {
             // Standard input can be read only once, so which plan is meant is settled first.
             workspace.show()?;
         }
