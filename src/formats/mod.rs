@@ -58,7 +58,7 @@ pub enum Format {
     Tasks,
     /// A spec-kit `tasks.md`: checkboxes that begin `T001`.
     SpecKit,
-    /// A superpowers plan: `Task N` headings with `Step N` checkboxes.
+    /// A superpowers plan: `Task N` headings with `Step N` checkboxes or bold paragraphs.
     Superpowers,
     /// A Kiro `tasks.md`: numbered checkboxes with `_Requirements:`.
     Kiro,

@@ -208,7 +208,7 @@ fn begins_detail(line: &str, next: &str) -> bool {
     let bold_title = text.is_some_and(|text| text.starts_with("**") && text.ends_with("**"));
     let label = next.starts_with("_Requirements") || next.starts_with("**") && next.contains(":**");
     let underline = next.bytes().all(|byte| matches!(byte, b'-' | b'='));
-    bold_title || label || underline
+    bold_title || next.starts_with("**Step ") || label || underline
 }
 
 fn heading_text(source: &str) -> String {

@@ -1,6 +1,7 @@
 //! From text to a plan: tells the format, runs its reader, and applies the rules that all share.
 
 mod acceptance;
+mod bold_steps;
 mod draft;
 mod kiro;
 pub(super) mod names;
@@ -64,8 +65,11 @@ pub(super) fn read_any_size(text: &str, options: &ReadOptions) -> Result<Documen
 
 fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> {
     let text = decode::markdown_text(text)?;
-    let md = Markdown::parse(&text)?;
+    let mut md = Markdown::parse(&text)?;
     let format = options.format.unwrap_or_else(|| detect(&md));
+    if format == Format::Superpowers {
+        bold_steps::lift(&mut md);
+    }
     let mut draft = Draft::new(&md, Parsed::new(preamble::title(&md, options.file_name)));
     match format {
         Format::Stack => stack::read(&mut draft),

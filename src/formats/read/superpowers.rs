@@ -1,9 +1,10 @@
-//! superpowers plans: `Task N` sections of `Step N` checkboxes, some of which commit.
+//! superpowers plans: `Task N` sections of `Step N` steps, some of which commit.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::bold_steps;
 use super::draft::Draft;
 use super::names::{brief, labelled};
 use super::outline::is_task;
@@ -13,12 +14,13 @@ use crate::formats::pattern;
 
 pub(super) fn recognises(md: &Markdown) -> bool {
     md.headings().any(|(_, heading)| is_task(heading))
-        && sections::is_typical(md, |item| labelled("step", &item.raw).is_some())
+        && (sections::is_typical(md, |item| labelled("step", &item.raw).is_some())
+            || bold_steps::are_typical(md))
 }
 
 pub(super) fn read(draft: &mut Draft) {
     let md = draft.md;
-    let mut tickets = sections::with_steps(md, Steps::Checkboxes, is_task);
+    let mut tickets = sections::with_steps(md, Steps::Items, is_task);
     tickets.iter_mut().for_each(|section| section.body.end = end_of_steps(md, section.body.end));
     sections::read(draft, tickets, |draft, ticket, body| {
         let (mut committed, mut step_depth) = (false, None);
@@ -41,6 +43,8 @@ pub(super) fn read(draft: &mut Draft) {
                 draft.follow_task();
             }
         }
+        // A short task may have a list and no steps.
+        draft.open_phase(ticket);
     });
 }
 

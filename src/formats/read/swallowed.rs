@@ -46,5 +46,6 @@ pub(in crate::formats) fn findings(md: &Markdown) -> Vec<Finding> {
 
 fn is_step(line: &str) -> bool {
     after_marker(line).is_some_and(|text| split_checkbox(text.trim_start()).is_some())
+        || super::bold_steps::is_step(line)
         || line.starts_with("##") && labelled("task", line).is_some()
 }

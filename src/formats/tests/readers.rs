@@ -112,6 +112,29 @@ fn superpowers_steps_outlive_odd_headings() {
 }
 
 #[test]
+fn superpowers_steps_may_be_bold_paragraphs() {
+    let Document { plan, findings, format, .. } =
+        document(include_str!("../../../tests/plans/superpowers-bold.md"));
+    assert_eq!((format, findings), (Format::Superpowers, vec![]));
+    assert_eq!(
+        shape(&plan),
+        [
+            "Countdown / Countdown: Step 1: Write the failing test, Step 2: Commit",
+            "Countdown / Countdown (part 2): Step 3: Add a pause",
+            "Bell / Bell: Step 1: Ring once, Step 2: Commit",
+            "Announce it / Announce it: ",
+        ]
+    );
+    assert_eq!(plan.tickets[1].detail, "**Files:**\n- Modify: `src/main.rs`");
+    assert_eq!(
+        plan.tickets[0].phases[0].tasks[0].detail,
+        "It counts from three.\n\n- Use a fake clock"
+    );
+    let aside = "## Task 1: A\n- a\n\n**Step 1: b**\n## Task 2: C\n- c\n## Task 3: D\n- d\n";
+    assert_eq!(document(aside).format, Format::Outline);
+}
+
+#[test]
 fn kiro() {
     let plan = plan(KIRO);
     assert_eq!(
