@@ -16,6 +16,18 @@ use crate::formats::markdown::{Block, Kind, Markdown};
 use crate::formats::write::tasks::BY_HAND;
 use crate::formats::{Finding, pattern};
 
+/// The keys that people write in a task's YAML block.
+const KEYS: [&str; 8] = [
+    "depends_on",
+    "write_scope",
+    "milestone_end",
+    "approval",
+    "kind",
+    "stacks_on",
+    "slug",
+    "skills",
+];
+
 pub(super) fn recognises(md: &Markdown) -> bool {
     let has_key = |lines: &[&str], keys: &[&str]| {
         lines.iter().any(|line| keys.iter().any(|key| line.trim_start().starts_with(key)))
@@ -235,6 +247,7 @@ fn gates(draft: &mut Draft, ticket: usize, at: usize) -> Result<()> {
         .into_iter()
         .for_each(|(slug, line)| parsed.set_ticket_slug(ticket, &slug, line));
     parsed.plan.tickets[ticket].skills = yaml.list("skills").unwrap_or_default().0;
+    parsed.findings.extend(yaml.misspelt(&KEYS));
     draft.take(at);
     draft.append(Owner::Ticket(ticket), &yaml.rest());
     Ok(())

@@ -96,6 +96,21 @@ impl<'a> Mapping<'a> {
         (!text.trim().is_empty()).then_some((text, line))
     }
 
+    /// A warning for each key that nobody asked for and that is like a missing one of `known`.
+    pub fn misspelt(&self, known: &[&str]) -> Vec<Finding> {
+        let missing: Vec<&str> =
+            known.iter().copied().filter(|key| !self.used.contains(key)).collect();
+        let unused = self.entries.iter().filter(|(key, _)| !known.contains(key));
+        let finding = |(key, lines): &(&str, Range<usize>)| {
+            let meant = likely_key(key, &missing)?;
+            let message = format!(
+                "`{key}` is not a key, so it is only kept as detail; did you mean `{meant}`?"
+            );
+            Some(Finding::warning(self.first + lines.start, message))
+        };
+        unused.filter_map(finding).collect()
+    }
+
     /// The comments, and the keys that nobody asked for, as a fenced block.
     pub fn rest(&self) -> String {
         let mut kept = vec![true; self.lines.len()];
@@ -109,6 +124,17 @@ impl<'a> Mapping<'a> {
         let text = lines.collect::<Vec<_>>().join("\n");
         if text.trim().is_empty() { String::new() } else { format!("```yaml\n{text}\n```") }
     }
+}
+
+/// The one of `keys` that `typed` is a misspelling, a part or another word for.
+fn likely_key<'k>(typed: &str, keys: &[&'k str]) -> Option<&'k str> {
+    let typed = typed.to_lowercase().replace(['-', ' '], "_");
+    let typed = match &*typed {
+        "deps" | "dependencies" | "after" | "needs" | "requires" | "blocked_by" => "depends_on",
+        "scope" | "scopes" | "writes" => "write_scope",
+        other => other,
+    };
+    similar::get_close_matches(typed, keys, 1, 0.75).pop()
 }
 
 fn is_over_limit(error: &YamlError) -> bool {

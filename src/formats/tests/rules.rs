@@ -63,6 +63,18 @@ fn a_slip_in_yaml_loses_no_gate() {
 }
 
 #[test]
+fn a_misspelt_key_is_reported_with_the_one_that_was_meant() {
+    let findings = |key, typed| document(&file(&[("", "a")]).replace(key, typed)).findings;
+    for typed in ["write_scopes", "writeScope", "Write-Scope", "wirte_scope", "scope"] {
+        assert_findings(&findings("write_scope", typed), &[(10, "mean `write_scope`")]);
+    }
+    for typed in ["depends", "dependencies"] {
+        assert_findings(&findings("depends_on", typed), &[(9, "mean `depends_on`")]);
+    }
+    assert_findings(&findings("depends_on", "owner: me\nread_scope: b\ndepends_on"), &[]);
+}
+
+#[test]
 fn unordered_tasks_that_overlap_are_put_in_sequence() {
     let text = file(&[("", "src/**"), ("", "docs"), ("", "src/a.rs"), ("3", "src/b.rs"), ("", "")]);
     let Document { plan, findings, .. } = document(&text);
