@@ -18,7 +18,7 @@ pub(super) fn add(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
         rest = after;
     }
     if checks.is_empty() {
-        return add_manual(draft, ticket, raw, line);
+        return add_prose(draft, ticket, raw, line);
     }
     draft.ticket_mut(ticket).acceptance.extend(checks);
     // A remark after the command is no part of the check, and is not to be lost.
@@ -27,14 +27,20 @@ pub(super) fn add(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
     }
 }
 
-pub(super) fn add_manual(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
+/// Adds a check that the file marks as manual.
+pub(super) fn add_manual(draft: &mut Draft, ticket: usize, raw: &str) {
+    draft.ticket_mut(ticket).acceptance.push(Check::Manual { text: plain(raw) });
+}
+
+/// A bullet that holds no command can only be checked by hand.
+fn add_prose(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
     let text = plain(raw);
     if !is_exact(&text) {
         let message = format!(
             "\"{text}\" is not mechanical, so it is a manual check; \
              write a command that exits 0, or an exact value"
         );
-        // In a plan that stack wrote down, a manual check is somebody's choice.
+        // Only the `tasks` format, as other tools write it, has a rule against this.
         let finding = if draft.parsed.complete { Finding::warning } else { Finding::error };
         draft.report(finding(line, message));
     }
@@ -45,13 +51,6 @@ pub(super) fn add_manual(draft: &mut Draft, ticket: usize, raw: &str, line: usiz
 fn command(raw: &str, first: bool) -> Option<(Check, &str)> {
     static LEAD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?i-u)[,;]? *(and |run:? |running )?"));
-    static SUCCEEDS: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?ix-u) ^ \ * (must\ |should\ )?
-              ( (exits?|returns?\ exit) (\ with)? (\ exit)? (\ code|\ status)? \ (`0`|0\b|zero\b|cleanly\b)
-              | (pass(es)?|succeeds?)\b )",
-        )
-    });
     static PRINTS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?i-u),? *(and )?(prints|outputs)( exactly)?:? *"));
     let after = |words: &Regex, text| words.find(text).map(|found| &text[found.end()..]);
@@ -59,13 +58,49 @@ fn command(raw: &str, first: bool) -> Option<(Check, &str)> {
     let (command, rest) = split_code(after(&LEAD, raw)?)?;
     let command =
         accept_command(&command).filter(|_| rest.is_empty()).map_or(command.clone(), Into::into);
-    let succeeds = after(&SUCCEEDS, rest);
-    let rest = succeeds.unwrap_or(rest);
-    if let Some((text, rest)) = after(&PRINTS, rest).and_then(split_code) {
-        return Some((Check::Command { command, prints: Some(text) }, rest));
-    }
+    let early = exit_status(rest);
+    let rest = early.map_or(rest, |(_, rest)| rest);
+    let (prints, rest) = match after(&PRINTS, rest).and_then(split_code) {
+        Some((text, rest)) => (Some(text), rest),
+        None => (None, rest),
+    };
+    let late = exit_status(rest).filter(|_| early.is_none());
+    let rest = late.map_or(rest, |(_, rest)| rest);
+    let status = early.or(late).map(|(status, _)| status);
     let bare = first && matches!(rest.trim(), "" | ".");
-    (succeeds.is_some() || bare).then_some((Check::Command { command, prints: None }, rest))
+    let is_check = status.is_some() || prints.is_some() || bare;
+    is_check.then(|| {
+        (Check::Command { command: expecting(command, status.unwrap_or(0)), prints }, rest)
+    })
+}
+
+/// The one exit status that opens `text`, and what follows it.
+fn exit_status(text: &str) -> Option<(u8, &str)> {
+    static EXITS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?ix-u) ^ ,? \ * (and\ )? (must\ |should\ )?
+              ( (exits?|returns?\ exit|fails?\ with\ exit) (\ with)? (\ exit)? (\ code|\ status)?
+                \ (`(?<quoted>[0-9]+)`|(?<plain>[0-9]+)\b|zero\b|cleanly\b)
+              | (pass(es)?|succeeds?)\b )",
+        )
+    });
+    static ANOTHER: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^(,? or (`?[0-9]|more|higher|above)|(, |[-–/.])`?[0-9]|\+)"));
+    let found = EXITS.captures(text)?;
+    let number = found.name("quoted").or(found.name("plain"));
+    let status = number.map_or(Some(0), |number| number.as_str().parse().ok())?;
+    let rest = &text[found.get(0)?.end()..];
+    (status == 0 || !ANOTHER.is_match(rest)).then_some((status, rest))
+}
+
+/// A shell line that exits 0 just when `command` exits with `status`.
+fn expecting(command: String, status: u8) -> String {
+    if status == 0 {
+        return command;
+    }
+    // A comment or a here-document would swallow a bracket on its own line.
+    let end = if command.contains(['#', '\n']) { '\n' } else { ' ' };
+    format!("( {command}{end}); test $? -eq {status}")
 }
 
 /// Whether `text` names something to observe, and the exact value that it must have.

@@ -136,7 +136,7 @@ fn ticket_field(draft: &mut Draft, at: usize, field: Field, raw: &str, line: usi
             parsed.plan.tickets[at].write_scope.extend(values(raw));
         }
         Field::Acceptance => acceptance::add(draft, at, raw, line),
-        Field::ManualCheck => acceptance::add_manual(draft, at, raw, line),
+        Field::ManualCheck => acceptance::add_manual(draft, at, raw),
         Field::Milestone => parsed.plan.tickets[at].milestone = parsed.flag("Milestone", raw, line),
         Field::Kind => {
             parsed.plan.tickets[at].kind =

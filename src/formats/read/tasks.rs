@@ -172,7 +172,7 @@ fn task(draft: &mut Draft, ticket: usize, body: Range<usize>) -> Result<()> {
             accepting = true;
         } else if let Some(item) = bullet.filter(|_| accepting) {
             match item.raw.strip_prefix(BY_HAND).filter(|_| draft.parsed.complete) {
-                Some(raw) => acceptance::add_manual(draft, ticket, raw, block.line()),
+                Some(raw) => acceptance::add_manual(draft, ticket, raw),
                 None => acceptance::add(draft, ticket, &item.raw, block.line()),
             }
         } else {

@@ -61,7 +61,17 @@ fn acceptance_bullets_in_other_words() {
         [command("a", None), command("b", None)]
     );
     assert_eq!(checks("`a` exits 0 and prints `ok`").acceptance, [command("a", Some("ok"))]);
-    assert!(matches!(checks("`a` exits 1").acceptance[..], [Check::Manual { .. }]));
+    for (bullet, line, prints) in [
+        ("`a b` exits 1", "( a b ); test $? -eq 1", None),
+        ("`a` fails with exit code `2` and prints `no`", "( a ); test $? -eq 2", Some("no")),
+        ("`a` prints `no` and exits 3", "( a ); test $? -eq 3", Some("no")),
+        ("`a # why` exits 1.", "( a # why\n); test $? -eq 1", None),
+    ] {
+        assert_eq!(checks(bullet).acceptance, [command(line, prints)]);
+    }
+    for bullet in ["`a` exits 1 or 2", "`a` exits 256", "`a` exits non-zero"] {
+        assert!(matches!(checks(bullet).acceptance[..], [Check::Manual { .. }]), "{bullet}");
+    }
     assert_eq!(checks("`a` exits 0 (slow)").detail, "Acceptance: `a` exits 0 (slow)");
 }
 

@@ -96,6 +96,17 @@ fn a_stored_plan_is_checked_by_the_lines_of_its_export() {
 }
 
 #[test]
+fn a_check_that_is_manual_on_purpose_has_no_finding() {
+    let mut plan = plan(TASKS);
+    plan.tickets[0].acceptance.push(crate::model::Check::Manual { text: "Looks right".into() });
+    assert_findings(&check(&plan, &[]), &[]);
+    let export = |format| crate::formats::export(&plan, format).unwrap();
+    assert_findings(&document(&export(Format::Tasks)).findings, &[]);
+    let unmarked = export(Format::Stack).replace("Manual check:** Looks", "Acceptance:** Looks");
+    assert!(document(&unmarked).findings[0].message.contains("not mechanical"));
+}
+
+#[test]
 fn a_single_owner_file_has_one_owner_even_in_sequence() {
     let findings = |first, second, extra: &[&str]| {
         let options = ReadOptions {
