@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::draft::{Draft, Owner};
-use super::names::leading_number;
+use super::names::{labelled, leading_number};
 use super::sections::{self, Steps};
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Block, Item, Markdown};
@@ -26,6 +26,7 @@ fn is_reference(raw: &str) -> bool {
     let label = raw.trim_start_matches(['_', '*']);
     (italic('_') || italic('*')) && raw.contains([':', '：'])
         || ["Requirements:", "Validates:"].iter().any(|start| label.starts_with(start))
+        || raw.starts_with("**") && labelled("property", raw).is_some()
 }
 
 /// A numbered checkbox, whose state its bullets share.

@@ -15,6 +15,18 @@ pub(in crate::formats) fn slug(name: &str, noun: Noun) -> Slug {
     slug_from_prose(&name.replace(is_emoji, " "), noun)
 }
 
+/// What a plan's title is about, without the words that generators put in every title.
+pub(super) fn subject(title: &str) -> &str {
+    static STOCK: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x) ^ (?: (?i-u: (?:implementation\ )? tasks | implementation\ plan ) (?: \s* [:：] | \s+ [-–—] \s ) )?
+                   (.*?) (?i-u: \b implementation\ plan )? $",
+        )
+    });
+    let rest = STOCK.captures(title).and_then(|found| found.get(1)).map(|rest| rest.as_str());
+    rest.filter(|rest| rest.contains(char::is_alphanumeric)).unwrap_or(title)
+}
+
 /// `name`, cut short for places where it is repeated.
 pub(in crate::formats) fn brief(name: &str) -> String {
     const LIMIT: usize = 200;
@@ -47,7 +59,7 @@ pub(super) fn leading_number(raw: &str) -> Option<(&str, &str)> {
 pub(super) fn without_number(name: &str) -> &str {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
-            r"(?x) ^ (?: [^\pL\pN]* (?i-u:task|phase|ticket) \s* \#? [0-9][0-9.]* [a-zA-Z]?
+            r"(?x) ^ (?: [^\pL\pN]* (?i-u:task|phase|ticket|milestone) \s* \#? [0-9][0-9.]* [a-zA-Z]?
                          (?: \s* [:：)] | \.\s | \s+ [-–—] | \s ) \s*
                        | [0-9]+ (?: \.[0-9]+ )* [.)] \s+ )",
         )
@@ -82,6 +94,7 @@ mod tests {
         for (name, expected) in [
             ("Phase 3.1: Wire", "Wire"),
             ("Task 2. Wire", "Wire"),
+            ("Milestone 2: Wire", "Wire"),
             ("Phase 3.1", "Phase 3.1"),
             ("1.2", "1.2"),
         ] {

@@ -49,7 +49,7 @@ pub(in crate::formats) fn approval(required: bool) -> Approval {
 impl Parsed {
     pub fn new(title: Option<String>) -> Self {
         let intent = title.clone().unwrap_or_else(|| "Plan".into());
-        let plan = Plan::new(names::slug(&intent, Noun::Plan), intent, Time::now());
+        let plan = Plan::new(names::slug(names::subject(&intent), Noun::Plan), intent, Time::now());
         let (places, findings, named, numbers, references) = Default::default();
         let plan = Plan { title, ..plan };
         Self { plan, places, findings, complete: false, named, numbers, references }

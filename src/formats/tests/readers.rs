@@ -96,6 +96,34 @@ fn spec_kit() {
 }
 
 #[test]
+fn metadata_under_the_title_is_no_intent() {
+    let plan = |opening: &str| plan(&format!("# Tasks: Menu\n\n{opening}\n\n## A\n- [ ] a\n"));
+    let metadata = "**Input**: The designs\n**Needs:** a plan";
+    let Plan { intent, notes, .. } = plan(metadata);
+    assert_eq!((&*intent, &*notes), ("Tasks: Menu", metadata));
+    let with_goal = "**State:** new\n\n**Goal**: Show the\nmenu\n**Owner:** Ada";
+    let Plan { intent, notes, .. } = plan(with_goal);
+    assert_eq!((&*intent, &*notes), ("Show the menu", with_goal));
+    assert_eq!(plan("**Soup** comes first: always.").intent, "Soup comes first: always.");
+}
+
+#[test]
+fn stock_words_of_a_title_are_no_part_of_the_slug() {
+    for (title, slug) in [
+        ("Tasks: Tea Rooms", "tea-rooms"),
+        ("Tea Rooms Implementation Plan", "tea-rooms"),
+        ("Implementation Plan: Tea Rooms", "tea-rooms"),
+        ("Implementation Plan", "implementation-plan"),
+        ("Tasks view", "tasks-view"),
+    ] {
+        let text = format!("# {title}\n- a\n");
+        let plan = plan(&text);
+        assert_eq!((&*plan.slug, plan.title.as_deref()), (slug, Some(title)));
+        assert_eq!(*crate::formats::Outline::parse(&text).unwrap().slug(), plan.slug);
+    }
+}
+
+#[test]
 fn superpowers() {
     let Document { plan, findings, .. } = document(SUPERPOWERS);
     assert_findings(&findings, &[]);
@@ -160,6 +188,8 @@ fn kiro() {
     assert!(
         plan.tickets[0].phases[1].tasks[0].optional && plan.tickets[1].phases[0].tasks[0].parallel
     );
+    let property = "- [ ] 1. A\n  - **Property 2: Order**\n  - a\n  - _Requirements: 1_\n";
+    assert_eq!(shape(&super::plan(property)), ["A / A: a"]);
     let headed = "## 1. Base\n- [ ] 1.1 A\n  - a\n  - _Requirements: 1_\n## 2. Top\n- [x] 2.1 B\n";
     assert_eq!(shape(&super::plan(headed)), ["Base / A: a", "Top / B: x B"]);
 }
