@@ -200,3 +200,22 @@ fn an_abandoned_ticket_may_be_left_out_and_takes_no_new_work() {
         edit(&plan, SOURCE, &[("\n## Middleware", "### More\n- [ ] a\n## Middleware")]).is_err()
     );
 }
+
+fn approved() -> Plan {
+    let mut plan = under_way();
+    let granted = Approval::Granted { by: "Ada".into(), at: crate::model::Time::now() };
+    plan.tickets[1].phases[0].tasks[1].approval = granted;
+    plan
+}
+
+#[test]
+fn a_reworded_task_is_held_again() {
+    let plan = approved();
+    let reworded = ("Switch it on [approval]", "Switch it on everywhere");
+    let new = edit(&plan, SOURCE, &[reworded]).unwrap().plan;
+    let [was, is] = [&plan, &new].map(|plan| &plan.tickets[1].phases[0].tasks[1]);
+    assert_eq!((is.id, &is.approval), (was.id, &Approval::Required));
+    let ticked = ("[ ] Switch", "[x] Switch");
+    assert_eq!(edit(&plan, SOURCE, &[reworded, ticked]).unwrap_err().code, Code::ApprovalRequired);
+    assert!(edit(&plan, SOURCE, &[ticked]).is_ok());
+}

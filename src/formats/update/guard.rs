@@ -132,6 +132,18 @@ fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
             && matches!(task.status, TaskStatus::InProgress | TaskStatus::Done)
         {
             old.require_task_approved(at).map_err(|error| held(error, "a file cannot tick it"))?;
+            if matches!(was.approval, Approval::Granted { .. })
+                && task.approval == Approval::Required
+            {
+                return Err(Error::new(
+                    Code::ApprovalRequired,
+                    format!(
+                        "{} was approved in other words, so a file cannot reword it and tick it",
+                        old.task_label(at)
+                    ),
+                    format!("leave it unticked in the file, then run `stack task approve {at}`"),
+                ));
+            }
         }
         if was.approval == Approval::Required && task.approval == Approval::NotNeeded {
             old.require_task_approved(at)

@@ -178,7 +178,11 @@ impl Merge<'_> {
                 } else {
                     progress(old[was].status, new[is].status)
                 },
-                approval: self.approval(&old[was].approval, &new[is].approval),
+                approval: match old[was].approval {
+                    // It was given to other words.
+                    Approval::Granted { .. } if old[was].text != new[is].text => Approval::Required,
+                    _ => self.approval(&old[was].approval, &new[is].approval),
+                },
                 ..new[is].clone()
             },
             // A held task that is moved to another phase is still held.
