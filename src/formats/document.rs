@@ -6,6 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Format;
+use super::shown::Shown;
 use crate::model::{On, Plan, Task, TaskStatus, Ticket, TicketId};
 
 /// A plan file, read.
@@ -20,6 +21,8 @@ pub struct Document {
     pub findings: Vec<Finding>,
     /// Whether the file has a place for everything in a plan, so that what it omits is meant.
     pub(super) complete: bool,
+    /// What it shows of the things that a file cannot change, by line.
+    pub(super) shown: Vec<(usize, Shown)>,
     /// Whether it was written from the plan as it is now, so that an unticked box is meant too.
     pub(crate) is_current: bool,
 }

@@ -21,6 +21,7 @@ mod outline;
 mod read;
 mod rules;
 pub(crate) mod scope;
+mod shown;
 mod update;
 mod write;
 

@@ -15,6 +15,7 @@ mod stack;
 mod superpowers;
 pub(super) mod swallowed;
 mod tasks;
+mod unread;
 mod yaml;
 
 use super::markdown::Markdown;
@@ -58,9 +59,9 @@ pub(super) fn read_any_size(text: &str, options: &ReadOptions) -> Result<Documen
     };
     parsed.resolve();
     rules::apply(&mut parsed, format, &options.single_owner);
-    let Parsed { plan, mut findings, complete, .. } = parsed;
+    let Parsed { plan, mut findings, complete, shown, .. } = parsed;
     findings.sort_by_key(|finding| finding.line);
-    Ok(Document { plan, format, findings, complete, is_current: false })
+    Ok(Document { plan, format, findings, complete, shown, is_current: false })
 }
 
 fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::names;
 use crate::formats::Finding;
+use crate::formats::shown::{Fact, Shown};
 use crate::model::naming::{Noun, choose_slug, slug};
 use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
 
@@ -14,6 +15,7 @@ pub(in crate::formats) struct Parsed {
     pub findings: Vec<Finding>,
     /// Whether the file is in a form that `stack` writes.
     pub complete: bool,
+    pub shown: Vec<(usize, Shown)>,
     /// The tickets whose slugs the file gives.
     named: HashSet<usize>,
     numbers: HashMap<String, usize>,
@@ -52,7 +54,16 @@ impl Parsed {
         let plan = Plan::new(names::slug(names::subject(&intent), Noun::Plan), intent, Time::now());
         let (places, findings, named, numbers, references) = Default::default();
         let plan = Plan { title, ..plan };
-        Self { plan, places, findings, complete: false, named, numbers, references }
+        Self {
+            plan,
+            places,
+            findings,
+            complete: false,
+            shown: Vec::new(),
+            named,
+            numbers,
+            references,
+        }
     }
 
     pub fn add_ticket(&mut self, name: String, line: usize) -> usize {
@@ -60,6 +71,10 @@ impl Parsed {
         self.plan.tickets.push(Ticket::new(slug, name, self.plan.created_at));
         self.places.push(Place { heading: line, depends_on: line, write_scope: line });
         self.places.len() - 1
+    }
+
+    pub fn show(&mut self, line: usize, fact: Fact, owner: &str, value: &str) {
+        self.shown.push((line, Shown { fact, owner: owner.into(), value: value.into() }));
     }
 
     /// `text` as one of the words that `T` takes, or else a finding that lists them.

@@ -1,12 +1,15 @@
 //! The `stack` format: what `plan render` and `plan export` write, and people then edit.
 
+use std::ops::Range;
+
 use super::draft::{Draft, Owner};
 use super::parsed::approval;
-use super::{acceptance, names, sections};
+use super::{acceptance, names, sections, unread};
 use crate::formats::Finding;
 use crate::formats::field::Field;
 use crate::formats::markdown::inline::{plain, split_code};
 use crate::formats::markdown::{Block, Item, Markdown, split_checkbox};
+use crate::formats::shown::Fact;
 use crate::formats::write::stack::BANNER;
 use crate::model::{PhaseStatus, TaskStatus, TicketStatus};
 
@@ -31,10 +34,15 @@ pub(super) fn read(draft: &mut Draft) {
     if let Some(lines) = md.front_matter.clone() {
         draft.append(Owner::Notes, &md.prose(lines));
     }
+    let is_view = banner(md).is_some_and(|at| md.joined(&md.blocks[at]).contains("plan render`"));
+    let mut retitled = None;
     if let Some((at, heading)) = md.title() {
         draft.take(at);
         if let Ok(slug) = heading.raw.parse() {
             (draft.parsed.plan.slug, draft.parsed.plan.title) = (slug, None);
+            draft.parsed.show(md.blocks[at].line(), Fact::PlanSlug, "", &heading.raw);
+        } else {
+            retitled.clone_from(&draft.parsed.plan.title);
         }
         if let Some(block) = md.blocks.get(at + 1).filter(|block| block.is_paragraph()) {
             draft.parsed.plan.intent =
@@ -43,14 +51,26 @@ pub(super) fn read(draft: &mut Draft) {
         }
     }
     let tickets = sections::find(md, |heading| heading.level == 2);
-    for at in 0..tickets.first().and_then(|first| first.heading).unwrap_or(md.blocks.len()) {
+    let opening = 0..tickets.first().and_then(|first| first.heading).unwrap_or(md.blocks.len());
+    unread::warn(draft, opening.clone(), false, is_view);
+    for at in opening.clone() {
         let block = &md.blocks[at];
         if field(block).is_some_and(|(field, value)| plan_field(draft, field, value, block.line()))
         {
             draft.take(at);
         }
     }
+    // `stack` heads the file with the slug, so any other heading is an edit, and wins.
+    if retitled.is_some() && retitled != draft.parsed.plan.title {
+        draft.parsed.plan.title = retitled;
+        if let Some((line, _)) = last_field(md, opening, Field::Title) {
+            let message = "the heading gives the title, so this `Title` is replaced by it";
+            draft.report(Finding::warning(line, message));
+        }
+    }
     sections::read(draft, tickets, |draft, ticket, body| {
+        unread::warn(draft, body.clone(), true, is_view);
+        show_state(draft, ticket, body.clone());
         for at in body {
             let line = md.blocks[at].line();
             let known = |(field, value)| ticket_field(draft, ticket, field, value, line);
@@ -59,6 +79,34 @@ pub(super) fn read(draft: &mut Draft) {
             }
         }
     });
+}
+
+/// The line and the value of the field that counts.
+fn last_field<'a>(
+    md: &'a Markdown,
+    blocks: Range<usize>,
+    wanted: Field,
+) -> Option<(usize, &'a str)> {
+    md.blocks[blocks].iter().rev().find_map(|block| {
+        let (_, raw) = field(block).filter(|&(field, _)| field == wanted)?;
+        Some((block.line(), raw))
+    })
+}
+
+pub(super) fn is_dropped(status: &str) -> bool {
+    matches!(&*single(status), "dropped" | "abandoned")
+}
+
+fn show_state(draft: &mut Draft, ticket: usize, body: Range<usize>) {
+    let (name, heading) =
+        (draft.ticket_mut(ticket).name.clone(), draft.parsed.places[ticket].heading);
+    for (fact, field, word) in [
+        (Fact::Abandoned, Field::Status, "abandoned"),
+        (Fact::TicketApproved, Field::Approval, "given"),
+    ] {
+        let (line, raw) = last_field(draft.md, body.clone(), field).unwrap_or((heading, ""));
+        draft.parsed.show(line, fact, &name, if raw.starts_with(word) { raw } else { "" });
+    }
 }
 
 fn lines_of(raw: &[String]) -> String {
@@ -75,7 +123,7 @@ fn labelled(block: &Block) -> Option<(&str, &str)> {
     }
 }
 
-fn field(block: &Block) -> Option<(Field, &str)> {
+pub(super) fn field(block: &Block) -> Option<(Field, &str)> {
     labelled(block).and_then(|(label, value)| Some((label.parse().ok()?, value)))
 }
 
@@ -122,7 +170,7 @@ fn ticket_field(draft: &mut Draft, at: usize, field: Field, raw: &str, line: usi
         _ if raw.is_empty() => {}
         // What git and the lifecycle say never comes from a file.
         Field::Branch | Field::StacksOn => {}
-        Field::Status if !matches!(&*single(raw), "dropped" | "abandoned") => {}
+        Field::Status if !is_dropped(raw) => {}
         Field::Status => parsed.plan.tickets[at].status = TicketStatus::Dropped,
         Field::Slug => parsed.set_ticket_slug(at, &single(raw), line),
         Field::Skills => parsed.plan.tickets[at].skills.extend(values(raw)),
@@ -155,9 +203,12 @@ fn ticket_field(draft: &mut Draft, at: usize, field: Field, raw: &str, line: usi
 pub(super) fn work(draft: &mut Draft, ticket: usize, at: usize) {
     let block = &draft.md.blocks[at];
     if let Some(heading) = block.heading().filter(|heading| heading.level == 3) {
-        let (raw, dropped) = names::unstrike(without_commit(&heading.raw));
+        let (raw, commit) = split_commit(&heading.raw);
+        let (raw, dropped) = names::unstrike(raw);
         let phase = draft.phase(ticket, plain(raw));
         phase.status = if dropped { PhaseStatus::Dropped } else { PhaseStatus::Active };
+        let name = phase.name.clone();
+        draft.parsed.show(block.line(), Fact::Commit, &name, commit);
     } else if let Some((label, _)) =
         labelled(block).filter(|_| draft.owner == Owner::Ticket(ticket))
     {
@@ -166,16 +217,24 @@ pub(super) fn work(draft: &mut Draft, ticket: usize, at: usize) {
         draft.report(Finding::warning(block.line(), message));
         draft.prose(at);
     } else if let Some(item) = block.item().and_then(|item| task(item, block.depth)) {
-        draft.task(ticket, at, &item);
+        let text = draft.task(ticket, at, &item).text.clone();
+        let approved = item.raw.contains(" [approved]") && !text.contains("[approved]");
+        draft.parsed.show(
+            block.line(),
+            Fact::TaskApproved,
+            &text,
+            if approved { "yes" } else { "" },
+        );
     } else {
         draft.prose(at);
     }
 }
 
-fn without_commit(raw: &str) -> &str {
+/// A phase's heading as its name and its commit, which is empty if it has none.
+fn split_commit(raw: &str) -> (&str, &str) {
     let split = raw.strip_suffix(']').and_then(|rest| rest.rsplit_once(" ["));
     let is_commit = |id: &str| id.len() == 7 && id.bytes().all(|byte| byte.is_ascii_hexdigit());
-    split.filter(|(_, id)| is_commit(id)).map_or(raw, |(name, _)| name)
+    split.filter(|(_, id)| is_commit(id)).unwrap_or((raw, ""))
 }
 
 /// The task that `item` is. A nested bullet with no checkbox is detail.

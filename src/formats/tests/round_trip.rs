@@ -123,7 +123,7 @@ proptest! {
             let document = document(&text);
             prop_assert_eq!(document.format, format);
             prop_assert_eq!(essence(&document.plan), essence(&plan), "{}", text);
-            let updated = update(&plan, &document).unwrap();
+            let updated = update(&plan, &Document { is_current: true, ..document }).unwrap();
             prop_assert_eq!((&updated.plan, updated.changes), (&plan, vec![]));
         }
     }

@@ -219,3 +219,53 @@ fn a_reworded_task_is_held_again() {
     assert_eq!(edit(&plan, SOURCE, &[reworded, ticked]).unwrap_err().code, Code::ApprovalRequired);
     assert!(edit(&plan, SOURCE, &[ticked]).is_ok());
 }
+
+/// As `plan edit --editor` applies one edit.
+fn edit_current(plan: &Plan, from: &str, to: &str) -> (Document, Result<Updated>) {
+    let text = export(plan, Format::Stack).unwrap();
+    assert!(text.contains(from), "{from}");
+    let document = Document { is_current: true, ..document(&text.replacen(from, to, 1)) };
+    let updated = update(plan, &document);
+    (document, updated)
+}
+
+#[test]
+fn a_changed_heading_is_the_new_title() {
+    let (document, updated) = edit_current(&under_way(), "# limits", "# Fair use");
+    let plan = updated.unwrap().plan;
+    assert_eq!((&*plan.slug, plan.title.as_deref()), ("limits", Some("Fair use")));
+    assert_findings(&document.findings, &[(7, "`Title` is replaced")]);
+}
+
+#[test]
+fn a_typed_field_that_has_no_effect_is_reported() {
+    let plan = under_way();
+    for label in ["Status", "Branch", "Stacks on", "Slug"] {
+        let (document, _) =
+            edit_current(&plan, "- **Slug", &format!("- **{label}:** done\n- **Slug"));
+        assert_findings(&document.findings, &[(11, label)]);
+    }
+    let (document, _) = edit_current(&plan, "- **Title", "- **Status:** completed\n- **Title");
+    assert_findings(&document.findings, &[(7, "`Status`")]);
+    assert_findings(&super::document(&crate::formats::render(&plan, "stack/")).findings, &[]);
+}
+
+#[test]
+fn an_edit_to_what_is_only_shown_is_reported() {
+    let mut plan = approved();
+    plan.tickets[1].approval = Approval::Required;
+    plan.tickets[2].status = TicketStatus::Abandoned;
+    for (from, to, expected) in [
+        ("# limits", "# quotas", "line 3: this heading is the plan's slug"),
+        ("[abababa]", "[1234567]", "line 13: a phase's commit"),
+        (" [abababa]", "", "line 13: a phase's commit"),
+        ("required", "given", "line 25: a file cannot give"),
+        ("[approved]", "[approval]", "line 30: a file cannot give or take back"),
+        ("- **Status:** abandoned\n", "", "line 32: a file cannot abandon"),
+    ] {
+        let error = edit_current(&plan, from, to).1.unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+    let changes = edit_current(&plan, "Count [abababa]", "Tally").1.unwrap().changes;
+    assert!(changes.len() == 2 && changes[1].starts_with("! line 13: "), "{changes:?}");
+}

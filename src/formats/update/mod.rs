@@ -3,6 +3,7 @@
 mod changes;
 mod guard;
 mod pairing;
+mod unapplied;
 
 use std::collections::{HashMap, HashSet};
 
@@ -20,6 +21,8 @@ use pairing::{Key, Slot, is_replaceable, pair};
 pub(crate) struct Updated {
     pub plan: Plan,
     /// A short line for each difference. Empty if the plan is as it was.
+    ///
+    /// Last come the edits that could not be applied, each as `! line N: …`.
     pub changes: Vec<String>,
 }
 
@@ -44,7 +47,18 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     let plan = merge.plan(current, &edited.plan);
     guard::check(current, &plan)?;
     plan.check_order()?;
-    Ok(Updated { changes: changes::list(current, &plan), plan })
+    let mut changes = changes::list(current, &plan);
+    let unapplied =
+        if edited.is_current { unapplied::findings(edited, &plan)? } else { Vec::new() };
+    if changes.is_empty() && !unapplied.is_empty() {
+        let lines: Vec<String> = unapplied.iter().map(ToString::to_string).collect();
+        return Err(invalid(
+            format!("nothing was changed:\n{}", lines.join("\n")),
+            "leave those lines as they were",
+        ));
+    }
+    changes.extend(unapplied.iter().map(|finding| format!("! {finding}")));
+    Ok(Updated { plan, changes })
 }
 
 struct Merge<'a> {

@@ -1,0 +1,37 @@
+//! Fields of the `stack` format that someone typed and that reading passes over.
+
+use std::ops::Range;
+
+use super::draft::Draft;
+use super::stack::{field, is_dropped};
+use crate::formats::Finding;
+use crate::formats::field::Field;
+
+/// Reports the fields of the plan, or of a ticket, that will have no effect.
+///
+/// The view that `plan render` writes has statuses and branches that nobody typed.
+pub(super) fn warn(draft: &mut Draft, blocks: Range<usize>, of_ticket: bool, is_view: bool) {
+    use Field::*;
+    let md = draft.md;
+    let mut seen = Vec::new();
+    for block in md.blocks[blocks].iter().rev() {
+        let Some((field, raw)) = field(block).filter(|(_, raw)| !raw.is_empty()) else { continue };
+        let why = match field {
+            Status if of_ticket && is_dropped(raw) => continue,
+            Status if !is_view => "follows from the work, so a file cannot set it",
+            Branch if of_ticket && !is_view => {
+                "follows from the ticket's slug, so a file cannot set it"
+            }
+            StacksOn if of_ticket && !is_view => "is only shown; set it with `On`",
+            Title | Type | Source | Branch | Base | Slug | On | Milestone | Kind | Approval => {
+                if !seen.contains(&field) {
+                    seen.push(field);
+                    continue;
+                }
+                "is given again below, and the last one counts; remove one"
+            }
+            _ => continue,
+        };
+        draft.report(Finding::warning(block.line(), format!("`{field}` {why}")));
+    }
+}
