@@ -52,7 +52,7 @@ fn refusal(glob: &str, why: impl std::fmt::Display) -> Error {
 }
 
 /// One glob, taken apart so that it can be compared with another.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Pattern {
     segments: Vec<String>,
 }
@@ -88,6 +88,14 @@ impl Pattern {
 
     fn is_literal(&self) -> bool {
         !self.segments.iter().any(|segment| segment.contains(WILD))
+    }
+
+    /// Whether it covers every path that begins with its [`prefix`](Self::prefix).
+    pub fn is_whole_folder(&self) -> bool {
+        match self.segments.iter().position(|segment| segment.contains(WILD)) {
+            Some(at) => self.segments[at..] == ["**"],
+            None => self.readings().any(|reading| reading.last() == Some(&"**")),
+        }
     }
 
     /// What every path that it covers begins with, if a `/` is put after the path.

@@ -81,8 +81,22 @@ fn unordered_tasks_that_overlap_are_put_in_sequence() {
     assert_findings(&findings, &[(20, "\"T1\" (`src/**`)"), (30, "\"T4\""), (30, "\"T2\"")]);
     assert_eq!(graph::groups(&plan), [vec![0, 1], vec![2], vec![3], vec![4]]);
     assert_findings(&check(&plan, &[]), &[]);
+    // A name that passes for a file does not stand in for what is inside it.
+    let dotted = file(&[("", "a.b/x"), ("1", "a.b"), ("", "'**/x'")]);
+    assert_findings(&document(&dotted).findings, &[(20, "\"T1\"")]);
     // The later task comes first here, and sequencing must not close a circle.
     assert_findings(&document(&file(&[("2", "a"), ("3", "b"), ("", "a")])).findings, &[]);
+}
+
+#[test]
+fn a_pile_of_overlapping_tasks_becomes_one_chain() {
+    let scope = |n: usize| match n % 3 {
+        0 => "src/**".to_owned(),
+        _ => format!("src/**/*{n}*"),
+    };
+    let scopes = Vec::from_iter((0..300).map(scope));
+    let plan = plan(&file(&Vec::from_iter(scopes.iter().map(|scope| ("", &**scope)))));
+    assert!((1..300).all(|at| plan.dependencies(at) == [at - 1]));
 }
 
 #[test]
@@ -177,7 +191,7 @@ proptest! {
     }
 
     #[test]
-    fn sequencing_orders_every_overlap(tasks in proptest::collection::vec(("[1-6]?", "(a|b|a/x|a/y|b/x)"), 6)) {
+    fn sequencing_orders_every_overlap(tasks in proptest::collection::vec(("[1-6]?", "(a|b|a/|a/x|a/y|b/x)"), 6)) {
         let Document { plan, findings, .. } = document(&file(&Vec::from_iter(tasks.iter().map(|(a, b)| (&**a, &**b)))));
         if !findings.iter().any(|it| it.blocks_import) {
             prop_assert!(plan.check_order().is_ok());
