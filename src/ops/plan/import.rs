@@ -191,7 +191,7 @@ impl Workspace {
         applied.map_err(|error: Error| match draft.keep() {
             Ok(path) => {
                 let hint = format!(
-                    "{}. Your edit is kept: `stack plan import --update {}` applies it",
+                    "{}. Your edit is kept in {}; once it is mended, `stack plan import --update` takes that file",
                     error.hint,
                     path.display()
                 );
