@@ -79,6 +79,16 @@ pub enum Code {
     HookVeto,
     HookFailed,
 
+    // Forges.
+    NoForge,
+    NoToken,
+    ForgeDenied,
+    ForgeRefused,
+    ForgeUnavailable,
+    NoReview,
+    ChecksFailed,
+    ReviewGate,
+
     // What lies beneath.
     Git,
     Database,
@@ -105,7 +115,7 @@ impl Code {
     pub fn kind(self) -> Kind {
         match self {
             Self::Usage => Kind::Usage,
-            Self::Conflict | Self::ApprovalRequired => Kind::Stopped,
+            Self::Conflict | Self::ApprovalRequired | Self::ReviewGate => Kind::Stopped,
             Self::HookFailed => Kind::HookFailed,
             _ => Kind::Failed,
         }

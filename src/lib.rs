@@ -5,6 +5,7 @@
 
 mod cli;
 mod error;
+mod forge;
 pub mod formats;
 mod git;
 mod hooks;

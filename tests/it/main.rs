@@ -6,6 +6,7 @@ mod adopt;
 mod amend;
 mod commit_phase;
 mod conflicts;
+mod forges;
 mod gates;
 mod harness;
 mod hook_scripts;
