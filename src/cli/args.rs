@@ -115,6 +115,8 @@ pub(super) enum Command {
         #[arg(long)]
         push: bool,
     },
+    /// Merge the stack's reviews from the bottom, as far as a ticket
+    Land(forge::Land),
     /// Go on after a conflict, with the staged resolution
     Continue {
         /// Accept files that still hold conflict markers
@@ -133,6 +135,9 @@ pub(super) enum Command {
     /// List, install, trust and retry lifecycle hooks
     #[command(subcommand)]
     Hooks(hooks::Command),
+    /// Publish and look at reviews on GitHub, GitLab or Gitea
+    #[command(subcommand)]
+    Forge(forge::Command),
     /// Find where the plan and git disagree
     Doctor {
         /// Repair what can be repaired
@@ -184,6 +189,8 @@ impl Command {
             Self::Continue { allow_markers } => {
                 Ok(Reply::rewritten(cx.workspace()?.resume(*allow_markers)?, "Done"))
             }
+            Self::Land(args) => args.run(cx),
+            Self::Forge(command) => command.run(cx),
             Self::Abort => history::abort(cx),
             Self::Undo => history::travel(cx, Direction::Undo),
             Self::Redo => history::travel(cx, Direction::Redo),

@@ -90,7 +90,7 @@ impl Reply {
         }
     }
 
-    fn stopped(conflict: Conflict) -> Self {
+    pub fn stopped(conflict: Conflict) -> Self {
         let place = screens::conflict::place(&conflict);
         let error = Error::new(
             Code::Conflict,

@@ -104,6 +104,39 @@ impl Repo {
         }))
     }
 
+    /// The address that `remote` is configured with. An `insteadOf` alias is expanded only if it is no URL itself.
+    pub fn remote_url(&self, remote: &str) -> Result<String> {
+        match self.config()?.get(&format!("remote.{remote}.url")) {
+            Some(url) if url.contains("://") || url.contains('@') => Ok(url.to_owned()),
+            _ => self.git("remote").args(["get-url", "--", remote]).line(),
+        }
+    }
+
+    /// Deletes a branch on the remote, but only if it is at `tip`.
+    pub fn delete_on_remote(
+        &self,
+        remote: &str,
+        branch: &Branch,
+        tip: CommitId,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let (lease, refspec) =
+            (format!("--force-with-lease={}:{tip}", branch.full()), format!(":{}", branch.full()));
+        let git = self.git("push").args([
+            "--quiet",
+            "--no-verify",
+            "--no-follow-tags",
+            &lease,
+            "--",
+            remote,
+            &refspec,
+        ]);
+        match transfer(git, &format!("Deleting {branch} on {remote}"), progress)? {
+            done if done.succeeded => Ok(()),
+            done => Err(Error::new(Code::PushFailed, done.stderr.trim(), "delete it on the forge")),
+        }
+    }
+
     /// Asks the remote where these branches are now.
     pub fn ask_remote(
         &self,

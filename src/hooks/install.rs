@@ -27,6 +27,7 @@ use crate::sys;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Bundle {
+    Forge,
     Gh,
     Glab,
     Log,
@@ -36,6 +37,7 @@ pub(crate) enum Bundle {
 impl Bundle {
     pub fn purpose(self) -> &'static str {
         match self {
+            Self::Forge => "open and update reviews on GitHub, GitLab or Gitea at every submit",
             Self::Gh => "open a GitHub pull request when a ticket is completed",
             Self::Glab => "open a GitLab merge request when a ticket is completed",
             Self::Log => "append every event to stack/events.log in the git folder",
@@ -68,6 +70,11 @@ impl Hooks<'_> {
             self.local_folder().join(format!("{event}.d")).join(name)
         };
         Ok(match bundle {
+            Bundle::Forge => [EventKind::TicketPushed, EventKind::TicketReadyForReview]
+                .map(|event| {
+                    (at(event, "forge-publish"), include_str!("../../hooks/forge-publish"))
+                })
+                .into(),
             Bundle::Gh => vec![(
                 at(EventKind::TicketCompleted, "gh-pull-request"),
                 include_str!("../../hooks/gh-pull-request"),

@@ -20,5 +20,7 @@ pub use lifecycle::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};
 pub use naming::{Branch, Slug};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
 pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Span};
-pub(crate) use review::{Checks, Decision, ReviewNumber, ReviewState};
+pub(crate) use review::{
+    Checks, Decision, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
+};
 pub(crate) use select::{PhaseAt, TaskAt};

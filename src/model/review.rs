@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Branch, CommitId, Time};
+
 /// A pull or merge request's number in its repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct ReviewNumber(pub u64);
@@ -50,4 +52,36 @@ pub(crate) enum Decision {
     /// Someone approves, and nobody asks for changes.
     Approved,
     ChangesRequested,
+}
+
+/// A ticket's review at the last look. It is stored, so a new field needs a default.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct ReviewRecord {
+    pub url: String,
+    /// `None` where a hook of the user's gave only the address.
+    pub seen: Option<Sighting>,
+    /// What was last published, so that only our own changes overrule a person's.
+    pub sent: Option<Sent>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub number: ReviewNumber,
+    /// The branch that it is a review of.
+    pub head: Branch,
+    pub base: String,
+    pub state: ReviewState,
+    pub checks: Checks,
+    pub decision: Decision,
+    pub head_sha: Option<CommitId>,
+    pub merged_as: Option<CommitId>,
+    pub at: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Sent {
+    pub title: String,
+    pub draft: bool,
+    /// Of all that was published, and of the pushed commit.
+    pub digest: String,
 }

@@ -5,9 +5,10 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::reviews::description::describe;
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView};
-use super::{Workspace, review};
+use super::{Invite, Workspace};
 use crate::error::Result;
 use crate::hooks::HookRun;
 use crate::model::{EventKind, PhaseAt, Plan, TicketStatus, Veto};
@@ -19,12 +20,20 @@ pub(super) struct Fired {
     kind: EventKind,
     /// The ticket, and its status at that moment: one command may take it through several.
     ticket: Option<(usize, TicketStatus)>,
-    pub phase: Option<usize>,
+    phase: Option<usize>,
+    /// What `submit` was asked to do for the ticket's review.
+    #[serde(default)]
+    pub invite: Invite,
 }
 
 impl Fired {
     pub fn new(kind: EventKind, plan: &Plan, ticket: Option<usize>) -> Self {
-        Self { kind, ticket: ticket.map(|index| (index, plan.tickets[index].status)), phase: None }
+        Self {
+            kind,
+            ticket: ticket.map(|index| (index, plan.tickets[index].status)),
+            phase: None,
+            invite: Invite::default(),
+        }
     }
 
     pub fn phase_committed(plan: &Plan, at: PhaseAt) -> Self {
@@ -56,9 +65,9 @@ impl Workspace {
         fired: &[Fired],
     ) -> Result<Vec<Event>> {
         let mut events = Vec::new();
-        for Fired { kind, ticket, phase } in fired {
+        for Fired { kind, ticket, phase, invite } in fired {
             if self.has_listeners(kind)? {
-                events.push(self.event(*kind, stack, *ticket, *phase)?);
+                events.push(self.event(*kind, stack, *ticket, *phase, invite)?);
             }
         }
         Ok(events)
@@ -75,8 +84,13 @@ impl Workspace {
         if self.dry_run || !self.has_listeners(&veto)? {
             return Ok(());
         }
-        let event =
-            self.event(veto, stack, Some((ticket, stack.plan.tickets[ticket].status)), phase)?;
+        let event = self.event(
+            veto,
+            stack,
+            Some((ticket, stack.plan.tickets[ticket].status)),
+            phase,
+            &Invite::default(),
+        )?;
         self.hooks().ask(&event, &mut self.aftermath.borrow_mut().hooks)
     }
 
@@ -86,6 +100,7 @@ impl Workspace {
         stack: &Stack,
         ticket: Option<(usize, TicketStatus)>,
         phase: Option<usize>,
+        invite: &Invite,
     ) -> Result<Event<Kind>> {
         let plan = &stack.plan;
         let view =
@@ -108,6 +123,8 @@ impl Workspace {
             ("TICKET_NAME", text(view.map(|ticket| &ticket.name))),
             ("TICKET_STATUS", text(view.map(|ticket| ticket.status))),
             ("TICKET_MERGED", text(view.map(|ticket| ticket.merged))),
+            ("REVIEW_REVIEWERS", invite.reviewers.join(",")),
+            ("REVIEW_LABELS", invite.labels.join(",")),
             ("PHASE_NAME", text(phase.map(|phase| &phase.name))),
         ];
         let tickets = plan.tickets.iter().zip(1..).map(|(ticket, position)| {
@@ -122,9 +139,7 @@ impl Workspace {
             })
         });
         let review = match ticket {
-            Some((index, _)) => {
-                Some(review::describe(plan, index, &self.passed_checks(plan, index)?))
-            }
+            Some((index, _)) => Some(describe(stack, index, &self.passed_checks(plan, index)?)),
             None => None,
         };
         let id = EventId::random();

@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::survey::Stack;
 use super::verify::Verified;
-use super::{TicketView, Workspace};
+use super::{Invite, TicketView, Workspace};
 use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult};
 use crate::model::text::{count, list};
-use crate::model::{Cut, EventKind, Move, PlanStatus, TicketId, Veto};
+use crate::model::{Cut, EventKind, Move, PlanStatus, TicketId, TicketStatus, Veto};
 
 /// Which tickets to submit.
 #[derive(Clone, Debug)]
@@ -18,6 +18,8 @@ pub(crate) enum Selection {
     All,
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,
+    /// Those that were pushed before. One that is in progress stays a draft.
+    Pushed,
 }
 
 #[derive(Debug)]
@@ -26,6 +28,20 @@ pub(crate) struct SubmitOptions {
     pub draft: bool,
     pub complete: bool,
     pub no_verify: bool,
+    /// For the hooks that open reviews.
+    pub invite: Invite,
+}
+
+impl SubmitOptions {
+    pub fn of(selection: Selection) -> Self {
+        Self {
+            selection,
+            draft: false,
+            complete: false,
+            no_verify: false,
+            invite: Invite::default(),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -54,7 +70,7 @@ struct Sending {
 
 impl Workspace {
     pub(crate) fn submit(&self, options: &SubmitOptions) -> Result<Submitted> {
-        let stack = self.stack()?;
+        let mut stack = self.stack()?;
         if let Some(paused) =
             self.paused()?.filter(|paused| paused.rewrite.plan.id == stack.plan.id)
         {
@@ -78,6 +94,12 @@ impl Workspace {
                 .map(|(&index, _)| index);
             verified = self.require_verified(&stack, &finished.collect::<Vec<_>>())?;
         }
+        self.retarget_before_push(&mut stack).map_err(|error| Error {
+            message: format!(
+                "nothing was pushed, because reviews must be retargeted first: {error}"
+            ),
+            ..error
+        })?;
         let lease = |index: usize| stack.plan.tickets[index].pushed.map(|span| span.tip);
         let pushes = chosen.iter().zip(&sending).map(|(&index, ticket)| Push {
             branch: ticket.cut.branch.clone(),
@@ -98,7 +120,7 @@ impl Workspace {
             self.push(&remote, &mut pushes, &sending, !options.no_verify)?
         };
 
-        let (stack, tickets) = self.record_push(&sending, &report, options.complete)?;
+        let (stack, tickets) = self.record_push(&sending, &report, options)?;
         if !report.succeeded {
             return Err(push_failure(&remote, &pushes, &report));
         }
@@ -117,8 +139,13 @@ impl Workspace {
         }
         let cut = stack.require_branch(index)?.clone();
         let open = ticket.open_phases().count();
-        let draft = options.draft
-            || (matches!(options.selection, Selection::Publishable) && !stack.is_reviewable(index));
+        let draft = match options.selection {
+            Selection::Publishable => !stack.is_reviewable(index),
+            Selection::Pushed => {
+                !stack.is_reviewable(index) || ticket.status == TicketStatus::InProgress
+            }
+            Selection::Downstack(_) | Selection::All => options.draft,
+        };
         if !draft {
             plan.require_no_hold(index)?;
         }
@@ -190,7 +217,7 @@ impl Workspace {
         &self,
         sending: &[Sending],
         report: &PushReport,
-        complete: bool,
+        options: &SubmitOptions,
     ) -> Result<(Stack, Vec<SubmittedTicket>)> {
         let mut edit = self.edit()?;
         let before = edit.stack.plan.clone();
@@ -217,12 +244,17 @@ impl Workspace {
                 edit.fire(EventKind::TicketPushed, Some(index));
                 edit.fired[first_event..].rotate_right(1);
             }
-            if advances && complete {
+            if advances && options.complete {
                 edit.advance(index, Move::Complete)?;
+            }
+            match edit.fired.get(first_event) {
+                Some(_) => edit.fired[first_event..].iter_mut().for_each(|fired| fired.invite = options.invite.clone()),
+                None if options.invite == Invite::default() => {}
+                None => self.warn("reviewers and labels reach only the tickets that changed; `stack forge publish` adds them to any"),
             }
             sent.push((index, moved));
         }
-        if complete && report.succeeded && edit.fired.is_empty() {
+        if options.complete && report.succeeded && edit.fired.is_empty() {
             self.warn("completed already, so no hook ran; `stack hooks fire ticket.completed` runs them again");
         }
         let stack = if !edit.is_changed() {
@@ -257,10 +289,12 @@ fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
             "`stack next` says what there is to do",
         )),
         Selection::All => Ok(plan.stack_order()),
-        Selection::Publishable => {
+        Selection::Publishable | Selection::Pushed => {
             let mut chosen: Vec<usize> = Vec::new();
             for index in plan.stack_order() {
-                let wanted = stack.is_reviewable(index) || plan.tickets[index].pushed.is_some();
+                let is_new =
+                    matches!(selection, Selection::Publishable) && stack.is_reviewable(index);
+                let wanted = is_new || plan.tickets[index].pushed.is_some();
                 if wanted
                     && !stack.is_missing(index)
                     && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::Workspace;
 use super::survey::Stack;
+use super::{ReviewView, Workspace};
 use crate::error::Result;
 use crate::git::Commit;
 use crate::model::{
@@ -57,6 +57,7 @@ pub(crate) struct TicketView {
     pub needs_restack: bool,
     pub needs_push: bool,
     pub branch_missing: bool,
+    pub review: Option<ReviewView>,
     pub depends_on: Vec<Slug>,
     pub write_scope: Vec<String>,
     /// The commands among `checks`.
@@ -213,6 +214,7 @@ impl Stack {
             needs_restack: self.needs_restack(index),
             needs_push: self.needs_push(index),
             branch_missing: self.is_missing(index),
+            review: self.review_view(index),
             depends_on: plan.dependencies(index).into_iter().map(slug).collect(),
             write_scope: ticket.write_scope.clone(),
             acceptance: commands.collect(),

@@ -117,7 +117,9 @@ impl Workspace {
     }
 
     pub(super) fn survey(&self, id: PlanId) -> Result<Stack> {
-        Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)
+        let mut stack = Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)?;
+        stack.reviews = self.store.reviews(id)?;
+        Ok(stack)
     }
 
     pub(super) fn paused(&self) -> Result<Option<Paused>> {

@@ -118,3 +118,9 @@ CREATE TABLE passes (
     at         TEXT NOT NULL,
     PRIMARY KEY (tree, check_json)
 ) STRICT, WITHOUT ROWID;
+
+-- The last look at each ticket's review. No foreign key: it outlives an undo, for the redo.
+CREATE TABLE reviews (
+    ticket_id TEXT PRIMARY KEY,
+    review    TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

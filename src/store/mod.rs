@@ -4,6 +4,7 @@ mod events;
 mod journal;
 mod passes;
 mod plans;
+mod reviews;
 mod rows;
 
 use std::cell::OnceCell;

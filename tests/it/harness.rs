@@ -133,6 +133,8 @@ impl Repo {
             .env("TMPDIR", home)
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", home);
+        let extra = fs::read_to_string(home.join("env")).unwrap_or_default();
+        command.envs(extra.lines().filter_map(|line| line.split_once('=')));
         command
     }
 

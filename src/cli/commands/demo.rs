@@ -102,7 +102,7 @@ impl Demo {
         self.copy("edits/review")?;
         self.stack(&["absorb"])?;
         self.stack(&["status"])?;
-        self.say("Push again, and complete the tickets: `stack hooks install gh` would open pull requests here");
+        self.say("Push again, and complete the tickets. With `stack hooks install forge`, each push updates their reviews");
         self.stack(&["submit", "--all", "--complete"])?;
         self.show(
             "git",

@@ -105,7 +105,7 @@ impl Command {
             Self::Install { bundles } if bundles.is_empty() => Err(Error::new(
                 Code::Usage,
                 format!("name what to install:\n{}", catalogue().join("\n")),
-                "as in `stack hooks install gh`",
+                "as in `stack hooks install forge`",
             )),
             Self::Install { bundles } => {
                 let scripts = workspace.install_hooks(bundles)?;

@@ -6,6 +6,7 @@ pub(super) mod commit_phase;
 pub(super) mod demo;
 pub(super) mod diff;
 pub(super) mod doctor;
+pub(super) mod forge;
 pub(super) mod history;
 pub(super) mod hooks;
 pub(super) mod phase;

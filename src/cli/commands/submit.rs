@@ -20,6 +20,8 @@ pub(in crate::cli) struct Args {
     /// Skip the acceptance checks, and the pre-submit and pre-push hooks
     #[arg(long)]
     no_verify: bool,
+    #[command(flatten)]
+    invitation: super::forge::Invitation,
 }
 
 impl Args {
@@ -31,6 +33,7 @@ impl Args {
             draft: self.draft,
             complete: self.complete,
             no_verify: self.no_verify,
+            invite: self.invitation.to_ops(),
         };
         let submitted = cx.workspace()?.submit(&options)?;
         Ok(Reply::change(screens::report::submitted(&submitted), submitted))

@@ -27,6 +27,9 @@ pub(in crate::cli) enum Command {
         /// Record that trunk has it, where `stack sync` cannot see that
         #[arg(long)]
         merged: bool,
+        /// Record the address of a review that your own hook opened
+        #[arg(long, value_name = "URL")]
+        review_url: Option<String>,
     },
     /// Move a ticket that has not been started
     Move { ticket: String, position: usize },
@@ -112,9 +115,14 @@ impl Command {
         let workspace = cx.workspace()?;
         Ok(Reply::edited(match self {
             Self::Add { name, fields } => workspace.add_ticket(name, &fields.to_ops()),
-            Self::Edit { which, name, fields, merged } => workspace.edit_ticket(
+            Self::Edit { which, name, fields, merged, review_url } => workspace.edit_ticket(
                 which.ticket.as_deref(),
-                &TicketFields { name: name.clone(), merged: *merged, ..fields.to_ops() },
+                &TicketFields {
+                    name: name.clone(),
+                    merged: *merged,
+                    review_url: review_url.clone(),
+                    ..fields.to_ops()
+                },
             ),
             Self::Move { ticket, position } => workspace.move_ticket(ticket, *position),
             Self::Drop(which) => workspace.drop_ticket(which.ticket.as_deref()),

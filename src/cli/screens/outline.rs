@@ -81,6 +81,7 @@ fn approval(approval: &Approval) -> Option<String> {
 fn facts(lines: &mut Vec<String>, ticket: &TicketView, follows_previous: bool) {
     let place = ticket.branch.as_ref().zip(ticket.base_branch.as_ref());
     field(lines, 2, "branch", place.map(|(branch, base)| format!("{branch} on {base}")));
+    field(lines, 2, "review", ticket.review.iter().map(|review| &review.url));
     if !follows_previous {
         let nothing = ticket.depends_on.is_empty().then_some("nothing");
         field(lines, 2, "after", ticket.depends_on.iter().map(|slug| &**slug).chain(nothing));

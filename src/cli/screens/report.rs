@@ -37,6 +37,18 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
             .iter()
             .map(|ticket| format!("Took in the remote's commits for {}", mention(ticket))),
     );
+    lines.extend(
+        report
+            .approved
+            .iter()
+            .map(|ticket| format!("Approved, so now reviewed: {}", mention(ticket))),
+    );
+    lines.extend(
+        report
+            .retargeted
+            .iter()
+            .map(|ticket| format!("Retargeted the review of {}", mention(ticket))),
+    );
     for amended in &report.amended {
         let now = amended.commit.map(|id| format!(", now {}", short(Some(id)))).unwrap_or_default();
         lines.push(format!("Amended {} {}{now}", amended.phase, safe(&amended.name)));

@@ -4,8 +4,10 @@ use console::style;
 
 use super::heading;
 use crate::cli::style::{clipped, safe, table};
-use crate::model::{Approval, PhaseStatus, Slug, TaskStatus, TicketStatus};
-use crate::ops::{PhaseView, StackView, TicketView};
+use crate::model::{
+    Approval, Checks, Decision, PhaseStatus, ReviewState, Slug, TaskStatus, TicketStatus,
+};
+use crate::ops::{PhaseView, ReviewView, StackView, TicketView};
 
 const NAME_WIDTH: usize = 44;
 
@@ -73,8 +75,36 @@ fn row(ticket: &TicketView, is_current: bool, notes: &[String]) -> Vec<String> {
         format!("{mark} {}", if is_current { name.bold() } else { name }),
         if ticket.merged { "merged".into() } else { ticket.status.words() },
         format!("{committed}/{} phases", active(ticket).count()),
-        notes.iter().map(|note| style(note).yellow().to_string()).collect::<Vec<_>>().join(", "),
+        ticket
+            .review
+            .iter()
+            .map(review)
+            .chain(notes.iter().map(|note| style(note).yellow().to_string()))
+            .collect::<Vec<_>>()
+            .join(", "),
     ]
+}
+
+/// `#41 open, approved, checks passed`.
+pub(in crate::cli) fn review(review: &ReviewView) -> String {
+    let decision = match review.decision {
+        Some(Decision::Approved) => Some("approved"),
+        Some(Decision::ChangesRequested) => Some("changes requested"),
+        Some(Decision::Undecided) | None => None,
+    };
+    let checks = match review.checks {
+        Some(Checks::Pending) => Some("checks pending"),
+        Some(Checks::Passed) => Some("checks passed"),
+        Some(Checks::Failed) => Some("checks failed"),
+        Some(Checks::None) | None => None,
+    };
+    let mut words = review.number.map_or(safe(&review.url), |number| format!("#{number}"));
+    words.extend(review.state.map(|state| format!(" {state}")));
+    let is_open = review.state.is_some_and(ReviewState::is_open);
+    words.extend(
+        decision.into_iter().chain(checks).filter(|_| is_open).map(|part| format!(", {part}")),
+    );
+    words
 }
 
 fn notes(ticket: &TicketView) -> Vec<String> {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::news::News;
 use crate::error::Result;
 use crate::git::Repo;
-use crate::model::{CommitId, Link, PhaseId, Span};
+use crate::model::{CommitId, Link, PhaseId, ReviewState, Span};
 use crate::ops::survey::Stack;
 
 /// How much of a ticket trunk has.
@@ -89,11 +89,24 @@ impl Judge<'_> {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(News::since(repo, bottom.base, trunk)?),
         };
+        // The forge's word comes first, if trunk has the commit that it names.
+        let review = stack.sighting(index).filter(|seen| seen.state == ReviewState::Merged);
+        let told =
+            review.and_then(|seen| seen.merged_as.or(seen.head_sha)).filter(|&at| news.has(at));
+        if let (Some(at), Some(last)) = (
+            told,
+            commits
+                .iter()
+                .position(|commit| Some(commit.id) == review.and_then(|seen| seen.head_sha)),
+        ) && chain.len() == 1
+        {
+            return found(at, last + 1);
+        }
         let paths = &self.paths[&index];
         let carriers = ticket.phases.iter().filter(|phase| phase.linked(Link::Own).is_some());
         let carriers: Option<Vec<CommitId>> =
             carriers.map(|phase| news.phases.get(&phase.id).copied()).collect();
-        let named_in = carriers.and_then(|carriers| carriers.last().copied());
+        let named_in = told.or(carriers.and_then(|carriers| carriers.last().copied()));
         if !news.has(commits[0].id)
             && named_in.is_none()
             && !paths.iter().any(|path| news.touches(path))

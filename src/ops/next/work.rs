@@ -2,7 +2,7 @@
 
 use super::{Action, Hold, Next, ReadyTask, Step};
 use crate::model::text::list;
-use crate::model::{Approval, PhaseAt, TaskAt, TicketStatus};
+use crate::model::{Approval, Checks, Decision, PhaseAt, ReviewState, TaskAt, TicketStatus};
 use crate::ops::survey::Stack;
 
 /// The checked-out ticket's phase first. A finished ticket goes out before another begins.
@@ -23,6 +23,25 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
     next.ready.extend(submit);
     if plan.status.is_open() {
         starts(stack, next);
+    }
+    let is_approved = |index: usize| {
+        let seen = stack.sighting(index);
+        !stack.needs_push(index)
+            && seen.is_some_and(|seen| {
+                seen.state == ReviewState::Open
+                    && seen.decision == Decision::Approved
+                    && seen.checks != Checks::Failed
+            })
+    };
+    if let Some(&index) = plan.children(None).iter().find(|&&index| is_approved(index)) {
+        next.ready.push(
+            Step::new(
+                Action::Land,
+                &format!("land {}", index + 1),
+                format!("Merge {}, which is approved", plan.label(index)),
+            )
+            .on(stack, index),
+        );
     }
     if waits_for_review {
         next.ready.push(Step::new(

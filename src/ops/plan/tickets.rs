@@ -26,6 +26,7 @@ pub(crate) struct TicketFields {
     pub kind: Option<TicketKind>,
     pub approval: bool,
     pub merged: bool,
+    pub review_url: Option<String>,
 }
 
 const PREVIOUS: &str = "previous";
@@ -58,7 +59,10 @@ impl Workspace {
         selector: Option<&str>,
         fields: &TicketFields,
     ) -> Result<Outcome<Edited>> {
-        self.change_ticket(Verb::EDIT, selector, |edit, index| {
+        // A hook may be run twice, and may give the same address twice.
+        let verb = Verb { repeatable: fields.review_url.is_some(), ..Verb::EDIT };
+        let mut is_new_url = false;
+        let outcome = self.change_ticket(verb, selector, |edit, index| {
             if let Some(name) = &fields.name {
                 edit.plan().tickets[index].name = required("a ticket's name", name)?;
             }
@@ -69,8 +73,16 @@ impl Workspace {
             if fields.merged && !edit.stack.plan.tickets[index].merged {
                 edit.merge(index)?;
             }
+            if let Some(url) = &fields.review_url {
+                edit.stack.plan.check_order()?;
+                is_new_url = self.set_review_url(&mut edit.stack, index, url.trim())?;
+            }
             Ok(index)
-        })
+        })?;
+        Ok(outcome.map(|edited| match is_new_url && !edited.changed {
+            true => Edited { changed: true, summary: "Recorded its review".into(), ..edited },
+            false => edited,
+        }))
     }
 
     pub(crate) fn move_ticket(&self, selector: &str, position: usize) -> Result<Outcome<Edited>> {

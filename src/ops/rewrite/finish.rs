@@ -98,28 +98,31 @@ impl Workspace {
         request.change.taken = rewrite.taken.take();
         request.change.refs = std::mem::take(&mut rewrite.refs);
 
-        let stack = if request.ends_pause || !request.change.refs.is_empty() || edit.is_changed() {
-            edit.commit_then(request, |_| {
-                self.after_rewrite(&rewrite);
-                if let Some((root, old, new)) = checkout {
-                    self.after_checkout(&root, Some(old), new);
-                }
-            })?
-        } else {
-            edit.into_stack()
-        };
+        let mut stack =
+            if request.ends_pause || !request.change.refs.is_empty() || edit.is_changed() {
+                edit.commit_then(request, |_| {
+                    self.after_rewrite(&rewrite);
+                    if let Some((root, old, new)) = checkout {
+                        self.after_checkout(&root, Some(old), new);
+                    }
+                })?
+            } else {
+                edit.into_stack()
+            };
         let mut report = rewrite.report;
         for amended in report.amended.iter_mut().filter(|_| !self.dry_run) {
             amended.commit = stack.plan.phase(stack.plan.find_phase(&amended.phase)?).commit();
         }
+        if rewrite.then_retarget {
+            match self.retarget_orphans(&mut stack) {
+                Ok(retargeted) => report.retargeted = retargeted,
+                Err(error) => {
+                    self.warn(format!("reviews were not retargeted: {error}; {}", error.hint))
+                }
+            }
+        }
         if rewrite.then_push && !self.dry_run && stack.plan.live_tickets().next().is_some() {
-            let options = SubmitOptions {
-                selection: Selection::Publishable,
-                draft: false,
-                complete: false,
-                no_verify: false,
-            };
-            let submitted = self.submit(&options);
+            let submitted = self.submit(&SubmitOptions::of(Selection::Publishable));
             report.submitted = Some(submitted.map_err(|error| {
                 let message = format!("the sync is done, but {error}");
                 crate::error::Error { message, ..error }

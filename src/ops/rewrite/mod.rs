@@ -58,6 +58,7 @@ pub(super) struct Rewrite {
     taken_stays: bool,
     /// Where HEAD goes because its branch is being deleted.
     leave_for: Option<Head>,
+    then_retarget: bool,
     then_push: bool,
     report: Report,
 }
@@ -130,6 +131,10 @@ pub(crate) struct Report {
     pub deleted: Vec<Branch>,
     /// Tickets that took in what others pushed.
     pub taken_in: Vec<Mention>,
+    /// Tickets that became `reviewed` because their reviews are approved.
+    pub approved: Vec<Mention>,
+    /// Tickets whose reviews were moved off a branch that has left the stack.
+    pub retargeted: Vec<Mention>,
     pub amended: Vec<Amended>,
     /// Files with changes that `absorb` found no phase for.
     pub left: Vec<String>,

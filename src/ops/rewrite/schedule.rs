@@ -25,6 +25,7 @@ pub(in crate::ops) struct Orders {
     pub taken: Option<Taken>,
     pub taken_stays: bool,
     pub leave_for: Option<Head>,
+    pub then_retarget: bool,
     pub then_push: bool,
     pub report: Report,
 }
@@ -99,7 +100,17 @@ impl Workspace {
                 Fate::Moves
             };
         }
-        let Orders { summary, refs, taken, taken_stays, leave_for, then_push, report, .. } = orders;
+        let Orders {
+            summary,
+            refs,
+            taken,
+            taken_stays,
+            leave_for,
+            then_retarget,
+            then_push,
+            report,
+            ..
+        } = orders;
         Ok(Rewrite {
             summary,
             plan: plan.clone(),
@@ -112,6 +123,7 @@ impl Workspace {
             taken,
             taken_stays,
             leave_for,
+            then_retarget,
             then_push,
             report,
         })

@@ -6,11 +6,13 @@
 mod base;
 mod phases;
 
+use std::collections::HashMap;
+
 pub(super) use phases::{is_twin, tie};
 
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, RefMove, Repo};
-use crate::model::{Branch, CommitId, Cut, Link, PhaseAt, Plan, Span};
+use crate::model::{Branch, CommitId, Cut, Link, PhaseAt, Plan, ReviewRecord, Span, TicketId};
 
 /// A plan and its branches.
 pub(super) struct Stack {
@@ -19,6 +21,7 @@ pub(super) struct Stack {
     /// As it truly is, and then as an operation changes it.
     pub plan: Plan,
     pub trunk: Trunk,
+    pub reviews: HashMap<TicketId, ReviewRecord>,
     /// By ticket index, for tickets with a live branch.
     seen: Vec<Option<Seen>>,
     /// Where the bottom tickets belong, if an operation says so.
@@ -95,6 +98,7 @@ impl Stack {
             stored: None,
             plan,
             trunk: Trunk::default(),
+            reviews: HashMap::new(),
             seen: Vec::new(),
             aim: None,
             head: None,

@@ -15,8 +15,10 @@ use crate::model::{Branch, CommitId, Landed};
 
 impl Workspace {
     pub(crate) fn sync(&self, then_push: bool) -> Result<Outcome<Report>> {
-        let before = self.stack()?;
+        let mut before = self.stack()?;
         self.require_can_rewrite()?;
+        // Before the fetch, which then has any merge that the forge tells of.
+        let has_forge = self.try_refresh_reviews(&mut before)?;
         let config = self.repo.config()?;
         let (upstream, fork) = (config.remote()?, config.push_remote()?);
         let trunk = before.plan.base_branch.clone().map_or_else(|| self.repo.trunk(), Ok)?;
@@ -34,8 +36,14 @@ impl Workspace {
         self.repo.fetch(upstream, &wanted, &*self.progress)?;
 
         let mut edit = self.edit_history()?;
+        edit.stack.reviews = before.reviews.clone();
         let worktrees = self.repo.worktrees()?;
-        let mut orders = Orders { summary: "sync".into(), then_push, ..Orders::default() };
+        let mut orders = Orders {
+            summary: "sync".into(),
+            then_push,
+            then_retarget: has_forge,
+            ..Orders::default()
+        };
         let (local, remote) = (self.repo.tip(&trunk)?, self.repo.remote_tip(upstream, &trunk)?);
         match remote {
             Some(remote) => self.fast_forward(&trunk, local, remote, &worktrees, &mut orders)?,
@@ -59,6 +67,9 @@ impl Workspace {
         self.mark_merged(&mut edit, &mut orders)?;
         self.settle_incoming(&mut edit, &mut orders);
         self.remove_merged(&edit, (&trunk, tips[0]), &worktrees, &mut orders)?;
+        if has_forge {
+            orders.report.approved = self.mark_approved(&mut edit)?;
+        }
         orders.retarget = edit.stack.plan.live_tickets().collect();
         Ok(self.rewrite(edit, orders)?.map(|(_, report)| report))
     }

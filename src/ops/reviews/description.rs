@@ -3,18 +3,22 @@
 use serde::Serialize;
 
 use crate::model::text::one_line;
-use crate::model::{Check, Plan, TaskStatus};
+use crate::model::{Check, TaskStatus};
+use crate::ops::survey::Stack;
 
 #[derive(Debug, Serialize)]
-pub(super) struct Review {
-    title: String,
+pub(in crate::ops) struct Description {
+    pub title: String,
     /// Markdown.
-    body: String,
+    pub body: String,
 }
 
 /// Describes the ticket. `passed` are the checks that have passed on its tip.
-pub(super) fn describe(plan: &Plan, index: usize, passed: &[&Check]) -> Review {
-    let ticket = &plan.tickets[index];
+///
+/// The map of the stack comes first, so that it survives where a forge's limit cuts the rest. It
+/// has no statuses, which would mean an edit to every review whenever one moved.
+pub(in crate::ops) fn describe(stack: &Stack, index: usize, passed: &[&Check]) -> Description {
+    let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     let checkbox =
         |ticked: bool, text: String| format!("- [{}] {text}", if ticked { 'x' } else { ' ' });
     let mut blocks = vec![plain(&plan.intent)];
@@ -22,6 +26,20 @@ pub(super) fn describe(plan: &Plan, index: usize, passed: &[&Check]) -> Review {
         blocks.push(heading);
         blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
     };
+    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.counts());
+    let map = kept.map(|(at, other)| {
+        let name = plain(&other.name);
+        let entry = match stack.review_view(at) {
+            _ if at == index => format!("**{name}** (this one)"),
+            Some(review) => {
+                format!("[{name}](<{}>)", review.url.replace(['<', '>', '\\', '\n', '\r'], ""))
+            }
+            None if other.merged => name,
+            None => format!("{name} (planned)"),
+        };
+        format!("{}. {entry}{}", at + 1, if other.merged { " (merged)" } else { "" })
+    });
+    section(format!("### Stack: {}", plan.slug), map.collect());
     for (_, phase) in ticket.active_phases() {
         let commit = phase.commit().map(|id| format!(" ({})", id.short())).unwrap_or_default();
         let tasks = phase
@@ -42,14 +60,7 @@ pub(super) fn describe(plan: &Plan, index: usize, passed: &[&Check]) -> Review {
             plan.closed_decisions.iter().map(|text| format!("- {}", plain(text))).collect(),
         );
     }
-    let kept = plan.tickets.iter().zip(1..).filter(|(other, _)| other.counts());
-    let map = kept.map(|(other, position)| match other.id == ticket.id {
-        true => format!("{position}. **{}** (this one)", plain(&other.name)),
-        false if other.merged => format!("{position}. {} (merged)", plain(&other.name)),
-        false => format!("{position}. {} ({})", plain(&other.name), other.status.words()),
-    });
-    section(format!("### Stack: {}", plan.slug), map.collect());
-    Review { title: one_line(&ticket.name), body: blocks.join("\n\n") + "\n" }
+    Description { title: one_line(&ticket.name), body: blocks.join("\n\n") + "\n" }
 }
 
 /// `text` on one line, as markdown that shows it as it is and mentions nobody.
@@ -57,7 +68,7 @@ fn plain(text: &str) -> String {
     let mut escaped = String::new();
     let mut at_start = true;
     for c in one_line(text).chars() {
-        if "\\`*_[]<>&#|~$".contains(c) || (at_start && "-+.)=".contains(c)) {
+        if "\\`*_[]<>&#|~$".contains(c) || (at_start && "-+.)=/".contains(c)) {
             escaped.push('\\');
         }
         escaped.push(c);

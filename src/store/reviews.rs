@@ -1,0 +1,29 @@
+//! The last look at each ticket's review. These are the forge's facts, so undo leaves them alone.
+
+use std::collections::HashMap;
+
+use super::{Columns, Store, to_json};
+use crate::error::Result;
+use crate::model::{PlanId, ReviewRecord, TicketId};
+
+impl Store {
+    pub fn reviews(&self, plan: PlanId) -> Result<HashMap<TicketId, ReviewRecord>> {
+        let sql = "SELECT t.id, r.review FROM tickets t JOIN reviews r ON r.ticket_id = t.id WHERE t.plan_id = ?";
+        let rows = self.query(sql, [plan.to_string()], |row| {
+            let mut c = Columns::of(row);
+            Ok((c.parsed()?, c.json()?))
+        })?;
+        Ok(rows.into_iter().collect())
+    }
+
+    pub fn set_review(&self, ticket: TicketId, review: Option<&ReviewRecord>) -> Result<()> {
+        match review {
+            Some(review) => self.execute(
+                "INSERT OR REPLACE INTO reviews VALUES (?, ?)",
+                (ticket.to_string(), to_json(review)?),
+            ),
+            None => self.execute("DELETE FROM reviews WHERE ticket_id = ?", [ticket.to_string()]),
+        }
+        .map(drop)
+    }
+}
