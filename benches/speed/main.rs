@@ -101,6 +101,7 @@ impl Field {
     fn start(&self) -> Race {
         let mut race = Race::default();
         self.stack.run(STACK, &["ticket", "add", "extra"]);
+        self.stack.run("sync", &[]);
         for _ in 0..QUICK_ROUNDS {
             race.stack.push(time([self.stack.command(STACK, &["start"])]));
             race.git.push(time([self.git.command("git", &["switch", "-c", "extra"])]));

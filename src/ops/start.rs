@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::survey::{Stack, Trunk};
-use super::{TicketView, Workspace};
+use super::{Next, TicketView, Workspace};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
 use crate::model::text::count;
@@ -26,6 +26,9 @@ pub(crate) struct Started {
     pub ticket: TicketView,
     pub worktree: Option<String>,
     pub closed_decisions: Vec<String>,
+    /// Worked out here because surveying the stack again would take a tenth of the command's time.
+    #[serde(skip)]
+    pub next: Next,
 }
 
 impl Workspace {
@@ -84,8 +87,10 @@ impl Workspace {
             (Some(cut), Some(now), None, None);
         edit.advance(index, Move::Start)?;
         edit.stack.plan.check_parents()?;
-        let stack = edit.commit_then(request, |_| self.after_checkout(&root, was, tip))?;
+        let mut stack = edit.commit_then(request, |_| self.after_checkout(&root, was, tip))?;
+        stack.head = self.repo.head()?.branch().cloned();
         Ok(Started {
+            next: self.next_for(&stack)?,
             ticket: stack.ticket_view(index),
             worktree: new_root.map(|root| root.display().to_string()),
             closed_decisions: stack.plan.closed_decisions,

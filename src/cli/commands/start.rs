@@ -55,9 +55,11 @@ impl Args {
                 .filter(|(_, value)| !value.is_empty())
                 .map(|(name, value)| format!("  {name}: {}", safe(&value))),
         );
-        let next = started.worktree.as_ref().map_or(NextStep::Implied, |root| {
-            NextStep::Command(format!("cd {}", shell_words::quote(root)))
-        });
+        let next = match (&started.worktree, started.next.ready.first()) {
+            (Some(root), _) => NextStep::Command(format!("cd {}", shell_words::quote(root))),
+            (None, Some(step)) => NextStep::Command(step.command.clone()),
+            (None, None) => NextStep::Implied,
+        };
         Ok(Reply::change(lines, started).then(next))
     }
 }
