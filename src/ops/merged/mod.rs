@@ -20,7 +20,7 @@ impl Workspace {
         let (landings, carriers) = judge::judge(&self.repo, &edit.stack)?;
         for index in edit.stack.plan.stack_order() {
             if let Some(landing) = landings.get(&index)
-                && self.land(edit, index, landing, &carriers)?
+                && self.record_landing(edit, index, landing, &carriers)?
             {
                 orders.report.merged.push(Mention::of(&edit.stack.plan, index));
                 edit.merge(index)?;
@@ -33,7 +33,7 @@ impl Workspace {
     }
 
     /// Records what trunk has of a ticket, and says whether that makes it merged.
-    fn land(
+    fn record_landing(
         &self,
         edit: &mut Edit,
         index: usize,
