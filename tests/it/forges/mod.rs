@@ -1,1 +1,225 @@
 //! Forges on loopback for the tests: a real Gitea, and fakes of GitHub and GitLab that keep state.
+
+mod bare;
+mod gitea;
+mod gitea_server;
+mod github;
+mod gitlab;
+mod model;
+mod routes;
+mod server;
+mod wire;
+
+use std::sync::MutexGuard;
+
+use crate::harness::{Repo, SHARED};
+use gitea::Gitea;
+use model::{Model, State, Verdict};
+pub use server::Fault;
+use server::{Fake, Rule};
+
+/// The repository is `acme/shop`. The token is `author`'s, and the fork is `author/shop`.
+const OWNER: &str = "acme";
+const NAME: &str = "shop";
+const AUTHOR: &str = "author";
+const REVIEWER: &str = "reviewer";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Which {
+    Github,
+    Gitlab,
+    Gitea,
+}
+
+/// A review as a person sees it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Seen {
+    pub number: u64,
+    pub head: String,
+    pub base: String,
+    /// Without `Draft:` or `WIP:`.
+    pub title: String,
+    pub body: String,
+    /// `open`, `draft`, `closed` or `merged`.
+    pub state: String,
+    pub labels: Vec<String>,
+    pub reviewers: Vec<String>,
+}
+
+/// One test's forge. Dropping it stops the server.
+pub struct Host(Backend);
+
+enum Backend {
+    Fake(Fake),
+    Real(Gitea),
+}
+
+impl Host {
+    /// A forge and a clone of its one repository. Nothing if Gitea is asked for and not installed.
+    pub fn start(which: Which) -> Option<(Self, Repo)> {
+        let repo = Repo::folder();
+        let host = Self(match which {
+            Which::Gitea => Backend::Real(Gitea::start(&repo)?),
+            _ => Backend::Fake(Fake::start(which, repo.root.parent().unwrap())),
+        });
+        let (kind, variable) = match which {
+            Which::Github => ("github", "GH_TOKEN"),
+            Which::Gitlab => ("gitlab", "GITLAB_TOKEN"),
+            Which::Gitea => ("gitea", "GITEA_TOKEN"),
+        };
+        repo.write("../env", &format!("{variable}={}\n", host.token()));
+        repo.write("shared", SHARED);
+        repo.sh(&format!(
+            "git init -q --template= . && git add . && git commit -qm root
+             git remote add origin '{}'; git push -qu origin main
+             git config stack.forge {kind}; git config stack.forgeUrl {}",
+            host.remote(OWNER),
+            host.url()
+        ));
+        if let Backend::Real(gitea) = &host.0 {
+            gitea.await_trunk();
+        }
+        Some((host, repo))
+    }
+
+    /// The site's root.
+    pub fn url(&self) -> String {
+        match &self.0 {
+            Backend::Fake(fake) => fake.lock().model.url.clone(),
+            Backend::Real(gitea) => gitea.server.url.clone(),
+        }
+    }
+
+    pub fn token(&self) -> String {
+        match &self.0 {
+            Backend::Fake(_) => server::TOKEN.to_owned(),
+            Backend::Real(gitea) => gitea.server.author.clone(),
+        }
+    }
+
+    fn remote(&self, owner: &str) -> String {
+        match &self.0 {
+            Backend::Fake(fake) => fake.lock().model.bare(owner).path.display().to_string(),
+            Backend::Real(gitea) => gitea.remote(owner),
+        }
+    }
+
+    /// Does one thing or the other, on a forge that has caught up with every push.
+    fn either<T>(&self, fake: impl FnOnce(&mut Model) -> T, real: impl FnOnce(&Gitea) -> T) -> T {
+        match &self.0 {
+            Backend::Fake(server) => {
+                let model = &mut server.lock().model;
+                model.refresh();
+                fake(model)
+            }
+            Backend::Real(gitea) => {
+                gitea.catch_up();
+                real(gitea)
+            }
+        }
+    }
+
+    pub fn reviews(&self) -> Vec<Seen> {
+        self.either(|model| model.reviews.iter().map(model::Review::seen).collect(), Gitea::reviews)
+    }
+
+    pub fn edit_body(&self, n: u64, text: &str) {
+        self.either(|model| model.at(n).body = text.into(), |gitea| gitea.edit(n, "body", text));
+    }
+
+    pub fn close(&self, n: u64) {
+        self.either(
+            |model| model.at(n).state = State::Closed,
+            |gitea| gitea.edit(n, "state", "closed"),
+        );
+    }
+
+    pub fn approve(&self, n: u64) {
+        self.either(|model| model.judge(n, Verdict::Approved), |gitea| gitea.judge(n, "APPROVED"));
+    }
+
+    pub fn request_changes(&self, n: u64) {
+        self.either(
+            |model| model.judge(n, Verdict::ChangesRequested),
+            |gitea| gitea.judge(n, "REQUEST_CHANGES"),
+        );
+    }
+
+    /// Sets the check on the review's present head: `pending`, `success` or `failure`.
+    pub fn set_check(&self, n: u64, state: &str) {
+        assert!(["pending", "success", "failure"].contains(&state));
+        self.either(|model| model.set_check(n, state), |gitea| gitea.set_check(n, state));
+    }
+
+    /// Merges as a person would, by `merge`, `squash` or `rebase`. The branch stays.
+    pub fn merge(&self, n: u64, method: &str) {
+        self.either(|model| model.merge_by_hand(n, method), |gitea| gitea.merge(n, method));
+    }
+
+    /// Forks the repository, and has `repo` push its branches there.
+    pub fn fork(&self, repo: &Repo) {
+        self.either(|model| model.bare(AUTHOR).copy(&model.bare(OWNER)), Gitea::fork);
+        let url = self.remote(AUTHOR);
+        repo.sh(&format!("git remote add fork '{url}'; git config stack.pushRemote fork"));
+    }
+
+    /// A teammate's clone at `../other`, fetched just now.
+    pub fn clone_beside(&self, repo: &Repo) -> Repo {
+        repo.sh(&format!(
+            "test -d ../other || git clone -q --template= '{}' ../other
+             git -C ../other fetch -qp
+             git -C ../other config stack.forge \"$(git config stack.forge)\"
+             git -C ../other config stack.forgeUrl {}",
+            self.remote(OWNER),
+            self.url()
+        ));
+        repo.at("../other")
+    }
+
+    /// Makes GitLab's project fast-forward only. The others rebase as they are.
+    pub fn allow_rebase(&self) {
+        if let Backend::Fake(fake) = &self.0 {
+            let model = &mut fake.lock().model;
+            model.fast_forward = model.which == Which::Gitlab;
+        }
+    }
+
+    #[track_caller]
+    fn fake(&self) -> MutexGuard<'_, server::Shared> {
+        match &self.0 {
+            Backend::Fake(fake) => fake.lock(),
+            Backend::Real(_) => panic!("only the fakes can do this"),
+        }
+    }
+
+    /// `METHOD path` of each request but GET since the last call.
+    pub fn writes(&self) -> Vec<String> {
+        std::mem::take(&mut self.fake().writes)
+    }
+
+    /// How many requests came since the last call.
+    pub fn requests(&self) -> usize {
+        std::mem::take(&mut self.fake().requests)
+    }
+
+    /// Spoils the next `times` requests whose path, without its query, ends so.
+    pub fn fail(&self, method: &str, path_suffix: &str, times: usize, fault: Fault) {
+        let rule = Rule { method: method.into(), suffix: path_suffix.into(), times, fault };
+        self.fake().rules.push(rule);
+    }
+
+    /// Puts `n` unrelated entries first in each list. [`Self::reviews`] leaves them out.
+    pub fn pad(&self, n: usize) {
+        self.fake().model.padding = n as u64;
+    }
+
+    /// From now on a merge is accepted, but the next `polls` reads still find the review open.
+    pub fn delay_merges(&self, polls: usize) {
+        self.fake().model.merge_delay = polls;
+    }
+
+    /// Sets the check after `polls` more reads of it. Till then a head without one is pending.
+    pub fn set_check_after(&self, n: u64, polls: usize, state: &str) {
+        self.fake().model.at(n).next_check = Some((polls, state.into()));
+    }
+}

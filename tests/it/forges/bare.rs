@@ -1,0 +1,92 @@
+//! The bare repositories behind the fakes.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+
+pub struct Bare {
+    pub path: PathBuf,
+}
+
+impl Bare {
+    /// Runs a script with the repository as `$1`, and `args` after it.
+    fn try_sh(&self, script: &str, args: &[&str]) -> Output {
+        let mut command = Command::new("sh");
+        command.args(["-ec", script, "-"]).arg(&self.path).args(args);
+        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("GIT_CONFIG_NOSYSTEM", "1");
+        for role in ["AUTHOR", "COMMITTER"] {
+            command.env(format!("GIT_{role}_NAME"), "Forge");
+            command.env(format!("GIT_{role}_EMAIL"), "forge@example.test");
+        }
+        command.output().unwrap()
+    }
+
+    fn sh(&self, script: &str, args: &[&str]) -> String {
+        let output = self.try_sh(script, args);
+        assert!(output.status.success(), "{script}\n{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    pub fn init(&self) {
+        self.sh(r#"git init -q --template= --bare -b main "$1""#, &[]);
+    }
+
+    pub fn copy(&self, from: &Self) {
+        self.sh(r#"git clone -q --template= --bare "$2" "$1""#, &[from.path.to_str().unwrap()]);
+    }
+
+    /// Each branch's commit. None, if the repository is not there.
+    pub fn heads(&self) -> HashMap<String, String> {
+        if !self.path.exists() {
+            return HashMap::new();
+        }
+        let script =
+            r#"git -C "$1" for-each-ref --format='%(refname:lstrip=2) %(objectname)' refs/heads"#;
+        let list = self.sh(script, &[]);
+        let pairs = list.lines().filter_map(|line| line.split_once(' '));
+        pairs.map(|(name, sha)| (name.into(), sha.into())).collect()
+    }
+
+    /// Keeps a commit of `from` under a ref of the forge's own.
+    pub fn keep(&self, from: &Self, sha: &str, name: &str) {
+        let script = r#"git -C "$1" fetch -q --no-auto-gc "$2" "+$3:$4""#;
+        self.sh(script, &[from.path.to_str().unwrap(), sha, name]);
+    }
+
+    pub fn contains(&self, outer: &str, inner: &str) -> bool {
+        let script = r#"git -C "$1" merge-base --is-ancestor "$2" "$3""#;
+        self.try_sh(script, &[inner, outer]).status.success()
+    }
+
+    pub fn conflicts(&self, base: &str, head: &str) -> bool {
+        let script = r#"git -C "$1" merge-tree --write-tree "$2" "$3""#;
+        self.try_sh(script, &[base, head]).status.code() == Some(1)
+    }
+
+    /// Merges `head` into the branch `base`, and returns the new tip and its last parent.
+    /// Nothing, on a conflict.
+    pub fn merge(&self, base: &str, head: &str, how: &str, title: &str) -> Option<[String; 2]> {
+        let steps = match how {
+            "merge" => r#"git merge --no-ff -m "Merge $4" "$3""#,
+            "squash" => r#"git merge --squash "$3"; git commit --allow-empty -m "$4""#,
+            "squash, merge" => {
+                r#"git merge --squash "$3"; git commit --allow-empty -m "$4"; one=$(git rev-parse HEAD)
+                   git reset --hard HEAD~; git merge --no-ff -m "Merge $4" "$one""#
+            }
+            "rebase" => r#"git rebase --force-rebase "$2" "$3""#,
+            "rebase if behind" => r#"git rebase "$2" "$3""#,
+            _ => panic!("no such way to merge: {how}"),
+        };
+        let script = format!(
+            r#"work=$(mktemp -d "$1.XXXXXX"); trap 'rm -rf "$work"' EXIT
+               git clone -q --template= --shared -b "$2" "$1" "$work"; cd "$work"
+               {{ {steps}; }} >&2
+               git push -q origin "HEAD:refs/heads/$2"; git rev-list --parents -1 HEAD"#
+        );
+        let output = self.try_sh(&script, &[base, head, title]);
+        let text = String::from_utf8(output.stdout).unwrap();
+        let mut ids = text.split_whitespace().map(str::to_owned);
+        Some([ids.next()?, ids.next_back()?])
+    }
+}

@@ -1,0 +1,229 @@
+//! The model, in GitLab's words.
+
+use serde_json::{Value, json};
+
+use super::model::{Model, Refusal, Review, State, Verdict, add};
+use super::wire::{Call, Reply, TIME};
+use super::{AUTHOR, NAME, OWNER, REVIEWER, routes};
+
+const USERS: [(&str, u64); 2] = [(AUTHOR, 11), (REVIEWER, 12)];
+
+pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
+    let (route, args) = routes::resolve(routes::GITLAB, call)?;
+    if route == "users" {
+        let wanted = call.param("username");
+        let found = USERS.iter().filter(|(name, _)| wanted.is_none_or(|it| it == *name));
+        return Ok(call.page(found.map(|(name, _)| user(name)).collect()));
+    }
+    let is_named = |owner: &&str| {
+        args[0] == project_id(owner).to_string()
+            || args[0].eq_ignore_ascii_case(&format!("{owner}%2F{NAME}"))
+    };
+    let owner = [OWNER, AUTHOR].into_iter().find(is_named);
+    let owner = owner.filter(|owner| model.bare(owner).path.exists());
+    let owner = owner.ok_or(Reply::error(404, "404 Project Not Found"))?;
+    let n = match route {
+        "project" => return Ok(Reply::new(200, project(model, owner))),
+        "list" => return Ok(list(model, call, owner)),
+        "create" => return create(model, call, owner),
+        _ => model.find(args[1]).filter(|_| owner == OWNER),
+    };
+    let n = n.ok_or(Reply::error(404, "404 Not found"))?;
+    match route {
+        "read" => {
+            model.poll_queue(n);
+            model.poll_check(n);
+        }
+        "update" => update(model, call, n)?,
+        "approvals" => return Ok(Reply::new(200, approvals(model.get(n)))),
+        _ => merge(model, call, n)?,
+    }
+    Ok(Reply::new(200, full(model, n)))
+}
+
+fn invalid(refusal: Refusal) -> Reply {
+    let (status, message) = match refusal {
+        Refusal::NoHead => (400, json!({"source_branch": ["does not exist"]})),
+        Refusal::NoBase => (400, json!({"target_branch": ["does not exist"]})),
+        Refusal::TooLong => {
+            (400, json!({"description": ["is too long (maximum is 1048576 characters)"]}))
+        }
+        Refusal::Duplicate(n) => {
+            let text = "Another open merge request already exists for this source branch";
+            (409, json!([format!("{text}: !{n}")]))
+        }
+        Refusal::NoCommits => {
+            (422, json!(["You can't use same project/branch for source and target"]))
+        }
+        Refusal::StaleHead => (409, json!("SHA does not match HEAD of source branch")),
+        Refusal::Conflict => (422, json!("Branch cannot be merged")),
+        Refusal::NotOpen | Refusal::Draft => (405, json!("405 Method Not Allowed")),
+    };
+    Reply::new(status, json!({"message": message}))
+}
+
+fn list(model: &Model, call: &Call, owner: &str) -> Reply {
+    let strangers = model.strangers(call.param("source_branch").unwrap_or("unrelated"));
+    let found = strangers.iter().chain(model.reviews.iter().rev()).filter(|it| {
+        owner == OWNER
+            && call.param("state").is_none_or(|wanted| wanted == "all" || wanted == state(it))
+            && call.param("source_branch").is_none_or(|head| head == it.head)
+            && call.param("target_branch").is_none_or(|base| base == it.base)
+    });
+    let mut reply = call.page(found.map(|review| basic(model, review)).collect());
+    let next = reply.headers.first().map(|_| (call.page_number() + 1).to_string());
+    reply = reply.with("X-Page", call.page_number());
+    reply.with("X-Next-Page", next.unwrap_or_default())
+}
+
+/// Takes the title, which says whether it is a draft, and the description.
+fn describe(review: &mut Review, call: &Call) {
+    if let Some(title) = call.text("title") {
+        let rest = ["Draft:", "[Draft]", "(Draft)"].iter().find_map(|mark| {
+            title.get(..mark.len())?.eq_ignore_ascii_case(mark).then(|| &title[mark.len()..])
+        });
+        (review.draft, review.title) = (rest.is_some(), rest.unwrap_or(title).trim().into());
+    }
+    call.text("description").inspect(|body| review.body = body.trim_end().into());
+}
+
+fn create(model: &mut Model, call: &Call, owner: &str) -> Result<Reply, Reply> {
+    if call.body["target_project_id"].as_u64().unwrap_or(project_id(owner)) != project_id(OWNER) {
+        return Err(Reply::error(422, "the fake takes merge requests into the upstream only"));
+    }
+    let mut review = Review {
+        owner: owner.into(),
+        head: call.text("source_branch").unwrap().into(),
+        base: call.text("target_branch").unwrap().into(),
+        ..Review::default()
+    };
+    describe(&mut review, call);
+    let n = model.open(review).map_err(invalid)?;
+    Ok(Reply::new(201, full(model, n)))
+}
+
+fn update(model: &mut Model, call: &Call, n: u64) -> Result<(), Reply> {
+    if call.body == json!({}) {
+        return Err(Reply::new(400, json!({"error": "at least one parameter must be provided"})));
+    }
+    model.fits(call.text("description").unwrap_or_default()).map_err(invalid)?;
+    if let Some(base) = call.text("target_branch").filter(|_| model.get(n).state == State::Open) {
+        model.retarget(n, base).map_err(invalid)?;
+    }
+    let review = model.at(n);
+    describe(review, call);
+    let labels = call.text("add_labels").unwrap_or_default().split(',').map(str::trim);
+    add(&mut review.labels, labels.filter(|name| !name.is_empty()).map(str::to_owned));
+    // The list replaces the old one, and unknown ids are dropped in silence.
+    if let Some(ids) = call.body["reviewer_ids"].as_array() {
+        let known = USERS.iter().filter(|(_, id)| ids.contains(&json!(id)));
+        review.reviewers = known.map(|(name, _)| name.to_string()).collect();
+    }
+    Ok(())
+}
+
+fn merge(model: &mut Model, call: &Call, n: u64) -> Result<(), Reply> {
+    if call.body["should_remove_source_branch"] == true {
+        return Err(Reply::error(400, "the fake deletes no branches"));
+    }
+    if merge_status(model, model.get(n)) != "mergeable" {
+        return Err(Reply::error(405, "405 Method Not Allowed"));
+    }
+    let method = match call.body["squash"] == true {
+        true => "squash",
+        false if model.fast_forward => "rebase",
+        false => "merge",
+    };
+    model.merge(n, method, call.text("sha")).map_err(invalid)
+}
+
+fn merge_status(model: &Model, review: &Review) -> &'static str {
+    let upstream = model.bare(OWNER);
+    match review {
+        it if it.state != State::Open => "not_open",
+        it if it.draft => "draft_status",
+        it if !it.had_commits || !upstream.heads().contains_key(&it.base) => "commits_status",
+        it if it.verdict() == Some(Verdict::ChangesRequested) => "requested_changes",
+        it if model.conflicts(it) => "conflict",
+        it if model.fast_forward && !upstream.contains(&it.head_sha, &it.base_sha) => "need_rebase",
+        _ => "mergeable",
+    }
+}
+
+fn project_id(owner: &str) -> u64 {
+    match owner {
+        OWNER => 41,
+        AUTHOR => 42,
+        _ => 99,
+    }
+}
+
+fn project(model: &Model, owner: &str) -> Value {
+    json!({
+        "id": project_id(owner), "name": NAME, "path": NAME, "default_branch": "main",
+        "path_with_namespace": format!("{owner}/{NAME}"),
+        "web_url": format!("{}/{owner}/{NAME}", model.url), "squash_option": "default_off",
+        "merge_method": if model.fast_forward { "ff" } else { "merge" },
+    })
+}
+
+fn user(name: &str) -> Value {
+    let id = USERS.iter().find(|(known, _)| *known == name).map(|(_, id)| id);
+    json!({"id": id, "username": name, "name": name, "state": "active"})
+}
+
+/// As in the paid editions, `approved` is true whenever no rule asks for more.
+fn approvals(review: &Review) -> Value {
+    let by = (review.verdict() == Some(Verdict::Approved)).then(|| json!({"user": user(REVIEWER)}));
+    json!({
+        "iid": review.number, "approved": true, "approvals_required": 0, "approvals_left": 0,
+        "approved_by": by.into_iter().collect::<Value>(),
+    })
+}
+
+fn state(review: &Review) -> &'static str {
+    match review.state {
+        State::Open => "opened",
+        State::Closed => "closed",
+        State::Merged => "merged",
+    }
+}
+
+/// A merge request as lists have it: without its pipeline.
+fn basic(model: &Model, review: &Review) -> Value {
+    let (n, status) = (review.number, merge_status(model, review));
+    json!({
+        "id": 7000 + n, "iid": n, "state": state(review), "draft": review.draft,
+        "web_url": format!("{}/{OWNER}/{NAME}/-/merge_requests/{n}", model.url),
+        "title": format!("{}{}", if review.draft { "Draft: " } else { "" }, review.title),
+        "description": Some(&review.body).filter(|body| !body.is_empty()),
+        "project_id": project_id(OWNER), "target_project_id": project_id(OWNER),
+        "source_project_id": project_id(&review.owner),
+        "source_branch": review.head, "target_branch": review.base, "sha": review.head_sha,
+        "author": user(AUTHOR), "labels": review.labels,
+        "reviewers": review.reviewers.iter().map(|name| user(name)).collect::<Value>(),
+        "detailed_merge_status": status, "has_conflicts": status == "conflict",
+        "merge_commit_sha": review.merge_commit, "squash_commit_sha": review.squash_commit,
+        "squash": review.squash_commit.is_some(), "created_at": TIME, "updated_at": TIME,
+        "merged_at": (review.state == State::Merged).then_some(TIME),
+        "closed_at": (review.state == State::Closed).then_some(TIME),
+    })
+}
+
+fn full(model: &Model, n: u64) -> Value {
+    let review = model.get(n);
+    let mut request = basic(model, review);
+    request["merge_error"] = Value::Null;
+    request["head_pipeline"] = json!(model.check(&review.head_sha).map(|state| {
+        let status = match state {
+            "pending" => "running",
+            "failure" => "failed",
+            other => other,
+        };
+        json!({
+            "id": 500 + n, "sha": review.head_sha, "ref": review.head, "status": status,
+            "web_url": format!("{}/{OWNER}/{NAME}/-/pipelines/{}", model.url, 500 + n),
+        })
+    }));
+    request
+}

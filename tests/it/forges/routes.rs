@@ -1,0 +1,83 @@
+//! All that the fakes accept: a subset of each forge's published API.
+
+use serde_json::Value;
+
+use super::wire::{Call, Reply};
+
+/// A name, a method and path, and the query parameters (GET) or body fields (the rest).
+/// A field is a string unless it has a type after `:`, and is required if it starts with `!`.
+pub type Route = (&'static str, &'static str, &'static str);
+
+#[rustfmt::skip]
+pub const GITHUB: &[Route] = &[
+    ("list", "GET /api/v3/repos/*/*/pulls", "state head base page per_page"),
+    ("create", "POST /api/v3/repos/*/*/pulls", "title !head !base body draft:bool maintainer_can_modify:bool"),
+    ("read", "GET /api/v3/repos/*/*/pulls/*", ""),
+    ("update", "PATCH /api/v3/repos/*/*/pulls/*", "title body base"),
+    ("invite", "POST /api/v3/repos/*/*/pulls/*/requested_reviewers", "reviewers:list team_reviewers:list"),
+    ("label", "POST /api/v3/repos/*/*/issues/*/labels", "labels:list"),
+    ("verdicts", "GET /api/v3/repos/*/*/pulls/*/reviews", "page per_page"),
+    ("status", "GET /api/v3/repos/*/*/commits/*/status", "page per_page"),
+    ("runs", "GET /api/v3/repos/*/*/commits/*/check-runs", "filter page per_page"),
+    ("merge", "PUT /api/v3/repos/*/*/pulls/*/merge", "sha merge_method"),
+    ("graphql", "POST /api/graphql", "!query variables:object"),
+];
+
+#[rustfmt::skip]
+pub const GITLAB: &[Route] = &[
+    ("users", "GET /api/v4/users", "username page per_page"),
+    ("project", "GET /api/v4/projects/*", ""),
+    ("list", "GET /api/v4/projects/*/merge_requests", "state source_branch target_branch page per_page"),
+    ("create", "POST /api/v4/projects/*/merge_requests", "!title !source_branch !target_branch description target_project_id:number remove_source_branch:bool"),
+    ("read", "GET /api/v4/projects/*/merge_requests/*", ""),
+    ("update", "PUT /api/v4/projects/*/merge_requests/*", "title description target_branch add_labels reviewer_ids:list"),
+    ("approvals", "GET /api/v4/projects/*/merge_requests/*/approvals", ""),
+    ("merge", "PUT /api/v4/projects/*/merge_requests/*/merge", "sha squash:bool should_remove_source_branch:bool"),
+];
+
+/// The route's name, and what stood for each `*`.
+pub fn resolve<'a>(table: &[Route], call: &'a Call) -> Result<(&'static str, Vec<&'a str>), Reply> {
+    let request = format!("{} {}", call.method, call.url.path());
+    let refuse = |status, why: &str| Reply::error(status, &format!("{request}: {why}"));
+    let parts: Vec<_> = call.url.path().split('/').collect();
+    for (name, pattern, fields) in table {
+        let (method, path) = pattern.split_once(' ').unwrap();
+        let pairs = || path.split('/').zip(parts.iter().copied());
+        if method == call.method
+            && path.split('/').count() == parts.len()
+            && pairs().all(|(want, got)| want == "*" || want == got)
+        {
+            check(fields, call).map_err(|why| refuse(400, &why))?;
+            let wild = pairs().filter(|(want, _)| *want == "*");
+            return Ok((name, wild.map(|(_, got)| got).collect()));
+        }
+    }
+    Err(refuse(404, "the fake has no such route"))
+}
+
+fn check(fields: &str, call: &Call) -> Result<(), String> {
+    let fields = fields.split_whitespace().map(|it| it.split_once(':').unwrap_or((it, "string")));
+    let kind = |key: &str| {
+        fields.clone().find(|(name, _)| name.trim_start_matches('!') == key).map(|(_, kind)| kind)
+    };
+    if let Some(key) = call.query.keys().find(|key| call.method != "GET" || kind(key).is_none()) {
+        return Err(format!("unknown query parameter {key}"));
+    }
+    if call.method == "GET" {
+        return Ok(());
+    }
+    for (key, value) in call.body.as_object().ok_or("the body is not sent as a JSON object")? {
+        match (kind(key).ok_or(format!("unknown field {key}"))?, value) {
+            ("string", Value::String(_))
+            | ("bool", Value::Bool(_))
+            | ("number", Value::Number(_))
+            | ("list", Value::Array(_))
+            | ("object", Value::Object(_)) => {}
+            (kind, _) => return Err(format!("{key} is not a {kind}")),
+        }
+    }
+    let mut required = fields.clone().filter_map(|(name, _)| name.strip_prefix('!'));
+    required
+        .find(|key| call.body[key].is_null())
+        .map_or(Ok(()), |key| Err(format!("{key} is missing")))
+}
