@@ -1,7 +1,39 @@
 //! Pull and merge requests on GitHub, GitLab and Gitea or Forgejo, behind one trait.
 
+mod draft;
+mod fields;
+mod gitea;
+mod github;
+mod gitlab;
+mod http;
+mod once;
+mod pulls;
+mod remote;
+mod reply;
+mod site;
+#[cfg(test)]
+mod tests;
+mod token;
+mod verdict;
+
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
+use crate::progress::Progress;
+
+/// The forge that `settings` point to, with its token. It makes no request.
+pub(crate) fn connect<'a>(
+    settings: &Settings,
+    progress: &'a dyn Progress,
+) -> Result<Box<dyn Forge + 'a>> {
+    let site = site::Site::detect(settings)?;
+    let token = token::Token::find(&site)?;
+    let client = http::Client::new(site, token, settings.timeout, progress);
+    Ok(match client.site.kind {
+        Kind::Github => Box::new(github::Github(pulls::Pulls(client))),
+        Kind::Gitlab => Box::new(gitlab::Gitlab::new(client)),
+        Kind::Gitea => Box::new(gitea::Gitea(pulls::Pulls(client))),
+    })
+}
 
 /// Which kind of forge it is, as `stack.forge` names it.
 #[derive(

@@ -1,0 +1,165 @@
+//! The parts that need no server.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::reply::{self, Reply};
+use super::site::Site;
+use super::token::Token;
+use super::{Kind, Settings, draft, gitlab, http, verdict};
+use crate::error::{Code, Result};
+use crate::model::{Checks, Decision};
+
+fn detect(remote_url: &str, kind: Option<&str>, url: Option<&str>) -> Result<Site> {
+    Site::detect(&Settings { remote_url, fork_url: None, kind, url, timeout: Duration::ZERO })
+}
+
+#[test]
+fn a_remote_gives_the_api_and_the_repository() {
+    // The remote, `stack.forge`, `stack.forgeUrl`, the API and the repository.
+    let table = "
+        https://me:secret@github.com/o/r.git/ - - https://api.github.com/ o/r
+        git@GitHub.com:o/r.git - - https://api.github.com/ o/r
+        ssh://git@ssh.github.com:443/o/r - - https://api.github.com/ o/r
+        https://github.corp.test:8443/o/r - - https://github.corp.test:8443/api/v3/ o/r
+        git@gitlab.com:g/sub/r.git - - https://gitlab.com/api/v4/ g/sub/r
+        ssh://git@my-gitlab.test:2222/g/r - - https://my-gitlab.test/api/v4/ g/r
+        https://codeberg.org/o/r - - https://codeberg.org/api/v1/ o/r
+        https://forgejo.test/git/o/r - - https://forgejo.test/git/api/v1/ o/r
+        http://127.0.0.1:3000/o/r gitea - http://127.0.0.1:3000/api/v1/ o/r
+        git@[::1]:o/r gitea - https://[::1]/api/v1/ o/r
+        https://x.test/lab/g/s/r gitlab https://x.test/lab/api/v4/ https://x.test/lab/api/v4/ g/s/r
+        git@x.test:lab/r gitlab http://me:secret@x.test/lab http://x.test/lab/api/v4/ lab/r
+        work:o/r - https://api.github.com https://api.github.com/ o/r
+        /srv/a/o/r.git gitlab http://localhost:1 http://localhost:1/api/v4/ o/r
+        file:///srv/o/r.git github http://localhost:1 http://localhost:1/api/v3/ o/r";
+    for row in table.trim().lines() {
+        let cells: Vec<_> = row.split_whitespace().collect();
+        let setting = |at: usize| Some(cells[at]).filter(|cell| *cell != "-");
+        let site = detect(cells[0], setting(1), setting(2)).unwrap();
+        assert_eq!([site.api(""), site.repository], cells[3..], "{row}");
+    }
+}
+
+#[test]
+fn what_is_no_forge_is_refused_without_its_password() {
+    for remote in [
+        "/srv/o/r.git",
+        "https://me:secret@example.test/o/r",
+        "https://me:secret@github.com/r",
+        "http://me:secret@gitlab.test/o/r",
+        "https://gitlab:1/secret@example.test/o/r",
+        "https://notgithub.test/o/r",
+    ] {
+        let error = detect(remote, None, None).unwrap_err();
+        assert_eq!(error.code, Code::NoForge, "{remote}");
+        assert!(!format!("{error:?}").contains("secret"));
+    }
+    assert_eq!(detect("h:o/r", Some("svn"), None).unwrap_err().code, Code::InvalidConfig);
+    assert_eq!(detect("h:o/r", None, Some("h")).unwrap_err().code, Code::InvalidConfig);
+}
+
+fn token(
+    remote: &str,
+    kind: Option<&str>,
+    env: &[(&str, &str)],
+    login: Option<&str>,
+) -> Result<Token> {
+    let env = |name: &str| env.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+    Token::choose(&detect(remote, kind, None)?, env, || login.map(str::to_owned))
+}
+
+#[test]
+fn an_environment_token_goes_only_to_a_public_or_named_host() {
+    let sent = |token: Result<Token>| token.unwrap().header(Kind::Github);
+    let set = [("GH_TOKEN", ""), ("GITHUB_TOKEN", "secret")];
+    assert_eq!(sent(token("github.com:o/r", None, &set, Some("kept"))), "Bearer secret");
+    assert_eq!(sent(token("github.test:o/r", Some("github"), &set, None)), "Bearer secret");
+    assert_eq!(sent(token("github.test:o/r", None, &set, Some("kept\n"))), "Bearer kept");
+    let named = [("GITLAB_TOKEN", "secret"), ("GITLAB_HOST", "https://gitlab.test/")];
+    assert_eq!(sent(token("gitlab.test:o/r", None, &named, None)), "Bearer secret");
+    for remote in ["github.com.test:o/r", "gitlab.other.test:o/r", "codeberg.org:o/r"] {
+        let error = token(remote, None, &[set, named].concat(), None).err().unwrap();
+        assert_eq!(error.code, Code::NoToken);
+        assert!(!format!("{error:?}").contains("secret"));
+    }
+}
+
+#[test]
+fn a_forges_words_are_shown_without_the_token() {
+    let token = token("github.com:o/r", None, &[], Some("secret")).unwrap();
+    let body = json!({"message": "Bad\nsecret", "errors": [{"field": "base", "code": "invalid"}]});
+    assert_eq!(token.scrub(&reply::complaints(&body)), "Bad [token]: base invalid");
+    assert_eq!(reply::complaints(&json!({"message": {"title": ["is long"]}})), "title is long");
+}
+
+#[test]
+fn the_next_link_is_found_among_others() {
+    let header = r#"<https://h/a?p=1>; rel="prev", <https://h/a?l=x,y>; rel="next""#;
+    assert_eq!(reply::next_link(header), Some("https://h/a?l=x,y"));
+    assert_eq!(reply::next_link("</b>;rel=next,</c>;rel=last"), Some("/b"));
+    assert_eq!(reply::next_link(r#"</next>; rel="last""#), None);
+}
+
+#[test]
+fn a_wait_is_read_from_any_of_its_headers() {
+    let wait = |headers: &[(&str, &str)]| {
+        let headers =
+            headers.iter().map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap())).collect();
+        let reply = Reply { status: 403, headers, json: Value::Null, words: String::new() };
+        let wait = reply.wait(jiff::Timestamp::UNIX_EPOCH).map(|wait| wait.as_secs());
+        assert_eq!(reply.is_rate_limited(), wait.is_some());
+        wait
+    };
+    assert_eq!(wait(&[("retry-after", "7")]), Some(7));
+    assert_eq!(wait(&[("retry-after", "Thu, 01 Jan 1970 00:00:09 GMT")]), Some(9));
+    assert_eq!(wait(&[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "90")]), Some(90));
+    assert_eq!(wait(&[("x-ratelimit-remaining", "5"), ("x-ratelimit-reset", "90")]), None);
+}
+
+#[test]
+fn the_worst_check_counts() {
+    let fold = |words: &[&str]| {
+        verdict::checks(&words.iter().map(|word| verdict::check(word)).collect::<Vec<_>>())
+    };
+    assert_eq!(fold(&[]), Checks::None);
+    assert_eq!(fold(&["success", "skipped"]), Checks::Passed);
+    assert_eq!(fold(&["success", "unheard of"]), Checks::Pending);
+    assert_eq!(fold(&["pending", "timed_out"]), Checks::Failed);
+}
+
+#[test]
+fn a_pipeline_of_an_earlier_head_does_not_pass() {
+    let of = |sha: &str, name: &str| {
+        let pipeline = json!({"status": "success", "sha": sha, "ref": name});
+        gitlab::pipeline(&json!({"sha": "new", "head_pipeline": pipeline}))
+    };
+    assert_eq!(of("new", "topic"), Checks::Passed);
+    assert_eq!(of("old", "topic"), Checks::Pending);
+    assert_eq!(of("trial", "refs/merge-requests/1/merge"), Checks::Passed);
+}
+
+#[test]
+fn each_reviewers_latest_word_counts() {
+    let fold = |said: &[(&str, &str)]| {
+        let review = |(who, state): &(&str, &str)| json!({"user": {"login": who}, "state": state});
+        verdict::decision(&said.iter().map(review).collect::<Vec<_>>())
+    };
+    let relented = [("a", "CHANGES_REQUESTED"), ("a", "APPROVED"), ("a", "COMMENTED")];
+    assert_eq!(fold(&relented), Decision::Approved);
+    assert_eq!(fold(&[("a", "REQUEST_CHANGES"), ("b", "APPROVED")]), Decision::ChangesRequested);
+    assert_eq!(fold(&[("a", "APPROVED"), ("a", "DISMISSED")]), Decision::Undecided);
+}
+
+#[test]
+fn a_draft_is_marked_once() {
+    assert_eq!(draft::split(Kind::Gitlab, "draft: [Draft] Añadir"), ("Añadir", true));
+    assert_eq!(draft::title(Kind::Gitea, "WIP: Add", true), "WIP: Add");
+    assert_eq!(draft::title(Kind::Github, "WIP: Add", true), "WIP: Add");
+}
+
+#[test]
+fn a_branch_is_encoded_whole() {
+    assert_eq!(http::encode("a/b+c#é &"), "a%2Fb%2Bc%23%C3%A9%20%26");
+}
