@@ -9,6 +9,8 @@ use crate::error::{Code, Error, Result};
 use crate::store::{Slot, Store};
 use crate::sys::HeldSignals;
 
+const DOCTOR: &str = "`stack doctor --fix` finishes what it can, and keeps what has changed since";
+
 /// What was done about an interrupted change, which is named by its summary.
 #[derive(Debug)]
 pub(crate) enum Recovery {
@@ -53,7 +55,10 @@ impl Txn<'_> {
                     "a command was interrupted ({}), and cannot be finished: {error}",
                     intent.summary
                 ),
-                "`stack doctor --fix` finishes what it can, and keeps what has changed since",
+                match error.code {
+                    Code::RefMoved => DOCTOR.to_owned(),
+                    _ => format!("{}. Otherwise {DOCTOR}", error.hint),
+                },
             )
         };
         let steps = intent.steps();
