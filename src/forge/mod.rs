@@ -56,6 +56,8 @@ pub(crate) struct Settings<'a> {
     pub fork_url: Option<&'a str>,
     /// `stack.forge`.
     pub kind: Option<&'a str>,
+    /// Whether that is set for this repository. Set for all, it vouches for no host in particular.
+    pub kind_is_local: bool,
     /// `stack.forgeUrl`.
     pub url: Option<&'a str>,
     /// `stack.forgeTimeout`: how long one request may take.

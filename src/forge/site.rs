@@ -57,7 +57,7 @@ impl Site {
         }
         let fork = fork.map(|fork| self::repository(&fork, kind, &root)).transpose()?;
         let fork = fork.filter(|fork| !fork.eq_ignore_ascii_case(&repository));
-        let is_named = settings.kind.is_some() || given.is_some();
+        let is_named = (settings.kind.is_some() && settings.kind_is_local) || given.is_some();
         Ok(Self { kind, root, repository, fork, is_named })
     }
 

@@ -12,7 +12,14 @@ use crate::error::{Code, Result};
 use crate::model::{Checks, Decision};
 
 fn detect(remote_url: &str, kind: Option<&str>, url: Option<&str>) -> Result<Site> {
-    Site::detect(&Settings { remote_url, fork_url: None, kind, url, timeout: Duration::ZERO })
+    Site::detect(&Settings {
+        kind_is_local: true,
+        remote_url,
+        fork_url: None,
+        kind,
+        url,
+        timeout: Duration::ZERO,
+    })
 }
 
 #[test]

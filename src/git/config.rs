@@ -43,6 +43,14 @@ impl Repo {
         Ok(self.config.get_or_init(|| Config(entries.collect())))
     }
 
+    /// Whether a setting is this repository's or this command's, not the user's or the system's.
+    pub fn is_set_locally(&self, key: &str) -> Result<bool> {
+        let output = self.git("config").args(["--show-scope", "--get", key]).attempt()?;
+        Ok(["local", "worktree", "command"]
+            .iter()
+            .any(|scope| output.stdout.starts_with(scope.as_bytes())))
+    }
+
     pub fn set_config(&self, key: &str, value: impl AsRef<std::ffi::OsStr>) -> Result<()> {
         self.git("config").args(["--local", "--", key]).arg(value).run().map(drop)
     }

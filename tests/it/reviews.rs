@@ -272,3 +272,16 @@ fn a_hook_of_the_users_can_record_its_review() {
     has(&r.stack("undo"), "Undid: submit");
     r.refuses("ticket edit 1 --review-url 'javascript:x'", "invalid_input");
 }
+
+#[test]
+fn a_global_forge_setting_sends_no_token_to_whatever_host_a_clone_has() {
+    let (host, r) = Host::start(Which::Github).unwrap();
+    prepare(&r, 1);
+    r.stack("submit");
+    r.script("../bin/gh", "exit 1");
+    r.sh("git remote set-url origin \"$(git config stack.forgeUrl)/acme/shop.git\"; git config --remove-section stack; git config --global stack.forge github");
+    host.requests();
+    r.refuses("forge status", "no_token");
+    assert_eq!(host.requests(), 0);
+    r.sh("git config stack.forge github; stack forge status");
+}

@@ -75,6 +75,7 @@ impl Workspace {
             remote_url: &self.repo.remote_url(upstream)?,
             fork_url: fork_url.as_deref(),
             kind: config.get("stack.forge"),
+            kind_is_local: self.repo.is_set_locally("stack.forge")?,
             url: config.get("stack.forgeUrl"),
             timeout: config.seconds("stack.forgeTimeout", TIME_LIMIT)?,
         };
