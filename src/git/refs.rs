@@ -225,10 +225,16 @@ impl Repo {
         Ok(entry.map(|entry| commit_id(entry.id_old())))
     }
 
-    /// Whether a `git push` from this clone put the remote's `branch` at `id`.
+    /// Where the remote's `branch` has been seen, the latest first.
+    pub fn former_remote_tips(&self, remote: &str, branch: &Branch) -> Result<Vec<CommitId>> {
+        let log = self.raw.reflog(&format!("{REMOTES}{remote}/{branch}"))?;
+        Ok(log.iter().map(|entry| commit_id(entry.id_new())).collect())
+    }
+
+    /// Whether the last thing seen of the remote's `branch` is a push of `id` from this clone.
     pub fn pushed_from_here(&self, remote: &str, branch: &Branch, id: CommitId) -> Result<bool> {
         let log = self.raw.reflog(&format!("{REMOTES}{remote}/{branch}"))?;
-        Ok(log.iter().any(|entry| {
+        Ok(log.get(0).is_some_and(|entry| {
             commit_id(entry.id_new()) == id && entry.message_bytes() == Some(b"update by push")
         }))
     }

@@ -200,7 +200,10 @@ impl Workspace {
             let actual = there.get(&push.branch).copied();
             let is_ours = match actual {
                 Some(id) => {
-                    self.repo.is_ancestor(id, ticket.cut.tip)?
+                    // A branch that someone wound back is in ours too, but they may have meant it.
+                    let went_forward =
+                        push.lease.map_or(Ok(true), |lease| self.repo.is_ancestor(lease, id))?;
+                    (went_forward && self.repo.is_ancestor(id, ticket.cut.tip)?)
                         || self.repo.pushed_from_here(remote, &push.branch, id)?
                 }
                 None => true,

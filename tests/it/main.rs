@@ -23,5 +23,6 @@ mod reviews;
 mod start;
 mod submit;
 mod sync;
+mod teammates;
 mod terminal;
 mod undo;

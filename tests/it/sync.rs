@@ -3,7 +3,7 @@
 use crate::harness::*;
 
 /// Three submitted tickets. The first one's second commit edits its first.
-fn submitted() -> Repo {
+pub fn submitted() -> Repo {
     let r = Repo::planned(&[2, 1, 1]);
     r.stack("start");
     r.commit("code", "first\n");
@@ -17,21 +17,21 @@ fn submitted() -> Repo {
 }
 
 /// With a message of its own, so that no trailer gives it away.
-fn squash(ticket: &str) -> String {
+pub fn squash(ticket: &str) -> String {
     format!("git merge -q --squash origin/stack/p-{ticket}; git commit -qm 'Squash {ticket}'")
 }
 
-const MOVE: &str = "echo x >>moved; git add moved; git commit -qm moved";
+pub const MOVE: &str = "echo x >>moved; git add moved; git commit -qm moved";
 
-fn on_forge(r: &Repo, script: &str) {
+pub fn on_forge(r: &Repo, script: &str) {
     r.other().sh(&format!("git switch -q main; {script}; git push -q origin main"));
 }
 
-fn teammate(r: &Repo, ticket: &str, script: &str) {
+pub fn teammate(r: &Repo, ticket: &str, script: &str) {
     r.other().sh(&format!("git switch -qC mate origin/stack/p-{ticket}; {script}; git push -qf origin HEAD:stack/p-{ticket}"));
 }
 
-const THEIRS: &str = "echo t >theirs; git add theirs; git commit -qm theirs";
+pub const THEIRS: &str = "echo t >theirs; git add theirs; git commit -qm theirs";
 
 #[test]
 fn every_way_of_merging_is_seen() {
@@ -219,147 +219,6 @@ fn from_a_merged_branch_it_goes_on_to_the_next_ticket() {
 }
 
 #[test]
-fn a_teammates_commits_are_taken_in_beside_ours() {
-    for (ours, expected) in [
-        ("true", "phase 2.1, theirs, phase 3.1"),
-        (
-            "stack down; echo o >ours; git add ours; GIT_COMMITTER_DATE=2001-01-01T00:00:00 git commit -qm ours; stack up",
-            "phase 2.1, theirs, ours, phase 3.1",
-        ),
-        ("echo amended >f2.1; stack amend 2/1", "phase 2.1, theirs, phase 3.1"),
-        ("echo amended >code; stack amend 1/2", "phase 2.1, theirs, phase 3.1"),
-    ] {
-        let r = submitted();
-        teammate(&r, "t2", THEIRS);
-        r.sh(ours);
-        let (f2, code) = (r.read("f2.1"), r.read("code"));
-        assert_eq!(each(&r.json("sync --push")["taken_in"], "slug"), "t2");
-        assert_eq!(
-            (r.log("stack/p-t1.."), r.read("f2.1"), r.read("code")),
-            (expected.into(), f2, code),
-            "{ours}"
-        );
-        assert_eq!(r.origin().rev("stack/p-t2"), r.rev("stack/p-t2"));
-        r.assert_stacked();
-    }
-}
-
-#[test]
-fn a_phase_committed_here_meanwhile_stays_tied() {
-    let r = Repo::planned(&[2]);
-    r.build(&[1]);
-    r.stack("submit --draft");
-    teammate(&r, "t1", THEIRS);
-    r.commit("b", "b");
-    r.stack("sync");
-    assert_eq!(r.log("main.."), "phase 1.1, theirs, phase 1.2");
-    assert_eq!(r.show()["tickets"][0]["phases"][1]["commit"], r.rev("HEAD"));
-}
-
-#[test]
-fn the_forges_rebase_is_taken_as_it_is() {
-    let r = submitted();
-    on_forge(&r, MOVE);
-    teammate(&r, "t1", "git rebase -q main");
-    teammate(&r, "t2", "git rebase -q origin/stack/p-t1");
-    lacks(&r.stack("sync"), "warning");
-    for branch in ["stack/p-t1", "stack/p-t2"] {
-        assert_eq!(r.rev(branch), r.origin().rev(branch));
-    }
-    assert_eq!(r.log("main.."), "phase 1.1, phase 1.2, phase 2.1, phase 3.1");
-    r.assert_stacked();
-}
-
-#[test]
-fn their_amendment_replaces_a_commit_that_we_only_moved() {
-    let r = submitted();
-    teammate(&r, "t2", "echo theirs >f2.1; git commit -qa --amend --no-edit");
-    r.sh("echo amended >code; stack amend 1/2; stack sync");
-    assert_eq!(
-        (r.log("stack/p-t1.."), r.read("f2.1"), r.read("code")),
-        ("phase 2.1, phase 3.1".into(), "theirs\n".into(), "amended\n".into())
-    );
-    r.assert_stacked();
-}
-
-#[test]
-fn amendments_on_both_sides_are_a_conflict_not_a_loss() {
-    let r = submitted();
-    teammate(&r, "t2", "echo theirs >f2.1; git commit -qa --amend --no-edit");
-    r.sh("echo ours >f2.1; stack amend 2/1");
-    r.exits(3, "sync --push");
-    has(&r.read("f2.1"), "ours\n=======\ntheirs");
-    r.sh("echo both >f2.1; git add f2.1; stack continue");
-    assert_eq!(r.origin().sh("git show stack/p-t3:f2.1"), "both");
-}
-
-#[test]
-fn a_force_push_does_not_take_our_commit_away() {
-    let r = submitted();
-    teammate(&r, "t3", &format!("git reset -q --hard HEAD~; {THEIRS}"));
-    has(&r.stack("sync"), "no longer has your");
-    assert_eq!(r.log("stack/p-t2.."), "theirs, phase 3.1");
-    r.assert_stacked();
-}
-
-#[test]
-fn a_force_push_from_a_stale_clone_does_not_take_our_amendment_away() {
-    let r = submitted();
-    let stale = r.other();
-    r.sh("echo amended >f2.1; stack amend 2/1; stack submit");
-    stale.sh(&format!("git switch -q stack/p-t2; {THEIRS}; git push -qf"));
-    has(&r.stack("sync"), "yours is kept");
-    assert_eq!(
-        (r.read("f2.1"), r.log("stack/p-t1..")),
-        ("amended\n".into(), "phase 2.1, theirs, phase 3.1".into())
-    );
-}
-
-#[test]
-fn a_teammate_may_reword_ours_and_withdraw_their_own() {
-    let r = submitted();
-    teammate(&r, "t3", &format!("export GIT_AUTHOR_EMAIL=mate@example.test; {THEIRS}"));
-    r.stack("sync");
-    teammate(
-        &r,
-        "t3",
-        "git reset -q --hard HEAD~; git commit -q --amend -m \"$(git log -1 --format=%B | sed 1s/.*/Better/)\"",
-    );
-    r.sh("echo amended >f3.1; stack amend 3/1");
-    has(&r.stack("sync --push"), "so it goes here too");
-    assert_eq!(
-        (r.origin().log("stack/p-t2..stack/p-t3"), r.read("f3.1")),
-        ("Better".into(), "amended\n".into())
-    );
-    r.assert_stacked();
-}
-
-#[test]
-fn a_change_that_is_made_again_is_a_commit_of_its_own() {
-    const REVERT: &str = "git revert --no-edit HEAD";
-    for (ours, theirs) in [(REVERT, THEIRS), ("echo amended >code; stack amend 1/2", REVERT)] {
-        let r = submitted();
-        r.sh(&format!("echo tried >f3.1; git commit -qam try; {REVERT}; stack submit"));
-        teammate(&r, "t3", theirs);
-        r.sh(ours);
-        r.stack("sync");
-        assert_eq!(r.read("f3.1"), "tried\n");
-    }
-}
-
-#[test]
-fn a_branch_that_was_pushed_by_hand_syncs_as_any_other() {
-    let r = Repo::stacked(&[1]);
-    r.sh("git push -q origin HEAD");
-    teammate(&r, "t1", THEIRS);
-    r.sh("echo amended >f1.1; stack amend; stack sync --push");
-    assert_eq!(
-        (r.origin().log("main..stack/p-t1"), r.read("f1.1")),
-        ("phase 1.1, theirs".into(), "amended\n".into())
-    );
-}
-
-#[test]
 fn a_merge_that_only_local_trunk_has_deletes_nothing_and_can_be_taken_back() {
     let r = Repo::stacked(&[2, 1]);
     r.sh("git switch -q main; git merge -q --squash stack/p-t1; git commit -qm squash; stack restack; stack sync");
@@ -402,16 +261,6 @@ fn a_suggestion_that_was_squashed_along_is_seen_or_the_way_on_is_told() {
 }
 
 #[test]
-fn an_update_branch_merge_from_the_forge() {
-    let r = submitted();
-    on_forge(&r, MOVE);
-    teammate(&r, "t1", "git merge -q --no-edit main");
-    r.stack("sync");
-    assert_eq!(r.rev("stack/p-t1"), r.origin().rev("stack/p-t1"));
-    r.assert_stacked();
-}
-
-#[test]
 fn a_local_trunk_with_commits_of_its_own_stays() {
     let r = submitted();
     r.on_trunk("echo l >local");
@@ -446,4 +295,17 @@ fn a_dry_run_an_abort_or_a_failed_fetch_changes_nothing() {
     assert_eq!(r.snapshot(), before);
     r.sh("git remote set-url origin ../nowhere.git");
     r.refuses("sync", "fetch_failed");
+}
+
+#[test]
+fn a_ticket_that_was_merged_into_its_parent_lands_with_it() {
+    let r = submitted();
+    teammate(&r, "t1", &squash("t2"));
+    r.stack("sync --push");
+    on_forge(&r, &squash("t1"));
+    r.stack("sync");
+    assert_eq!(
+        (r.tickets("merged"), r.log("main..")),
+        ("true true false".into(), "phase 3.1".into())
+    );
 }

@@ -18,6 +18,7 @@ impl Workspace {
     /// Marks the tickets that trunk has as merged and completed.
     pub(super) fn mark_merged(&self, edit: &mut Edit, orders: &mut Orders) -> Result<()> {
         let (landings, carriers) = judge::judge(&self.repo, &edit.stack)?;
+        let before = orders.report.merged.len();
         for index in edit.stack.plan.stack_order() {
             if let Some(landing) = landings.get(&index)
                 && self.record_landing(edit, index, landing, &carriers)?
@@ -29,7 +30,12 @@ impl Workspace {
         if !landings.is_empty() {
             edit.stack.refresh(&self.repo, &[])?;
         }
-        Ok(())
+        // A ticket that was merged into one of these has no commits, and has come with it.
+        let is_empty = |index: usize| edit.stack.commits(index).is_empty();
+        match orders.report.merged.len() > before && edit.stack.plan.live_tickets().any(is_empty) {
+            true => self.mark_merged(edit, orders),
+            false => Ok(()),
+        }
     }
 
     /// Records what trunk has of a ticket, and says whether that makes it merged.
@@ -42,6 +48,15 @@ impl Workspace {
     ) -> Result<bool> {
         let own: Vec<CommitId> = edit.stack.commits(index).iter().map(|commit| commit.id).collect();
         let (landed, later) = own.split_at(landing.commits);
+        let everywhere = edit
+            .plan()
+            .tickets
+            .iter_mut()
+            .flat_map(|ticket| &mut ticket.phases)
+            .filter_map(|phase| phase.commit.as_mut());
+        everywhere
+            .filter(|known| known.link == Link::Folded && landed.contains(&known.id))
+            .for_each(|known| known.id = landing.at);
         let ticket = &mut edit.stack.plan.tickets[index];
         let commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
         let has_more =

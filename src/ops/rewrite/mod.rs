@@ -97,7 +97,7 @@ pub(super) enum Purpose {
 }
 
 impl Pick {
-    fn is_unchanged(&self) -> bool {
+    pub fn is_unchanged(&self) -> bool {
         self.purpose == Purpose::Carry && self.patches == [self.commit]
     }
 

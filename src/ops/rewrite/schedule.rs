@@ -90,8 +90,9 @@ impl Workspace {
                 } else {
                     picks.iter().take_while(|pick| pick.is_unchanged()).count()
                 };
-                self.vet_merges(stack, index, &picks[stay..])?;
-                if rebases {
+                self.vet_merges(stack, index, was, &picks[stay..])?;
+                let is_picked = |job: &Job| job.picks.iter().any(|pick| pick.commit == cut.base);
+                if rebases && !jobs.iter().any(is_picked) {
                     self.warn_of_rewind(stack, index, seen.target)?;
                 }
                 let onto =
@@ -165,19 +166,23 @@ impl Workspace {
     }
 
     /// Refuses, before any conflict is resolved in vain, to replay a merge that would be flattened.
-    fn vet_merges(&self, stack: &Stack, index: usize, picks: &[Pick]) -> Result<()> {
+    fn vet_merges(&self, stack: &Stack, index: usize, was: CommitId, picks: &[Pick]) -> Result<()> {
         let cut = stack.plan.require_live(index)?;
         let mut below = stack.trunk.tips();
         below.extend(stack.seen(index).map(|seen| seen.target).into_iter().chain([cut.base]));
         for pick in picks {
             let commit = self.repo.commit(pick.commit)?;
             if commit.is_merge() && !self.is_plain_update(&commit, &below)? {
-                return Err(merge_in_the_way(
-                    &stack.plan.label(index),
-                    &cut.branch,
-                    cut.base,
-                    &commit,
-                ));
+                let error =
+                    merge_in_the_way(&stack.plan.label(index), &cut.branch, cut.base, &commit);
+                return Err(match self.repo.is_ancestor(commit.id, was)? {
+                    true => error,
+                    false => {
+                        let theirs =
+                            format!("{}/{}", self.repo.config()?.push_remote()?, cut.branch);
+                        error.with_hint(format!("it is on {theirs}; take it in by hand with `stack switch {}` and `git merge {theirs}`, then sync again", index + 1))
+                    }
+                });
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! `stack sync`: fetch, see what was merged, take in what others pushed, restack on the remote's trunk.
 
+mod combine;
 mod incoming;
 mod versions;
 

@@ -43,7 +43,7 @@ pub(super) enum Verdict {
     Theirs,
     /// Our change, under their new message.
     OursReworded,
-    /// Ours, then theirs on top, for a person to reconcile.
+    /// Ours, with their amendment merged into it.
     Both,
     Neither,
     /// Ours, although they took it out: it may be from a stale clone, and it is our work.
