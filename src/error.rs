@@ -46,6 +46,19 @@ pub enum Code {
     ApprovalRequired,
     OutOfScope,
     VerifyFailed,
+    NotAccepted,
+
+    // Agents.
+    NoAgent,
+    WorkerFailed,
+    Waiting,
+    DraftFailed,
+    DraftStopped,
+
+    // Shared plans.
+    PlanClash,
+    Claimed,
+    NewerFormat,
 
     // The repository.
     NotARepository,
@@ -115,7 +128,13 @@ impl Code {
     pub fn kind(self) -> Kind {
         match self {
             Self::Usage => Kind::Usage,
-            Self::Conflict | Self::ApprovalRequired | Self::ReviewGate => Kind::Stopped,
+            Self::Conflict
+            | Self::ApprovalRequired
+            | Self::ReviewGate
+            | Self::NotAccepted
+            | Self::Waiting
+            | Self::DraftStopped
+            | Self::PlanClash => Kind::Stopped,
             Self::HookFailed => Kind::HookFailed,
             _ => Kind::Failed,
         }

@@ -4,14 +4,19 @@
 //! the plan file [`formats`], and a [`Workspace`] that reads a repository's plans.
 
 mod cli;
+mod consensus;
 mod error;
+mod fault;
 mod forge;
 pub mod formats;
 mod git;
 mod hooks;
+mod intake;
+mod mcp;
 pub mod model;
 mod ops;
 mod progress;
+mod run;
 mod store;
 mod sys;
 mod txn;

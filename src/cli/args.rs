@@ -132,6 +132,13 @@ pub(super) enum Command {
     /// List the operations that can be undone
     History(history::Args),
 
+    /// Have an agent work through the plan, independent tickets side by side
+    Run(run::Args),
+    /// Serve the plan to a coding agent, over MCP on standard input and output
+    Mcp(mcp::Args),
+    /// List, show and install the skills that teach an agent to use stack
+    Skills(skills::Args),
+
     /// List, install, trust and retry lifecycle hooks
     #[command(subcommand)]
     Hooks(hooks::Command),
@@ -144,6 +151,10 @@ pub(super) enum Command {
         #[arg(long)]
         fix: bool,
     },
+    /// Print the script that makes a shell complete commands, tickets and plans
+    Completions(completions::Args),
+    /// Write the man pages
+    Manual(manual::Args),
     /// Run the whole job on a sample project
     Demo {
         /// A new folder for it [default: a temporary one]
@@ -195,6 +206,11 @@ impl Command {
             Self::Undo => history::travel(cx, Direction::Undo),
             Self::Redo => history::travel(cx, Direction::Redo),
             Self::History(args) => args.run(cx),
+            Self::Run(args) => args.run(cx),
+            Self::Mcp(args) => args.run(cx),
+            Self::Skills(args) => args.run(cx),
+            Self::Completions(args) => args.run(cx),
+            Self::Manual(args) => args.run(cx),
             Self::Hooks(command) => command.run(cx),
             Self::Doctor { fix } => doctor::run(cx, *fix),
             Self::Demo { dir } => demo::run(cx, dir.as_deref()),

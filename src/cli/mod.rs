@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod context;
+mod examples;
 mod output;
 mod prompt;
 mod reply;

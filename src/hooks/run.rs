@@ -11,15 +11,13 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::git::input_file;
 use crate::model::Veto;
 use crate::store::Event;
-use crate::sys::run_bounded;
+use crate::sys::{run_bounded, set_variables};
 
 /// Seconds, unless `stack.hookTimeout` says otherwise.
 const TIME_LIMIT: u32 = 300;
 /// How deep hooks may set each other off by calling `stack`.
 const MAX_DEPTH: u32 = 4;
 const DEPTH_VARIABLE: &str = "STACK_HOOK_DEPTH";
-/// The system refuses to start a program with a much longer variable. The JSON has the whole text.
-const VARIABLE_LIMIT: usize = 32 * 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -106,11 +104,7 @@ impl Hooks<'_> {
 
         let start = |mut command: Command| -> Result<_> {
             self.repo.aim(&mut command, self.repo.home());
-            for (name, value) in &event.variables {
-                let end =
-                    (0..=VARIABLE_LIMIT.min(value.len())).rfind(|&end| value.is_char_boundary(end));
-                command.env(name, value[..end.unwrap_or(0)].replace('\0', ""));
-            }
+            set_variables(&mut command, &event.variables);
             command
                 .env("STACK_EVENT", event.kind.to_string())
                 .env("STACK_EVENT_ID", event.id.as_str())

@@ -11,6 +11,7 @@ mod review;
 mod select;
 mod stack;
 pub(crate) mod text;
+mod verdict;
 
 pub(crate) use event::{EventKind, Veto};
 pub(crate) use ids::string_form;
@@ -24,3 +25,4 @@ pub(crate) use review::{
     Checks, Decision, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
 };
 pub(crate) use select::{PhaseAt, TaskAt};
+pub(crate) use verdict::Verdict;

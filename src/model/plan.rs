@@ -42,6 +42,8 @@ pub struct Plan {
     pub(crate) imported_from: Option<String>,
     /// Whether `plan use` picked it.
     pub(crate) chosen: bool,
+    /// Whether it holds commands from a pull or a draft that nobody here has accepted.
+    pub(crate) needs_accept: bool,
     /// When it was made.
     pub created_at: Time,
     /// When it, or anything in it, last changed.
@@ -308,6 +310,7 @@ impl Plan {
             notes: String::new(),
             imported_from: None,
             chosen: false,
+            needs_accept: false,
             created_at: now,
             updated_at: now,
             tickets: Vec::new(),

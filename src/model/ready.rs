@@ -71,6 +71,21 @@ impl Plan {
         held.map(move |(task, _)| TaskAt { phase, task })
     }
 
+    /// Refuses to run commands that came from a pull or a draft until a person here has seen them.
+    pub(crate) fn require_trusted(&self) -> Result<()> {
+        if !self.needs_accept {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::NotAccepted,
+            format!(
+                "plan {} came from elsewhere, and its commands have not been accepted here",
+                self.slug
+            ),
+            "`stack plan accept` shows them, and lets them run",
+        ))
+    }
+
     pub(crate) fn require_approved(&self, index: usize) -> Result<()> {
         let command = format!("stack ticket approve {}", index + 1);
         held(&self.tickets[index].approval, &self.label(index), &command)

@@ -2,11 +2,14 @@
 
 mod absorb;
 mod adopt;
+pub(crate) mod agent;
 mod amend;
 mod commit_phase;
 mod diff;
 mod doctor;
+pub(crate) mod drafts;
 mod edit;
+pub(crate) mod epics;
 mod events;
 mod history;
 mod hooks;
@@ -17,6 +20,10 @@ mod plan;
 mod restack;
 mod reviews;
 mod rewrite;
+pub(crate) mod run;
+mod scratch;
+pub(crate) mod share;
+pub(crate) mod skills;
 mod staging;
 mod start;
 mod status;

@@ -7,16 +7,15 @@ use std::process::Stdio;
 use serde::Serialize;
 
 use super::Workspace;
+use super::scratch::Scratch;
 use super::survey::Stack;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::git::Head;
 use crate::model::text::{list, one_line};
 use crate::model::{Check, CommitId, Plan, Slug};
 use crate::sys;
 
 /// Seconds, unless `stack.verifyTimeout` says otherwise.
 const TIME_LIMIT: u32 = 600;
-const SCRATCH_PREFIX: &str = "stack-verify-";
 /// How much of a check's standard output is searched for what it should print.
 const OUTPUT_LIMIT: u64 = 1 << 20;
 
@@ -89,19 +88,6 @@ pub(crate) fn verify_failure(results: &[Verified], with_output: bool) -> Option<
     ))
 }
 
-/// A checkout made for checks, removed when dropped.
-struct Scratch<'a> {
-    ws: &'a Workspace,
-    root: PathBuf,
-    _folder: tempfile::TempDir,
-}
-
-impl Drop for Scratch<'_> {
-    fn drop(&mut self) {
-        let _ = self.ws.repo.remove_worktree(&self.root, true);
-    }
-}
-
 impl Workspace {
     pub(crate) fn verify(&self, options: &VerifyOptions) -> Result<Vec<Verified>> {
         let stack = self.stack()?;
@@ -163,9 +149,12 @@ impl Workspace {
                 Check::Manual { .. } => (CheckResult::Manual, None, String::new()),
                 _ if passed.contains(&check) => (CheckResult::Remembered, None, String::new()),
                 Check::Command { command, prints } => {
+                    stack.plan.require_trusted()?;
                     let root = match &root {
                         Some(root) => root,
-                        None => root.insert(scratch.insert(self.scratch(tip)?).root.clone()),
+                        None => {
+                            root.insert(scratch.insert(self.prepared_scratch(tip)?).root.clone())
+                        }
                     };
                     let failure = self.run_check(root, command, prints.as_deref())?;
                     self.store.set_passed(&tree, check, failure.is_none())?;
@@ -206,16 +195,8 @@ impl Workspace {
         ))
     }
 
-    fn scratch(&self, commit: CommitId) -> Result<Scratch<'_>> {
-        self.sweep_scratch()?;
-        let temp = std::env::temp_dir();
-        let prefix = format!("{SCRATCH_PREFIX}{}-", std::process::id());
-        let folder = tempfile::Builder::new().prefix(&prefix).tempdir().at(&temp)?;
-        let root = folder.path().canonicalize().at(&temp)?;
-        self.repo.add_worktree(&root, &Head::Detached(commit))?;
-        let scratch = Scratch { ws: self, root, _folder: folder };
-        // A new worktree inherits a sparse checkout, and a check must see the whole commit.
-        self.repo.fill_sparse_worktree(&scratch.root)?;
+    fn prepared_scratch(&self, commit: CommitId) -> Result<Scratch<'_>> {
+        let scratch = self.scratch(commit)?;
         if let Some(setup) = self.repo.config()?.get("stack.verifySetup")
             && let Some((reason, output)) = self.run_check(&scratch.root, setup, None)?
         {
@@ -227,18 +208,6 @@ impl Workspace {
             ));
         }
         Ok(scratch)
-    }
-
-    /// Removes the checkouts of verifications that were killed.
-    fn sweep_scratch(&self) -> Result<()> {
-        for worktree in
-            self.repo.worktrees()?.iter().filter(|worktree| worktree.head.branch().is_none())
-        {
-            if sys::is_orphan(&worktree.root, SCRATCH_PREFIX) {
-                let _ = self.repo.remove_worktree(&worktree.root, true);
-            }
-        }
-        Ok(())
     }
 
     /// Runs one command line, and returns why it failed and what it wrote if it did.
@@ -256,7 +225,7 @@ impl Workspace {
             prints.map(|_| tempfile::tempfile()).transpose().at(std::env::temp_dir())?;
         let copy = stdout.as_ref().map(std::fs::File::try_clone).transpose().at(root)?;
         self.progress.begin(&format!("Checking {}", one_line(line)));
-        let finished = sys::run_bounded(command, copy, limit, |_| {});
+        let finished = sys::run_leashed(command, copy, limit, |_| {});
         self.progress.end();
         let finished = finished.at("sh")?;
 

@@ -16,6 +16,7 @@ CREATE TABLE plans (
     notes            TEXT NOT NULL,
     imported_from    TEXT,
     chosen           INTEGER NOT NULL,
+    needs_accept     INTEGER NOT NULL, -- its commands came from elsewhere
     created_at       TEXT NOT NULL,
     updated_at       TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
@@ -123,4 +124,12 @@ CREATE TABLE passes (
 CREATE TABLE reviews (
     ticket_id TEXT PRIMARY KEY,
     review    TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- What drafts, epics, shared plans and runs remember, as JSON. Undo leaves it alone.
+CREATE TABLE records (
+    shelf  TEXT NOT NULL,
+    key    TEXT NOT NULL,
+    record TEXT NOT NULL,
+    PRIMARY KEY (shelf, key)
 ) STRICT, WITHOUT ROWID;

@@ -4,6 +4,7 @@ mod events;
 mod journal;
 mod passes;
 mod plans;
+mod records;
 mod reviews;
 mod rows;
 
@@ -16,6 +17,7 @@ use std::time::Duration;
 pub(crate) use events::{Event, EventId, Queued};
 pub(crate) use journal::{Operation, OperationId, OperationState, Slot};
 pub(crate) use plans::PlanSummary;
+pub(crate) use records::Shelf;
 pub(crate) use rows::{RowEdit, diff};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};

@@ -116,7 +116,7 @@ impl Store {
 
 const PLAN: &str =
     "SELECT id, slug, title, intent, status, branch, base_ref, base_branch, base_sha, source, type,
-        closed_decisions, notes, imported_from, chosen, created_at, updated_at
+        closed_decisions, notes, imported_from, chosen, needs_accept, created_at, updated_at
     FROM plans WHERE id = ?";
 
 fn plan(row: &Row) -> rusqlite::Result<Plan> {
@@ -137,6 +137,7 @@ fn plan(row: &Row) -> rusqlite::Result<Plan> {
         notes: c.plain()?,
         imported_from: c.plain()?,
         chosen: c.plain()?,
+        needs_accept: c.plain()?,
         created_at: c.parsed()?,
         updated_at: c.parsed()?,
         tickets: Vec::new(),

@@ -106,6 +106,7 @@ fn plan_row(plan: &Plan) -> Value {
         "notes": plan.notes,
         "imported_from": plan.imported_from,
         "chosen": plan.chosen,
+        "needs_accept": plan.needs_accept,
         "created_at": plan.created_at,
         "updated_at": plan.updated_at,
     })

@@ -1,6 +1,7 @@
 //! All that is specific to Unix, so that a port has one place to change.
 
 mod process;
+mod signals;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -9,8 +10,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use nix::sys::signal::{SigSet, SigmaskHow, Signal};
-pub(crate) use process::{is_not_a_program, run_bounded, shell};
+pub(crate) use process::{
+    Finished, is_not_a_program, run_bounded, run_leashed, set_variables, shell,
+};
+pub(crate) use signals::{DeferredSignals, HeldSignals, is_interrupted};
 
 pub(crate) fn os_str(bytes: &[u8]) -> &OsStr {
     OsStr::from_bytes(bytes)
@@ -43,38 +46,6 @@ pub(crate) fn is_orphan(path: &Path, prefix: &str) -> bool {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None)
             == Err(nix::errno::Errno::ESRCH)
     })
-}
-
-/// Defers Ctrl-C and its kin until dropped. Child processes inherit the mask.
-pub(crate) struct HeldSignals(Option<SigSet>);
-
-impl HeldSignals {
-    pub fn new() -> Self {
-        Self::of(&[Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT])
-    }
-
-    pub fn only_interrupt() -> Self {
-        Self::of(&[Signal::SIGINT])
-    }
-
-    fn of(signals: &[Signal]) -> Self {
-        Self(
-            signals
-                .iter()
-                .copied()
-                .collect::<SigSet>()
-                .thread_swap_mask(SigmaskHow::SIG_BLOCK)
-                .ok(),
-        )
-    }
-}
-
-impl Drop for HeldSignals {
-    fn drop(&mut self) {
-        if let Some(before) = self.0 {
-            let _ = before.thread_set_mask();
-        }
-    }
 }
 
 /// Stores a path in JSON whether or not it is UTF-8: as text where it is, else as bytes.

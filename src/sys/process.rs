@@ -3,18 +3,18 @@
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::signals::{DeferredSignals, is_interrupted};
 
 /// How much of the end of a program's output is kept.
 const KEPT: usize = 64 * 1024;
+const VARIABLE_LIMIT: usize = 32 * 1024;
 /// How long a program has to clean up after it is told to end.
 const GRACE: Duration = Duration::from_secs(2);
 
@@ -23,6 +23,7 @@ const GRACE: Duration = Duration::from_secs(2);
 pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
+    Interrupted,
 }
 
 pub(crate) struct Finished {
@@ -41,6 +42,7 @@ impl Ending {
                 None => format!("was ended by {status}"),
             }),
             Self::TimedOut(limit) => Some(format!("timed out after {} s", limit.as_secs())),
+            Self::Interrupted => Some("was interrupted".into()),
         }
     }
 }
@@ -52,26 +54,52 @@ pub(crate) fn shell(line: &str) -> Command {
     command
 }
 
-/// A child in its own process group gets no Ctrl-C from the terminal, so we pass it on.
-struct Relay {
-    idle: Arc<AtomicBool>,
-    caught: Arc<AtomicUsize>,
-}
-
-static RELAY: LazyLock<Relay> = LazyLock::new(|| {
-    let relay = Relay { idle: Arc::new(AtomicBool::new(true)), caught: Arc::default() };
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
-        let _ = signal_hook::flag::register_conditional_default(signal, relay.idle.clone());
-        let _ = signal_hook::flag::register_usize(signal, relay.caught.clone(), signal as usize);
+/// Passes text as variables, cut to what the system will start a program with.
+pub(crate) fn set_variables<'a>(
+    command: &mut Command,
+    variables: impl IntoIterator<Item = (&'a String, &'a String)>,
+) {
+    for (name, value) in variables {
+        let end = (0..=VARIABLE_LIMIT.min(value.len())).rfind(|&end| value.is_char_boundary(end));
+        command.env(name, value[..end.unwrap_or(0)].replace('\0', ""));
     }
-    relay
-});
+}
 
 /// Runs `command` for at most `limit`, then ends it and all that it started.
 ///
 /// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
 pub(crate) fn run_bounded(
+    command: Command,
+    stdout: Option<std::fs::File>,
+    limit: Duration,
+    on_output: impl FnMut(&[u8]),
+) -> io::Result<Finished> {
+    run_in_group(command, None, stdout, limit, on_output)
+}
+
+/// As [`run_bounded`], but nothing that `command` starts outlives it, or us, even if we are killed.
+pub(crate) fn run_leashed(
+    command: Command,
+    stdout: Option<std::fs::File>,
+    limit: Duration,
+    on_output: impl FnMut(&[u8]),
+) -> io::Result<Finished> {
+    // The leash leads the process group, and ends it when our end of its input closes.
+    let mut leash = shell("trap '' TERM; read -r _; kill -s KILL 0")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .process_group(0)
+        .spawn()?;
+    let finished = run_in_group(command, Some(leash.id()), stdout, limit, on_output);
+    leash.wait()?;
+    finished
+}
+
+/// With no `leader`, the command leads a new process group.
+fn run_in_group(
     mut command: Command,
+    leader: Option<u32>,
     stdout: Option<std::fs::File>,
     limit: Duration,
     mut on_output: impl FnMut(&[u8]),
@@ -81,14 +109,16 @@ pub(crate) fn run_bounded(
         Some(file) => command.stdout(file),
         None => command.stdout(writer.try_clone()?),
     };
-    RELAY.idle.store(false, Ordering::SeqCst);
-    let spawned = command.stderr(writer).process_group(0).spawn();
+    // A child in another process group gets no Ctrl-C from the terminal, so we pass it on.
+    let _deferred = DeferredSignals::new();
+    let spawned = command.stderr(writer).process_group(leader.unwrap_or(0) as i32).spawn();
     // It holds our copies of the pipe's writing end.
     drop(command);
 
     let mut output = Vec::new();
     let ending = spawned.and_then(|child| {
-        watch(child, reader, limit, |chunk| {
+        let group = Pid::from_raw(leader.unwrap_or(child.id()) as i32);
+        watch(child, group, reader, limit, |chunk| {
             on_output(chunk);
             output.extend_from_slice(chunk);
             if output.len() > 2 * KEPT {
@@ -96,15 +126,12 @@ pub(crate) fn run_bounded(
             }
         })
     });
-    RELAY.idle.store(true, Ordering::SeqCst);
-    if let signal @ 1.. = RELAY.caught.load(Ordering::SeqCst) {
-        signal_hook::low_level::emulate_default_handler(signal as i32)?;
-    }
     Ok(Finished { ending: ending?, output })
 }
 
 fn watch(
     mut child: Child,
+    group: Pid,
     mut pipe: PipeReader,
     limit: Duration,
     mut sink: impl FnMut(&[u8]),
@@ -127,8 +154,7 @@ fn watch(
             pump(0);
             return Ok(Ending::Exited(status));
         }
-        if started.elapsed() >= limit || RELAY.caught.load(Ordering::SeqCst) != 0 {
-            let group = Pid::from_raw(child.id() as i32);
+        if started.elapsed() >= limit || is_interrupted() {
             let _ = killpg(group, Signal::SIGTERM);
             let told = Instant::now();
             while child.try_wait()?.is_none() && told.elapsed() < GRACE {
@@ -136,7 +162,11 @@ fn watch(
             }
             let _ = killpg(group, Signal::SIGKILL);
             child.wait()?;
-            return Ok(Ending::TimedOut(limit));
+            return Ok(if is_interrupted() {
+                Ending::Interrupted
+            } else {
+                Ending::TimedOut(limit)
+            });
         }
     }
 }

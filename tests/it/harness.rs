@@ -202,7 +202,8 @@ impl Repo {
         let before = self.snapshot();
         let exit = match code {
             "usage" => 2,
-            "conflict" | "approval_required" => 3,
+            "conflict" | "approval_required" | "review_gate" | "not_accepted" | "waiting"
+            | "draft_stopped" | "plan_clash" => 3,
             _ => 1,
         };
         let error = self.json_exits(exit, line)["error"].take();

@@ -9,9 +9,12 @@ use regex::Regex;
 const LAYERS: &[&[&str]] = &[
     &["lib", "main"],
     &["cli"],
+    &["mcp", "intake"],
+    &["run", "consensus"],
     &["ops"],
     &["txn", "hooks", "forge"],
     &["store", "git", "formats"],
+    &["fault"],
     &["model", "sys", "progress"],
     &["error"],
 ];
@@ -64,6 +67,8 @@ fn each_outside_system_has_one_home() {
         ("rusqlite", "store"),
         ("nix::", "sys"),
         ("ureq", "forge"),
+        ("rmcp::", "mcp"),
+        ("indicatif", "cli"),
         ("clap::", "cli"),
         ("dialoguer", "cli"),
         ("println!", "cli"),

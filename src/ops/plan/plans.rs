@@ -193,6 +193,7 @@ impl Workspace {
     pub(crate) fn accept_plan(&self) -> Result<Outcome<Edited>> {
         self.change(Verb::repeatable("accept", "Accepted"), |edit| {
             edit.stack.plan.require_open()?;
+            edit.plan().needs_accept = false;
             if edit.stack.plan.status != PlanStatus::Accepted {
                 edit.plan().status = PlanStatus::Accepted;
                 edit.fire(EventKind::PlanAccepted, None);

@@ -1,10 +1,15 @@
 //! `stack plan`.
 
+mod accept;
 mod check;
+mod draft;
 mod fields;
 mod import;
+mod intake;
 mod list;
 mod new;
+mod publish;
+mod share;
 mod write;
 
 use crate::cli::{Context, Reply, screens};
@@ -27,8 +32,8 @@ pub(in crate::cli) enum Command {
     Use { slug: String },
     /// Change the plan's own fields, or all of it in your editor
     Edit(fields::Edit),
-    /// Record that the plan is agreed
-    Accept,
+    /// Record that the plan is agreed, and show the commands that it would run
+    Accept(accept::Args),
     /// Close the plan as done; it does so by itself with its last ticket
     Complete,
     /// Close the plan as given up; its branches stay
@@ -41,6 +46,16 @@ pub(in crate::cli) enum Command {
     Export(write::Export),
     /// Show what blocks what
     Graph(write::Graph),
+    /// Have agents draft a plan and review it until they agree
+    Draft(draft::Args),
+    /// Make the plan an epic on the forge, with an issue for each ticket
+    Publish(publish::Args),
+    /// Make one pass over the forge's issues that ask for a plan
+    Intake(intake::Args),
+    /// Share the plan through the remote
+    Push(share::Push),
+    /// Take in a plan, or changes to it, from the remote
+    Pull(share::Pull),
 }
 
 impl Command {
@@ -56,7 +71,7 @@ impl Command {
             }
             Self::Use { slug } => Ok(Reply::edited(Outcome::Done(cx.workspace()?.use_plan(slug)?))),
             Self::Edit(args) => args.run(cx),
-            Self::Accept => Ok(Reply::edited(cx.workspace()?.accept_plan()?)),
+            Self::Accept(args) => args.run(cx),
             Self::Complete => {
                 if let Some(doubt) = cx.workspace()?.doubt_about_completing()? {
                     cx.confirm(&doubt, "Complete it anyway?")?;
@@ -68,6 +83,11 @@ impl Command {
             Self::Render(args) => args.run(cx),
             Self::Export(args) => args.run(cx),
             Self::Graph(args) => args.run(cx),
+            Self::Draft(args) => args.run(cx),
+            Self::Publish(args) => args.run(cx),
+            Self::Intake(args) => args.run(cx),
+            Self::Push(args) => args.run(cx),
+            Self::Pull(args) => args.run(cx),
         }
     }
 }

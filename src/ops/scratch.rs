@@ -1,0 +1,49 @@
+//! Throwaway checkouts, for checks and for agents that only read.
+
+use std::path::PathBuf;
+
+use super::Workspace;
+use crate::error::{IoContext, Result};
+use crate::git::Head;
+use crate::model::CommitId;
+use crate::sys;
+
+const PREFIX: &str = "stack-scratch-";
+
+/// A checkout of one commit, removed when dropped.
+pub(crate) struct Scratch<'a> {
+    ws: &'a Workspace,
+    pub root: PathBuf,
+    _folder: tempfile::TempDir,
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        let _ = self.ws.repo.remove_worktree(&self.root, true);
+    }
+}
+
+impl Workspace {
+    pub(crate) fn scratch(&self, commit: CommitId) -> Result<Scratch<'_>> {
+        self.sweep_scratch()?;
+        let temp = std::env::temp_dir();
+        let prefix = format!("{PREFIX}{}-", std::process::id());
+        let folder = tempfile::Builder::new().prefix(&prefix).tempdir().at(&temp)?;
+        let root = folder.path().canonicalize().at(&temp)?;
+        self.repo.add_worktree(&root, &Head::Detached(commit))?;
+        let scratch = Scratch { ws: self, root, _folder: folder };
+        // A new worktree inherits a sparse checkout, and this one must hold the whole commit.
+        self.repo.fill_sparse_worktree(&scratch.root)?;
+        Ok(scratch)
+    }
+
+    /// Removes the checkouts of processes that were killed.
+    fn sweep_scratch(&self) -> Result<()> {
+        for worktree in self.repo.worktrees()? {
+            if sys::is_orphan(&worktree.root, PREFIX) && worktree.head.branch().is_none() {
+                let _ = self.repo.remove_worktree(&worktree.root, true);
+            }
+        }
+        Ok(())
+    }
+}
