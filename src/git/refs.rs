@@ -171,7 +171,9 @@ impl Repo {
         moved.map_err(|cause| match cause.code() {
             git2::ErrorCode::Modified | git2::ErrorCode::Exists => step.overtaken(),
             _ => cause.into(),
-        })
+        })?;
+        crate::fault::point("ref_moved");
+        Ok(())
     }
 
     /// Sets or deletes a ref of our own, outside `refs/heads`.
