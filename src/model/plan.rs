@@ -44,6 +44,8 @@ pub struct Plan {
     pub(crate) chosen: bool,
     /// Whether it holds commands from a pull or a draft that nobody here has accepted.
     pub(crate) needs_accept: bool,
+    /// Set once it has been pushed or pulled.
+    pub(crate) shared: Option<Shared>,
     /// When it was made.
     pub created_at: Time,
     /// When it, or anything in it, last changed.
@@ -244,6 +246,15 @@ pub enum PlanType {
     Infra,
 }
 
+/// A plan's place on the remote. It is part of the plan, so that undoing a pull takes it back too.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Shared {
+    /// The slug that it was first pushed under.
+    pub name: Slug,
+    /// The version last pushed or pulled, which the next merge starts from.
+    pub version: CommitId,
+}
+
 /// A started ticket's branch, as it was last seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cut {
@@ -311,6 +322,7 @@ impl Plan {
             imported_from: None,
             chosen: false,
             needs_accept: false,
+            shared: None,
             created_at: now,
             updated_at: now,
             tickets: Vec::new(),

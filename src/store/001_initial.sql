@@ -17,6 +17,7 @@ CREATE TABLE plans (
     imported_from    TEXT,
     chosen           INTEGER NOT NULL,
     needs_accept     INTEGER NOT NULL, -- its commands came from elsewhere
+    shared           TEXT, -- its name on the remote, and the version last pushed or pulled
     created_at       TEXT NOT NULL,
     updated_at       TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;

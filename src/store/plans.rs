@@ -67,6 +67,11 @@ impl Store {
         self.plan_id("SELECT id FROM plans WHERE chosen", [])
     }
 
+    pub fn is_shared(&self, id: PlanId) -> Result<bool> {
+        let sql = "SELECT id FROM plans WHERE id = ? AND shared IS NOT NULL";
+        Ok(self.plan_id(sql, [id.to_string()])?.is_some())
+    }
+
     /// The branches of every plan's tickets.
     pub fn ticket_branches(&self) -> Result<Vec<String>> {
         self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |row| row.get(0))
@@ -116,7 +121,7 @@ impl Store {
 
 const PLAN: &str =
     "SELECT id, slug, title, intent, status, branch, base_ref, base_branch, base_sha, source, type,
-        closed_decisions, notes, imported_from, chosen, needs_accept, created_at, updated_at
+        closed_decisions, notes, imported_from, chosen, needs_accept, shared, created_at, updated_at
     FROM plans WHERE id = ?";
 
 fn plan(row: &Row) -> rusqlite::Result<Plan> {
@@ -138,6 +143,7 @@ fn plan(row: &Row) -> rusqlite::Result<Plan> {
         imported_from: c.plain()?,
         chosen: c.plain()?,
         needs_accept: c.plain()?,
+        shared: c.optional_json()?,
         created_at: c.parsed()?,
         updated_at: c.parsed()?,
         tickets: Vec::new(),

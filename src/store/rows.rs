@@ -107,6 +107,7 @@ fn plan_row(plan: &Plan) -> Value {
         "imported_from": plan.imported_from,
         "chosen": plan.chosen,
         "needs_accept": plan.needs_accept,
+        "shared": plan.shared,
         "created_at": plan.created_at,
         "updated_at": plan.updated_at,
     })
