@@ -137,7 +137,8 @@ pub(super) enum Command {
     /// Serve the plan to a coding agent, over MCP on standard input and output
     Mcp(mcp::Args),
     /// List, show and install the skills that teach an agent to use stack
-    Skills(skills::Args),
+    #[command(subcommand)]
+    Skills(skills::Command),
 
     /// List, install, trust and retry lifecycle hooks
     #[command(subcommand)]
@@ -208,7 +209,7 @@ impl Command {
             Self::History(args) => args.run(cx),
             Self::Run(args) => args.run(cx),
             Self::Mcp(args) => args.run(cx),
-            Self::Skills(args) => args.run(cx),
+            Self::Skills(command) => command.run(cx),
             Self::Completions(args) => args.run(cx),
             Self::Manual(args) => args.run(cx),
             Self::Hooks(command) => command.run(cx),
