@@ -32,6 +32,16 @@ impl Scope {
     }
 }
 
+/// Whether two write scopes might cover one file. It errs towards yes.
+pub(crate) fn may_overlap(a: &[String], b: &[String]) -> bool {
+    let patterns = |globs: &[String]| {
+        let parsed: Result<Vec<_>> = globs.iter().map(|glob| Pattern::new(glob)).collect();
+        parsed.ok().filter(|patterns| !patterns.is_empty())
+    };
+    let both = patterns(a).zip(patterns(b));
+    both.is_none_or(|(a, b)| a.iter().any(|a| b.iter().any(|b| a.may_overlap(b))))
+}
+
 /// Web frameworks name folders `[id]`, so brackets are read both as a class and as themselves.
 fn compile(text: &str, glob: &str) -> Result<Vec<Glob>> {
     let build = |glob: &str| GlobBuilder::new(glob).literal_separator(true).build();
