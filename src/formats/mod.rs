@@ -32,6 +32,8 @@ use crate::model::Plan;
 pub use decode::decode;
 pub use document::{Document, Finding, Severity};
 pub use limits::MAX_BYTES;
+pub(crate) use markdown::inline::escape;
+pub(crate) use markdown::quote::{fenced, quote};
 pub use outline::{Outline, Ready, Step, StepId};
 pub use read::{ReadOptions, read, read_with};
 pub(crate) use update::update;

@@ -23,6 +23,13 @@ pub fn quote(text: &str, indent: &str) -> String {
     quoted(if safe { gentle } else { escape(text, &[]) }, indent)
 }
 
+/// `text` in a code fence that nothing in it can close.
+pub fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}\n", text.trim_end())
+}
+
 fn code_ranges(text: &str) -> Vec<Range<usize>> {
     let events = Parser::new(text).into_offset_iter();
     let code =

@@ -43,6 +43,14 @@ impl PlanFile {
         Ok(file)
     }
 
+    pub fn of_text(text: &str) -> Result<Self> {
+        Ok(Self { path: None, text: formats::decode(text.as_bytes())? })
+    }
+
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
     pub fn name(&self) -> String {
         self.path.as_ref().map_or("<stdin>".into(), |path| path.display().to_string())
     }
@@ -125,7 +133,7 @@ pub(crate) fn ready_steps(file: &PlanFile, done: &[StepId]) -> Result<ReadySteps
 }
 
 impl Workspace {
-    pub(super) fn single_owner(&self) -> Result<Vec<String>> {
+    pub(in crate::ops) fn single_owner(&self) -> Result<Vec<String>> {
         Ok(self.repo.config()?.all("stack.singleOwner"))
     }
 

@@ -33,9 +33,14 @@ pub(crate) struct Edge {
 }
 
 impl Workspace {
-    /// The folder for a plan's readable files.
+    /// The folder for the readable files of the plan or draft with this slug.
+    pub(in crate::ops) fn folder_of(&self, slug: &str) -> PathBuf {
+        self.store.dir().join("plans").join(slug)
+    }
+
+    /// A plan's folder, made if need be.
     pub(super) fn plan_folder(&self, plan: &Plan) -> Result<PathBuf> {
-        let folder = self.store.dir().join("plans").join(&*plan.slug);
+        let folder = self.folder_of(&plan.slug);
         fs::create_dir_all(&folder).at(&folder).map(|()| folder)
     }
 
@@ -48,6 +53,7 @@ impl Workspace {
             .map(|folder| folder.join("plan.md"));
         if let Some(path) = &path {
             fs::write(path, &markdown).at(path)?;
+            self.gather_history(&plan)?;
         }
         Ok(Rendered { path: path.map(|path| path.display().to_string()), markdown })
     }

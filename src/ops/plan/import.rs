@@ -87,7 +87,7 @@ impl Workspace {
         Ok(())
     }
 
-    fn imported(
+    pub(super) fn imported(
         &self,
         stack: &Stack,
         format: Format,

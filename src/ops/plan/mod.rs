@@ -1,6 +1,7 @@
 //! Making and editing plans, and what is in them.
 
 mod check;
+mod drafted;
 mod export;
 mod import;
 mod items;
@@ -10,6 +11,7 @@ mod tickets;
 use std::collections::HashMap;
 
 pub(crate) use check::{Checked, PlanFile, check_file, ready_steps};
+pub(crate) use drafted::{Drafted, read_drafted};
 pub(crate) use import::{ImportOptions, Imported};
 pub(crate) use items::{PhaseFields, TaskFields};
 pub(crate) use plans::{NewPhase, NewPlan, NewTicket, PlanFields};

@@ -1,13 +1,143 @@
-//! To be written.
+//! `stack plan draft`.
 
-use crate::cli::{Context, Reply};
+mod screen;
+
+use std::path::PathBuf;
+
+use crate::cli::reply::NextStep;
+use crate::cli::style::safe;
+use crate::cli::{Context, Reply, prompt};
+use crate::consensus::{self, Drafting, Orders};
 use crate::error::Result;
+use crate::ops::PlanFile;
+use crate::ops::drafts::{Agents, BriefChoice, Stop, Wanted};
+
+/// The options that begin or steer a draft, which `--status` and `--cancel` do not.
+const STEERING: [&str; 7] =
+    ["base", "brief", "brief_state", "no_brief", "max_iterations", "feedback", "from"];
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Args {}
+pub(super) struct AgentArgs {
+    /// The command that writes the plan [default: stack.drafter, else stack.agent]
+    #[arg(long, value_name = "CMD")]
+    drafter: Option<String>,
+    /// The command that reviews its design [default: stack.architect, else stack.agent]
+    #[arg(long, value_name = "CMD")]
+    architect: Option<String>,
+    /// The command that looks for its gaps [default: stack.critic, else stack.agent]
+    #[arg(long, value_name = "CMD")]
+    critic: Option<String>,
+}
+
+impl AgentArgs {
+    pub fn to_ops(&self) -> Agents {
+        Agents {
+            drafter: self.drafter.clone(),
+            architect: self.architect.clone(),
+            critic: self.critic.clone(),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Args {
+    /// What is to be planned; leave it out to resume a draft
+    task: Option<String>,
+    /// The name of the draft, and of its plan
+    #[arg(long)]
+    slug: Option<String>,
+    #[command(flatten)]
+    agents: AgentArgs,
+    /// What the plan starts from, in place of trunk
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// A spec that the plan must follow [default: discovered]
+    #[arg(long, value_name = "SPEC")]
+    brief: Option<PathBuf>,
+    /// The brief's JSON state, with its constraints and open questions
+    #[arg(long, value_name = "STATE")]
+    brief_state: Option<PathBuf>,
+    /// Look for no brief
+    #[arg(long, conflicts_with_all = ["brief", "brief_state"])]
+    no_brief: bool,
+    /// How many rounds of review there may be [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_iterations: Option<u32>,
+    /// Answer the drafter's questions, or say what to change, and go on
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    feedback: Option<String>,
+    /// Go on from your own text of the plan; - is standard input
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// Show the draft's state and verdicts
+    #[arg(long, conflicts_with = "cancel", conflicts_with_all = STEERING)]
+    status: bool,
+    /// End the draft; its history is kept
+    #[arg(long, conflicts_with_all = STEERING)]
+    cancel: bool,
+}
 
 impl Args {
-    pub fn run(&self, _: &Context) -> Result<Reply> {
-        todo!()
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
+        let (ws, wanted) = (cx.workspace()?, Wanted { task: self.task.as_deref(), slug });
+        if self.status {
+            let draft = ws.draft_view(&ws.find_draft(wanted, false)?);
+            let (lines, next) = (screen::status(&draft), screen::next(&draft));
+            return Ok(Reply::answer(lines, Drafting { draft, imported: None }).then(next));
+        }
+        cx.refuse_dry_run()?;
+        if self.cancel {
+            let draft = ws.cancel_draft(wanted)?;
+            let lines = screen::cancelled(&draft);
+            return Ok(
+                Reply::change(lines, Drafting { draft, imported: None }).then(NextStep::None)
+            );
+        }
+        let text = self.from.as_deref().map(PlanFile::read).transpose()?.map(PlanFile::into_text);
+        let orders = Orders {
+            wanted,
+            agents: &self.agents.to_ops(),
+            base: self.base.as_deref(),
+            brief: match (self.brief.as_deref(), self.brief_state.as_deref()) {
+                _ if self.no_brief => BriefChoice::Without,
+                (None, None) => BriefChoice::Discover,
+                (spec, state) => BriefChoice::Given { spec, state },
+            },
+            max_iterations: self.max_iterations,
+            feedback: self.feedback.as_deref(),
+            text: text.as_deref(),
+        };
+        let mut drafting = consensus::draft(ws, &orders)?;
+        while let Some(answers) = answers(cx, &drafting)? {
+            let wanted = Wanted { task: None, slug: Some(&drafting.draft.slug) };
+            let orders = Orders { wanted, feedback: Some(&answers), text: None, ..orders };
+            drafting = consensus::draft(ws, &orders)?;
+        }
+        Ok(reply(drafting))
     }
+}
+
+/// What a person at the terminal answers to the drafter's questions, if anything.
+fn answers(cx: &Context, drafting: &Drafting) -> Result<Option<String>> {
+    let (Some(Stop::Questions { questions }), true) = (&drafting.draft.stop, cx.is_interactive())
+    else {
+        return Ok(None);
+    };
+    let mut answers = String::new();
+    for question in questions {
+        answers
+            .extend(prompt::line(&safe(question))?.map(|text| format!("{question}\n{text}\n\n")));
+    }
+    Ok(Some(answers).filter(|answers| !answers.is_empty()))
+}
+
+fn reply(drafting: Drafting) -> Reply {
+    let draft = &drafting.draft;
+    let Some(imported) = &drafting.imported else {
+        let (lines, failure) = (screen::reasons(draft), screen::failure(draft));
+        return Reply::answer(lines, drafting).failing(failure);
+    };
+    let next = format!("stack plan accept --plan {}", imported.stack.plan.slug);
+    Reply::change(screen::agreed(draft, imported), drafting).then(NextStep::Command(next))
 }

@@ -1,0 +1,95 @@
+//! The loop: asks whoever's turn it is, until the reviewers agree or something stops it.
+
+use super::answers::{self, Drafted};
+use super::prompts;
+use crate::error::Result;
+use crate::model::Verdict;
+use crate::model::text::count;
+use crate::ops::Workspace;
+use crate::ops::drafts::{Draft, Limits, Role, Stop};
+
+/// How much of a failed agent's output is kept.
+const LAST_LINES: usize = 20;
+
+pub(super) struct Panel<'a> {
+    pub ws: &'a Workspace,
+    pub limits: Limits,
+    /// A plan for the same task that was proposed before this draft began.
+    pub earlier: Option<&'a str>,
+}
+
+impl Panel<'_> {
+    /// `keep` is called after each turn.
+    pub fn deliberate(
+        &self,
+        draft: &mut Draft,
+        keep: impl Fn(&mut Draft) -> Result<()>,
+    ) -> Result<()> {
+        while let (None, Some(role)) = (&draft.stop, draft.turn()) {
+            draft.stop = match role {
+                Role::Drafter if draft.iterations() >= draft.max_iterations => {
+                    Some(Stop::NoAgreement)
+                }
+                Role::Drafter => self.write(draft)?,
+                Role::Architect | Role::Critic => self.review(draft, role)?,
+            };
+            keep(draft)?;
+        }
+        Ok(())
+    }
+
+    fn write(&self, draft: &mut Draft) -> Result<Option<Stop>> {
+        let prompt = prompts::drafter(draft, self.earlier, self.limits.tickets);
+        let answer = self.ws.consult(draft, Role::Drafter, &prompt)?;
+        if let Some(failure) = answer.failure {
+            return Ok(Some(failed(Role::Drafter, failure, &(answer.text + &answer.remarks))));
+        }
+        let version = match answers::drafted(&answer.text) {
+            Drafted::Questions(questions) => return Ok(Some(Stop::Questions { questions })),
+            Drafted::Plan(text) => self.ws.check_version(text)?,
+        };
+        let (round, findings) = (draft.iteration_for(Role::Drafter), version.findings.clone());
+        self.ws.narrate(&match findings.len() {
+            0 => format!("Round {round}: drafted {}", version.summary),
+            found => format!("Round {round}: the check has {}", count(found, "finding")),
+        });
+        draft.versions.push(version);
+        draft.repairs = if findings.is_empty() { 0 } else { draft.repairs + 1 };
+        Ok((draft.repairs > self.limits.repairs).then_some(Stop::Findings { findings }))
+    }
+
+    fn review(&self, draft: &mut Draft, role: Role) -> Result<Option<Stop>> {
+        let mut answer = self.ws.consult(draft, role, &prompts::reviewer(draft, role, None))?;
+        if answer.failure.is_none() && Verdict::of(&answer.text).is_none() {
+            // A redraft would not mend this, so the reviewer alone is asked once more.
+            let prompt = prompts::reviewer(draft, role, Some(&answer.text));
+            answer = self.ws.consult(draft, role, &prompt)?;
+        }
+        let review = match (answer.failure, answers::review(&answer.text)) {
+            (None, Some(review)) => review,
+            (failure, _) => {
+                let failure = failure.unwrap_or("gave no verdict, though asked twice".into());
+                return Ok(Some(failed(role, failure, &(answer.text + &answer.remarks))));
+            }
+        };
+        self.ws.narrate(&format!(
+            "Round {}: the {role} says {}",
+            draft.iterations(),
+            review.verdict
+        ));
+        let Some(version) = draft.versions.last_mut() else { return Ok(None) };
+        match role {
+            Role::Critic => version.critic = Some(review),
+            _ => version.architect = Some(review),
+        }
+        let is_rejected = version.with_verdict(Verdict::Reject).next().is_some();
+        Ok((version.is_reviewed() && is_rejected).then_some(Stop::Rejected))
+    }
+}
+
+fn failed(role: Role, failure: String, output: &str) -> Stop {
+    let lines: Vec<_> = output.trim().lines().collect();
+    let last = lines[lines.len().saturating_sub(LAST_LINES)..].iter();
+    let clipped: Vec<String> = last.map(|line| line.chars().take(500).collect()).collect();
+    Stop::AgentFailed { role, failure, output: clipped.join("\n") }
+}
