@@ -21,10 +21,7 @@ pub(super) struct Git {
 impl Repo {
     /// Makes `command` run in the work tree at `root`, with git finding that one.
     pub fn aim(&self, command: &mut Command, root: &Path) {
-        command.current_dir(root);
-        for variable in HOOK_VARIABLES {
-            command.env_remove(variable);
-        }
+        run_in(command, root);
         if std::env::var_os("GIT_WORK_TREE").is_some() && Some(root) == self.root() {
             command.env("GIT_DIR", self.raw.path()).env("GIT_WORK_TREE", root);
         }
@@ -40,15 +37,9 @@ impl Repo {
 
     /// `options` are git's own, which come before the command's name.
     pub(super) fn git_with(&self, root: &Path, options: &[&str], name: &'static str) -> Git {
-        let mut command = Command::new("git");
-        self.aim(&mut command, root);
-        command
-            .args(options)
-            .arg(name)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        Git { command, name }
+        let mut git = Git::new(options, name);
+        self.aim(&mut git.command, root);
+        git
     }
 
     /// The version of the git executable, as it prints it.
@@ -57,7 +48,37 @@ impl Repo {
     }
 }
 
+fn run_in(command: &mut Command, folder: &Path) {
+    command.current_dir(folder);
+    for variable in HOOK_VARIABLES {
+        command.env_remove(variable);
+    }
+}
+
+/// The setting, for `-c`, under which git runs no hook.
+pub(super) fn no_hooks() -> String {
+    format!("core.hooksPath={}", crate::sys::NULL_DEVICE)
+}
+
 impl Git {
+    fn new(options: &[&str], name: &'static str) -> Self {
+        let mut command = Command::new("git");
+        command
+            .args(options)
+            .arg(name)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        Self { command, name }
+    }
+
+    /// For a command that needs no work tree. Naming the folder satisfies `safe.bareRepository`.
+    pub fn in_git_dir(git_dir: &Path, options: &[&str], name: &'static str) -> Self {
+        let mut git = Self::new(options, name);
+        run_in(&mut git.command, git_dir);
+        git.env("GIT_DIR", git_dir)
+    }
+
     pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
         self.command.arg(arg);
         self

@@ -93,7 +93,7 @@ pub(crate) struct Draft<'a> {
 
 impl Repo {
     pub fn commit(&self, id: CommitId) -> Result<Commit> {
-        let raw = self.raw.find_commit(oid(id)?)?;
+        let raw = self.graph().find_commit(oid(id)?)?;
         let header = |name: &[u8]| {
             raw.raw_header_bytes()
                 .split(|&byte| byte == b'\n')
@@ -113,11 +113,11 @@ impl Repo {
 
     /// Whether the commit is here. A recorded one may have been collected as garbage.
     pub fn has_commit(&self, id: CommitId) -> Result<bool> {
-        Ok(found(self.raw.find_commit(oid(id)?))?.is_some())
+        Ok(found(self.graph().find_commit(oid(id)?))?.is_some())
     }
 
     pub fn tree_of(&self, id: CommitId) -> Result<TreeId> {
-        Ok(TreeId(self.raw.find_commit(oid(id)?)?.tree_id()))
+        Ok(TreeId(self.graph().find_commit(oid(id)?)?.tree_id()))
     }
 
     /// The tree that `commit` changed: its first parent's, or the empty one.

@@ -8,7 +8,7 @@ use git2::Oid;
 
 use super::command::fields;
 use super::tree::Entry;
-use super::{Commit, Repo, TreeId, found};
+use super::{Commit, Repo, TreeId};
 use crate::error::Result;
 use crate::model::Span;
 use crate::sys::{os_str, path_from_bytes};
@@ -39,7 +39,8 @@ impl FileChange {
 }
 
 fn has_content(file: &Path, entry: Entry) -> bool {
-    file.is_file() && Oid::hash_file(git2::ObjectType::Blob, file).is_ok_and(|id| id == entry.id)
+    let hash = || Oid::hash_file_ext(git2::ObjectType::Blob, file, entry.id.object_format());
+    file.is_file() && hash().is_ok_and(|id| id == entry.id)
 }
 
 /// The same for two commits that make the same edits in the same surroundings. Never stored.
@@ -138,13 +139,12 @@ impl Repo {
         for change in &changes {
             let sides = [change.old, change.new];
             (&change.path, sides.map(|side| side.map(|entry| entry.mode))).hash(&mut hasher);
-            let text = |side: Option<Entry>| match side.filter(|entry| entry.is_file()) {
-                // A partial clone may lack the blob.
-                Some(entry) => found(self.raw.find_blob(entry.id))
-                    .map(|blob| blob.filter(|blob| !blob.is_binary())),
-                None => Ok(None),
-            };
-            let (Some(old), Some(new)) = (text(change.old)?, text(change.new)?) else {
+            // A partial clone that is offline may lack a blob. Ids then match less, never more.
+            let texts = change.old.zip(change.new).and_then(|(old, new)| {
+                let text = |entry: Entry| self.text_blob(entry.id).ok().flatten();
+                (old.is_file() && new.is_file()).then(|| Some((text(old)?, text(new)?)))?
+            });
+            let Some((old, new)) = texts else {
                 sides.hash(&mut hasher);
                 continue;
             };

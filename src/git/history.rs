@@ -24,7 +24,7 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
-        match found(self.raw.merge_base(oid(a)?, oid(b)?)) {
+        match found(self.graph().merge_base(oid(a)?, oid(b)?)) {
             Err(_) if !self.has_commit(a)? || !self.has_commit(b)? => Ok(None),
             base => Ok(base?.map(commit_id)),
         }
@@ -53,7 +53,7 @@ impl Repo {
         {
             return Ok(line);
         }
-        let mut walk = self.raw.revwalk()?;
+        let mut walk = self.graph().revwalk()?;
         walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
         walk.push(oid(tip)?)?;
         for &id in hidden {

@@ -12,6 +12,8 @@ mod lines;
 pub(crate) mod locks;
 mod merge;
 pub(crate) mod message;
+mod open;
+mod partial;
 mod refs;
 mod remote;
 pub(crate) mod share;
@@ -41,6 +43,10 @@ use crate::model::CommitId;
 /// One repository, seen from one of its worktrees.
 pub(crate) struct Repo {
     raw: git2::Repository,
+    /// Where `raw` has the refs wrong.
+    reftable: Option<refs::Reftable>,
+    /// Where `raw` has history wrong: in a linked worktree, libgit2 misses that a clone is shallow.
+    shallow: Option<git2::Repository>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,
     author: OnceCell<Ident>,
@@ -48,51 +54,14 @@ pub(crate) struct Repo {
 }
 
 impl Repo {
-    /// Opens the repository that git would use in `folder`.
-    pub fn discover(folder: &Path) -> Result<Self> {
-        configure_libgit2();
-        let opened = if std::env::var_os("GIT_DIR").is_some() {
-            Self::open_named_by_environment(folder)
-        } else {
-            let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
-            let flags = git2::RepositoryOpenFlags::CROSS_FS;
-            git2::Repository::open_ext(folder, flags, std::env::split_paths(&ceilings))
-        };
-        let raw = opened.map_err(|cause| match cause.code() {
-            git2::ErrorCode::NotFound => Error::new(
-                Code::NotARepository,
-                format!("{} is not in a git repository", folder.display()),
-                "go to one, name one with `-C DIR`, or make one with `git init`",
-            ),
-            _ => Error::new(
-                Code::UnsupportedRepository,
-                format!("cannot open this repository: {}", cause.message()),
-                "see whether `git status` works here; reftable and SHA-256 repositories are not supported",
-            ),
-        })?;
-        Ok(Self {
-            raw,
-            config: OnceCell::new(),
-            config_reader: Cell::new(None),
-            author: OnceCell::new(),
-            committer: OnceCell::new(),
-        })
-    }
-
-    /// git's hooks get `GIT_DIR`, and with it the work tree is `GIT_WORK_TREE` or what the
-    /// repository itself says.
-    fn open_named_by_environment(folder: &Path) -> Result<git2::Repository, git2::Error> {
-        let named = |variable| std::env::var_os(variable).map(|path| folder.join(path));
-        let raw = git2::Repository::open(named("GIT_DIR").unwrap_or_default())?;
-        if let Some(root) = named("GIT_WORK_TREE") {
-            raw.set_workdir(&root, false)?;
-        }
-        Ok(raw)
-    }
-
     /// The folder that all worktrees share.
     pub fn common_dir(&self) -> &Path {
         self.raw.commondir()
+    }
+
+    /// What to ask about commits and their parents.
+    fn graph(&self) -> &git2::Repository {
+        self.shallow.as_ref().unwrap_or(&self.raw)
     }
 
     /// The root of this work tree; `None` in a bare repository.
@@ -125,17 +94,6 @@ impl Drop for Repo {
 /// `path` without the slash that libgit2 ends folders with.
 fn trimmed(path: &Path) -> &Path {
     path.components().as_path()
-}
-
-fn configure_libgit2() {
-    static ONCE: std::sync::Once = std::sync::Once::new();
-    ONCE.call_once(|| {
-        // git does not hash again what it reads either.
-        git2::opts::strict_hash_verification(false);
-        #[expect(unsafe_code, reason = "git2 has no safe way to name an extension")]
-        // SAFETY: this changes a libgit2 global, once, before this crate opens any repository.
-        let _ = unsafe { git2::opts::set_extensions(&["partialclone"]) };
-    });
 }
 
 fn oid(id: CommitId) -> Result<git2::Oid> {

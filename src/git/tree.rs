@@ -5,9 +5,9 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use git2::Oid;
+use git2::{ObjectFormat, Oid};
 
-use super::{Repo, found};
+use super::Repo;
 use crate::error::{Code, Error, Result};
 use crate::model::string_form;
 
@@ -25,7 +25,8 @@ impl FromStr for TreeId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Ok(Self(text.parse()?))
+        let format = if text.len() == 64 { ObjectFormat::Sha256 } else { ObjectFormat::Sha1 };
+        Ok(Self(Oid::from_str_ext(text, format)?))
     }
 }
 
@@ -68,7 +69,7 @@ impl Repo {
         let odb = self.raw.odb()?;
         let objects = trees
             .iter()
-            .map(|id| id.map(|id| odb.read(id)).transpose())
+            .map(|id| id.map(|id| self.fetching(id, |id| odb.read(id))).transpose())
             .collect::<Result<Vec<_>, _>>()?;
         let mut entries = Vec::new();
         for (side, object) in objects.iter().enumerate() {
@@ -111,8 +112,18 @@ impl Repo {
     }
 
     fn entry(&self, tree: TreeId, path: &Path) -> Result<Option<Entry>> {
-        let entry = found(self.raw.find_tree(tree.0)?.get_path(path))?;
-        Ok(entry.map(|entry| Entry { mode: entry.filemode() as u32, id: entry.id() }))
+        let mut at = Entry::folder(tree.0);
+        for name in path {
+            if !at.is_folder() {
+                return Ok(None);
+            }
+            let folder = self.fetching(at.id, |id| self.raw.find_tree(id))?;
+            let Some(entry) = folder.get_name_bytes(name.as_encoded_bytes()) else {
+                return Ok(None);
+            };
+            at = Entry { mode: entry.filemode() as u32, id: entry.id() };
+        }
+        Ok(Some(at))
     }
 
     pub fn tree_has(&self, tree: TreeId, path: &Path) -> Result<bool> {
@@ -124,8 +135,7 @@ impl Repo {
         let Some(entry) = self.entry(tree, path)?.filter(|entry| entry.is_file()) else {
             return Ok(None);
         };
-        let blob = found(self.raw.find_blob(entry.id))?;
-        Ok(blob.filter(|blob| !blob.is_binary()).map(|blob| blob.content().to_vec()))
+        Ok(self.text_blob(entry.id)?.map(|blob| blob.content().to_vec()))
     }
 
     /// `tree` with new content for a file that it has.

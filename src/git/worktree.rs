@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::command::{fields, text};
-use super::refs::read_head;
-use super::{Head, Repo, TreeId, trimmed};
+use super::command::{Git, fields, no_hooks, text};
+use super::refs::Reftable;
+use super::{Head, Repo, TreeId};
 use crate::error::{Code, Error, Result};
 use crate::model::Branch;
 use crate::sys::path_from_bytes;
@@ -16,6 +16,7 @@ pub(crate) struct Worktree {
     pub root: PathBuf,
     pub(super) git_dir: PathBuf,
     pub head: Head,
+    has_reftable: bool,
 }
 
 /// The file that marks each of git's multi-step commands, and that command.
@@ -29,15 +30,19 @@ const UNDER_WAY: [(&str, &str); 7] = [
     ("BISECT_LOG", "bisect"),
 ];
 
+/// The markers that are refs, and so are files only where refs are.
+const MARKER_REFS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
+
 impl Worktree {
-    fn of(raw: &git2::Repository) -> Result<Option<Self>> {
-        let Some(root) = raw.workdir() else {
+    fn of(repo: &Repo) -> Result<Option<Self>> {
+        let Some(root) = repo.root() else {
             return Ok(None);
         };
         Ok(Some(Self {
-            root: trimmed(root).into(),
-            git_dir: raw.path().into(),
-            head: read_head(raw)?,
+            root: root.into(),
+            git_dir: repo.raw.path().into(),
+            head: repo.head()?,
+            has_reftable: repo.reftable.is_some(),
         }))
     }
 
@@ -47,10 +52,11 @@ impl Worktree {
 
     /// The git command that has stopped here part-way.
     pub fn busy_with(&self) -> Option<&'static str> {
-        UNDER_WAY
-            .iter()
-            .find(|(file, _)| self.git_dir.join(file).exists())
-            .map(|(_, command)| *command)
+        let is_there = |marker: &str| match self.has_reftable && MARKER_REFS.contains(&marker) {
+            true => Reftable::has_root_ref(&self.git_dir, marker),
+            false => self.git_dir.join(marker).exists(),
+        };
+        UNDER_WAY.iter().find(|(marker, _)| is_there(marker)).map(|(_, command)| *command)
     }
 
     pub fn require_idle(&self) -> Result<()> {
@@ -89,7 +95,7 @@ impl Worktree {
 impl Repo {
     /// The worktree that we are in.
     pub fn worktree(&self) -> Result<Worktree> {
-        Worktree::of(&self.raw)?.ok_or_else(|| {
+        Worktree::of(self)?.ok_or_else(|| {
             Error::new(
                 Code::NoWorktree,
                 "this needs a work tree, and the repository is bare",
@@ -103,10 +109,10 @@ impl Repo {
         let linked =
             fs::read_dir(self.common_dir().join("worktrees")).into_iter().flatten().flatten();
         let git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
-        let mut all = Vec::from_iter(Worktree::of(&self.raw)?);
+        let mut all = Vec::from_iter(Worktree::of(self)?);
         for git_dir in git_dirs.filter(|git_dir| git_dir != self.raw.path()) {
-            if let Ok(raw) = git2::Repository::open(&git_dir) {
-                all.extend(Worktree::of(&raw)?.filter(|worktree| worktree.root.exists()));
+            if let Ok(other) = Self::open(&git_dir) {
+                all.extend(Worktree::of(&other)?.filter(|worktree| worktree.root.exists()));
             }
         }
         Ok(all)
@@ -114,7 +120,7 @@ impl Repo {
 
     pub fn worktree_at(&self, root: &Path) -> Result<Option<Worktree>> {
         match self.root() == Some(root) {
-            true => Worktree::of(&self.raw),
+            true => Worktree::of(self),
             false => Ok(self.worktrees()?.into_iter().find(|worktree| worktree.root == root)),
         }
     }
@@ -151,9 +157,8 @@ impl Repo {
 
     /// Checks `head` out in a new worktree. The caller runs `post-checkout`, once it is unlocked.
     pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
-        let git = self
-            .git_with(self.home(), &["-c", "core.hooksPath=/dev/null"], "worktree")
-            .args(["add", "--quiet"]);
+        let git =
+            self.git_with(self.home(), &["-c", &no_hooks()], "worktree").args(["add", "--quiet"]);
         match head {
             Head::Branch(branch) => git.arg("--").arg(root).arg(&**branch),
             Head::Detached(id) => git.args(["--detach", "--"]).arg(root).arg(id.to_string()),
@@ -172,8 +177,7 @@ impl Repo {
 
     /// Removes a worktree; one with changes only if `force`.
     pub fn remove_worktree(&self, root: &Path, force: bool) -> Result<()> {
-        let git = self
-            .git_in(self.common_dir(), "worktree")
+        let git = Git::in_git_dir(self.common_dir(), &[], "worktree")
             .arg("remove")
             .args(force.then_some("--force"));
         git.arg("--").arg(root).run().map(drop)

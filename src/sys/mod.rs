@@ -15,6 +15,9 @@ pub(crate) use process::{
 };
 pub(crate) use signals::{DeferredSignals, HeldSignals, is_interrupted};
 
+/// A path that is always empty, and has nothing beneath it.
+pub(crate) const NULL_DEVICE: &str = "/dev/null";
+
 pub(crate) fn os_str(bytes: &[u8]) -> &OsStr {
     OsStr::from_bytes(bytes)
 }

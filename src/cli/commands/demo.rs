@@ -156,7 +156,7 @@ impl Demo {
         command
             .args(args)
             .current_dir(&self.work)
-            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_GLOBAL", crate::sys::NULL_DEVICE)
             .env("GIT_CONFIG_NOSYSTEM", "1");
         if shown {
             command.stdin(Stdio::inherit()).stdout(Stdio::inherit()).stderr(std::io::stdout());

@@ -1,0 +1,53 @@
+//! What reflogs tell. A repository may keep none, so an empty answer proves nothing.
+
+use super::REMOTES;
+use super::storage::LogEntry;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::model::{Branch, CommitId};
+
+impl Repo {
+    /// The names that `branch` had before `git branch -m`, which carries the reflog along.
+    pub fn former_names(&self, branch: &Branch) -> Result<Vec<Branch>> {
+        let log = self.refs().log(&branch.full())?;
+        let names = log.iter().filter_map(|entry| {
+            let message = str::from_utf8(&entry.message).ok()?;
+            message.strip_prefix("Branch: renamed refs/heads/")?.split(' ').next()?.parse().ok()
+        });
+        Ok(names.collect())
+    }
+
+    /// Where `branch` has lately been, leaving out what only a sync brought to it.
+    pub fn former_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
+        const RECENT: usize = 50;
+        let log = self.refs().log(&branch.full())?;
+        let is_sync = |message: &[u8]| {
+            message.starts_with(b"stack: sync") || message.starts_with(b"stack: redo sync")
+        };
+        let ours = log.iter().take(RECENT).filter(|entry| !is_sync(&entry.message));
+        Ok(ours.map(|entry| entry.to).collect())
+    }
+
+    /// Where HEAD was when it last left `branch`.
+    pub fn last_left(&self, branch: &Branch) -> Result<Option<CommitId>> {
+        let words = format!("checkout: moving from {branch} to ");
+        let log = self.refs().log("HEAD")?;
+        let entry = log.iter().find(|entry| entry.message.starts_with(words.as_bytes()));
+        Ok(entry.and_then(|entry| entry.from))
+    }
+
+    fn remote_log(&self, remote: &str, branch: &Branch) -> Result<Vec<LogEntry>> {
+        self.refs().log(&format!("{REMOTES}{remote}/{branch}"))
+    }
+
+    /// Where the remote's `branch` has been seen, the latest first.
+    pub fn former_remote_tips(&self, remote: &str, branch: &Branch) -> Result<Vec<CommitId>> {
+        Ok(self.remote_log(remote, branch)?.iter().map(|entry| entry.to).collect())
+    }
+
+    /// Whether the last thing seen of the remote's `branch` is a push of `id` from this clone.
+    pub fn pushed_from_here(&self, remote: &str, branch: &Branch, id: CommitId) -> Result<bool> {
+        let log = self.remote_log(remote, branch)?;
+        Ok(log.first().is_some_and(|entry| entry.to == id && entry.message == b"update by push"))
+    }
+}

@@ -1,0 +1,201 @@
+//! Refs in reftables, which libgit2 cannot read, and so through the git executable.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::Head;
+use super::storage::{LogEntry, Storage};
+use crate::error::{Code, Error, Result};
+use crate::git::command::{Git, no_hooks, text};
+use crate::git::found;
+use crate::model::CommitId;
+
+/// One worktree's own tables, and those that all worktrees share.
+pub(in crate::git) struct Reftable {
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    remembered: RefCell<Remembered>,
+}
+
+/// What git has said, by question. Any write to a ref changes a list of tables, and voids it all.
+#[derive(Default)]
+struct Remembered {
+    table_lists: [Vec<u8>; 2],
+    answers: HashMap<String, Vec<u8>>,
+}
+
+/// A line of `git for-each-ref`.
+struct Listed<'a> {
+    id: &'a str,
+    name: &'a str,
+    /// Empty unless the ref is symbolic.
+    target: &'a str,
+}
+
+impl Reftable {
+    /// `None` where the refs are files.
+    pub fn of(raw: &git2::Repository) -> Result<Option<Self>> {
+        #[expect(clippy::disallowed_methods, reason = "an extension counts only in this one file")]
+        let settings = found(raw.config()?.open_level(git2::ConfigLevel::Local))?;
+        let format = settings.map(|settings| found(settings.get_string("extensions.refStorage")));
+        match format.transpose()?.flatten().as_deref() {
+            None | Some("files") => Ok(None),
+            Some("reftable") => Ok(Some(Self {
+                git_dir: raw.path().into(),
+                common_dir: raw.commondir().into(),
+                remembered: RefCell::default(),
+            })),
+            Some(other) => Err(Error::new(
+                Code::UnsupportedRepository,
+                format!("this repository keeps its refs as `{other}`, which is not supported"),
+                "convert it with `git refs migrate --ref-format=files`, or work in a clone",
+            )),
+        }
+    }
+
+    /// Whether a worktree has a ref such as `CHERRY_PICK_HEAD`, which is no file here.
+    pub fn has_root_ref(git_dir: &Path, name: &str) -> bool {
+        let output = Git::in_git_dir(git_dir, &[], "show-ref").args(["--exists", name]).attempt();
+        output.is_ok_and(|output| output.status.success())
+    }
+
+    fn git(&self, name: &'static str) -> Git {
+        // One lock covers every ref, so a fetch in the background is enough to hold it.
+        // And a hook must not run while we hold our own lock, as it may call `stack`.
+        let options = ["-c", "reftable.lockTimeout=5000", "-c", &no_hooks()];
+        Git::in_git_dir(&self.git_dir, &options, name)
+    }
+
+    /// Hands `read` the output of a command that only reads, for which status 1 means "nothing".
+    fn ask<T>(
+        &self,
+        name: &'static str,
+        args: &[&str],
+        read: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let list = |dir: &Path| fs::read(dir.join("reftable/tables.list")).unwrap_or_default();
+        let table_lists = [list(&self.git_dir), list(&self.common_dir)];
+        let mut remembered = self.remembered.borrow_mut();
+        if remembered.table_lists != table_lists {
+            *remembered = Remembered { table_lists, answers: HashMap::new() };
+        }
+        let question = format!("{name} {}", args.join(" "));
+        if let Some(answer) = remembered.answers.get(&question) {
+            return Ok(read(answer));
+        }
+        let mut git = self.git(name).args(args);
+        let output = git.attempt()?;
+        match output.status.code() {
+            Some(0 | 1) => Ok(read(remembered.answers.entry(question).or_insert(output.stdout))),
+            _ => Err(git.failure(&output)),
+        }
+    }
+
+    fn list<T>(&self, pattern: &str, pick: impl Fn(Listed) -> Option<T>) -> Result<Vec<T>> {
+        let format = "--format=%(objectname) %(refname) %(symref)";
+        self.ask("for-each-ref", &[format, "--", pattern], |listing| {
+            let picked = listing.split(|&byte| byte == b'\n').filter_map(|line| {
+                let mut fields = str::from_utf8(line).ok()?.split(' ');
+                pick(Listed { id: fields.next()?, name: fields.next()?, target: fields.next()? })
+            });
+            picked.collect()
+        })
+    }
+
+    /// Lists the ref's whole folder, since the refs beside it are usually asked for next.
+    fn find<T>(&self, name: &str, pick: impl Fn(Listed) -> Option<T>) -> Result<Option<T>> {
+        let folder = name.rsplit_once('/').map_or(name, |(folder, _)| folder);
+        let named = |listed: Listed| if listed.name == name { pick(listed) } else { None };
+        Ok(self.list(&format!("{folder}/*"), named)?.pop())
+    }
+
+    fn update(&self, name: &str, target: Option<CommitId>, log: &str) -> Git {
+        let git = self.git("update-ref").args(["--no-deref", "-m", log]);
+        match target {
+            Some(id) => git.args([name, &id.to_string()]),
+            None => git.args(["-d", name]),
+        }
+    }
+}
+
+impl Storage for Reftable {
+    fn read_head(&self) -> Result<Head> {
+        let on = |name: &[u8]| Head::on(name.trim_ascii_end());
+        match self.ask("symbolic-ref", &["--quiet", "--no-recurse", "HEAD"], on)? {
+            Some(branch) => Ok(branch),
+            None => self.ask("rev-parse", &["--verify", "HEAD"], text)?.parse().map(Head::Detached),
+        }
+    }
+
+    fn write_head(&self, head: &Head, log: &str) -> Result<()> {
+        match head {
+            Head::Branch(branch) => {
+                self.git("symbolic-ref").args(["-m", log, "HEAD", &branch.full()])
+            }
+            Head::Detached(id) => self.update("HEAD", Some(*id), log),
+        }
+        .run()
+        .map(drop)
+    }
+
+    fn read(&self, name: &str) -> Result<Option<CommitId>> {
+        self.find(name, |listed| listed.id.parse().ok())
+    }
+
+    fn follow(&self, name: &str) -> Result<Option<String>> {
+        self.find(name, |listed| (!listed.target.is_empty()).then(|| listed.target.to_owned()))
+    }
+
+    fn names(&self, folder: &str) -> Result<Vec<String>> {
+        self.list(folder, |listed| Some(listed.name.to_owned()))
+    }
+
+    fn swap(
+        &self,
+        name: &str,
+        old: Option<CommitId>,
+        new: Option<CommitId>,
+        log: &str,
+    ) -> Result<bool> {
+        if old.is_none() && new.is_none() {
+            // To `update-ref -d`, no old value means any.
+            return Ok(self.read(name)?.is_none());
+        }
+        let expected = old.map(|id| id.to_string()).unwrap_or_default();
+        match self.update(name, new, log).arg(expected).run() {
+            Ok(_) => Ok(true),
+            Err(_) if self.read(name)? != old => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn overwrite(&self, name: &str, target: Option<CommitId>, log: &str) -> Result<()> {
+        self.update(name, target, log).run().map(drop)
+    }
+
+    fn log(&self, name: &str) -> Result<Vec<LogEntry>> {
+        let args = [
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--format=%H %gs",
+            "--ignore-missing",
+            name,
+            "--",
+        ];
+        let mut entries: Vec<LogEntry> = self.ask("log", &args, |listing| {
+            let entries = listing.split(|&byte| byte == b'\n').filter_map(|line| {
+                let mut fields = line.splitn(2, |&byte| byte == b' ');
+                let to = text(fields.next()?).parse().ok()?;
+                Some(LogEntry { to, from: None, message: fields.next()?.to_vec() })
+            });
+            entries.collect()
+        })?;
+        // git prints only where each move ended, which is where the next began.
+        for earlier in 1..entries.len() {
+            entries[earlier - 1].from = Some(entries[earlier].to);
+        }
+        Ok(entries)
+    }
+}

@@ -1,0 +1,43 @@
+//! What each way of storing refs must do. Names are whole, as in `refs/heads/main`.
+
+use super::Head;
+use crate::error::Result;
+use crate::model::CommitId;
+
+/// One move of a ref.
+pub(super) struct LogEntry {
+    pub to: CommitId,
+    /// `None` where it is not known.
+    pub from: Option<CommitId>,
+    pub message: Vec<u8>,
+}
+
+/// The refs as one worktree sees them.
+pub(super) trait Storage {
+    fn read_head(&self) -> Result<Head>;
+
+    fn write_head(&self, head: &Head, log: &str) -> Result<()>;
+
+    fn read(&self, name: &str) -> Result<Option<CommitId>>;
+
+    /// The ref that a symbolic one leads to, if that exists.
+    fn follow(&self, name: &str) -> Result<Option<String>>;
+
+    /// The refs at any depth in `folder`, which ends in a slash. Names that are not UTF-8 are left out.
+    fn names(&self, folder: &str) -> Result<Vec<String>>;
+
+    /// Moves a ref only if it is at `old`, and says whether it was. `None` is no ref.
+    fn swap(
+        &self,
+        name: &str,
+        old: Option<CommitId>,
+        new: Option<CommitId>,
+        log: &str,
+    ) -> Result<bool>;
+
+    /// Sets or deletes a ref, wherever it is.
+    fn overwrite(&self, name: &str, target: Option<CommitId>, log: &str) -> Result<()>;
+
+    /// The ref's moves, the latest first.
+    fn log(&self, name: &str) -> Result<Vec<LogEntry>>;
+}
