@@ -99,12 +99,6 @@ impl Git {
         Ok(self)
     }
 
-    /// Shows its output as it comes, on standard error, as git does for its own hooks.
-    pub fn shown(mut self) -> Self {
-        self.command.stdout(std::io::stderr()).stderr(Stdio::inherit());
-        self
-    }
-
     pub fn spawn(&mut self) -> Result<Child> {
         self.command.spawn().map_err(|cause| {
             Error::new(

@@ -27,9 +27,29 @@ impl Repo {
         let may_exist = config.get("core.hooksPath").is_some()
             || config.has_section("hook")
             || self.common_dir().join("hooks").join(name).exists();
-        Ok(may_exist.then(|| {
-            self.git_in(root, "hook").args(["run", "--ignore-missing", name, "--"]).shown()
-        }))
+        if !may_exist {
+            return Ok(None);
+        }
+        let mut git = self.git_in(root, "hook").args(["run", "--ignore-missing", name, "--"]);
+        self.show_output(&mut git.command)?;
+        Ok(Some(git))
+    }
+
+    /// Sends what git's hooks print to `file`, or with `None` to standard error again.
+    pub fn send_hook_output_to(&self, file: Option<fs::File>) {
+        self.hook_output.replace(file);
+    }
+
+    /// Shows a hook's output as it comes, and as under git never on standard output.
+    fn show_output(&self, hook: &mut Command) -> Result<()> {
+        match &*self.hook_output.borrow() {
+            Some(file) => {
+                let copy = || file.try_clone().at("the log of git's hooks");
+                hook.stdout(copy()?).stderr(copy()?)
+            }
+            None => hook.stdout(std::io::stderr()).stderr(Stdio::inherit()),
+        };
+        Ok(())
     }
 
     /// Runs `post-checkout` in the worktree at `root`, and says whether it succeeded.
@@ -55,10 +75,8 @@ impl Repo {
             // Through the shell, as git does for a script with no `#!` line.
             let mut hook = sys::shell("\"$0\" \"$@\"");
             self.aim(&mut hook, self.home());
-            hook.arg(&path)
-                .arg(command)
-                .stdin(input_file(lines.as_bytes())?)
-                .stdout(std::io::stderr());
+            hook.arg(&path).arg(command).stdin(input_file(lines.as_bytes())?);
+            self.show_output(&mut hook)?;
             hook.status().at(&path)?;
         }
         Ok(())

@@ -21,7 +21,7 @@ mod stage;
 mod tree;
 mod worktree;
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 pub(crate) use command::input_file;
@@ -49,6 +49,8 @@ pub(crate) struct Repo {
     shallow: Option<git2::Repository>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,
+    /// Takes what git's hooks print, in place of standard error.
+    hook_output: RefCell<Option<std::fs::File>>,
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
 }

@@ -1,6 +1,6 @@
 //! Finding the repository and the work tree that git would use.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 
 use super::Repo;
@@ -45,6 +45,7 @@ impl Repo {
             shallow: None,
             config: OnceCell::new(),
             config_reader: Cell::new(None),
+            hook_output: RefCell::new(None),
             author: OnceCell::new(),
             committer: OnceCell::new(),
         })

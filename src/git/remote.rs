@@ -42,10 +42,10 @@ pub(crate) struct PushReport {
     pub output: String,
 }
 
-struct Transfer {
-    succeeded: bool,
-    stdout: String,
-    stderr: String,
+pub(super) struct Transfer {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
 }
 
 impl Repo {
@@ -173,7 +173,7 @@ impl Repo {
     }
 }
 
-fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
+pub(super) fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
     match done.succeeded {
         true => Ok(done),
         false => Err(Error::new(
@@ -185,7 +185,7 @@ fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
 }
 
 /// Runs a command that uses the network, turning its progress lines into `progress`.
-fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Result<Transfer> {
+pub(super) fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Result<Transfer> {
     static METER: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"^(?:remote: )?(?:([A-Z][a-z]+ (?:objects|deltas)): +(?:([0-9]+)%)?|Delta compression |Total [0-9]+ \()").ok()
     });
