@@ -22,7 +22,7 @@ pub use naming::{Branch, Slug};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
 pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Span};
 pub(crate) use review::{
-    Checks, Decision, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
+    Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
 };
 pub(crate) use select::{PhaseAt, TaskAt};
 pub(crate) use verdict::Verdict;

@@ -62,6 +62,9 @@ pub(crate) struct ReviewRecord {
     pub seen: Option<Sighting>,
     /// What was last published, so that only our own changes overrule a person's.
     pub sent: Option<Sent>,
+    /// The reviewers and labels that were asked for along with `sent`.
+    #[serde(default)]
+    pub invited: Invite,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,4 +87,11 @@ pub(crate) struct Sent {
     pub draft: bool,
     /// Of all that was published, and of the pushed commit.
     pub digest: String,
+}
+
+/// Who to ask, and what to label a review.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Invite {
+    pub reviewers: Vec<String>,
+    pub labels: Vec<String>,
 }

@@ -5,13 +5,13 @@ use std::fmt::Display;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Workspace;
 use super::reviews::description::describe;
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView};
-use super::{Invite, Workspace};
 use crate::error::Result;
 use crate::hooks::HookRun;
-use crate::model::{EventKind, PhaseAt, Plan, TicketStatus, Veto};
+use crate::model::{EventKind, Invite, PhaseAt, Plan, TicketStatus, Veto};
 use crate::store::{Event, EventId};
 
 /// An event that has happened in memory. Its document is made once the change is complete.

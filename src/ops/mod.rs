@@ -42,7 +42,7 @@ pub(crate) use hooks::FailedEvent;
 pub(crate) use navigate::Destination;
 pub(crate) use next::Next;
 pub(crate) use plan::*;
-pub(crate) use reviews::{Invite, LandOptions, Publication, PublishOptions, ReviewView};
+pub(crate) use reviews::{LandOptions, Publication, PublishOptions, ReviewView};
 pub(crate) use rewrite::{Conflict, Mention, Outcome, Report};
 pub(crate) use staging::Take;
 pub(crate) use start::StartOptions;

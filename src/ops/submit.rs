@@ -4,11 +4,11 @@ use serde::Serialize;
 
 use super::survey::Stack;
 use super::verify::Verified;
-use super::{Invite, TicketView, Workspace};
+use super::{TicketView, Workspace};
 use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult};
 use crate::model::text::{count, list};
-use crate::model::{Cut, EventKind, Move, PlanStatus, TicketId, TicketStatus, Veto};
+use crate::model::{Cut, EventKind, Invite, Move, PlanStatus, TicketId, TicketStatus, Veto};
 
 /// Which tickets to submit.
 #[derive(Clone, Debug)]
@@ -120,13 +120,22 @@ impl Workspace {
             self.push(&remote, &mut pushes, &sending, !options.no_verify)?
         };
 
-        let (stack, tickets) = self.record_push(&sending, &report, options)?;
+        let (stack, tickets, unmoved) = self.record_push(&sending, &report, options)?;
         if !report.succeeded {
             return Err(push_failure(&remote, &pushes, &report));
         }
         self.progress.output(report.output.as_bytes());
         if !report.atomic {
             self.warn(format!("{remote} has no atomic push, so the branches went one by one"));
+        }
+        if !unmoved.is_empty() && !self.dry_run {
+            match self.publish_unmoved(&unmoved, &options.invite) {
+                Ok(false) if options.invite != Invite::default() => self.warn(
+                    "reviewers and labels reach only the tickets that changed; `stack forge publish` adds them to any",
+                ),
+                Ok(_) => {}
+                Err(error) => self.warn(format!("the reviews were not updated: {error}; {}", error.hint)),
+            }
         }
         Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })
     }
@@ -216,15 +225,16 @@ impl Workspace {
     }
 
     /// Records what reached the remote. Statuses move only if all of it did.
+    /// Last in the result are the tickets that fired no event.
     fn record_push(
         &self,
         sending: &[Sending],
         report: &PushReport,
         options: &SubmitOptions,
-    ) -> Result<(Stack, Vec<SubmittedTicket>)> {
+    ) -> Result<(Stack, Vec<SubmittedTicket>, Vec<TicketId>)> {
         let mut edit = self.edit()?;
         let before = edit.stack.plan.clone();
-        let mut sent = Vec::new();
+        let (mut sent, mut unmoved) = (Vec::new(), Vec::new());
         for (ticket, result) in sending.iter().zip(&report.results) {
             // Another command may have taken it out of the stack while the push ran.
             let Some(index) =
@@ -250,11 +260,10 @@ impl Workspace {
             if advances && options.complete {
                 edit.advance(index, Move::Complete)?;
             }
-            match edit.fired.get(first_event) {
-                Some(_) => edit.fired[first_event..].iter_mut().for_each(|fired| fired.invite = options.invite.clone()),
-                None if options.invite == Invite::default() => {}
-                None => self.warn("reviewers and labels reach only the tickets that changed; `stack forge publish` adds them to any"),
-            }
+            unmoved.extend((edit.fired.len() == first_event).then_some(ticket.id));
+            edit.fired[first_event..]
+                .iter_mut()
+                .for_each(|fired| fired.invite = options.invite.clone());
             sent.push((index, moved));
         }
         if options.complete && report.succeeded && edit.fired.is_empty() {
@@ -274,7 +283,7 @@ impl Workspace {
             .into_iter()
             .map(|(index, pushed)| SubmittedTicket { pushed, ticket: stack.ticket_view(index) })
             .collect();
-        Ok((stack, tickets))
+        Ok((stack, tickets, unmoved))
     }
 }
 

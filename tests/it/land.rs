@@ -9,6 +9,7 @@ on_every_forge!(
     by_squash,
     by_rebase,
     what_stands_in_the_way_stops_it,
+    a_closed_review_is_not_replaced_and_merged,
     a_fork_lands_one_review_at_a_time
 );
 
@@ -59,10 +60,13 @@ fn what_stands_in_the_way_stops_it(host: &Host, r: &Repo) {
     r.stack("land --dry-run");
     let stops = |exit, code: &str| assert_eq!(r.json_exits(exit, "land")["error"]["code"], code);
     host.set_check(1, "failure");
+    r.refuses("land --dry-run", "checks_failed");
     stops(1, "checks_failed");
+    has(&r.stack("next"), "Mend the failed checks on #1");
     host.set_check(1, "pending");
     r.sh("git config stack.landTimeout 1");
     stops(1, "forge_unavailable");
+    assert_eq!(r.exits(1, "land").matches("#1: waiting for its checks").count(), 1);
     host.set_check(1, "success");
     host.request_changes(1);
     stops(3, "review_gate");
@@ -72,6 +76,18 @@ fn what_stands_in_the_way_stops_it(host: &Host, r: &Repo) {
     assert_eq!(shape(host), "t1>main:open");
     stops(1, "remote_changed");
     assert_eq!(shape(host), "t1>main:open");
+}
+
+fn a_closed_review_is_not_replaced_and_merged(host: &Host, r: &Repo) {
+    prepare(r, 2);
+    r.stack("submit");
+    host.close(2);
+    for line in ["land --dry-run", "land"] {
+        has(&r.exits(3, line), "has been closed");
+    }
+    assert_eq!(shape(host), "t1>main:open t2>t1:closed");
+    has(&r.stack("submit"), "Opened http");
+    assert_eq!(shape(host), "t1>main:open t2>t1:closed t2>t1:open");
 }
 
 fn a_fork_lands_one_review_at_a_time(host: &Host, r: &Repo) {

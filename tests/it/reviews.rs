@@ -285,3 +285,36 @@ fn a_global_forge_setting_sends_no_token_to_whatever_host_a_clone_has() {
     assert_eq!(host.requests(), 0);
     r.sh("git config stack.forge github; stack forge status");
 }
+
+#[test]
+fn a_submit_with_nothing_to_push_still_updates_the_reviews() {
+    for (host, r) in fakes(1) {
+        r.stack("submit --label one");
+        let invites =
+            |writes: Vec<String>| writes.iter().filter(|write| write.ends_with("/labels")).count();
+        assert!(invites(host.writes()) <= 1, "each of the submit's events sent the label");
+        r.sh("stack ticket edit 1 --name Renamed; stack submit --reviewer reviewer");
+        let seen = &host.reviews()[0];
+        assert_eq!((&*seen.title, &seen.reviewers[..]), ("Renamed", &["reviewer".to_owned()][..]));
+        host.requests();
+        r.stack("submit");
+        assert_eq!(host.requests(), 0);
+    }
+}
+
+#[test]
+fn forge_status_finds_a_bad_token_before_there_is_a_review() {
+    for (_host, r) in fakes(1) {
+        r.stack("forge status");
+        r.write("../env", "GH_TOKEN=wrong\nGITLAB_TOKEN=wrong\n");
+        r.refuses("forge status", "forge_denied");
+    }
+}
+
+#[test]
+fn status_draws_a_ticket_above_the_one_it_stands_on() {
+    let r = Repo::stacked(&[1, 1]);
+    r.sh("stack ticket edit 2 --on trunk; stack ticket edit 1 --on 2");
+    let picture = r.stack("status");
+    assert!(picture.find(" 1 ").unwrap() < picture.find(" 2 ").unwrap(), "{picture}");
+}

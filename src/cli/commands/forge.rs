@@ -7,7 +7,8 @@ use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply, screens};
 use crate::error::Result;
 use crate::forge::Method;
-use crate::ops::{Invite, LandOptions, Outcome, Publication, PublishOptions};
+use crate::model::Invite;
+use crate::ops::{LandOptions, Outcome, Publication, PublishOptions};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {

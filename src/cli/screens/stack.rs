@@ -1,5 +1,7 @@
 //! The stack at a glance: top first, planned work included.
 
+use std::collections::HashMap;
+
 use console::style;
 
 use super::heading;
@@ -17,8 +19,7 @@ pub(in crate::cli) fn picture(
     current: Option<&Slug>,
     trunk: Option<&str>,
 ) -> Vec<String> {
-    let shown: Vec<&TicketView> =
-        stack.tickets.iter().filter(|ticket| ticket.status != TicketStatus::Dropped).collect();
+    let shown = parents_first(stack);
     let is_in_stack =
         |ticket: &TicketView| !ticket.merged && ticket.status != TicketStatus::Abandoned;
     let mut rows = Vec::new();
@@ -53,6 +54,22 @@ pub(in crate::cli) fn picture(
     }
     lines.push(style(format!("┴ {}", safe(trunk.unwrap_or("trunk")))).dim().to_string());
     lines
+}
+
+/// The tickets in plan order, except that none comes before the one that it stands on.
+fn parents_first(stack: &StackView) -> Vec<&TicketView> {
+    let kept = stack.tickets.iter().filter(|ticket| ticket.status != TicketStatus::Dropped);
+    let mut left: HashMap<&str, &TicketView> =
+        kept.clone().map(|ticket| (&*ticket.slug, ticket)).collect();
+    let mut order = Vec::new();
+    for ticket in kept {
+        let (start, mut next) = (order.len(), left.remove(&*ticket.slug));
+        while let Some(ticket) = next {
+            order.insert(start, ticket);
+            next = ticket.parent.as_ref().and_then(|parent| left.remove(&**parent));
+        }
+    }
+    order
 }
 
 fn active(ticket: &TicketView) -> impl Iterator<Item = &PhaseView> {

@@ -34,6 +34,7 @@ pub(crate) enum Action {
     Switch,
     Start,
     Submit,
+    Amend,
     Land,
     Sync,
 }

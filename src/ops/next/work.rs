@@ -17,6 +17,7 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
         next.held.extend(ticket_hold(stack, index).into_iter().chain(task_holds(stack, index)));
         next.ready.extend(phase_step(stack, index));
     }
+    next.ready.extend(plan.stack_order().into_iter().filter_map(|index| review_step(stack, index)));
     let submit = submit_step(stack);
     let waits_for_review =
         submit.is_none() && plan.live_tickets().any(|index| plan.tickets[index].pushed.is_some());
@@ -159,6 +160,24 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
         tasks: tasks.collect(),
         ..Step::new(action, &command, summary).on(stack, index)
     })
+}
+
+/// What a review that is up to date asks of its author.
+fn review_step(stack: &Stack, index: usize) -> Option<Step> {
+    let seen =
+        stack.sighting(index).filter(|seen| seen.state.is_open() && !stack.needs_push(index))?;
+    let what = match (seen.checks, seen.decision) {
+        _ if seen.head_sha != stack.plan.tickets[index].live().map(|cut| cut.tip) => return None,
+        (Checks::Failed, _) => "Mend the failed checks",
+        (_, Decision::ChangesRequested) => "Make the changes asked for",
+        _ => return None,
+    };
+    let (action, command) = match stack.current() == Some(index) {
+        true => (Action::Amend, "amend".into()),
+        false => (Action::Switch, format!("switch {}", index + 1)),
+    };
+    let summary = format!("{what} on #{}, the review of {}", seen.number, stack.plan.label(index));
+    Some(Step::new(action, &command, summary).on(stack, index))
 }
 
 fn submit_step(stack: &Stack) -> Option<Step> {

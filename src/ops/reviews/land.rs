@@ -37,6 +37,8 @@ struct Patience<'a> {
     began: Instant,
     limit: Duration,
     pause: Duration,
+    /// What the last wait was for.
+    told: String,
 }
 
 impl Patience<'_> {
@@ -52,6 +54,10 @@ impl Patience<'_> {
                 "run `stack land` again to go on; `stack.landTimeout` sets the limit",
             ));
         }
+        if !self.ws.progress.is_attended() && self.told != what {
+            self.ws.progress.output(format!("#{}: waiting for {what}\n", review.number).as_bytes());
+            self.told = what.to_owned();
+        }
         self.ws.progress.begin(&format!(
             "#{}: waiting for {what} ({} s)",
             review.number,
@@ -66,7 +72,7 @@ impl Patience<'_> {
 
 impl Workspace {
     pub(crate) fn land(&self, options: &LandOptions) -> Result<Outcome<Landed>> {
-        let stack = self.stack()?;
+        let mut stack = self.stack()?;
         self.require_can_rewrite()?;
         let last = stack
             .plan
@@ -99,12 +105,14 @@ impl Workspace {
         };
         let forge = self.forge()?;
         if self.dry_run {
+            self.refresh_reviews(&*forge, &mut stack)?;
+            layers.iter().try_for_each(|&index| require_unopposed(&stack, index))?;
             return Ok(Outcome::Done(landed));
         }
         let ids: Vec<TicketId> = layers.iter().map(|&index| stack.plan.tickets[index].id).collect();
         let mut merged_last = None;
         loop {
-            let mut stack = match self.catch_up(&*forge)? {
+            let mut stack = match self.catch_up(&*forge, &ids)? {
                 Outcome::Done(stack) => stack,
                 Outcome::Stopped(conflict) => return Ok(Outcome::Stopped(conflict)),
             };
@@ -135,9 +143,17 @@ impl Workspace {
     }
 
     /// Brings the stack, its branches on the remote and its reviews up to date with any merge.
-    fn catch_up(&self, forge: &dyn Forge) -> Result<Outcome<Stack>> {
+    fn catch_up(&self, forge: &dyn Forge, landing: &[TicketId]) -> Result<Outcome<Stack>> {
         let mut stack = self.stack()?;
         self.refresh_reviews(forge, &mut stack)?;
+        // Publishing would open another in its place, and that one would be merged unseen.
+        for index in landing.iter().filter_map(|&id| stack.plan.index_of(id)) {
+            let is_closed =
+                stack.sighting(index).is_some_and(|seen| seen.state == ReviewState::Closed);
+            if is_closed && !stack.plan.tickets[index].merged {
+                require_unopposed(&stack, index)?;
+            }
+        }
         // Only then: a restack for any other reason would throw away approvals and passed checks.
         if stack.plan.live_tickets().any(|index| {
             stack.sighting(index).is_some_and(|seen| seen.state == ReviewState::Merged)
@@ -158,7 +174,8 @@ impl Workspace {
             stack = self.stack()?;
         }
         let (tickets, _) = self.publishable(&stack)?;
-        self.publish_on(forge, &mut stack, &tickets, |_| None)?;
+        let published = self.publish_on(forge, &mut stack, &tickets, |_| None)?;
+        self.tell_of_opened(&published);
         Ok(Outcome::Done(stack))
     }
 
@@ -211,8 +228,13 @@ impl Workspace {
                     && stack.sighting(other).is_some_and(|seen| seen.checks != Checks::None)
             });
         let limit = self.repo.config()?.seconds("stack.landTimeout", TIME_LIMIT)?;
-        let mut patience =
-            Patience { ws: self, began: Instant::now(), limit, pause: Duration::from_millis(200) };
+        let mut patience = Patience {
+            ws: self,
+            began: Instant::now(),
+            limit,
+            pause: Duration::from_millis(200),
+            told: String::new(),
+        };
         let mut accepted = false;
         loop {
             let review = forge.review(number)?;
@@ -220,47 +242,28 @@ impl Workspace {
                 .then(|| Ok::<_, Error>((forge.checks(&review)?, forge.decision(&review)?)))
                 .transpose()?;
             self.note_review(stack, index, &review, verdicts, None)?;
-            let (checks, decision) = verdicts.unwrap_or_default();
-            let refusal = |code, what: &str, hint: &str| {
-                Err(Error::new(
-                    code,
-                    format!("the review of {label} {what}: {}", review.url),
-                    format!("{hint}, then run `stack land` again"),
-                ))
-            };
+            require_unopposed(stack, index)?;
+            let (checks, _) = verdicts.unwrap_or_default();
             let is_early = patience.began.elapsed() < GRACE;
             let waits_for = match review.state {
                 ReviewState::Merged => return Ok(()),
-                ReviewState::Closed => {
-                    return refusal(Code::NoReview, "has been closed", "reopen it");
-                }
-                ReviewState::Draft => {
-                    return refusal(Code::ReviewGate, "is a draft", "mark it as ready");
-                }
-                ReviewState::Open if review.head_sha != Some(tip) => {
+                _ if review.head_sha != Some(tip) => {
                     self.require_remote_at(stack, index, tip)?;
                     "the forge to see the push".into()
                 }
-                ReviewState::Open if accepted => "the merge".into(),
-                ReviewState::Open if stack.plan.base_branch.as_deref() != Some(&review.base) => {
-                    return refusal(
+                _ if accepted => "the merge".into(),
+                _ if stack.plan.base_branch.as_deref() != Some(&review.base) => {
+                    return Err(Error::new(
                         Code::ForgeRefused,
-                        &format!("targets {}, not trunk", review.base),
-                        "run `stack forge publish`",
-                    );
+                        format!(
+                            "the review of {label} targets {}, not trunk: {}",
+                            review.base, review.url
+                        ),
+                        "run `stack forge publish`, then run `stack land` again",
+                    ));
                 }
-                ReviewState::Open if decision == Decision::ChangesRequested => {
-                    return refusal(Code::ReviewGate, "has changes requested", "answer them");
-                }
-                ReviewState::Open => match checks {
-                    Checks::Failed => {
-                        return refusal(
-                            Code::ChecksFailed,
-                            "has failed checks",
-                            "mend them with `stack amend`",
-                        );
-                    }
-                    Checks::Pending => "its checks".into(),
+                _ => match checks {
+                    Checks::Pending | Checks::Failed => "its checks".into(),
                     Checks::None if expects_checks && is_early => "its checks to begin".into(),
                     Checks::None | Checks::Passed => match forge.merge(&review, tip, method)? {
                         Merging::Accepted => {
@@ -288,6 +291,34 @@ impl Workspace {
             "`stack sync` takes its commits in; look at them, then run `stack land` again",
         ))
     }
+}
+
+/// Refuses a review that, at the last look, a person or a check stood in the way of.
+fn require_unopposed(stack: &Stack, index: usize) -> Result<()> {
+    let (Some(seen), Some(view)) = (stack.sighting(index), stack.review_view(index)) else {
+        return Ok(());
+    };
+    let is_of_tip = seen.head_sha == stack.plan.tickets[index].live().map(|cut| cut.tip);
+    let (code, what, hint) = match seen.state {
+        ReviewState::Closed => (
+            Code::ReviewGate,
+            "has been closed",
+            "reopen it, or open another with `stack forge publish`",
+        ),
+        ReviewState::Draft => (Code::ReviewGate, "is a draft", "mark it as ready"),
+        ReviewState::Open if is_of_tip && seen.decision == Decision::ChangesRequested => {
+            (Code::ReviewGate, "has changes requested", "answer them")
+        }
+        ReviewState::Open if is_of_tip && seen.checks == Checks::Failed => {
+            (Code::ChecksFailed, "has failed checks", "mend them with `stack amend`")
+        }
+        ReviewState::Open | ReviewState::Merged => return Ok(()),
+    };
+    Err(Error::new(
+        code,
+        format!("the review of {} {what}: {}", stack.plan.label(index), view.url),
+        format!("{hint}, then run `stack land` again"),
+    ))
 }
 
 fn require_submitted(stack: &Stack, index: usize) -> Result<()> {

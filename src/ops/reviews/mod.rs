@@ -7,7 +7,7 @@ mod refresh;
 mod section;
 
 pub(crate) use land::LandOptions;
-pub(crate) use publish::{Invite, Publication, PublishOptions};
+pub(crate) use publish::{Publication, PublishOptions};
 use serde::Serialize;
 
 use super::Workspace;
@@ -15,7 +15,7 @@ use super::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{self, Forge, Review, Settings};
 use crate::model::{
-    Checks, Decision, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting, Time,
+    Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting, Time,
 };
 
 /// Seconds for one request, unless `stack.forgeTimeout` says otherwise.
@@ -89,7 +89,7 @@ impl Workspace {
         index: usize,
         review: &Review,
         verdicts: Option<(Checks, Decision)>,
-        sent: Option<Sent>,
+        sent: Option<(Sent, Invite)>,
     ) -> Result<()> {
         let ticket = &stack.plan.tickets[index];
         let Some(head) = ticket.branch().cloned() else {
@@ -104,9 +104,14 @@ impl Workspace {
         });
         let (checks, decision) = verdicts.or(carried).unwrap_or_default();
         let Review { number, state, head_sha, merged_as, .. } = *review;
+        let kept = before.and(stack.reviews.get(&ticket.id));
+        let (sent, invited) = sent
+            .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
+            .unzip();
         let record = ReviewRecord {
             url: review.url.clone(),
-            sent: sent.or_else(|| before.and(stack.sent(index)).cloned()),
+            sent,
+            invited: invited.unwrap_or_default(),
             seen: Some(Sighting {
                 number,
                 head,
@@ -163,8 +168,12 @@ impl Workspace {
         if stack.reviews.get(&id).map_or("", |record| &record.url) == url {
             return Ok(false);
         }
-        let record =
-            is_address.then(|| ReviewRecord { url: url.to_owned(), seen: None, sent: None });
+        let record = is_address.then(|| ReviewRecord {
+            url: url.to_owned(),
+            seen: None,
+            sent: None,
+            invited: Invite::default(),
+        });
         if !self.dry_run {
             self.store.set_review(id, record.as_ref())?;
         }

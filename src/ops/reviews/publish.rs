@@ -4,26 +4,19 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::{ReviewView, description, section};
 use crate::error::Result;
 use crate::forge::{Forge, Kind, NewReview, Review, Update};
-use crate::model::text::list;
-use crate::model::{Branch, ReviewState, Sent, TicketStatus};
+use crate::model::text::{list, one_line};
+use crate::model::{Branch, EventKind, Invite, ReviewState, Sent, TicketId, TicketStatus};
 use crate::ops::survey::Stack;
 use crate::ops::{Mention, Workspace};
 
 /// Forges refuse a title of more than 255 characters, with its `Draft: `.
 const TITLE_LIMIT: usize = 240;
-
-/// Who to ask, and what to label a review.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Invite {
-    pub reviewers: Vec<String>,
-    pub labels: Vec<String>,
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct PublishOptions {
@@ -68,10 +61,8 @@ impl Workspace {
             .map(|selector| stack.plan.find_ticket(selector))
             .transpose()?;
         let (tickets, waiting) = self.publishable(&stack)?;
-        let mut is_current = options.if_changed && options.invite == Invite::default();
-        for &index in &tickets {
-            is_current = is_current && stack.sent(index) == Some(&self.wanted(&stack, index)?.sent);
-        }
+        let invite = |index| named.is_none_or(|named| named == index).then_some(&options.invite);
+        let is_current = options.if_changed && self.is_published(&stack, &tickets, invite)?;
         // Each of a submit's events runs this, and each need not say it.
         waiting
             .into_iter()
@@ -81,9 +72,62 @@ impl Workspace {
             return Ok(Vec::new());
         }
         let forge = self.forge()?;
-        self.publish_on(&*forge, &mut stack, &tickets, |index| {
-            named.is_none_or(|named| named == index).then_some(&options.invite)
-        })
+        self.publish_on(&*forge, &mut stack, &tickets, invite)
+    }
+
+    /// Does the forge hook's work for the tickets that a submit left as they were, and so fired no
+    /// event for: a title may have changed, or reviewers been named. Says whether that hook is on.
+    pub(in crate::ops) fn publish_unmoved(
+        &self,
+        unmoved: &[TicketId],
+        invite: &Invite,
+    ) -> Result<bool> {
+        let hooks = self.hooks().of(&EventKind::TicketPushed.to_string())?;
+        if !hooks
+            .iter()
+            .any(|hook| hook.path.ends_with("forge-publish") && hook.why_skipped().is_none())
+        {
+            return Ok(false);
+        }
+        let mut stack = self.stack()?;
+        let unmoved: Vec<usize> =
+            unmoved.iter().filter_map(|&id| stack.plan.index_of(id)).collect();
+        let invite = |index| unmoved.contains(&index).then_some(invite);
+        let (tickets, _) = self.publishable(&stack)?;
+        if !self.is_published(&stack, &tickets, invite)? {
+            let published = self.publish_on(&*self.forge()?, &mut stack, &tickets, invite)?;
+            self.tell_of_opened(&published);
+        }
+        Ok(true)
+    }
+
+    pub(super) fn tell_of_opened(&self, published: &[Published]) {
+        for item in published.iter().filter(|item| item.result == Publication::Opened) {
+            if let Some(review) = &item.review {
+                self.progress.output(format!("Opened {}\n", one_line(&review.url)).as_bytes());
+            }
+        }
+    }
+
+    /// Whether, as far as we know, the forge has all that publishing would send.
+    fn is_published<'a>(
+        &self,
+        stack: &Stack,
+        tickets: &[usize],
+        invite: impl Fn(usize) -> Option<&'a Invite>,
+    ) -> Result<bool> {
+        for &index in tickets {
+            let invited =
+                stack.reviews.get(&stack.plan.tickets[index].id).map(|record| &record.invited);
+            if stack.sent(index) != Some(&self.wanted(stack, index)?.sent)
+                || stack.sighting(index).is_some_and(|seen| seen.state == ReviewState::Closed)
+                || invite(index)
+                    .is_some_and(|asked| *asked != Invite::default() && Some(asked) != invited)
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The tickets that can have a review now, bottom first, and why others cannot.
@@ -241,7 +285,13 @@ impl Workspace {
                 .into_iter()
                 .for_each(|warning| self.warn(warning));
         }
-        self.note_review(stack, index, &review, None, Some(sent))?;
+        self.note_review(
+            stack,
+            index,
+            &review,
+            None,
+            Some((sent, asked.cloned().unwrap_or_default())),
+        )?;
         Ok(updates || invites)
     }
 

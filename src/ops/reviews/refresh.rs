@@ -21,6 +21,10 @@ impl Workspace {
     pub(crate) fn forge_status(&self) -> Result<ForgeStatus> {
         let (mut stack, forge) = (self.stack()?, self.forge()?);
         self.refresh_reviews(&*forge, &mut stack)?;
+        if stack.plan.live_tickets().all(|index| stack.sighting(index).is_none()) {
+            // With no review to look at, a bad token or address would go unnoticed.
+            forge.find_open(&self.repo.trunk()?)?;
+        }
         let tickets =
             stack.plan.stack_order().into_iter().map(|index| stack.ticket_view(index)).collect();
         Ok(ForgeStatus { forge: forge.kind(), repository: forge.repository(), tickets })
