@@ -2,7 +2,8 @@
 
 use console::{Alignment, measure_text_width, pad_str};
 
-use crate::model::text::one_line;
+use crate::formats::{is_unsafe, json_string};
+use crate::model::text::{one_line, reorders};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(super) enum Color {
@@ -32,10 +33,15 @@ pub(super) fn safe(text: &str) -> String {
     one_line(text)
 }
 
+/// A command, so that what is read is what would run: a JSON string if any of it would not show.
+pub(super) fn exact(command: &str) -> String {
+    if command.contains(is_unsafe) { json_string(command) } else { command.to_owned() }
+}
+
 /// The same for text whose lines matter.
 pub(super) fn safe_block(text: &str) -> String {
     console::strip_ansi_codes(text)
-        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t') || reorders(c), "")
 }
 
 /// `text`, shortened to fit a column.

@@ -32,7 +32,7 @@ use crate::model::Plan;
 pub use decode::decode;
 pub use document::{Document, Finding, Severity};
 pub use limits::MAX_BYTES;
-pub(crate) use markdown::inline::escape;
+pub(crate) use markdown::inline::{escape, is_unsafe, json_string, printable_json};
 pub(crate) use markdown::quote::{fenced, quote};
 pub use outline::{Outline, Ready, Step, StepId};
 pub use read::{ReadOptions, read, read_with};

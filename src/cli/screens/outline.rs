@@ -3,7 +3,7 @@
 use console::style;
 
 use super::{heading, ticket};
-use crate::cli::style::{safe, safe_block};
+use crate::cli::style::{exact, safe, safe_block};
 use crate::model::{Approval, Branch, Check, PhaseStatus, TaskStatus, TicketKind};
 use crate::ops::{PhaseView, StackView, TaskView, TicketView};
 
@@ -90,9 +90,9 @@ fn facts(lines: &mut Vec<String>, ticket: &TicketView, follows_previous: bool) {
     field(lines, 2, "scope", &ticket.write_scope);
     for check in &ticket.checks {
         match check {
-            Check::Command { command, prints: None } => field(lines, 2, "accept", [command]),
+            Check::Command { command, prints: None } => field(lines, 2, "accept", [exact(command)]),
             Check::Command { command, prints: Some(text) } => {
-                field(lines, 2, "accept", [format!("{command} (prints {text})")])
+                field(lines, 2, "accept", [format!("{} (prints {})", exact(command), exact(text))])
             }
             Check::Manual { text } => field(lines, 2, "check", [text]),
         }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use crate::formats::decode::is_hard_space;
+use crate::model::text::reorders;
 
 /// What inline markdown says, with escapes resolved and bold taken off.
 ///
@@ -47,9 +48,7 @@ fn is_bold(source: &str, range: &Range<usize>) -> bool {
 
 /// Whether `c` could drive a terminal, reorder what a person sees, or be changed by reading.
 pub fn is_unsafe(c: char) -> bool {
-    c.is_control()
-        || is_hard_space(c)
-        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    c.is_control() || is_hard_space(c) || reorders(c) || c == '\u{feff}'
 }
 
 /// `text` as one line of markdown that holds no structure, HTML or marks. Plain code spans stay.
