@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fs;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -113,6 +114,13 @@ impl Repo {
     }
 }
 
+/// The last few kilobytes of a log.
+fn end_of(log: &mut fs::File) -> std::io::Result<String> {
+    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(4096)))?;
+    let mut bytes = Vec::new();
+    log.read_to_end(&mut bytes).map(|_| super::command::text(&bytes))
+}
+
 /// The hooks around one commit.
 pub(crate) struct CommitHooks<'a> {
     pub repo: &'a Repo,
@@ -137,14 +145,21 @@ impl CommitHooks<'_> {
         if !self.edit {
             git.command.env("GIT_EDITOR", ":");
         }
+        // A file, which a child that the hook leaves behind cannot keep us waiting on.
+        let mut log = self.repo.quotes_hooks.then(|| input_file(b"")).transpose()?;
+        if let Some(log) = &log {
+            git.command.stdout(log.try_clone().at(name)?).stderr(log.try_clone().at(name)?);
+        }
         if git.attempt()?.status.success() {
             return Ok(true);
         }
+        let said = log.as_mut().map(end_of).transpose().at(name)?;
+        let said = said.map(|said| format!(":\n{said}")).unwrap_or_default();
         let skip =
             if name == "prepare-commit-msg" { "" } else { ", or skip it with `--no-verify`" };
         Err(Error::new(
             Code::GitHookFailed,
-            format!("git's {name} hook failed, so nothing was committed"),
+            format!("git's {name} hook failed, so nothing was committed{said}"),
             format!("mend what it reports and run the command again{skip}"),
         ))
     }

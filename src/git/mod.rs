@@ -53,6 +53,8 @@ pub(crate) struct Repo {
     hook_output: RefCell<Option<std::fs::File>>,
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
+    /// Whether a failed git hook's output goes into the error, since nobody reads standard error.
+    pub quotes_hooks: bool,
 }
 
 impl Repo {

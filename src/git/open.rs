@@ -48,6 +48,7 @@ impl Repo {
             hook_output: RefCell::new(None),
             author: OnceCell::new(),
             committer: OnceCell::new(),
+            quotes_hooks: false,
         })
     }
 }
