@@ -17,8 +17,8 @@ use crate::sys::{os_str, path_from_bytes};
 #[derive(Debug)]
 pub(crate) struct FileChange {
     pub path: PathBuf,
-    old: Option<Entry>,
-    new: Option<Entry>,
+    pub(super) old: Option<Entry>,
+    pub(super) new: Option<Entry>,
 }
 
 impl FileChange {

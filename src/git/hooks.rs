@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::command::{Git, input_file};
+use super::stage::KEEP_SHARED_INDEX;
 use super::{Repo, message};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::{CommitId, PhaseId};
@@ -31,7 +32,12 @@ impl Repo {
         if !may_exist {
             return Ok(None);
         }
-        let mut git = self.git_in(root, "hook").args(["run", "--ignore-missing", name, "--"]);
+        let mut git = self.git_with(root, KEEP_SHARED_INDEX, "hook").args([
+            "run",
+            "--ignore-missing",
+            name,
+            "--",
+        ]);
         self.show_output(&mut git.command)?;
         Ok(Some(git))
     }

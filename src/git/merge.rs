@@ -3,7 +3,7 @@
 //! Most commits in a restack touch files that the new base left alone, and those merge by taking
 //! entries. Anything else may hide a rename or need a merge driver, so git decides.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use git2::Oid;
 
@@ -79,13 +79,23 @@ impl Repo {
         }
     }
 
+    /// The setting that has git 2.43 and newer choose merge drivers as a rebase would: by the tree
+    /// that is merged into, whatever is checked out. An uncommitted `.gitattributes` still counts.
+    fn attributes_of(&self, ours: TreeId) -> Result<Option<String>> {
+        let file = Path::new(".gitattributes");
+        let only_on_disk = self.home().join(file).exists() && !self.tree_has(ours, file)?;
+        Ok((!only_on_disk).then(|| format!("attr.tree={ours}")))
+    }
+
     fn merge_with_git(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<Merged> {
+        let attributes = self.attributes_of(ours)?;
+        let options = Vec::from_iter(attributes.iter().flat_map(|setting| ["-c", setting]));
         // git 2.39 has no `--merge-base`, so the base is given as the sides' common parent.
         let base = self.scratch_commit(base, &[], "base")?;
         let ours = self.scratch_commit(ours, &[base], "ours")?;
         let theirs = self.scratch_commit(theirs, &[base], "theirs")?;
         let mut git = self
-            .git("merge-tree")
+            .git_with(self.home(), &options, "merge-tree")
             .args(["--write-tree", "-z", "--name-only", "--no-messages"])
             .args([ours.to_string(), theirs.to_string()]);
         let output = git.attempt()?;

@@ -77,6 +77,9 @@ impl Repo {
             transfer(git, &format!("Pushing to {remote}"), progress)
                 .map(|done| report(&done, pushes, options.contains(&"--atomic")))
         };
+        if !verify && let Some(failed) = self.upload_large_files(remote, pushes, progress)? {
+            return Ok(failed);
+        }
         let upstream = self.lacks_upstream(remote, pushes)?.then_some("--set-upstream");
         let first = attempt(&Vec::from_iter(upstream.into_iter().chain(["--atomic"])))?;
         // The option's name is the one part of git's complaint that no locale translates.
@@ -93,6 +96,24 @@ impl Repo {
             *result = PushResult::NotPushed;
         }
         Ok(rehearsal)
+    }
+
+    /// Git LFS uploads from `pre-push`. Skipping that hook must not publish pointers to nothing.
+    fn upload_large_files(
+        &self,
+        remote: &str,
+        pushes: &[Push],
+        progress: &dyn Progress,
+    ) -> Result<Option<PushReport>> {
+        let config = self.config()?;
+        let storage = self.common_dir().join(config.get("lfs.storage").unwrap_or("lfs"));
+        if config.get("filter.lfs.clean").is_none() || !storage.join("objects").exists() {
+            return Ok(None);
+        }
+        let branches = pushes.iter().map(|push| push.branch.full());
+        let git = self.git("lfs").args(["push", "--", remote]).args(branches);
+        let done = transfer(git, &format!("Uploading large files to {remote}"), progress)?;
+        Ok((!done.succeeded).then(|| report(&done, pushes, true)))
     }
 
     /// git rewrites its config file twice for each upstream it sets, so it is only asked when needed.
@@ -163,8 +184,12 @@ impl Repo {
         let refspecs = branches
             .iter()
             .map(|branch| format!("+refs/heads/{branch}*:refs/remotes/{remote}/{branch}*"));
+        // Each new commit's trees are read next, and would else cost a fetch apiece.
+        let filter = self.config()?.get(&format!("remote.{remote}.partialCloneFilter"));
+        let is_treeless = filter.is_some_and(|filter| filter.starts_with("tree:"));
         let git = self
             .git("fetch")
+            .args(is_treeless.then_some("--filter=blob:none"))
             .args(["--prune", "--no-prune-tags", "--no-write-fetch-head", "--refmap="])
             .args(progress.is_attended().then_some("--progress"))
             .args(["--", remote])

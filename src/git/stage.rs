@@ -1,18 +1,22 @@
 //! A private copy of the index. A commit is prepared in one, so a failure leaves the real one as it was.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::command::Git;
+use super::command::{Git, fields};
 use super::{Repo, TreeId, Worktree};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::text::list;
 use crate::sys;
 
 const PREFIX: &str = "stack-index-";
+
+/// For git commands on a copy. Writing one may else delete the half of a split index that the
+/// real one still needs.
+pub(super) const KEEP_SHARED_INDEX: &[&str] = &["-c", "splitIndex.sharedIndexExpire=never"];
 
 /// The copy. It is deleted when dropped.
 pub(crate) struct Stage<'a> {
@@ -42,24 +46,14 @@ impl<'a> Stage<'a> {
     }
 
     fn git(&self, name: &'static str) -> Git {
-        self.repo.git_in(&self.worktree.root, name).env("GIT_INDEX_FILE", &self.path)
+        self.repo
+            .git_with(&self.worktree.root, KEEP_SHARED_INDEX, name)
+            .env("GIT_INDEX_FILE", &self.path)
     }
 
     /// Stages every change but the untracked files in `except`.
     pub fn add_all(&self, except: &[PathBuf]) -> Result<()> {
-        let add = |except: &[&PathBuf]| {
-            let excluded = except
-                .iter()
-                .map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_os_str()]));
-            let all = (!except.is_empty()).then_some(".");
-            self.git("add")
-                .env("GIT_LITERAL_PATHSPECS", "0")
-                .args(["--all", "--"])
-                .args(all)
-                .args(excluded)
-                .run()
-                .map(drop)
-        };
+        let add = |except: &[&PathBuf]| self.add(&["--all"], except);
         add(&Vec::from_iter(except)).or_else(|error| {
             // git objects to an ignored file in a pathspec, even as an exclusion.
             let kept: Vec<_> =
@@ -70,7 +64,31 @@ impl<'a> Stage<'a> {
 
     /// Stages the changes to tracked files, even those that a conflict put outside a sparse checkout.
     pub fn add_tracked(&self) -> Result<()> {
-        self.git("add").args(["--update", "--sparse"]).run().map(drop)
+        self.add(&["--update", "--sparse"], &self.submodules_left_behind()?)
+    }
+
+    fn add(&self, options: &[&str], except: &[impl AsRef<OsStr>]) -> Result<()> {
+        let excluded = except
+            .iter()
+            .map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_ref()]));
+        let all = (!except.is_empty()).then_some(".");
+        let git = self.git("add").env("GIT_LITERAL_PATHSPECS", "0").args(options);
+        git.arg("--").args(all).args(excluded).run().map(drop)
+    }
+
+    /// Unless told to recurse, git checks a commit out and leaves each submodule where it was.
+    /// That looks like an edit, and is none.
+    fn submodules_left_behind(&self) -> Result<Vec<PathBuf>> {
+        if !self.worktree.root.join(".gitmodules").exists()
+            || self.repo.config()?.flag("submodule.recurse", false)?
+        {
+            return Ok(Vec::new());
+        }
+        let options = ["--raw", "-z", "-0", "--ignore-submodules=dirty"];
+        let listing = self.git("diff-files").args(options).run()?;
+        let fields: Vec<_> = fields(&listing).collect();
+        let moved = fields.chunks_exact(2).filter(|entry| entry[0].starts_with(b":160000 160000 "));
+        Ok(moved.map(|entry| sys::path_from_bytes(entry[1])).collect())
     }
 
     /// Stages what matches pathspecs that the user gave in `folder`.

@@ -111,8 +111,9 @@ impl Repo {
         let git_dirs = linked.map(|entry| entry.path()).chain([self.common_dir().to_owned()]);
         let mut all = Vec::from_iter(Worktree::of(self)?);
         for git_dir in git_dirs.filter(|git_dir| git_dir != self.raw.path()) {
-            if let Ok(other) = Self::open(&git_dir) {
-                all.extend(Worktree::of(&other)?.filter(|worktree| worktree.root.exists()));
+            // One that `git worktree add` is still making has no HEAD to read, and holds nothing.
+            if let Ok(other) = Self::open(&git_dir).and_then(|other| Worktree::of(&other)) {
+                all.extend(other.filter(|worktree| worktree.root.exists()));
             }
         }
         Ok(all)
@@ -133,7 +134,7 @@ impl Repo {
     /// The paths that `git status` lists, given `options`.
     fn status(&self, root: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
         let listing = self
-            .git_in(root, "status")
+            .git_with(root, &["--no-optional-locks"], "status")
             .args(["--porcelain", "-z", "--no-renames"])
             .args(options)
             .run()?;

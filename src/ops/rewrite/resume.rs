@@ -114,9 +114,14 @@ impl Workspace {
         }
         let before = self.repo.tree_of(paused.at.head)?;
         let mut marked = Vec::new();
-        for path in paused.at.paths.iter().filter(|_| !allow_markers) {
-            if self.markers(staged, path.as_ref())? > self.markers(before, path.as_ref())? {
-                marked.push(path);
+        // The stored names are for showing, and have lost any bytes that are not UTF-8.
+        for path in self.repo.changed_paths(before, staged)? {
+            let name = path.display().to_string();
+            if !allow_markers
+                && paused.at.paths.contains(&name)
+                && self.markers(staged, &path)? > self.markers(before, &path)?
+            {
+                marked.push(name);
             }
         }
         if marked.is_empty() {

@@ -1,0 +1,105 @@
+//! Settings that change what is stored: filters, merge drivers and signatures.
+
+use super::tools::{has_git, program};
+use super::whole_loop::{Loop, clone, forge};
+use crate::harness::*;
+
+fn with_lfs() -> Option<(Repo, Repo)> {
+    program("git-lfs")?;
+    let forge = forge("", "git lfs install; git lfs track '*.bin'; echo first >first.bin");
+    let r = clone(&forge, "");
+    r.sh("git lfs install");
+    Some((r, forge))
+}
+
+/// A file as a new clone of `branch` gets it.
+fn downloaded(r: &Repo, branch: &str, file: &str) -> String {
+    r.sh(&format!("cd; git clone -q --template= -b {branch} \"file://$HOME/origin.git\" fresh; cat fresh/{file}"))
+}
+
+#[test]
+fn with_lfs_pointers_are_committed_and_objects_uploaded() {
+    let Some((r, forge)) = with_lfs() else { return };
+    Loop {
+        each_phase: "echo $phase >>big.bin",
+        on_trunk: "echo trunk >trunk.bin",
+        always: "grep -qx 1.1 big.bin; git show HEAD:big.bin | grep '^oid sha256:'",
+    }
+    .run(&r, &forge);
+    assert_eq!(r.read("trunk.bin"), "trunk\n");
+    assert_eq!(downloaded(&r, "stack/p-t3", "big.bin"), "1.1\n1.2\n2.1\n3.1");
+}
+
+#[test]
+fn lfs_objects_are_uploaded_even_when_the_hook_is_skipped() {
+    let Some((r, _forge)) = with_lfs() else { return };
+    r.import(&[1]);
+    r.stack("start");
+    r.commit("big.bin", "big\n");
+    r.stack("submit --no-verify");
+    assert_eq!(downloaded(&r, "stack/p-t1", "big.bin"), "big");
+}
+
+#[test]
+fn with_ssh_signing_every_commit_verifies() {
+    let Some(_) = program("ssh-keygen") else { return };
+    let forge = forge("", "");
+    let r = clone(&forge, "-c gpg.format=ssh -c commit.gpgSign=true");
+    r.sh("ssh-keygen -q -t ed25519 -N '' -f ~/key; echo \"test@example.test $(cat ~/key.pub)\" >~/signers
+          git config user.signingKey ~/key; git config gpg.ssh.allowedSignersFile ~/signers");
+    Loop { always: "git verify-commit $(git rev-list main..HEAD)", ..Loop::default() }
+        .run(&r, &forge);
+    assert_eq!(r.sh("git log --format=%G? main.."), "G\nG");
+}
+
+/// The driver keeps every line of both sides, in order.
+const DRIVER: &str = "git config --global merge.sorted.driver 'sort -u -o %A %A %B'";
+
+#[test]
+fn with_a_merge_driver() {
+    let forge =
+        forge("", &format!("{DRIVER}; echo 'list merge=sorted' >.gitattributes; echo 0 >list"));
+    let r = clone(&forge, "");
+    Loop { each_phase: "echo $phase >>list", on_trunk: "echo 1.5 >>list", ..Loop::default() }
+        .run(&r, &forge);
+    assert_eq!(r.read("list"), "0\n1.1\n1.2\n1.5\n2.1\n3.1\n");
+}
+
+#[test]
+fn a_merge_driver_counts_when_its_attribute_is_not_checked_out() {
+    if !has_git(43) {
+        return;
+    }
+    for (setup, on_trunk) in [
+        ("true", "echo 'list merge=sorted' >out/.gitattributes"),
+        ("git sparse-checkout set in", "echo 'list merge=sorted' >out/.gitattributes"),
+        ("echo 'list merge=sorted' >.gitattributes", "true"),
+    ] {
+        let forge = forge("", &format!("{DRIVER}; mkdir out; echo 0 >out/list"));
+        let r = clone(&forge, "");
+        r.import(&[1]);
+        r.stack("start");
+        r.commit("out/list", "0\n1\n");
+        r.sh(setup);
+        forge.sh(&format!(
+            "{on_trunk}; echo 2 >>out/list; git add -A; git commit -qm 2; git push -q"
+        ));
+        r.stack("sync");
+        assert_eq!(r.sh("git show HEAD:out/list"), "0\n1\n2", "{setup}");
+    }
+}
+
+#[test]
+fn with_autocrlf() {
+    let forge = forge("", "");
+    let r = clone(&forge, "-c core.autocrlf=true");
+    Loop {
+        each_phase: "printf '%s\\r\\n' $phase >>text",
+        always: "git ls-files --eol shared text | grep -c '^i/lf  *w/crlf' | grep -x 2",
+        ..Loop::default()
+    }
+    .run(&r, &forge);
+    r.write("text", &r.read("text").replace("3.1", "three"));
+    r.stack("absorb");
+    assert_eq!(r.sh("git show HEAD:text"), "1.1\n1.2\n2.1\nthree");
+}
