@@ -12,8 +12,7 @@ use super::args::Globals;
 use super::reply::{NextStep, Reply, Role};
 use super::style::safe_block;
 use crate::error::{Code, Error, Result};
-use crate::hooks::{HookRun, RunResult};
-use crate::model::text::list;
+use crate::hooks::RunResult;
 use crate::ops::{Aftermath, Workspace};
 
 pub(super) struct Output<'a> {
@@ -46,7 +45,7 @@ impl<'a> Output<'a> {
         };
         let next = reply.as_ref().and_then(|reply| self.next(reply, workspace));
         let aftermath = workspace.map(Workspace::take_aftermath).unwrap_or_default();
-        let failure = failure.or_else(|| hook_failure(&aftermath.hooks));
+        let failure = failure.or_else(|| aftermath.hook_failure());
         let printed = match self.globals.json {
             true => print_json(&self.document(reply, failure.as_ref(), next, aftermath)),
             false => self.tell(reply, failure.as_ref(), next, &aftermath),
@@ -183,23 +182,4 @@ impl<'a> Output<'a> {
             text.replace(&format!("{lead}stack "), &format!("{lead}{} ", self.name))
         })
     }
-}
-
-/// The change was made, and a hook then failed.
-fn hook_failure(runs: &[HookRun]) -> Option<Error> {
-    let failed = runs.iter().filter(|run| run.result == RunResult::Failed);
-    let sentences: Vec<String> = failed
-        .map(|run| {
-            run.ticket
-                .as_ref()
-                .map_or(run.sentence(), |ticket| format!("{} for {ticket}", run.sentence()))
-        })
-        .collect();
-    (!sentences.is_empty()).then(|| {
-        Error::new(
-            Code::HookFailed,
-            format!("the change was made, but {}", list(sentences)),
-            "mend the cause, then run `stack hooks retry`; `--discard` gives the event up",
-        )
-    })
 }

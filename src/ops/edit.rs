@@ -1,5 +1,7 @@
 //! What every writing operation does: lock, look, change the plan in memory, commit, run hooks.
 
+mod gates;
+
 use super::Workspace;
 use super::events::Fired;
 use super::survey::Stack;
@@ -86,8 +88,14 @@ impl<'a> Edit<'a> {
     }
 
     /// Makes the change, unlocks, runs `after` (for git's own hooks), then the lifecycle hooks.
-    pub fn commit_then(self, mut request: Request, after: impl FnOnce(&Stack)) -> Result<Stack> {
+    pub fn commit_then(
+        mut self,
+        mut request: Request,
+        after: impl FnOnce(&Stack),
+    ) -> Result<Stack> {
+        self.keep_gates()?;
         let Self { ws, txn, mut stack, now, fired, .. } = self;
+        ws.warn_of_unknown_skills(stack.stored.as_ref(), &stack.plan)?;
         stack.plan.updated_at = now;
         for (old, new) in
             stack.stored.iter().flat_map(|stored| &stored.tickets).zip(&stack.plan.tickets)

@@ -7,7 +7,7 @@ use super::rewrite::Paused;
 use super::survey::Stack;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::Repo;
-use crate::hooks::{HookRun, Hooks};
+use crate::hooks::{HookRun, Hooks, RunResult};
 use crate::model::text::list;
 use crate::model::{Plan, PlanId};
 use crate::progress::{Progress, Silent};
@@ -22,6 +22,8 @@ pub struct Workspace {
     pub(super) folder: PathBuf,
     pub(super) progress: Box<dyn Progress>,
     pub(super) dry_run: bool,
+    /// Whether the caller is an agent, which may lift no gate.
+    pub(super) for_agent: bool,
     plan_slug: Option<String>,
     /// The plan that this command is about, once known: a checkout on the way must not change it.
     pub(super) subject: Cell<Option<PlanId>>,
@@ -35,6 +37,27 @@ pub(crate) struct Aftermath {
     pub hooks: Vec<HookRun>,
 }
 
+impl Aftermath {
+    /// The change was made, and a hook then failed.
+    pub fn hook_failure(&self) -> Option<Error> {
+        let failed = self.hooks.iter().filter(|run| run.result == RunResult::Failed);
+        let sentences: Vec<String> = failed
+            .map(|run| {
+                run.ticket
+                    .as_ref()
+                    .map_or(run.sentence(), |ticket| format!("{} for {ticket}", run.sentence()))
+            })
+            .collect();
+        (!sentences.is_empty()).then(|| {
+            Error::new(
+                Code::HookFailed,
+                format!("the change was made, but {}", list(sentences)),
+                "mend the cause, then run `stack hooks retry`; `--discard` gives the event up",
+            )
+        })
+    }
+}
+
 impl Workspace {
     /// Opens the repository that `folder` is in. Nothing is created until something is written.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
@@ -46,6 +69,7 @@ impl Workspace {
             folder,
             progress: Box::new(Silent),
             dry_run: false,
+            for_agent: false,
             plan_slug: None,
             subject: Cell::new(None),
             aftermath: RefCell::default(),

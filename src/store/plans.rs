@@ -97,7 +97,8 @@ impl Store {
 
     /// A whole plan, as of one moment.
     pub fn plan(&self, id: PlanId) -> Result<Option<Plan>> {
-        let _snapshot = self.db()?.unchecked_transaction()?;
+        let db = self.db()?;
+        let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
         let id = [id.to_string()];
         let Some(mut plan) = self.query(PLAN, id.clone(), plan)?.pop() else {
             return Ok(None);

@@ -5,12 +5,13 @@
 use std::collections::{HashMap, HashSet};
 
 use rusqlite::types::Value as Sql;
+use rusqlite::{Transaction, TransactionBehavior};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::Store;
 use crate::error::Result;
-use crate::model::{Phase, Plan, Task, Ticket, TicketId};
+use crate::model::{Phase, Plan, PlanId, Task, Ticket, TicketId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
@@ -185,6 +186,13 @@ fn to_sql(value: &Value) -> Sql {
 }
 
 impl Store {
+    /// A plan as it would be after `edits`, which are rolled back.
+    pub fn plan_after(&self, id: PlanId, edits: &[RowEdit]) -> Result<Option<Plan>> {
+        let _trial = Transaction::new_unchecked(self.created()?, TransactionBehavior::Immediate)?;
+        self.apply(edits)?;
+        self.plan(id)
+    }
+
     /// Applies edits, inside [`Store::atomically`].
     pub fn apply(&self, edits: &[RowEdit]) -> Result<()> {
         for RowEdit { table, id, before, after } in edits {
