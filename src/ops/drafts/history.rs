@@ -55,9 +55,9 @@ fn version_file(index: usize) -> String {
 }
 
 impl Reviews {
-    /// Until the critic has answered, the architect's words are left out: a checkout leads to the
-    /// git folder, and so to these.
-    fn of(draft: &Draft) -> Self {
+    /// Until the critic has answered, the architect's review is left out: a checkout leads to the
+    /// git folder, and so to these. Only a person is told its verdict early.
+    fn of(draft: &Draft, with_early_verdict: bool) -> Self {
         let (mut iterations, mut violations) = (Vec::new(), Vec::new());
         let versions = draft.versions.iter().enumerate();
         for (index, version) in versions.filter(|(_, version)| version.findings.is_empty()) {
@@ -72,7 +72,9 @@ impl Reviews {
                 iteration: iterations.len() + 1,
                 draft_file: version_file(index),
                 draft_summary: version.summary.clone(),
-                architect_verdict: architect.map(|review| review.verdict),
+                architect_verdict: architect
+                    .filter(|_| is_told || with_early_verdict)
+                    .map(|it| it.verdict),
                 architect_feedback: architect.filter(|_| is_told).map(|it| it.feedback.clone()),
                 critic_verdict: critic.map(|review| review.verdict),
                 critic_feedback: critic.map(|review| review.feedback.clone()),
@@ -104,7 +106,7 @@ impl Workspace {
             max_iterations: draft.max_iterations,
             folder: self.folder_of(&draft.slug).display().to_string(),
             draft_file: draft.versions.len().checked_sub(1).map(version_file),
-            reviews: Reviews::of(draft),
+            reviews: Reviews::of(draft, std::env::var_os("STACK_ROLE").is_none()),
         }
     }
 
@@ -118,10 +120,7 @@ impl Workspace {
                 replace_file(&path, &version.text)?;
             }
         }
-        let mut reviews = Reviews::of(draft);
-        if let Some(last) = reviews.iterations.last_mut() {
-            last.architect_verdict.take_if(|_| last.architect_feedback.is_none());
-        }
+        let reviews = Reviews::of(draft, false);
         replace_file(&folder.join(REVIEWS), &format!("{:#}\n", serde_json::json!(reviews)))
     }
 

@@ -142,7 +142,7 @@ impl Workspace {
         let found = self.find_draft(wanted, true)?;
         self.store.atomically(|| {
             let mut draft = self.stored_draft(found.id)?.unwrap_or(found);
-            if self.store.plan(draft.id)?.is_some() {
+            if self.store.plans()?.iter().any(|plan| plan.id == draft.id) {
                 draft.ending = Some(Ending::Complete);
             }
             if draft.ending != Some(Ending::Cancelled) {
