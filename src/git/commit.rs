@@ -54,6 +54,8 @@ pub(crate) struct Commit {
     pub id: CommitId,
     pub tree: TreeId,
     pub parents: Vec<CommitId>,
+    /// Whether it has parents that a shallow clone hides.
+    pub is_cut_off: bool,
     pub author: Ident,
     pub message: Vec<u8>,
     encoding: Option<String>,
@@ -104,6 +106,7 @@ impl Repo {
             id,
             tree: TreeId(raw.tree_id()),
             parents: raw.parent_ids().map(commit_id).collect(),
+            is_cut_off: raw.parent_count() == 0 && header(b"parent ").is_some(),
             author: ident(b"author "),
             message: raw.message_raw_bytes().to_vec(),
             encoding: header(b"encoding ").map(text),

@@ -178,6 +178,18 @@ impl Stack {
             true => own_commits(repo, span)?,
             false => Vec::new(),
         };
+        // It would seem to add every file, and a replay would bring back those that trunk deleted.
+        if let Some(first) = commits.first().filter(|first| first.is_cut_off) {
+            return Err(Error::new(
+                Code::UnsupportedRepository,
+                format!(
+                    "a shallow fetch has cut off the history of {} at {}",
+                    self.plan.label(index),
+                    first.id.short()
+                ),
+                "get it back with `git fetch --unshallow`, and fetch without `--depth` from now on",
+            ));
+        }
         let ticket = &mut self.plan.tickets[index];
         if moved.is_some() {
             phases::rematch(repo, ticket, was, span, &commits)?;

@@ -21,6 +21,25 @@ fn in_a_linked_worktree_of_a_shallow_clone() {
     Loop { always: IS_SHALLOW, ..Loop::default() }.run(&r, &forge);
 }
 
+#[test]
+fn a_later_shallow_fetch_may_cut_trunk_but_not_a_ticket() {
+    let forge = forge("", "");
+    let r = clone(&forge, "--depth 1");
+    r.import(&[2]);
+    r.build(&[2]);
+    forge.sh(
+        "git rm -q shared; git commit -qm gone; git commit -q --allow-empty -m later; git push -q",
+    );
+    r.sh("git fetch -q --depth 1; stack sync; stack submit");
+    assert_eq!(r.log("HEAD"), "later, phase 1.1, phase 1.2");
+
+    forge.sh("git rm -q old/file; git commit -qm gone; git push -q");
+    r.sh("git fetch -q --depth 1 origin stack/p-t1");
+    has(&r.refuses("sync", "unsupported_repository"), "git fetch --unshallow");
+    r.sh("git fetch -q --unshallow; stack sync");
+    assert_eq!(r.sh("git ls-files"), "f1.1\nf1.2");
+}
+
 /// Lists the objects that the clone lacks, without fetching them.
 const MISSING: &str = "git rev-list --objects --missing=print --all | grep '^?'";
 
