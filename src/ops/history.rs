@@ -28,6 +28,9 @@ impl Workspace {
         }
         let txn = self.lock()?;
         self.require_no_conflict()?;
+        if direction == Direction::Undo {
+            self.require_undo_keeps_gates()?;
+        }
         let Some((operation, change)) = txn.travel(direction, self.dry_run)? else {
             return Ok(Travelled::default());
         };

@@ -2,7 +2,7 @@
 
 use crate::cli::{Context, Reply};
 use crate::error::Result;
-use crate::ops::PhaseFields;
+use crate::ops::{NewPhase, PhaseFields};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -44,7 +44,7 @@ impl Command {
         Ok(Reply::edited(match self {
             Self::Add { ticket, name, detail } => workspace.add_phase(
                 ticket,
-                name,
+                &NewPhase { name: name.clone(), tasks: Vec::new() },
                 &PhaseFields { name: None, detail: detail.clone() },
             ),
             Self::Edit { phase, name, detail } => workspace.edit_phase(

@@ -27,6 +27,12 @@ impl Edit<'_> {
 }
 
 impl Workspace {
+    /// Works for an agent, which may lift no gate and sees nothing of standard error.
+    pub(crate) fn with_agent(mut self) -> Self {
+        (self.for_agent, self.repo.quotes_hooks) = (true, true);
+        self
+    }
+
     /// For an agent: refuses to undo the last operation if that would lift a gate. Needs the lock.
     pub(in crate::ops) fn require_undo_keeps_gates(&self) -> Result<()> {
         if !self.for_agent {

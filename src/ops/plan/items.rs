@@ -1,6 +1,6 @@
 //! Editing phases and tasks.
 
-use super::{Edited, Item, Verb};
+use super::{Edited, Item, NewPhase, Verb};
 use crate::error::{Code, Error, Result};
 use crate::model::text::required;
 use crate::model::{Approval, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, TaskStatus, Time};
@@ -61,12 +61,13 @@ impl Workspace {
     pub(crate) fn add_phase(
         &self,
         ticket: &str,
-        name: &str,
+        phase: &NewPhase,
         fields: &PhaseFields,
     ) -> Result<Outcome<Edited>> {
         self.change(Verb::ADD, |edit| {
             let plan = edit.plan();
-            let at = plan.add_phase(plan.find_ticket(ticket)?, name)?;
+            let at = plan.add_phase(plan.find_ticket(ticket)?, &phase.name)?;
+            phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
             fields.set(plan.phase_mut(at)).map(|()| Item::Phase(at))
         })
     }

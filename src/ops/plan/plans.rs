@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Edited, Item, Verb, clearable, listed};
+use super::tickets::set_fields;
+use super::{Edited, Item, TicketFields, Verb, clearable, listed};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::{count, required};
@@ -36,8 +37,7 @@ pub(crate) struct NewPlan {
 #[derive(Debug)]
 pub(crate) struct NewTicket {
     pub name: String,
-    pub skills: Vec<String>,
-    pub phases: Vec<NewPhase>,
+    pub fields: TicketFields,
 }
 
 #[derive(Debug)]
@@ -61,13 +61,12 @@ impl Workspace {
             Plan::new(choose_slug(new.fields.slug.as_deref(), &intent, Noun::Plan)?, intent, now);
         self.set_plan_fields(&mut plan, &new.fields)?;
         for ticket in &new.tickets {
-            let index = plan.add_ticket(&ticket.name, None, now)?;
-            plan.tickets[index].skills = listed(&ticket.skills);
-            for phase in &ticket.phases {
-                let at = plan.add_phase(index, &phase.name)?;
-                phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
-            }
+            plan.add_ticket(&ticket.name, ticket.fields.slug.as_deref(), now)?;
         }
+        for (index, ticket) in new.tickets.iter().enumerate() {
+            set_fields(&mut plan, index, &ticket.fields)?;
+        }
+        plan.check_order()?;
         let edit = self.create(plan)?;
         let request = edit.request(format!("create plan {}", edit.stack.plan.slug));
         Ok(edit.commit(request)?.view())
@@ -192,8 +191,11 @@ impl Workspace {
 
     pub(crate) fn accept_plan(&self) -> Result<Outcome<Edited>> {
         self.change(Verb::repeatable("accept", "Accepted"), |edit| {
+            // A plan may be pulled when it is closed, and its checks can still be run.
+            if std::mem::take(&mut edit.plan().needs_accept) && !edit.stack.plan.status.is_open() {
+                return Ok(Item::Plan);
+            }
             edit.stack.plan.require_open()?;
-            edit.plan().needs_accept = false;
             if edit.stack.plan.status != PlanStatus::Accepted {
                 edit.plan().status = PlanStatus::Accepted;
                 edit.fire(EventKind::PlanAccepted, None);

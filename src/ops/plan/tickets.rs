@@ -1,6 +1,6 @@
 //! Editing tickets, and the lifecycle moves that need no commit or push.
 
-use super::{Edited, Item, Verb, listed};
+use super::{Edited, Item, NewPhase, Verb, listed};
 use crate::error::{Code, Error, Result};
 use crate::formats::scope::Scope;
 use crate::model::text::{count, required};
@@ -27,6 +27,8 @@ pub(crate) struct TicketFields {
     pub approval: bool,
     pub merged: bool,
     pub review_url: Option<String>,
+    /// Added after those that it has.
+    pub phases: Vec<NewPhase>,
 }
 
 const PREVIOUS: &str = "previous";
@@ -50,7 +52,9 @@ impl Workspace {
     ) -> Result<Outcome<Edited>> {
         self.change(verb, |edit| {
             let index = edit.stack.ticket(selector)?;
-            change(edit, index).map(Item::Ticket)
+            let index = change(edit, index)?;
+            // Now, since a restack that stops at a conflict stores the edit for whoever continues.
+            edit.keep_gates().map(|()| Item::Ticket(index))
         })
     }
 
@@ -193,7 +197,7 @@ impl Workspace {
 }
 
 /// Sets the fields that adding and editing treat alike.
-fn set_fields(plan: &mut Plan, index: usize, fields: &TicketFields) -> Result<()> {
+pub(super) fn set_fields(plan: &mut Plan, index: usize, fields: &TicketFields) -> Result<()> {
     let other = |selector: &str| match plan.find_ticket(selector)? {
         found if found == index => Err(Error::new(
             Code::Cycle,
@@ -246,6 +250,10 @@ fn set_fields(plan: &mut Plan, index: usize, fields: &TicketFields) -> Result<()
     ticket.kind = fields.kind.unwrap_or(ticket.kind);
     if fields.approval {
         ticket.approval = Approval::Required;
+    }
+    for phase in &fields.phases {
+        let at = plan.add_phase(index, &phase.name)?;
+        phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use crate::cli::{Context, Reply, prompt};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::{Noun, slug_from_prose};
 use crate::model::text::count;
-use crate::ops::{NewPhase, NewPlan, NewTicket};
+use crate::ops::{NewPhase, NewPlan, NewTicket, TicketFields};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -69,11 +69,9 @@ fn walk_through(plan: &mut NewPlan) -> Result<()> {
             }
             phases.push(NewPhase { name, tasks });
         }
-        plan.tickets.push(NewTicket {
-            name,
-            skills: skills.split(',').map(str::to_owned).collect(),
-            phases,
-        });
+        let skills = Some(skills.split(',').map(str::to_owned).collect());
+        let fields = TicketFields { skills, phases, ..TicketFields::default() };
+        plan.tickets.push(NewTicket { name, fields });
     }
     Ok(())
 }

@@ -1,0 +1,135 @@
+//! The tools that add and change phases and tasks.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Arguments, update};
+use crate::error::Result;
+use crate::mcp::reply::Reply;
+use crate::mcp::schema::Selector;
+use crate::model::TaskStatus;
+use crate::ops::{NewPhase, PhaseFields, TaskFields, Workspace};
+
+/// Add a phase to a ticket, last: one commit that does one thing and leaves the tests passing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AddPhase {
+    /// A slug or a position.
+    ticket: Selector,
+    /// Its commit's subject.
+    name: String,
+    /// Markdown that says more.
+    detail: Option<String>,
+    tasks: Option<Vec<String>>,
+}
+
+impl Arguments for AddPhase {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let phase = NewPhase { name: self.name, tasks: self.tasks.unwrap_or_default() };
+        let fields = PhaseFields { name: None, detail: self.detail };
+        workspace.add_phase(&self.ticket, &phase, &fields).map(Reply::edited)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum PhaseState {
+    Active,
+    Dropped,
+}
+
+/// Change, drop or restore a phase. Its commit stays as it is: amend_phase changes that.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UpdatePhase {
+    /// TICKET/N, such as "2/1".
+    phase: Selector,
+    name: Option<String>,
+    detail: Option<String>,
+    status: Option<PhaseState>,
+}
+
+impl Arguments for UpdatePhase {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let Self { phase, name, detail, status } = self;
+        let edited = workspace.edit_phase(Some(&phase), &PhaseFields { name, detail });
+        update(edited, status, |status| match status {
+            PhaseState::Active => workspace.restore_phase(&phase),
+            PhaseState::Dropped => workspace.drop_phase(Some(&phase)),
+        })
+    }
+}
+
+/// Move an uncommitted phase within its ticket.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct MovePhase {
+    /// TICKET/N, such as "2/1".
+    phase: Selector,
+    /// Where it goes, counted from 1.
+    position: usize,
+}
+
+impl Arguments for MovePhase {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.move_phase(&self.phase, self.position).map(Reply::edited)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Fields {
+    /// Markdown that says more.
+    detail: Option<String>,
+    /// Whether it can be done beside the parallel tasks next to it.
+    parallel: Option<bool>,
+    optional: Option<bool>,
+    /// True holds it and its phase's commit until a person approves it. Nothing here lifts a hold.
+    #[serde(default)]
+    require_approval: bool,
+}
+
+impl Fields {
+    fn into_ops(self, text: Option<String>) -> TaskFields {
+        let Self { detail, parallel, optional, require_approval } = self;
+        TaskFields { text, detail, parallel, optional, approval: require_approval }
+    }
+}
+
+/// Add a task to a phase, last.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct AddTask {
+    /// TICKET/N, such as "2/1".
+    phase: Selector,
+    /// What to do.
+    text: String,
+    #[serde(flatten)]
+    fields: Fields,
+}
+
+impl Arguments for AddTask {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.add_task(&self.phase, &self.text, &self.fields.into_ops(None)).map(Reply::edited)
+    }
+}
+
+/// Change a task or its status. commit_phase ticks a phase's tasks by itself.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct UpdateTask {
+    /// TICKET/N/M, such as "2/1/3".
+    task: Selector,
+    text: Option<String>,
+    #[serde(flatten)]
+    fields: Fields,
+    #[serde(default)]
+    #[schemars(with = "String", extend("enum" = ["pending", "in_progress", "done", "dropped"]))]
+    status: Option<TaskStatus>,
+}
+
+impl Arguments for UpdateTask {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let edited = workspace.edit_task(&self.task, &self.fields.into_ops(self.text));
+        update(edited, self.status, |status| workspace.set_task_status(&self.task, status))
+    }
+}

@@ -1,0 +1,173 @@
+//! The tools that make and change a plan as a whole.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Arguments, tickets, update};
+use crate::error::{Code, Error, Result};
+use crate::formats::Format;
+use crate::mcp::reply::Reply;
+use crate::mcp::schema::Named;
+use crate::model::PlanType;
+use crate::ops::{ImportOptions, NewPlan, PlanFields, PlanFile, StackView, Workspace};
+
+#[derive(Deserialize, JsonSchema)]
+struct Fields {
+    /// Its name in calls and in branch names.
+    slug: Option<String>,
+    title: Option<String>,
+    /// Settled choices that bind every ticket. Replaces the list.
+    closed_decisions: Option<Vec<String>>,
+    /// Markdown that belongs to no ticket.
+    notes: Option<String>,
+    /// The document that it comes from, such as a PRD.
+    source: Option<String>,
+    #[serde(rename = "type")]
+    plan_type: Option<Named<PlanType>>,
+    /// What branches are named after, in place of `stack/` and the slug.
+    branch: Option<String>,
+    /// What the first ticket stacks on, in place of trunk.
+    base: Option<String>,
+}
+
+impl Fields {
+    fn into_ops(self, intent: Option<String>) -> PlanFields {
+        let Self { slug, title, closed_decisions, notes, source, plan_type, branch, base } = self;
+        let plan_type = plan_type.map(|named| Some(named.0));
+        PlanFields { intent, slug, title, branch, base, source, plan_type, closed_decisions, notes }
+    }
+}
+
+/// The slugs that were chosen, which are all that the caller does not know already.
+fn outline(stack: &StackView) -> Value {
+    let tickets: Vec<_> = stack.tickets.iter().map(|ticket| &ticket.slug).collect();
+    json!({ "plan": stack.plan.slug, "tickets": tickets })
+}
+
+/// Create a plan, with its tickets, phases and tasks in one call if you have them.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Create {
+    /// What the whole change is for.
+    intent: String,
+    #[serde(flatten)]
+    fields: Fields,
+    /// In order, the bottom of the stack first.
+    tickets: Option<Vec<tickets::Add>>,
+}
+
+impl Arguments for Create {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let tickets = self.tickets.into_iter().flatten().map(tickets::Add::into_ops).collect();
+        let plan = NewPlan { fields: self.fields.into_ops(Some(self.intent)), tickets };
+        Ok(Reply::of(outline(&workspace.new_plan(&plan)?)))
+    }
+}
+
+/// Create a plan from markdown or an export, or apply an edited one. The plain form is `# Title`,
+/// a paragraph of intent, `## Ticket`, `### Phase`, and list items as tasks. Runs nothing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Import {
+    /// A plan file. Give this or `text`.
+    path: Option<PathBuf>,
+    /// The plan itself.
+    text: Option<String>,
+    /// Default: told from the content.
+    format: Option<Named<Format>>,
+    /// The new plan's slug.
+    slug: Option<String>,
+    /// What branches are named after, in place of `stack/` and the slug.
+    branch: Option<String>,
+    /// Refuse it for any error, even one that could be worked around.
+    #[serde(default)]
+    strict: bool,
+    /// Leave out tickets whose tasks are all ticked.
+    #[serde(default)]
+    skip_done: bool,
+    /// Apply it to the existing `plan`.
+    #[serde(default)]
+    update: bool,
+}
+
+impl Arguments for Import {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let Self { path, text, format, slug, branch, strict, skip_done, update } = self;
+        let wrong = |code, message: String| {
+            Error::new(code, message, "give the `path` of a file, or the plan as `text`")
+        };
+        let file = match (path, text) {
+            (None, Some(text)) => PlanFile::of_text(&text)?,
+            // Neither `-` nor /dev/stdin, which is the protocol.
+            (Some(path), None) if path.is_file() && path.as_os_str() != "-" => {
+                PlanFile::read(&path)?
+            }
+            (Some(path), None) => {
+                return Err(wrong(
+                    Code::UnreadableFile,
+                    format!("{} is not a file", path.display()),
+                ));
+            }
+            _ => {
+                return Err(wrong(
+                    Code::InvalidInput,
+                    "exactly one of `path` and `text` is needed".into(),
+                ));
+            }
+        };
+        if skip_done && update {
+            let message = "`skip_done` is for a new plan, so it cannot go with `update`";
+            return Err(Error::new(Code::InvalidInput, message, "leave one of them out"));
+        }
+        let fields = PlanFields { slug, branch, ..PlanFields::default() };
+        let options = ImportOptions {
+            format: format.map(|named| named.0),
+            fields,
+            strict,
+            skip_done,
+            update,
+        };
+        let imported = workspace.import(&file, &options)?;
+        let mut reply = outline(&imported.stack);
+        reply["format"] = json!(imported.format);
+        reply["skipped"] = json!(imported.skipped);
+        reply["changes"] = json!(imported.changes);
+        Ok(Reply::of(reply))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Completed,
+    Abandoned,
+}
+
+/// Change a plan's own fields, or close it. "" clears a field. Only the user accepts a plan.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Update {
+    intent: Option<String>,
+    #[serde(flatten)]
+    fields: Fields,
+    /// It completes by itself with its last ticket. An abandoned plan keeps its branches.
+    status: Option<Status>,
+}
+
+impl Arguments for Update {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let edited = workspace.edit_plan(&self.fields.into_ops(self.intent));
+        update(edited, self.status, |status| match (status, workspace.doubt_about_completing()?) {
+            (Status::Abandoned, _) => workspace.abandon_plan(),
+            (Status::Completed, None) => workspace.complete_plan(),
+            (Status::Completed, Some(doubt)) => Err(Error::new(
+                Code::NeedsInput,
+                doubt,
+                "complete or drop them first, or ask the user to run `stack plan complete`",
+            )),
+        })
+    }
+}

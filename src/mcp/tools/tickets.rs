@@ -1,0 +1,175 @@
+//! The tools that add and change tickets.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Arguments, update};
+use crate::error::Result;
+use crate::mcp::reply::Reply;
+use crate::mcp::schema::{Named, Selector};
+use crate::model::{TicketKind, TicketStatus};
+use crate::ops::{NewPhase, NewTicket, TicketFields, VerifyOptions, Workspace, verify_failure};
+
+#[derive(Deserialize, JsonSchema)]
+struct Fields {
+    /// Its name in calls and in its branch.
+    slug: Option<String>,
+    /// Markdown: the why, and what whoever does it should know.
+    detail: Option<String>,
+    /// Skills to load before working on it.
+    skills: Option<Vec<String>>,
+    /// Tickets that must be finished first; [] for none. Default: ["previous"].
+    depends_on: Option<Vec<Selector>>,
+    /// What its branch stacks on: a ticket, "trunk", or by default "previous".
+    on: Option<Selector>,
+    /// Globs for the files that it may change. Default: any.
+    write_scope: Option<Vec<String>>,
+    /// Shell commands that must pass before it is submitted.
+    acceptance: Option<Vec<String>>,
+    /// What the reviewer should check by hand.
+    manual_checks: Option<Vec<String>>,
+    /// Whether `stack run` stops for a review after it.
+    milestone: Option<bool>,
+    /// Who does the work: an agent, both, or a person.
+    kind: Option<Named<TicketKind>>,
+    /// True holds it until a person approves it. Nothing here lifts a hold.
+    #[serde(default)]
+    require_approval: bool,
+}
+
+impl Fields {
+    fn into_ops(self) -> TicketFields {
+        TicketFields {
+            slug: self.slug,
+            detail: self.detail,
+            skills: self.skills,
+            after: self.depends_on.map(|tickets| tickets.into_iter().map(String::from).collect()),
+            on: self.on.map(String::from),
+            scope: self.write_scope,
+            accept: self.acceptance,
+            manual_checks: self.manual_checks,
+            milestone: self.milestone,
+            kind: self.kind.map(|named| named.0),
+            approval: self.require_approval,
+            ..TicketFields::default()
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Phase {
+    /// Its commit's subject.
+    name: String,
+    tasks: Option<Vec<String>>,
+}
+
+/// Add a ticket, last: one branch that can be reviewed and deployed alone.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Add {
+    /// What it delivers; also its review's title.
+    name: String,
+    #[serde(flatten)]
+    fields: Fields,
+    /// One for each commit, in order.
+    phases: Option<Vec<Phase>>,
+}
+
+impl Add {
+    pub fn into_ops(self) -> NewTicket {
+        let phases = self.phases.into_iter().flatten();
+        let phases =
+            phases.map(|it| NewPhase { name: it.name, tasks: it.tasks.unwrap_or_default() });
+        NewTicket {
+            name: self.name,
+            fields: TicketFields { phases: phases.collect(), ..self.fields.into_ops() },
+        }
+    }
+}
+
+impl Arguments for Add {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let NewTicket { name, fields } = self.into_ops();
+        workspace.add_ticket(&name, &fields).map(Reply::edited)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Reviewed,
+    Completed,
+    Dropped,
+    Pending,
+    Abandoned,
+    InProgress,
+}
+
+/// Change a ticket's fields, its status, or both. A list replaces the old one. To start or submit
+/// it, use start_ticket or submit_ticket_for_review.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Update {
+    /// A slug or a position.
+    ticket: Selector,
+    name: Option<String>,
+    #[serde(flatten)]
+    fields: Fields,
+    /// `reviewed` and `completed` fire hooks, so set them on the user's word. `dropped` takes out an
+    /// unstarted ticket and `pending` restores it. `abandoned` gives up a started one and
+    /// `in_progress` reopens it.
+    status: Option<Status>,
+}
+
+impl Arguments for Update {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let renamed = self.fields.slug.is_some();
+        let fields = TicketFields { name: self.name, ..self.fields.into_ops() };
+        let ticket = match renamed {
+            true => (workspace.plan()?.find_ticket(&self.ticket)? + 1).to_string(),
+            false => self.ticket.into(),
+        };
+        let which = Some(&*ticket);
+        update(workspace.edit_ticket(which, &fields), self.status, |status| {
+            if matches!(status, Status::Reviewed | Status::Completed) {
+                require_verified(workspace, &ticket)?;
+            }
+            match status {
+                Status::Reviewed => workspace.mark_reviewed(which),
+                Status::Completed => workspace.complete_ticket(which),
+                Status::Dropped => workspace.drop_ticket(which),
+                Status::Pending => workspace.restore_ticket(which),
+                Status::Abandoned => workspace.abandon_ticket(which),
+                Status::InProgress => workspace.reopen_ticket(which),
+            }
+        })
+    }
+}
+
+/// A ticket that jumps over its submit would otherwise never meet its acceptance checks.
+fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
+    let plan = workspace.plan()?;
+    let ticket = &plan.tickets[plan.find_ticket(selector)?];
+    if ticket.status != TicketStatus::InProgress || ticket.acceptance.is_empty() {
+        return Ok(());
+    }
+    let options = VerifyOptions { ticket: Some(selector.to_owned()), ..VerifyOptions::default() };
+    verify_failure(&workspace.verify(&options)?, true).map_or(Ok(()), Err)
+}
+
+/// Move a ticket that has not been started.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Move {
+    /// A slug or a position.
+    ticket: Selector,
+    /// Where it goes, counted from 1.
+    position: usize,
+}
+
+impl Arguments for Move {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.move_ticket(&self.ticket, self.position).map(Reply::edited)
+    }
+}

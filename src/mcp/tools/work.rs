@@ -1,0 +1,232 @@
+//! The tools that make and move branches. None can skip a check or force its way.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Arguments;
+use crate::error::{Code, Error, Result};
+use crate::mcp::reply::{Reply, submitted};
+use crate::mcp::schema::Selector;
+use crate::ops::{
+    AmendOptions, CommitOptions, Selection, StartOptions, SubmitOptions, Take, VerifyOptions,
+    Workspace, verify_failure,
+};
+use crate::txn::Direction;
+
+/// Cut a ticket's branch on its parent and check it out. Load the `skills` that it returns before
+/// you edit anything.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Start {
+    /// A slug or a position. Default: the first that is ready.
+    ticket: Option<Selector>,
+}
+
+impl Arguments for Start {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let options =
+            StartOptions { ticket: self.ticket.map(String::from), ..StartOptions::default() };
+        workspace.start(&options).map(Reply::of)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Which {
+    All,
+    Staged,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Changes {
+    /// Which changes. Default: what is staged or, with nothing staged, all.
+    take: Option<Which>,
+    /// Take only these files.
+    #[serde(default)]
+    paths: Vec<String>,
+}
+
+impl Changes {
+    fn into_ops(self) -> Result<Take> {
+        match (self.take, self.paths.is_empty()) {
+            (None, true) => Ok(Take::StagedOrAll),
+            (Some(Which::All), true) => Ok(Take::All),
+            (Some(Which::Staged), true) => Ok(Take::Staged),
+            (None, false) => Ok(Take::Paths(self.paths.into_iter().map(Into::into).collect())),
+            (Some(_), false) => Err(Error::new(
+                Code::InvalidInput,
+                "`take` and `paths` both say which changes to take",
+                "leave one of them out",
+            )),
+        }
+    }
+}
+
+/// Commit the work tree's changes as a phase, and tick its tasks. With no changes, it adopts a
+/// commit that was made by hand.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Commit {
+    /// TICKET/N. Default: the checked-out ticket's first uncommitted phase.
+    phase: Option<Selector>,
+    /// Default: the phase's name and its tasks.
+    message: Option<String>,
+    #[serde(flatten)]
+    changes: Changes,
+}
+
+impl Arguments for Commit {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let done = workspace.commit_phase(&CommitOptions {
+            phase: self.phase.map(String::from),
+            message: self.message,
+            take: self.changes.into_ops()?,
+            ..CommitOptions::default()
+        })?;
+        Ok(Reply::of(json!({
+            "ticket": done.ticket.slug,
+            "phase": format!("{}/{}", done.ticket.position, done.phase.position),
+            "commit": done.commit,
+            "adopted": done.adopted,
+            "files_changed": done.files_changed,
+            "new_files": done.new_files,
+        })))
+    }
+}
+
+/// Run a ticket's acceptance commands on its committed tip, in a fresh checkout.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Verify {
+    /// A slug or a position. Default: the checked-out ticket.
+    ticket: Option<Selector>,
+    /// Also run those that have passed on the same files before.
+    #[serde(default)]
+    again: bool,
+    /// Run in this checkout, with its build caches. It must be clean.
+    #[serde(default)]
+    in_place: bool,
+}
+
+impl Arguments for Verify {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let Self { ticket, again, in_place } = self;
+        let options =
+            VerifyOptions { ticket: ticket.map(String::from), all: false, again, in_place };
+        let results = workspace.verify(&options)?;
+        let failure = verify_failure(&results, false);
+        Ok(Reply::of(json!({ "passed": failure.is_none(), "tickets": results })).failing(failure))
+    }
+}
+
+/// Verify a ticket and those beneath it, push them, and mark them ready for review. Hooks may then
+/// open reviews. This cannot be undone: call it only when the user has confirmed.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Submit {
+    /// A slug or a position. Default: the checked-out ticket.
+    ticket: Option<Selector>,
+    /// Push unfinished work unchecked, and leave statuses alone.
+    #[serde(default)]
+    draft: bool,
+}
+
+impl Arguments for Submit {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let options = SubmitOptions::of(Selection::Downstack(self.ticket.map(String::from)));
+        let sent = workspace.submit(&SubmitOptions { draft: self.draft, ..options })?;
+        Ok(Reply::of(submitted(&sent)))
+    }
+}
+
+/// Fold the work tree's changes into a committed phase, or reword it, from anywhere in the stack.
+/// Everything above it follows.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Amend {
+    /// TICKET/N. Default: the checked-out ticket's newest committed phase.
+    phase: Option<Selector>,
+    /// Default: the message stays.
+    message: Option<String>,
+    #[serde(flatten)]
+    changes: Changes,
+}
+
+impl Arguments for Amend {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let options = AmendOptions {
+            phase: self.phase.map(String::from),
+            message: self.message,
+            take: self.changes.into_ops()?,
+            ..AmendOptions::default()
+        };
+        workspace.amend(&options).map(Reply::rewritten)
+    }
+}
+
+/// Put every ticket back on its parent, the first on local trunk.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Restack {}
+
+impl Arguments for Restack {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.restack().map(Reply::rewritten)
+    }
+}
+
+/// Fetch, drop what was merged, take in what others pushed, and restack. It pushes nothing.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Synchronize {}
+
+impl Arguments for Synchronize {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.sync(false).map(Reply::rewritten)
+    }
+}
+
+/// Go on after a conflict, once its files are resolved and staged with `git add`.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Continue {
+    /// Take files that are meant to hold conflict markers.
+    #[serde(default)]
+    allow_markers: bool,
+}
+
+impl Arguments for Continue {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.resume(self.allow_markers).map(Reply::rewritten)
+    }
+}
+
+/// Give up after a conflict, leaving every branch as it was.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Abort {}
+
+impl Arguments for Abort {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.abort().map(Reply::of)
+    }
+}
+
+/// Take back the repository's last operation, whoever made it: plan, branches and work tree. Pushes
+/// and what hooks did stay done.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Undo {}
+
+impl Arguments for Undo {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let done = workspace.travel(Direction::Undo)?;
+        Ok(Reply::of(json!({
+            "changed": done.operation.is_some(),
+            "undone": done.operation.map(|operation| operation.summary),
+            "refs": done.refs,
+            "changes_returned": done.changes_returned,
+        })))
+    }
+}
