@@ -1,1 +1,140 @@
-//! To be written.
+//! The refs under `refs/stack/` on a remote, which hold shared plans and claims.
+//!
+//! None has a tracking ref: each is asked for when it is needed, and moved only from the value seen.
+
+use std::collections::BTreeMap;
+
+use super::Repo;
+use super::remote::{fetched, transfer};
+use crate::error::{Code, Error, Result};
+use crate::model::CommitId;
+use crate::progress::Progress;
+
+/// How often to try again when a ref is in the middle of someone else's update.
+const ATTEMPTS: usize = 3;
+
+/// One remote's refs.
+pub(crate) struct Exchange<'a> {
+    pub repo: &'a Repo,
+    pub remote: &'a str,
+    pub progress: &'a dyn Progress,
+}
+
+impl Exchange<'_> {
+    /// The refs that match `pattern`, by their full names.
+    pub fn list(&self, pattern: &str) -> Result<BTreeMap<String, CommitId>> {
+        let git = self.repo.git("ls-remote").args(["--refs", "--", self.remote, pattern]);
+        let done = transfer(git, &format!("Asking {}", self.remote), self.progress)?;
+        let done = fetched(done, self.remote)?;
+        // git matches a pattern against the end of a name too.
+        let start = pattern.trim_end_matches('*');
+        let refs = done.stdout.lines().filter_map(|line| {
+            let (id, name) = line.split_once('\t').filter(|(_, name)| name.starts_with(start))?;
+            Some((name.to_owned(), id.parse().ok()?))
+        });
+        Ok(refs.collect())
+    }
+
+    /// Where a ref is now, with its commit fetched.
+    pub fn read(&self, name: &str) -> Result<Option<CommitId>> {
+        let mut attempt = 0;
+        loop {
+            let Some(id) = self.list(name)?.remove(name) else {
+                return Ok(None);
+            };
+            if self.repo.has_commit(id)? {
+                return Ok(Some(id));
+            }
+            let git = self
+                .repo
+                .git("fetch")
+                .args(["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="])
+                .args([
+                    "--no-recurse-submodules",
+                    "--no-auto-maintenance",
+                    "--",
+                    self.remote,
+                    name,
+                ]);
+            let done = transfer(git, &format!("Fetching from {}", self.remote), self.progress)?;
+            if self.repo.has_commit(id)? {
+                return Ok(Some(id));
+            }
+            // The ref may have moved or gone between the two questions.
+            attempt += 1;
+            if attempt > ATTEMPTS {
+                fetched(done, self.remote)?;
+                return Err(Error::new(
+                    Code::FetchFailed,
+                    format!("{name} on {} is not a commit, or keeps changing", self.remote),
+                    format!("try again, or delete it: {}", self.how_to_delete(name)),
+                ));
+            }
+        }
+    }
+
+    /// Moves a ref from `old` to `new`, where `None` is absent. False if it was not at `old`.
+    pub fn swap(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
+        let hex = |id: Option<CommitId>| id.map(|id| id.to_string()).unwrap_or_default();
+        let mut said = String::new();
+        for _ in 0..ATTEMPTS {
+            // No code travels, so a pre-push hook has nothing to check.
+            let git = self
+                .repo
+                .git("push")
+                .args(["--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"])
+                .arg(format!("--force-with-lease={name}:{}", hex(old)))
+                .args(["--", self.remote, &format!("{}:{name}", hex(new))]);
+            let done = transfer(git, &format!("Pushing to {}", self.remote), self.progress)?;
+            if done.succeeded {
+                return Ok(true);
+            }
+            // Servers word a lost race in many ways, and an answer can get lost, so the ref decides.
+            said = done.stderr;
+            match self.list(name).map(|mut refs| refs.remove(name)) {
+                Ok(now) if now == old => {}
+                Ok(now) => return Ok(now == new),
+                Err(_) => break,
+            }
+        }
+        Err(Error::new(
+            Code::PushFailed,
+            format!("cannot write {name} on {}:\n{}", self.remote, said.trim()),
+            format!(
+                "check that you can push to {}, and that it takes refs under refs/stack/",
+                self.remote
+            ),
+        ))
+    }
+
+    pub fn how_to_delete(&self, name: &str) -> String {
+        format!("`git push {} :{name}`", shell_words::quote(self.remote))
+    }
+}
+
+impl Repo {
+    /// Writes a commit whose tree is one file.
+    pub fn commit_file(
+        &self,
+        (file, content): (&str, &[u8]),
+        parent: Option<CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
+        let blob = self.git("hash-object").args(["-w", "--stdin"]).input(content)?.line()?;
+        let entry = format!("100644 blob {blob}\t{file}\n");
+        let tree = self.git("mktree").input(entry.as_bytes())?.line()?.parse()?;
+        self.scratch_commit(tree, parent.as_slice(), message)
+    }
+
+    /// A file of a commit, unless it has none or one larger than `limit`.
+    ///
+    /// Read by git, which fetches it if this is a partial clone.
+    pub fn file_within(&self, id: CommitId, file: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+        let name = format!("{id}:{file}");
+        let ask = self.git("cat-file").arg("--batch-check=%(objecttype) %(objectsize)");
+        let answer = ask.input(format!("{name}\n").as_bytes())?.line()?;
+        let size = answer.strip_prefix("blob ").and_then(|size| size.parse::<usize>().ok());
+        let fitting = size.filter(|&size| size <= limit);
+        fitting.map(|_| self.git("cat-file").args(["blob", &name]).run()).transpose()
+    }
+}

@@ -20,7 +20,7 @@ pub(crate) use lifecycle::{Move, Transition};
 pub use lifecycle::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};
 pub use naming::{Branch, Slug};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
-pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Span};
+pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Shared, Span};
 pub(crate) use review::{
     Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
 };

@@ -12,7 +12,7 @@ use crate::model::text::count;
 use crate::model::{Branch, CommitId, Cut, Move, Plan, Transition, Veto};
 use crate::txn::{Switch, WorktreeMove};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct StartOptions {
     pub ticket: Option<String>,
     pub worktree: Option<PathBuf>,
@@ -33,18 +33,77 @@ pub(crate) struct Started {
 
 impl Workspace {
     pub(crate) fn start(&self, options: &StartOptions) -> Result<Started> {
+        self.start_on(options, None)
+    }
+
+    /// `footing` is a commit to cut the branch on, in place of its parent's tip.
+    pub(super) fn start_on(
+        &self,
+        options: &StartOptions,
+        footing: Option<CommitId>,
+    ) -> Result<Started> {
         self.repo.prefetch_config();
         self.require_no_conflict_here()?;
         let new_root = options.worktree.as_deref().map(|folder| self.vacant(folder)).transpose()?;
+        match self.uses_claims()? {
+            true => self.start_claimed(options, footing, new_root),
+            false => self.cut_branch(options, footing, new_root),
+        }
+    }
+
+    /// Claims the ticket on the remote first, without the lock. With none named, one that another
+    /// clone has is passed over for the next that is ready.
+    fn start_claimed(
+        &self,
+        options: &StartOptions,
+        footing: Option<CommitId>,
+        new_root: Option<PathBuf>,
+    ) -> Result<Started> {
+        let mut preview = self.stack()?;
+        let (first, _) = self.plan_start(&mut preview, options, footing)?;
+        let is_ready = |&index: &usize| {
+            options.ticket.is_none()
+                && require_startable(&preview, index, false).is_ok()
+                && require_dependencies_beneath(&preview, index).is_ok()
+        };
+        let mut others = (first + 1..preview.plan.tickets.len()).filter(is_ready);
+        let (mut index, mut passed) = (first, Vec::new());
+        let held = loop {
+            match self.hold_ticket(&preview.plan, index) {
+                Err(error) if error.code == Code::Claimed => passed.push(error),
+                held => break held?,
+            }
+            index = others.next().ok_or_else(|| passed[0].clone())?;
+        };
+        passed.into_iter().for_each(|error| self.warn(error.message));
+        let ticket = &preview.plan.tickets[index];
+        let named = StartOptions { ticket: Some(ticket.slug.to_string()), ..options.clone() };
+        self.cut_branch(&named, footing, new_root).inspect_err(|_| {
+            // It may have failed after the branch was cut.
+            let plan = self.store.plan(preview.plan.id).ok().flatten();
+            if plan.is_none_or(|plan| {
+                plan.tickets.iter().all(|it| it.id != ticket.id || it.cut.is_none())
+            }) {
+                self.give_back(held);
+            }
+        })
+    }
+
+    fn cut_branch(
+        &self,
+        options: &StartOptions,
+        footing: Option<CommitId>,
+        new_root: Option<PathBuf>,
+    ) -> Result<Started> {
         if !self.hooks().of(&Veto::Start.to_string())?.is_empty() {
             let mut preview = self.stack()?;
-            let (index, cut) = self.plan_start(&mut preview, options)?;
+            let (index, cut) = self.plan_start(&mut preview, options, footing)?;
             preview.plan.tickets[index].cut = Some(cut);
             self.ask_hooks(Veto::Start, &preview, index, None)?;
         }
 
         let mut edit = self.edit()?;
-        let (index, cut) = self.plan_start(&mut edit.stack, options)?;
+        let (index, cut) = self.plan_start(&mut edit.stack, options, footing)?;
         let mut request = edit.request(format!("start {}", edit.stack.plan.label(index)));
         request.change.refs.push(RefMove {
             branch: cut.branch.clone(),
@@ -98,7 +157,12 @@ impl Workspace {
     }
 
     /// Decides which ticket starts and where, recording the plan's base if this is its first.
-    fn plan_start(&self, stack: &mut Stack, options: &StartOptions) -> Result<(usize, Cut)> {
+    fn plan_start(
+        &self,
+        stack: &mut Stack,
+        options: &StartOptions,
+        footing: Option<CommitId>,
+    ) -> Result<(usize, Cut)> {
         stack.plan.require_open()?;
         let index = match &options.ticket {
             Some(selector) => stack.plan.find_ticket(selector)?,
@@ -123,6 +187,7 @@ impl Workspace {
                 commit
             }
         };
+        let base = footing.unwrap_or(base);
         let wanted = stack.plan.planned_branch(index, self.repo.config()?.branch_prefix())?;
         let mut taken = self.store.ticket_branches()?;
         taken.extend(

@@ -1,0 +1,67 @@
+//! Merges two orders of one list of items.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
+
+/// The ids of `list` that `other` has too.
+pub(super) fn among<I: Copy + Eq + Hash>(list: &[I], other: &[I]) -> Vec<I> {
+    let other: HashSet<&I> = other.iter().collect();
+    list.iter().copied().filter(|id| other.contains(id)).collect()
+}
+
+/// `common` in its order, with what only one side has placed after the item that it follows there.
+/// What it added last stays last.
+///
+/// Where both added at one place, theirs come first, having been published first. Ours that are
+/// `under_way` go before them, because nothing may come beneath work that has begun.
+pub(super) fn weave<I: Copy + Eq + Hash>(
+    common: &[I],
+    ours: &[I],
+    theirs: &[I],
+    under_way: impl Fn(I) -> bool,
+) -> Vec<I> {
+    let known: HashSet<I> = common.iter().copied().collect();
+    let additions = |side: &[I]| {
+        let (mut after, mut runs) = (None, HashMap::<Option<I>, Vec<I>>::new());
+        for &id in side {
+            match known.contains(&id) {
+                true => after = Some(id),
+                false => runs.entry(after).or_default().push(id),
+            }
+        }
+        let last = runs.remove(&after).unwrap_or_default();
+        runs.entry(common.last().copied()).or_default().extend(last);
+        runs
+    };
+    let (mut ours, mut theirs) = (additions(ours), additions(theirs));
+    let mut woven = Vec::new();
+    for anchor in std::iter::once(None).chain(common.iter().copied().map(Some)) {
+        let [mut ours, mut theirs] =
+            [&mut ours, &mut theirs].map(|runs| runs.remove(&anchor).unwrap_or_default());
+        let begun = |run: &[I]| run.iter().rposition(|&id| under_way(id)).map_or(0, |at| at + 1);
+        let (our_rest, their_rest) =
+            (ours.split_off(begun(&ours)), theirs.split_off(begun(&theirs)));
+        woven.extend(anchor.into_iter().chain([theirs, ours, their_rest, our_rest].concat()));
+    }
+    woven
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Capitals are under way.
+    fn woven(common: &str, ours: &str, theirs: &str) -> String {
+        let [common, ours, theirs] =
+            [common, ours, theirs].map(|list| list.chars().collect::<Vec<_>>());
+        weave(&common, &ours, &theirs, char::is_uppercase).into_iter().collect()
+    }
+
+    #[test]
+    fn additions_follow_their_neighbours() {
+        assert_eq!(woven("ab", "xab", "ayb"), "xayb");
+        assert_eq!(woven("ba", "axb", "bay"), "baxy");
+        assert_eq!(woven("a", "aXw", "ayz"), "aXyzw");
+        assert_eq!(woven("a", "aX", "aYz"), "aYXz");
+    }
+}

@@ -1,0 +1,58 @@
+//! A JSON file in a commit, with a format number: how plans and claims are written down.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Code, Error, Result};
+use crate::formats::MAX_BYTES;
+use crate::git::Repo;
+use crate::model::CommitId;
+
+pub(super) trait Versioned: Serialize + DeserializeOwned {
+    const FILE: &str;
+    /// Raised with any change of shape, since an older stack would drop what it does not know.
+    const FORMAT: u64;
+
+    /// `place` names the commit in errors.
+    fn read(repo: &Repo, id: CommitId, place: &str) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Header {
+            format: u64,
+        }
+        let bytes = repo.file_within(id, Self::FILE, MAX_BYTES)?.ok_or_else(|| {
+            unusable(place, format!("it has no {} within the limit of 10 MB", Self::FILE))
+        })?;
+        let Header { format } =
+            serde_json::from_slice(&bytes).map_err(|cause| unusable(place, cause))?;
+        if format > Self::FORMAT {
+            return Err(Error::new(
+                Code::NewerFormat,
+                format!("{place} was written by a newer stack (format {format})"),
+                "upgrade stack; nothing was changed",
+            ));
+        }
+        serde_json::from_slice(&bytes).map_err(|cause| unusable(place, cause))
+    }
+
+    fn write(&self, repo: &Repo, parent: Option<CommitId>, message: &str) -> Result<CommitId> {
+        let mut bytes =
+            serde_json::to_vec_pretty(self).map_err(|cause| unusable(Self::FILE, cause))?;
+        bytes.push(b'\n');
+        if bytes.len() > MAX_BYTES {
+            return Err(Error::new(
+                Code::InvalidInput,
+                format!("{} would be larger than the limit of 10 MB", Self::FILE),
+                "split the plan into smaller ones",
+            ));
+        }
+        repo.commit_file((Self::FILE, &bytes), parent, message)
+    }
+}
+
+pub(super) fn unusable(place: &str, why: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::InvalidPlanFile,
+        format!("{place} cannot be used: {why}"),
+        "nothing was changed; put that ref back to a sound commit, or delete it, with `git push`",
+    )
+}
