@@ -33,11 +33,16 @@ pub fn file_of_phase(n: usize) -> usize {
 }
 
 impl Fixture {
-    pub fn create(root: PathBuf, tickets: usize) -> Self {
+    pub fn empty(root: PathBuf, tickets: usize) -> Self {
         fs::create_dir_all(&root).unwrap();
         let fixture = Self { root, tickets };
         fixture.sh("git init -q -b main; git config user.name Bench; git config user.email bench@example.test
                     git config gc.auto 0; git config maintenance.auto false");
+        fixture
+    }
+
+    pub fn create(root: PathBuf, tickets: usize) -> Self {
+        let fixture = Self::empty(root, tickets);
         fixture.commit_to_trunk(false, (0..FILES).map(|file| (file, 0)));
         fixture.sh("git reset -q --hard");
         let mut plan = "# bench\n".to_owned();

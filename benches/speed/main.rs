@@ -1,11 +1,13 @@
 //! `cargo bench`: whole processes beside plain git, and jj if it is installed, in the same run.
 //!
-//! `cargo bench -- NAME` runs one part: `commands`, `scale` or `import`.
+//! `cargo bench -- NAME` runs one part: `commands`, `scale`, `history`, `import` or `run`.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod fixture;
+mod history;
 mod measure;
+mod run;
 
 use std::path::Path;
 
@@ -18,7 +20,13 @@ const QUICK_ROUNDS: usize = 41;
 fn main() {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let parts = [("commands", commands as fn(&Path)), ("scale", scale), ("import", import)];
+    let parts = [
+        ("commands", commands as fn(&Path)),
+        ("scale", scale),
+        ("history", history::history),
+        ("import", import),
+        ("run", run::run),
+    ];
     for (name, part) in parts
         .into_iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|arg| arg == name))

@@ -1,5 +1,7 @@
 //! What can be worked on now, and what holds the rest.
 
+use std::collections::BTreeSet;
+
 use super::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 
@@ -32,6 +34,21 @@ impl Plan {
         }
         found.retain(|&at| self.tickets[at].counts());
         found.sort_unstable();
+        found
+    }
+
+    /// Its dependencies, theirs, and so on, but none that `stop` is true of or that only such a one has.
+    pub(crate) fn all_dependencies(
+        &self,
+        index: usize,
+        stop: impl Fn(&Ticket) -> bool,
+    ) -> BTreeSet<usize> {
+        let (mut found, mut waiting) = (BTreeSet::new(), self.dependencies(index));
+        while let Some(at) = waiting.pop() {
+            if !stop(&self.tickets[at]) && found.insert(at) {
+                waiting.extend(self.dependencies(at));
+            }
+        }
         found
     }
 

@@ -121,6 +121,16 @@ impl Plan {
         })
     }
 
+    pub(crate) fn require_ticket(&self, id: TicketId) -> Result<usize> {
+        self.index_of(id).ok_or_else(|| {
+            Error::new(
+                Code::NotFound,
+                "the ticket has left the plan meanwhile",
+                "`stack history` shows how",
+            )
+        })
+    }
+
     pub(crate) fn index_of(&self, id: TicketId) -> Option<usize> {
         self.tickets.iter().position(|ticket| ticket.id == id)
     }

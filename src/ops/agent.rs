@@ -2,6 +2,7 @@
 
 use std::io::{Read, Seek};
 use std::path::Path;
+use std::time::Duration;
 
 use super::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
@@ -48,10 +49,19 @@ impl Workspace {
         })
     }
 
+    pub(crate) fn agent_time_limit(&self) -> Result<Duration> {
+        self.repo.config()?.seconds("stack.agentTimeout", TIME_LIMIT)
+    }
+
     pub(crate) fn ask_agent(&self, errand: &Errand) -> Result<Answer> {
+        self.ask_agent_within(errand, self.agent_time_limit()?)
+    }
+
+    pub(crate) fn ask_agent_within(&self, errand: &Errand, limit: Duration) -> Result<Answer> {
         let temp = std::env::temp_dir();
         let mut stdout = tempfile::tempfile().at(&temp)?;
-        let finished = self.run_agent(errand, Some(stdout.try_clone().at(&temp)?), |_| {})?;
+        let finished =
+            self.run_agent(errand, limit, Some(stdout.try_clone().at(&temp)?), |_| {})?;
         let mut text = Vec::new();
         stdout
             .rewind()
@@ -66,13 +76,13 @@ impl Workspace {
     }
 
     /// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
-    pub(super) fn run_agent(
+    pub(crate) fn run_agent(
         &self,
         errand: &Errand,
+        limit: Duration,
         stdout: Option<std::fs::File>,
         on_output: impl FnMut(&[u8]),
     ) -> Result<sys::Finished> {
-        let limit = self.repo.config()?.seconds("stack.agentTimeout", TIME_LIMIT)?;
         let mut command = sys::shell(errand.command);
         self.repo.aim(&mut command, errand.root);
         sys::set_variables(

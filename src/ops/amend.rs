@@ -28,6 +28,15 @@ pub(super) struct Source {
 
 impl Workspace {
     pub(crate) fn amend(&self, options: &AmendOptions) -> Result<Outcome<Report>> {
+        self.amend_with(options, false)
+    }
+
+    /// If `alone`, the tickets above neither follow nor matter: others are at work on them.
+    pub(super) fn amend_with(
+        &self,
+        options: &AmendOptions,
+        alone: bool,
+    ) -> Result<Outcome<Report>> {
         let stack = self.stack()?;
         let source = self.source()?;
         let at = target(&stack, options.phase.as_deref())?;
@@ -72,7 +81,8 @@ impl Workspace {
             patches.push(self.repo.scratch_commit(gathered.tree, &[source.tip], "your changes")?);
         }
 
-        let edit = self.edit_unmoved(&stack, &source)?;
+        let only = alone.then_some(at.ticket);
+        let edit = self.edit_unmoved(&stack, &source, only)?;
         let mut picks: Vec<Pick> = edit.stack.commits(at.ticket).iter().map(Pick::of).collect();
         for pick in picks.iter_mut().filter(|pick| pick.commit == old.id) {
             *pick = Pick {
@@ -84,6 +94,7 @@ impl Workspace {
         }
         let mut orders = Orders {
             summary: format!("amend {}", stack.plan.phase_label(at)),
+            only,
             ..Orders::default()
         };
         orders
@@ -113,13 +124,17 @@ impl Workspace {
         }
     }
 
-    /// Takes the lock, if the stack is still what it was before hooks and editors ran.
-    pub(super) fn edit_unmoved(&self, before: &Stack, source: &Source) -> Result<Edit<'_>> {
+    /// Takes the lock, if the stack, or `only` that ticket, is still what it was before hooks and editors ran.
+    pub(super) fn edit_unmoved(
+        &self,
+        before: &Stack,
+        source: &Source,
+        only: Option<usize>,
+    ) -> Result<Edit<'_>> {
         let edit = self.edit_history()?;
         let shape = |stack: &Stack| {
-            let tickets = stack.plan.tickets.iter().filter(|ticket| ticket.cut.is_some());
-            tickets
-                .map(|ticket| (stack.plan.index_of(ticket.id), ticket.cut.clone()))
+            let cuts = stack.plan.tickets.iter().map(|ticket| ticket.cut.clone()).enumerate();
+            cuts.filter(|(index, cut)| cut.is_some() && only.is_none_or(|only| only == *index))
                 .collect::<Vec<_>>()
         };
         let is_on_source = edit.stack.head.as_ref() == Some(&source.branch)

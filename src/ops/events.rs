@@ -94,7 +94,7 @@ impl Workspace {
         self.hooks().ask(&event, &mut self.aftermath.borrow_mut().hooks)
     }
 
-    fn event<Kind: Display>(
+    pub(super) fn event<Kind: Display>(
         &self,
         kind: Kind,
         stack: &Stack,

@@ -43,7 +43,7 @@ pub(crate) use navigate::Destination;
 pub(crate) use next::Next;
 pub(crate) use plan::*;
 pub(crate) use reviews::{LandOptions, Publication, PublishOptions, ReviewView};
-pub(crate) use rewrite::{Conflict, Mention, Outcome, Report};
+pub(crate) use rewrite::{Conflict, Mention, Outcome, Report, Skipped};
 pub(crate) use staging::Take;
 pub(crate) use start::StartOptions;
 pub(crate) use submit::{Selection, SubmitOptions, Submitted};

@@ -19,18 +19,22 @@ pub(crate) struct Scratch<'a> {
 
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
+        let _lock = self.ws.lock();
         let _ = self.ws.repo.remove_worktree(&self.root, true);
     }
 }
 
 impl Workspace {
     pub(crate) fn scratch(&self, commit: CommitId) -> Result<Scratch<'_>> {
+        // git fails on a worktree that another git has half added or removed.
+        let lock = self.lock()?;
         self.sweep_scratch()?;
         let temp = std::env::temp_dir();
         let prefix = format!("{PREFIX}{}-", std::process::id());
         let folder = tempfile::Builder::new().prefix(&prefix).tempdir().at(&temp)?;
         let root = folder.path().canonicalize().at(&temp)?;
         self.repo.add_worktree(&root, &Head::Detached(commit))?;
+        drop(lock);
         let scratch = Scratch { ws: self, root, _folder: folder };
         // A new worktree inherits a sparse checkout, and this one must hold the whole commit.
         self.repo.fill_sparse_worktree(&scratch.root)?;

@@ -16,6 +16,8 @@ pub(crate) enum Selection {
     /// This ticket, or the current one, and what it stands on.
     Downstack(Option<String>),
     All,
+    /// These tickets, which include what they stand on.
+    These(Vec<TicketId>),
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,
     /// Those that were pushed before. One that is in progress stays a draft.
@@ -153,7 +155,7 @@ impl Workspace {
             Selection::Pushed => {
                 !stack.is_reviewable(index) || ticket.status == TicketStatus::InProgress
             }
-            Selection::Downstack(_) | Selection::All => options.draft,
+            Selection::Downstack(_) | Selection::All | Selection::These(_) => options.draft,
         };
         if !draft {
             plan.require_no_hold(index)?;
@@ -301,6 +303,7 @@ fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
             "`stack next` says what there is to do",
         )),
         Selection::All => Ok(plan.stack_order()),
+        Selection::These(ids) => ids.iter().map(|&id| plan.require_ticket(id)).collect(),
         Selection::Publishable | Selection::Pushed => {
             let mut chosen: Vec<usize> = Vec::new();
             for index in plan.stack_order() {

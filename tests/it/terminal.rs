@@ -4,7 +4,7 @@ use rexpect::session::{PtySession, spawn_command};
 
 use crate::harness::*;
 
-fn on_terminal(r: &Repo, line: &str) -> PtySession {
+pub fn on_terminal(r: &Repo, line: &str) -> PtySession {
     let mut command = r.command("sh");
     command
         .env("TERM", "xterm")
@@ -12,7 +12,7 @@ fn on_terminal(r: &Repo, line: &str) -> PtySession {
     spawn_command(command, Some(60_000)).unwrap()
 }
 
-fn answer(session: &mut PtySession, prompt: &str, keys: &str) {
+pub fn answer(session: &mut PtySession, prompt: &str, keys: &str) {
     session.exp_string(prompt).unwrap();
     // Keys that arrive before the prompt has taken the terminal are echoed, but not lost.
     session.send(keys).unwrap();

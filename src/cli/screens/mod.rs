@@ -3,6 +3,7 @@
 pub(super) mod conflict;
 pub(super) mod outline;
 pub(super) mod report;
+pub(super) mod run;
 pub(super) mod stack;
 
 use console::style;

@@ -83,7 +83,7 @@ impl Workspace {
             patches.insert(commit.id, patch);
             below = Some(patch);
         }
-        let edit = self.edit_unmoved(&stack, &source)?;
+        let edit = self.edit_unmoved(&stack, &source, None)?;
         for &ticket in layers.iter().filter(|&&ticket| {
             stack.commits(ticket).iter().any(|commit| patches.contains_key(&commit.id))
         }) {

@@ -1,10 +1,11 @@
 //! Runs a rewrite from orders to its end, where every branch and the work tree move at once.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use super::pause::Parked;
 use super::{Orders, Outcome, Report, Rewrite};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::git::TreeId;
 use crate::model::CommitId;
 use crate::ops::Workspace;
@@ -31,10 +32,36 @@ impl Workspace {
         mut edit: Edit,
         orders: Orders,
     ) -> Result<Outcome<(Stack, Report)>> {
+        let only = orders.only;
         let mut rewrite = self.schedule(&mut edit, orders)?;
-        match self.replay(&mut rewrite)? {
-            Some(stop) => self.pause(&edit.txn, rewrite, &stop).map(Outcome::Stopped),
-            None => self.finish(edit, rewrite, None).map(Outcome::Done),
+        match (self.replay(&mut rewrite)?, only) {
+            (None, _) => self.finish(edit, rewrite, None).map(Outcome::Done),
+            (Some(stop), None) => self.pause(&edit.txn, rewrite, &stop).map(Outcome::Stopped),
+            (Some(stop), Some(index)) => Err(Error::new(
+                Code::Conflict,
+                format!("{} {}", edit.stack.plan.label(index), stop.in_words()),
+                "run `stack restack`, and resolve it",
+            )),
+        }
+    }
+
+    /// A rewrite with nobody to resolve conflicts: a ticket that has one is left where it is.
+    pub(in crate::ops) fn rewrite_around_conflicts(
+        &self,
+        orders: impl Fn(&Stack) -> Result<Orders>,
+    ) -> Result<Report> {
+        let mut conflicting = HashMap::new();
+        loop {
+            let mut edit = self.edit()?;
+            let mut orders = orders(&edit.stack)?;
+            orders.leave.extend(conflicting.clone());
+            let mut rewrite = self.schedule(&mut edit, orders)?;
+            match self.replay(&mut rewrite)?.zip(rewrite.jobs.front()) {
+                Some((stop, job)) => {
+                    conflicting.insert(job.ticket, format!("it {}", stop.in_words()))
+                }
+                None => return Ok(self.finish(edit, rewrite, None)?.1),
+            };
         }
     }
 
@@ -125,7 +152,7 @@ impl Workspace {
             let submitted = self.submit(&SubmitOptions::of(Selection::Publishable));
             report.submitted = Some(submitted.map_err(|error| {
                 let message = format!("the sync is done, but {error}");
-                crate::error::Error { message, ..error }
+                Error { message, ..error }
             })?);
         }
         Ok((stack, report))

@@ -156,7 +156,7 @@ pub(crate) struct Mention {
 }
 
 impl Mention {
-    pub(super) fn of(plan: &Plan, index: usize) -> Self {
+    pub(crate) fn of(plan: &Plan, index: usize) -> Self {
         let ticket = &plan.tickets[index];
         Self {
             position: index + 1,

@@ -6,6 +6,7 @@ use super::schedule::merge_in_the_way;
 use super::{Cursor, Job, Mention, Pick, Purpose, Rewrite};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Draft, Merged, RefMove, TreeId};
+use crate::model::text::list;
 use crate::model::{CommitId, Cut, Link, PhaseAt};
 use crate::ops::Workspace;
 use crate::ops::survey::{Trunk, tie};
@@ -16,6 +17,16 @@ pub(super) struct Stop {
     /// The merge, with markers.
     pub tree: TreeId,
     pub paths: Vec<PathBuf>,
+}
+
+impl Stop {
+    /// To follow the ticket's name.
+    pub fn in_words(&self) -> String {
+        format!(
+            "conflicts with what is beneath it, in {}",
+            list(self.paths.iter().map(|path| path.display()))
+        )
+    }
 }
 
 /// What became of one pick.

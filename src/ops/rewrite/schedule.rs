@@ -20,6 +20,12 @@ pub(in crate::ops) struct Orders {
     pub retarget: Vec<usize>,
     /// Tickets whose commits change.
     pub revisions: HashMap<usize, Revision>,
+    /// The one ticket that may move: nothing above it follows, and a conflict is an error.
+    pub only: Option<usize>,
+    /// Where that ticket goes, in place of its parent's tip.
+    pub onto: Option<CommitId>,
+    /// Tickets that must not move, each with the reason.
+    pub leave: HashMap<usize, String>,
     /// Other branches to move in the same change.
     pub refs: Vec<RefMove>,
     pub taken: Option<Taken>,
@@ -56,13 +62,15 @@ impl Workspace {
             let (Some(cut), Some(seen)) = (plan.tickets[index].live(), stack.seen(index)) else {
                 continue;
             };
-            let parent = plan.parent(index);
+            if orders.only.is_some_and(|only| only != index) {
+                continue;
+            }
+            let (parent, target) = (plan.parent(index), orders.onto.unwrap_or(seen.target));
             let below = parent.map_or(Fate::Untouched, |parent| fates[parent]);
             let revision = orders.revisions.remove(&index);
             let follows = orders.retarget.contains(&index) || below != Fate::Untouched;
-            let rebases = follows
-                && below != Fate::Skipped
-                && (below == Fate::Moves || seen.target != cut.base);
+            let rebases =
+                follows && below != Fate::Skipped && (below == Fate::Moves || target != cut.base);
             let mut skip = |reason: String| {
                 orders.report.skipped.push(Skipped { ticket: Mention::of(plan, index), reason });
                 Fate::Skipped
@@ -75,6 +83,8 @@ impl Workspace {
                     _ if follows => Fate::InPlace,
                     _ => Fate::Untouched,
                 }
+            } else if let Some(reason) = orders.leave.remove(&index) {
+                skip(reason)
             } else if let Some(error) = self.obstacle(stack, index, &worktrees)? {
                 if revision.is_some() {
                     return Err(error);
@@ -93,10 +103,13 @@ impl Workspace {
                 self.vet_merges(stack, index, was, &picks[stay..])?;
                 let is_picked = |job: &Job| job.picks.iter().any(|pick| pick.commit == cut.base);
                 if rebases && !jobs.iter().any(is_picked) {
-                    self.warn_of_rewind(stack, index, seen.target)?;
+                    self.warn_of_rewind(stack, index, target)?;
                 }
-                let onto =
-                    if rebases { parent.is_none().then_some(seen.target) } else { Some(cut.base) };
+                let onto = if rebases {
+                    orders.onto.or(parent.is_none().then_some(target))
+                } else {
+                    Some(cut.base)
+                };
                 jobs.push_back(Job { ticket: index, was, onto, picks: picks.into() });
                 Fate::Moves
             };

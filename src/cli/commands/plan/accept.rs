@@ -1,13 +1,79 @@
-//! To be written.
+//! `stack plan accept`.
 
-use crate::cli::{Context, Reply};
+use std::io::Write;
+
+use serde_json::json;
+
+use crate::cli::commands::run;
+use crate::cli::reply::NextStep;
+use crate::cli::style::safe_block;
+use crate::cli::{Context, Reply, prompt};
 use crate::error::Result;
+use crate::ops::run::PlanCommand;
+use crate::ops::{Outcome, Workspace};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {}
 
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        Ok(Reply::edited(cx.workspace()?.accept_plan()?))
+        let ws = cx.workspace()?;
+        let commands = ws.plan_commands()?;
+        let mut lines = listing(&commands);
+        // A person sees commands that came from elsewhere before they are let loose, not after.
+        if cx.is_interactive() && ws.subject()?.needs_accept && !commands.is_empty() {
+            show(&std::mem::take(&mut lines));
+            cx.confirm("These run with your rights", "Accept the plan?")?;
+        }
+        let edited = match ws.accept_plan()? {
+            Outcome::Done(edited) => edited,
+            stopped => return Ok(Reply::edited(stopped)),
+        };
+        let mut document = json!(edited);
+        document["commands"] = json!(commands);
+        lines.splice(0..0, Reply::edited(Outcome::Done(edited)).text);
+        let reply = Reply::change(lines, document);
+        Ok(match ws.agent_command("worker", None) {
+            Ok(_) if cx.globals.plan.is_none() => reply.then(NextStep::Command("stack run".into())),
+            _ => reply,
+        })
     }
+}
+
+/// Offers a person the plan that has just been drafted.
+pub(super) fn accept_and_run(cx: &Context, slug: &str) -> Result<Reply> {
+    let ws = Workspace::open(".")?.with_plan(slug);
+    show(&listing(&ws.plan_commands()?));
+    let can_run = ws.agent_command("worker", None).is_ok();
+    let then = |command: &str| {
+        let next = NextStep::Command(format!("stack {command} --plan {slug}"));
+        Ok(Reply::change(Vec::new(), json!({})).then(next))
+    };
+    let reply = if !prompt::confirm(if can_run {
+        "Accept the plan and run it?"
+    } else {
+        "Accept the plan?"
+    })? {
+        then("plan accept")
+    } else {
+        ws.accept_plan().and_then(|_| {
+            if can_run { run::Args::default().run_on(cx, &ws) } else { then("start") }
+        })
+    };
+    cx.workspace()?.take_on(ws.take_aftermath());
+    reply
+}
+
+fn show(lines: &[String]) {
+    lines.iter().for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
+}
+
+/// Each command whole, line for line: what is cut or folded here would run unseen.
+fn listing(commands: &[PlanCommand]) -> Vec<String> {
+    let mut lines = Vec::from_iter((!commands.is_empty()).then(|| "It would run:".to_owned()));
+    for PlanCommand { ticket, setting, command } in commands {
+        let source = ticket.as_deref().or(*setting).unwrap_or_default();
+        lines.push(format!("  {source}: {}", safe_block(command).replace('\n', "\n      ")));
+    }
+    lines
 }

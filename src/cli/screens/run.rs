@@ -1,0 +1,159 @@
+//! A run as it goes, and as it ended.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use console::style;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+
+use super::{mention, report};
+use crate::cli::style::{clipped, safe, table};
+use crate::ops::Mention;
+use crate::run::{Ending, RunReport, TicketRun, Watcher};
+
+const NAME_WIDTH: usize = 28;
+
+/// A live line for each ticket on a terminal, and elsewhere a plain line for each step.
+pub(in crate::cli) struct LiveLines {
+    live: Option<MultiProgress>,
+    quiet: bool,
+    bars: Mutex<HashMap<usize, ProgressBar>>,
+}
+
+impl LiveLines {
+    pub fn new(attended: bool, quiet: bool) -> Self {
+        Self { live: (attended && !quiet).then(MultiProgress::new), quiet, bars: Mutex::default() }
+    }
+
+    fn bar(&self, ticket: &Mention) -> Option<ProgressBar> {
+        let live = self.live.as_ref()?;
+        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        let bar = bars.entry(ticket.position).or_insert_with(|| {
+            let bar = live.add(ProgressBar::new_spinner());
+            restyle(&bar, "{spinner:.cyan} {prefix} {elapsed:>4} {wide_msg:.dim}");
+            bar.enable_steady_tick(Duration::from_millis(100));
+            bar
+        });
+        Some(bar.clone())
+    }
+
+    fn plain(&self, ticket: &Mention, text: &str) {
+        if !self.quiet {
+            let _ = writeln!(std::io::stderr(), "{}: {}", mention(ticket), safe(text));
+        }
+    }
+}
+
+impl Drop for LiveLines {
+    /// The summary takes their place.
+    fn drop(&mut self) {
+        let bars = self.bars.get_mut().unwrap_or_else(PoisonError::into_inner);
+        bars.values().for_each(ProgressBar::finish_and_clear);
+        self.live.iter().for_each(|live| drop(live.clear()));
+    }
+}
+
+fn restyle(bar: &ProgressBar, template: &str) {
+    if let Ok(style) = ProgressStyle::with_template(template) {
+        bar.set_style(style);
+    }
+}
+
+fn columns(ticket: &Mention, step: &str) -> String {
+    let cell = |text: &str| {
+        console::pad_str(&clipped(text, NAME_WIDTH), NAME_WIDTH, console::Alignment::Left, None)
+            .into_owned()
+    };
+    format!("{} {}", cell(&mention(ticket)), cell(step))
+}
+
+impl Watcher for LiveLines {
+    fn step(&self, ticket: &Mention, step: &str) {
+        match self.bar(ticket) {
+            Some(bar) => {
+                bar.set_prefix(columns(ticket, step));
+                bar.set_message("");
+            }
+            None => self.plain(ticket, step),
+        }
+    }
+
+    fn said(&self, ticket: &Mention, line: &str) {
+        self.bar(ticket).into_iter().for_each(|bar| bar.set_message(safe(line)));
+    }
+
+    fn ended(&self, run: &TicketRun) {
+        let (mark, word, _) = wording(&run.ending);
+        match self.bar(&run.ticket) {
+            Some(bar) => {
+                restyle(&bar, "{prefix}");
+                bar.set_prefix(format!("{mark} {}", columns(&run.ticket, word)));
+                bar.finish();
+            }
+            None => self.plain(&run.ticket, word),
+        }
+    }
+}
+
+/// An ending's mark, word and reason.
+fn wording(ending: &Ending) -> (String, &'static str, &str) {
+    let (mark, word, reason) = match ending {
+        Ending::Done => (style("✓").green(), "done", ""),
+        Ending::Unreviewed { reason, .. } => (style("◐").yellow(), "unreviewed", &**reason),
+        Ending::Waiting { reason, .. } => (style("◐").yellow(), "waiting", &**reason),
+        Ending::Blocked { reason } => (style("○").dim(), "blocked", &**reason),
+        Ending::Failed { reason, .. } => (style("✗").red(), "failed", &**reason),
+        Ending::Interrupted => (style("○").dim(), "not finished", ""),
+    };
+    (mark.to_string(), word, reason)
+}
+
+fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String> {
+    let rows = runs.clone().map(|run| {
+        let (mark, word, reason) = wording(&run.ending);
+        vec![format!("{mark} {}", clipped(&mention(&run.ticket), 44)), word.into(), safe(reason)]
+    });
+    let mut lines = Vec::new();
+    for (run, row) in runs.zip(table(&rows.collect::<Vec<_>>())) {
+        let hint = match &run.ending {
+            Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => Some(hint),
+            _ => None,
+        };
+        let log = run.logs.last().filter(|_| run.ending != Ending::Done);
+        let facts = [("to do", hint), ("worktree", run.worktree.as_ref()), ("log", log)];
+        lines.push(row);
+        lines.extend(
+            facts
+                .into_iter()
+                .filter_map(|(name, value)| Some(format!("    {name}: {}", safe(value?)))),
+        );
+    }
+    lines
+}
+
+pub(in crate::cli) fn summary(run: &RunReport) -> Vec<String> {
+    let mut lines = endings(run.tickets.iter());
+    lines.extend(run.tickets.is_empty().then(|| "The plan has no tickets".into()));
+    for skipped in &run.not_restacked {
+        lines.push(format!(
+            "Did not restack {}: {}",
+            mention(&skipped.ticket),
+            safe(&skipped.reason)
+        ));
+    }
+    lines.extend(run.submitted.iter().flat_map(report::submitted));
+    lines
+}
+
+/// For a dry run: a line for the tickets that go together, then those that would wait.
+pub(in crate::cli) fn schedule(run: &RunReport) -> Vec<String> {
+    let waves = run.waves.iter().zip(1..).map(|(wave, step)| {
+        format!("Step {step}: {}", wave.iter().map(mention).collect::<Vec<_>>().join(" | "))
+    });
+    let mut lines: Vec<String> = waves.collect();
+    lines.extend(endings(run.tickets.iter().filter(|run| run.ending != Ending::Done)));
+    lines.extend(lines.is_empty().then(|| "There is nothing to run".into()));
+    lines
+}

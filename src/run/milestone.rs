@@ -1,0 +1,77 @@
+//! The review gate after a milestone ticket.
+
+use super::Ending;
+use super::job::Shift;
+use super::log::tail;
+use super::prompt::{self, Setback};
+use crate::error::Result;
+use crate::model::{TicketStatus, Verdict};
+use crate::ops::agent::Errand;
+
+pub(super) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
+
+pub(super) enum Judgement {
+    Ends(Ending),
+    /// The reviewer's feedback, for the worker.
+    Iterate(Setback),
+}
+
+/// The ending of a milestone that only a person can let pass.
+pub(super) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
+    let hint =
+        format!("look at `stack diff {0}`, and let it pass with `stack reviewed {0}`", index + 1);
+    Ending::Unreviewed { reason: reason.into(), hint }
+}
+
+pub(super) fn judge(shift: &Shift) -> Result<Judgement> {
+    let (ws, crew) = (&shift.ws, shift.job.crew);
+    let (plan, index) = shift.look()?;
+    let ticket = &plan.tickets[index];
+    let has_passed = matches!(ticket.status, TicketStatus::Reviewed | TicketStatus::Completed);
+    if !ticket.milestone || has_passed || ws.is_milestone_approved(ticket.id)? {
+        return Ok(Judgement::Ends(Ending::Done));
+    }
+    let Some(reviewer) = &crew.reviewer else {
+        return Ok(Judgement::Ends(unreviewed(index, NO_REVIEWER)));
+    };
+    shift.step("in review");
+    // The milestone closes all the work since the one before it.
+    let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
+    group.insert(index);
+    let diffs = group
+        .into_iter()
+        .filter(|&at| plan.tickets[at].cut.is_some())
+        .map(|at| Ok((at, ws.diff(Some(&plan.tickets[at].slug), &[])?.diff)));
+    let prompt = prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
+    let mut log = shift.log(&plan, index, "review", &prompt)?;
+    let checkout = ws.scratch(plan.require_live(index)?.tip)?;
+    let variables = ws.agent_variables("run.review", ticket.id, None)?;
+    let errand = Errand {
+        command: reviewer,
+        root: &checkout.root,
+        prompt: &prompt,
+        role: "reviewer",
+        variables: &variables,
+    };
+    let answer = ws.ask_agent_within(&errand, crew.limit)?;
+    log.write(format!("{}{}", answer.remarks, answer.text).as_bytes());
+    Ok(Judgement::Ends(match (answer.failure, Verdict::of(&answer.text)) {
+        (Some(failure), _) => unreviewed(index, format!("the reviewer {failure}")),
+        (None, None) => unreviewed(index, "the reviewer gave no verdict"),
+        (None, Some(Verdict::Approve)) => ws.approve_milestone(ticket.id).map(|()| Ending::Done)?,
+        (None, Some(Verdict::Reject)) => Ending::Waiting {
+            reason: "the reviewer rejected it".into(),
+            hint: format!(
+                "read the log; mend the work, or overrule it with `stack reviewed {}`",
+                index + 1
+            ),
+        },
+        (None, Some(Verdict::Iterate)) => {
+            let summary = "the reviewer asks for changes".into();
+            return Ok(Judgement::Iterate(Setback {
+                summary,
+                detail: tail(answer.text.as_bytes()),
+            }));
+        }
+    }))
+}

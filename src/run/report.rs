@@ -1,0 +1,140 @@
+//! What came of a run, and of each ticket in it.
+
+use serde::Serialize;
+
+use super::schedule::Board;
+use crate::error::{Code, Error, Kind};
+use crate::model::text::list;
+use crate::model::{Plan, Slug};
+use crate::ops::{Mention, Skipped, Submitted};
+
+/// Hears how each ticket is getting on, from the tickets' own threads.
+pub(crate) trait Watcher: Sync {
+    /// The ticket has come to a new step.
+    fn step(&self, ticket: &Mention, step: &str);
+    /// Its worker wrote this line.
+    fn said(&self, ticket: &Mention, line: &str);
+    fn ended(&self, run: &TicketRun);
+}
+
+/// Where a ticket is when the run ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(crate) enum Ending {
+    Done,
+    /// Its work is committed and verified, and waits at a milestone.
+    Unreviewed {
+        reason: String,
+        hint: String,
+    },
+    /// It needs a person.
+    Waiting {
+        reason: String,
+        hint: String,
+    },
+    /// A ticket that it depends on is not done.
+    Blocked {
+        reason: String,
+    },
+    Failed {
+        reason: String,
+        hint: String,
+    },
+    Interrupted,
+}
+
+impl Ending {
+    pub(super) fn of(error: &Error) -> Self {
+        let (reason, hint) = (error.message.clone(), error.hint.clone());
+        let is_taken = matches!(error.code, Code::Claimed | Code::WorktreeBusy);
+        match is_taken || error.code.kind() == Kind::Stopped {
+            true => Self::Waiting { reason, hint },
+            false => Self::Failed { reason, hint },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct TicketRun {
+    #[serde(flatten)]
+    pub ticket: Mention,
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// Its worktree, if that was kept.
+    pub worktree: Option<String>,
+    /// A log for each call of an agent in this run.
+    pub logs: Vec<String>,
+}
+
+impl TicketRun {
+    pub(super) fn new(plan: &Plan, index: usize, ending: Ending) -> Self {
+        Self { ticket: Mention::of(plan, index), ending, worktree: None, logs: Vec::new() }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RunReport {
+    pub plan: Slug,
+    pub tickets: Vec<TicketRun>,
+    /// In a dry run, the tickets that would be worked on together, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<Vec<Mention>>,
+    pub not_restacked: Vec<Skipped>,
+    pub submitted: Option<Submitted>,
+    pub interrupted: bool,
+    /// What went wrong after the tickets' own work.
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+impl RunReport {
+    pub(super) fn of(plan: &Plan, board: &Board) -> Self {
+        Self {
+            plan: plan.slug.clone(),
+            tickets: board.runs(plan),
+            waves: Vec::new(),
+            not_restacked: Vec::new(),
+            submitted: None,
+            interrupted: false,
+            error: None,
+        }
+    }
+
+    /// Why the run did not end with the whole plan in one stack.
+    pub fn failure(&self) -> Option<Error> {
+        if self.interrupted {
+            return Some(Error::new(
+                Code::Cancelled,
+                "the run was interrupted",
+                "`stack run` goes on from here",
+            ));
+        }
+        let (mut failed, mut waiting) = (Vec::new(), Vec::new());
+        for run in &self.tickets {
+            match &run.ending {
+                Ending::Failed { hint, .. } => failed.push((&run.ticket.slug, hint)),
+                Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => {
+                    waiting.push((&run.ticket.slug, hint))
+                }
+                Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => {}
+            }
+        }
+        let about = |code, what: &str, tickets: &[(&Slug, &String)]| {
+            let message = format!("{what} {}", list(tickets.iter().map(|(slug, _)| slug)));
+            Some(Error::new(
+                code,
+                message,
+                format!("{}; then `stack run` goes on", tickets.first()?.1),
+            ))
+        };
+        let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
+        about(Code::WorkerFailed, "the run could not finish", &failed)
+            .or_else(|| self.error.clone())
+            .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
+            .or_else(|| {
+                let message = format!("the work is done, but not yet one stack from {unstacked}");
+                (!unstacked.is_empty())
+                    .then(|| Error::new(Code::Waiting, message, "run `stack restack`"))
+            })
+    }
+}
