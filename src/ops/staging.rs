@@ -113,7 +113,7 @@ impl Workspace {
             }
         }
         let kept: String =
-            globs.iter().map(|glob| format!(" --scope {}", shell_words::quote(glob))).collect();
+            globs.iter().map(|glob| format!(" --scope={}", shell_words::quote(glob))).collect();
         Err(Error::new(
             Code::OutOfScope,
             format!("{} may change only {}, not: {}", plan.label(ticket), list(globs), list(named)),

@@ -193,7 +193,7 @@ impl Workspace {
                     false => {
                         let theirs =
                             format!("{}/{}", self.repo.config()?.push_remote()?, cut.branch);
-                        error.with_hint(format!("it is on {theirs}; take it in by hand with `stack switch {}` and `git merge {theirs}`, then sync again", index + 1))
+                        error.with_hint(format!("it is on {theirs}; take it in by hand with `stack switch {}` and `git merge {}`, then sync again", index + 1, shell_words::quote(&theirs)))
                     }
                 });
             }
@@ -253,8 +253,9 @@ pub(super) fn merge_in_the_way(
             merge.subject()
         ),
         format!(
-            "flatten it yourself with `git rebase {} {branch}`, or keep it and `git merge` the ticket's parent into {branch}",
-            base.short()
+            "flatten it yourself with `git rebase {} {}`, or keep it and `git merge` the ticket's parent into {branch}",
+            base.short(),
+            shell_words::quote(branch)
         ),
     )
 }

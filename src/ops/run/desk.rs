@@ -179,7 +179,10 @@ impl Desk {
             return Err(Error::new(
                 Code::WrongBranch,
                 format!("the worktree is no longer on {}", cut.branch),
-                format!("go back with `git switch {}`, and bring the changes along", cut.branch),
+                format!(
+                    "go back with `git switch {}`, and bring the changes along",
+                    shell_words::quote(&cut.branch)
+                ),
             ));
         }
         let before = marked_tip(&edit.stack, index, mark)?;

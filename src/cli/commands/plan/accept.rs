@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::cli::commands::run;
 use crate::cli::reply::NextStep;
-use crate::cli::style::safe_block;
+use crate::cli::style::exact;
 use crate::cli::{Context, Reply, prompt};
 use crate::error::Result;
 use crate::ops::run::PlanCommand;
@@ -68,12 +68,12 @@ fn show(lines: &[String]) {
     lines.iter().for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
 }
 
-/// Each command whole, line for line: what is cut or folded here would run unseen.
+/// Each command whole: what is cut or folded here would run unseen.
 fn listing(commands: &[PlanCommand]) -> Vec<String> {
     let mut lines = Vec::from_iter((!commands.is_empty()).then(|| "It would run:".to_owned()));
     for PlanCommand { ticket, setting, command } in commands {
         let source = ticket.as_deref().or(*setting).unwrap_or_default();
-        lines.push(format!("  {source}: {}", safe_block(command).replace('\n', "\n      ")));
+        lines.push(format!("  {source}: {}", exact(command)));
     }
     lines
 }
