@@ -166,25 +166,24 @@ impl Shift<'_> {
     ) -> Result<Option<Setback>> {
         let desk = self.desk()?;
         let (plan, index) = self.look()?;
-        let phase = match work {
-            Work::Phase(id) => Some(plan.locate(id)?.phase),
-            Work::Mend(_) => None,
+        let ticket = &plan.tickets[index];
+        // A repair goes into the last phase's commit.
+        let (phase, id) = match work {
+            Work::Phase(id) => (Some(plan.locate(id)?.phase), Some(id)),
+            Work::Mend(_) => (ticket.active_phases().last().map(|(at, _)| at), None),
         };
-        let (step, name) = match phase {
+        let (step, name, event) = match phase.filter(|_| id.is_some()) {
             Some(at) => (
-                format!("phase {}: {}", at + 1, plan.tickets[index].phases[at].name),
+                format!("phase {}: {}", at + 1, ticket.phases[at].name),
                 format!("phase-{}", at + 1),
+                "run.phase",
             ),
-            None => ("mending".into(), "mend".into()),
+            None => ("mending".into(), "mend".into(), "run.mend"),
         };
         self.step(&if attempt > 1 { format!("{step} (attempt {attempt})") } else { step });
         let prompt = prompt::for_worker(&self.ws, &plan, index, work, setback)?;
         let mut log = self.log(&plan, index, &name, &prompt)?;
-        let mut variables = self.ws.agent_variables(
-            &format!("run.{}", if phase.is_some() { "phase" } else { "mend" }),
-            self.job.id,
-            phase,
-        )?;
+        let mut variables = self.ws.agent_variables(event, self.job.id, phase)?;
         variables.push(("STACK_ATTEMPT".into(), attempt.to_string()));
         let Crew { worker, limit, .. } = self.job.crew;
         let errand = Errand {
@@ -211,13 +210,15 @@ impl Shift<'_> {
                 detail: tail(&finished.output),
             }),
             None => {
-                let id = phase.map(|at| plan.tickets[index].phases[at].id);
                 let (committed, output) =
                     log.capture(|file| unwound.and_then(|()| desk.commit(id, file)));
-                committed.err().map(|error| self.setback_of(desk, error, output)).transpose()?
+                // The check or the reviewer may think again of work that the worker stands by.
+                let is_idle = |error: &Error| id.is_none() && error.code == Code::NothingToCommit;
+                let refusal = committed.err().filter(|error| !is_idle(error));
+                refusal.map(|error| self.setback_of(desk, error, output)).transpose()?
             }
         };
-        log.remark(setback.as_ref().map_or("committed", |setback| &setback.summary));
+        log.remark(setback.as_ref().map_or("accepted", |setback| &setback.summary));
         Ok(setback)
     }
 

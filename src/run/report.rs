@@ -128,7 +128,7 @@ impl RunReport {
             ))
         };
         let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
-        about(Code::WorkerFailed, "the run could not finish", &failed)
+        about(Code::WorkerFailed, "the run gave up on", &failed)
             .or_else(|| self.error.clone())
             .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
             .or_else(|| {
