@@ -2,8 +2,8 @@
 
 #![expect(clippy::disallowed_methods, reason = "git2's refs are used here alone")]
 
-use super::Head;
 use super::storage::{LogEntry, Storage};
+use super::{Head, RefMove};
 use crate::error::Result;
 use crate::git::{commit_id, found, oid};
 use crate::model::CommitId;
@@ -43,15 +43,10 @@ impl Storage for git2::Repository {
         Ok(names)
     }
 
-    fn swap(
-        &self,
-        name: &str,
-        old: Option<CommitId>,
-        new: Option<CommitId>,
-        log: &str,
-    ) -> Result<bool> {
+    fn swap(&self, step: &RefMove, log: &str) -> Result<bool> {
         use git2::ErrorCode::{Exists, Modified};
-        let moved = match (old, new) {
+        let name = &step.branch.full();
+        let moved = match (step.old, step.new) {
             (Some(old), Some(new)) => {
                 self.reference_matching(name, oid(new)?, true, oid(old)?, log).map(drop)
             }

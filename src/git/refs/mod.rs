@@ -147,7 +147,7 @@ impl Repo {
 
     /// Moves a branch, but only from where `step` expects it to be.
     pub fn move_ref(&self, step: &RefMove, log: &str) -> Result<()> {
-        if !self.refs().swap(&step.branch.full(), step.old, step.new, log)? {
+        if !self.refs().swap(step, log)? {
             return Err(step.overtaken());
         }
         crate::fault::point("ref_moved");

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Head;
 use super::storage::{LogEntry, Storage};
+use super::{Head, RefMove};
 use crate::error::{Code, Error, Result};
 use crate::git::command::{Git, no_hooks, text};
 use crate::git::found;
@@ -64,7 +64,7 @@ impl Reftable {
     fn git(&self, name: &'static str) -> Git {
         // One lock covers every ref, so a fetch in the background is enough to hold it.
         // And a hook must not run while we hold our own lock, as it may call `stack`.
-        let options = ["-c", "reftable.lockTimeout=5000", "-c", &no_hooks()];
+        let options = ["-c", "reftable.lockTimeout=2000", "-c", &no_hooks()];
         Git::in_git_dir(&self.git_dir, &options, name)
     }
 
@@ -111,6 +111,21 @@ impl Reftable {
         Ok(self.list(&format!("{folder}/*"), named)?.pop())
     }
 
+    /// Runs a command that writes. git does not say which lock was in its way.
+    fn write(&self, git: Git) -> Result<()> {
+        git.run().map(drop).map_err(|error| {
+            let locks =
+                [&self.git_dir, &self.common_dir].map(|dir| dir.join("reftable/tables.list.lock"));
+            match locks.iter().find(|lock| lock.exists()) {
+                Some(lock) => error.with_hint(format!(
+                    "wait for the other git process; if there is none, delete {}",
+                    lock.display()
+                )),
+                None => error,
+            }
+        })
+    }
+
     fn update(&self, name: &str, target: Option<CommitId>, log: &str) -> Git {
         let git = self.git("update-ref").args(["--no-deref", "-m", log]);
         match target {
@@ -130,14 +145,12 @@ impl Storage for Reftable {
     }
 
     fn write_head(&self, head: &Head, log: &str) -> Result<()> {
-        match head {
+        self.write(match head {
             Head::Branch(branch) => {
                 self.git("symbolic-ref").args(["-m", log, "HEAD", &branch.full()])
             }
             Head::Detached(id) => self.update("HEAD", Some(*id), log),
-        }
-        .run()
-        .map(drop)
+        })
     }
 
     fn read(&self, name: &str) -> Result<Option<CommitId>> {
@@ -152,27 +165,22 @@ impl Storage for Reftable {
         self.list(folder, |listed| Some(listed.name.to_owned()))
     }
 
-    fn swap(
-        &self,
-        name: &str,
-        old: Option<CommitId>,
-        new: Option<CommitId>,
-        log: &str,
-    ) -> Result<bool> {
+    fn swap(&self, step: &RefMove, log: &str) -> Result<bool> {
+        let (name, old, new) = (&step.branch.full(), step.old, step.new);
         if old.is_none() && new.is_none() {
             // To `update-ref -d`, no old value means any.
             return Ok(self.read(name)?.is_none());
         }
         let expected = old.map(|id| id.to_string()).unwrap_or_default();
-        match self.update(name, new, log).arg(expected).run() {
-            Ok(_) => Ok(true),
+        match self.write(self.update(name, new, log).arg(expected)) {
+            Ok(()) => Ok(true),
             Err(_) if self.read(name)? != old => Ok(false),
             Err(error) => Err(error),
         }
     }
 
     fn overwrite(&self, name: &str, target: Option<CommitId>, log: &str) -> Result<()> {
-        self.update(name, target, log).run().map(drop)
+        self.write(self.update(name, target, log))
     }
 
     fn log(&self, name: &str) -> Result<Vec<LogEntry>> {

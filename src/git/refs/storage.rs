@@ -1,6 +1,6 @@
 //! What each way of storing refs must do. Names are whole, as in `refs/heads/main`.
 
-use super::Head;
+use super::{Head, RefMove};
 use crate::error::Result;
 use crate::model::CommitId;
 
@@ -26,14 +26,8 @@ pub(super) trait Storage {
     /// The refs at any depth in `folder`, which ends in a slash. Names that are not UTF-8 are left out.
     fn names(&self, folder: &str) -> Result<Vec<String>>;
 
-    /// Moves a ref only if it is at `old`, and says whether it was. `None` is no ref.
-    fn swap(
-        &self,
-        name: &str,
-        old: Option<CommitId>,
-        new: Option<CommitId>,
-        log: &str,
-    ) -> Result<bool>;
+    /// Moves a branch only if it is where `step` expects, and says whether it was.
+    fn swap(&self, step: &RefMove, log: &str) -> Result<bool>;
 
     /// Sets or deletes a ref, wherever it is.
     fn overwrite(&self, name: &str, target: Option<CommitId>, log: &str) -> Result<()>;

@@ -28,6 +28,9 @@ fn with_reftable() {
     let no_files = "test -z \"$(find .git/refs -type f ! -name heads)\"; test ! -e .git/logs; grep -q invalid .git/HEAD";
     Loop { always: no_files, ..Loop::default() }.run(&r, &forge);
     has(&r.sh("git reflog -1 stack/p-t3"), "stack: redo sync");
+
+    r.write(".git/reftable/tables.list.lock", "");
+    has(&r.refuses("amend 3/1 -m reworded", "git"), ".git/reftable/tables.list.lock");
 }
 
 #[test]

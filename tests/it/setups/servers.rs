@@ -84,8 +84,8 @@ impl Server {
                     like(&model).stdin(socket.try_clone().unwrap()).stdout(socket).spawn().unwrap()
                 })
                 .collect();
+            // Each ends with its connection, and every client has ended by now.
             for mut child in children {
-                let _ = child.kill();
                 let _ = child.wait();
             }
         });
