@@ -180,7 +180,7 @@ impl Shift<'_> {
             ),
             None => ("mending".into(), "mend".into(), "run.mend"),
         };
-        self.step(&if attempt > 1 { format!("{step} (attempt {attempt})") } else { step });
+        self.step(&if attempt > 1 { format!("try {attempt}, {step}") } else { step });
         let prompt = prompt::for_worker(&self.ws, &plan, index, work, setback)?;
         let mut log = self.log(&plan, index, &name, &prompt)?;
         let mut variables = self.ws.agent_variables(event, self.job.id, phase)?;

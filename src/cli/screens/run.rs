@@ -121,7 +121,9 @@ fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String>
             Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => Some(hint),
             _ => None,
         };
-        let log = run.logs.last().filter(|_| run.ending != Ending::Done);
+        let is_failed = matches!(run.ending, Ending::Failed { .. });
+        let is_why = |log: &&String| is_failed || (hint.is_some() && log.ends_with("-review.log"));
+        let log = run.logs.last().filter(is_why);
         let facts = [("to do", hint), ("worktree", run.worktree.as_ref()), ("log", log)];
         lines.push(row);
         lines.extend(
