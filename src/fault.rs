@@ -1,4 +1,22 @@
 //! Named moments at which a test can kill the process. Release builds have none.
 
-/// Marks a moment between two writes.
+/// Marks a moment between two writes. `STACK_KILL_AT=N` makes the Nth the process's last, and
+/// `STACK_KILL_AT=NAME:N` the Nth of that name.
+#[cfg(debug_assertions)]
+pub(crate) fn point(name: &str) {
+    use std::io::Write;
+    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicU32, Ordering};
+
+    static ORDER: LazyLock<String> =
+        LazyLock::new(|| std::env::var("STACK_KILL_AT").unwrap_or_default());
+    static PASSED: AtomicU32 = AtomicU32::new(0);
+    let (wanted, nth) = ORDER.split_once(':').unwrap_or((name, &ORDER));
+    if wanted == name && nth.parse() == Ok(PASSED.fetch_add(1, Ordering::Relaxed) + 1) {
+        let _ = writeln!(std::io::stderr(), "killed at {name}");
+        crate::sys::kill_self();
+    }
+}
+
+#[cfg(not(debug_assertions))]
 pub(crate) fn point(_name: &str) {}

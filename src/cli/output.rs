@@ -29,11 +29,13 @@ pub(super) fn print(text: &str) -> bool {
 }
 
 pub(super) fn print_json(document: &Value) -> bool {
-    print(&format!("{document:#}\n"))
+    print(&format!("{}\n", crate::formats::printable_json(&format!("{document:#}"))))
 }
 
 impl<'a> Output<'a> {
     pub fn new(args: &[OsString], globals: &'a Globals) -> Self {
+        // So that there is an end to print.
+        crate::sys::survive_file_size_limit();
         let name = args.first().and_then(|program| Path::new(program).file_name()?.to_str());
         Self { globals, name: name.unwrap_or("stack").to_owned() }
     }
@@ -149,6 +151,13 @@ impl<'a> Output<'a> {
                 // Under `--quiet` its output was held back.
                 RunResult::Failed if self.globals.quiet => {
                     drop(std::io::stderr().write_all(run.output.as_bytes()))
+                }
+                RunResult::Ok if self.globals.quiet => {
+                    let output = console::strip_ansi_codes(&run.output);
+                    for warning in output.lines().filter_map(|line| line.strip_prefix("warning: "))
+                    {
+                        self.aside(style("warning:").yellow(), warning);
+                    }
                 }
                 _ => {}
             }

@@ -4,55 +4,104 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::command::fields;
+use super::diff::FileChange;
+use super::locks::{IndexLock, PACKED_REFS, Transition, Work};
 use super::{Head, Repo, TreeId, Worktree};
 use crate::error::{Code, Error, Result};
+use crate::fault;
 use crate::model::text::list;
 use crate::model::{Branch, CommitId};
-use crate::sys::path_from_bytes;
+use crate::sys::{HeldSignals, path_from_bytes};
+
+/// What `git cherry-pick` and `git rerere` lock, beside the index.
+const MERGE_LOCKS: [&str; 5] = [
+    "MERGE_MSG.lock",
+    "MERGE_RR.lock",
+    "AUTO_MERGE.lock",
+    "CHERRY_PICK_HEAD.lock",
+    "REVERT_HEAD.lock",
+];
 
 impl Repo {
     /// Moves the index and files, keeping edits to files that both trees share.
     ///
-    /// Nothing changes if an edit, or an untracked or ignored file, is in the way.
+    /// Nothing changes if an edit, or an untracked or ignored file, is in the way. If git fails or
+    /// is killed part-way, the files are put back, by us or by the next command.
     pub fn move_files(&self, root: &Path, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
         if from == to {
             return Ok(());
         }
-        self.require_no_ignored_in_the_way(root, from, to)?;
-        let read_tree = || {
-            let git =
-                self.git_in(root, "read-tree").args(["-m", "-u"]).args(dry_run.then_some("-n"));
-            git.args([from.to_string(), to.to_string()]).run().map(drop)
-        };
-        if read_tree().is_ok() {
-            return Ok(());
-        }
-        // A file that was only touched looks edited until the index is refreshed.
-        self.git_in(root, "update-index").args(["-q", "--refresh"]).attempt()?;
-        read_tree().or_else(|error| {
-            let in_the_way = self.edits_in_the_way(root, from, to)?;
-            if in_the_way.is_empty() {
-                return Err(error);
-            }
-            Err(overwrites(
-                "uncommitted changes",
-                root,
-                in_the_way,
-                "commit them, or set them aside with `git stash -u`",
-            ))
-        })
+        let index = self.begin_checkout(root, from, to, dry_run)?;
+        index.finish(|index| self.read_tree(index, from, to, dry_run))
     }
 
-    fn edits_in_the_way(&self, root: &Path, from: TreeId, to: TreeId) -> Result<BTreeSet<PathBuf>> {
+    /// As [`Self::move_files`], but a file with an edit in the way stays as it is. Returns those.
+    pub fn move_files_around_edits(
+        &self,
+        root: &Path,
+        from: TreeId,
+        to: TreeId,
+    ) -> Result<BTreeSet<PathBuf>> {
+        let mut edited = BTreeSet::new();
+        self.begin_checkout(root, from, to, false)?.finish(|index| {
+            refresh(index)?;
+            edited = self.edits_in_the_way(index, from, to)?;
+            // git leaves a file alone whose entry is the new one already.
+            for some in Vec::from_iter(&edited).chunks(500) {
+                let git = index.git("reset")?.env("GIT_LITERAL_PATHSPECS", "1");
+                git.args(["--quiet", &to.to_string(), "--"]).args(some).run()?;
+            }
+            self.read_tree(index, from, to, false)
+        })?;
+        Ok(edited)
+    }
+
+    fn begin_checkout<'a>(
+        &'a self,
+        root: &'a Path,
+        from: TreeId,
+        to: TreeId,
+        dry_run: bool,
+    ) -> Result<IndexLock<'a>> {
+        let changes = self.changes(from, to)?;
+        self.require_no_ignored_in_the_way(root, &changes)?;
+        let work = (!dry_run).then(|| Work::Checkout(Transition::new(root, from, to, &changes)));
+        self.lock_index(root, &[], work)
+    }
+
+    fn read_tree(&self, index: &IndexLock, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
+        let attempt = || {
+            let git = index.git("read-tree")?.args(["-m", "-u"]).args(dry_run.then_some("-n"));
+            git.args([from.to_string(), to.to_string()]).run().map(drop)
+        };
+        // A file that was only touched looks edited until the index is refreshed.
+        let start_again = || index.put_back().and_then(|_| refresh(index));
+        let Err(error) = attempt() else { return Ok(()) };
+        start_again().map_err(|_| error)?;
+        let Err(error) = attempt() else { return Ok(()) };
+        match start_again().and_then(|()| self.edits_in_the_way(index, from, to)) {
+            Ok(in_the_way) if !in_the_way.is_empty() => Err(overwrites(
+                "uncommitted changes",
+                index.root,
+                in_the_way,
+                "commit them, or set them aside with `git stash -u`",
+            )),
+            _ => Err(error),
+        }
+    }
+
+    fn edits_in_the_way(
+        &self,
+        index: &IndexLock,
+        from: TreeId,
+        to: TreeId,
+    ) -> Result<BTreeSet<PathBuf>> {
         let differing = |options: &[&str]| {
-            self.git_in(root, "diff-index")
-                .args(["--name-only", "-z"])
-                .args(options)
-                .args([&from.to_string(), "--"])
-                .run()
+            let git = index.git("diff-index")?.args(["--name-only", "-z"]).args(options);
+            git.args([&from.to_string(), "--"]).run()
         };
         let untracked =
-            self.git_in(root, "ls-files").args(["--others", "--exclude-standard", "-z"]).run()?;
+            index.git("ls-files")?.args(["--others", "--exclude-standard", "-z"]).run()?;
         let listings = [differing(&[])?, differing(&["--cached"])?, untracked];
         let changed = self.changed_paths(from, to)?;
         let folders: HashSet<&Path> = changed.iter().flat_map(|path| path.ancestors()).collect();
@@ -67,9 +116,9 @@ impl Repo {
     }
 
     /// git takes ignored files for expendable, but one may be a `.env` that exists nowhere else.
-    fn require_no_ignored_in_the_way(&self, root: &Path, from: TreeId, to: TreeId) -> Result<()> {
+    fn require_no_ignored_in_the_way(&self, root: &Path, changes: &[FileChange]) -> Result<()> {
         let mut occupied = BTreeSet::new();
-        for change in self.changes(from, to)?.iter().filter(|change| change.is_addition()) {
+        for change in changes.iter().filter(|change| change.is_addition()) {
             let there = change
                 .path
                 .ancestors()
@@ -99,48 +148,103 @@ impl Repo {
         }
     }
 
-    /// `git switch`. False means that it switched, and its `post-checkout` hook then failed.
+    /// Points a worktree's HEAD elsewhere, so that a kill leaves no lock behind for good.
+    pub fn move_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
+        let _marker = self.announce_in(&worktree.git_dir, &["HEAD.lock"], None)?;
+        self.set_head(worktree, head)?;
+        fault::point("head_moved");
+        Ok(())
+    }
+
+    /// What `git switch` does. False means that it switched, and `post-checkout` then failed.
     pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
-        let target = Head::Branch(branch.clone());
-        let rehearse = || {
-            self.move_files(&here.root, self.head_tree(&here.head)?, self.head_tree(&target)?, true)
+        self.prefetch_config();
+        let (tree, local) = (self.head_tree(&here.head)?, self.tip(branch)?);
+        let (remote, tip) = match local {
+            Some(tip) => (None, tip),
+            None => self.only_on_remote(branch).map(|(remote, tip)| (Some(remote), tip))?,
         };
+        if dry_run || remote.is_some() {
+            self.move_files(&here.root, tree, self.tree_of(tip)?, true)?;
+        }
         if dry_run {
-            return rehearse().map(|()| true);
+            return Ok(true);
         }
-        match self.git("switch").args(["--quiet", "--no-overwrite-ignore", "--", branch]).run() {
-            Ok(_) => Ok(true),
-            Err(_) if self.head()? == target => Ok(false),
-            // The rehearsal names the files in the way.
-            Err(error) => rehearse().and(Err(error)),
+        let (was, held) = (self.head_commit(&here.head)?, HeldSignals::new());
+        if let Some(remote) = remote {
+            let marker = self.announce(&[&format!("{}.lock", branch.full()), "config.lock"])?;
+            let git = self.git("branch").args(["--quiet", "--track", "--", branch]);
+            marker.watch(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
         }
+        let work = Work::Switch { head: here.head.clone(), tree, to: branch.clone() };
+        let marker = self.announce_in(&here.git_dir, &[], Some(work))?;
+        self.finish_switch(here, branch)?;
+        drop((marker, held));
+        self.post_checkout(&here.root, was.unwrap_or(tip), tip)
+    }
+
+    fn only_on_remote(&self, branch: &Branch) -> Result<(&str, CommitId)> {
+        let remote = self.config()?.remote()?;
+        self.remote_tip(remote, branch)?.map(|tip| (remote, tip)).ok_or_else(|| {
+            Error::new(
+                Code::BranchMissing,
+                format!("there is no branch {branch}, here or on {remote}"),
+                "fetch or create it, then run the command again",
+            )
+        })
+    }
+
+    /// It can be run again: files that have moved already stay.
+    pub(super) fn finish_switch(&self, here: &Worktree, branch: &Branch) -> Result<()> {
+        let (root, target) = (&here.root, Head::Branch(branch.clone()));
+        let from = self.head_tree(&here.head)?;
+        let Some(to) = self.tip(branch)?.map(|tip| self.tree_of(tip)).transpose()? else {
+            return Ok(());
+        };
+        self.move_files(root, from, to, false)?;
+        self.move_head(here, &target).inspect_err(|_| {
+            let _ = self.move_files(root, to, from, false);
+        })
     }
 
     /// Moves the index alone from one tree to another.
     pub fn move_index(&self, root: &Path, from: TreeId, to: TreeId) -> Result<()> {
-        if from != to {
-            self.git_in(root, "read-tree")
-                .args(["-m", "-i", &from.to_string(), &to.to_string()])
-                .run()?;
-            self.git_in(root, "update-index").args(["-q", "--refresh"]).attempt()?;
+        if from == to {
+            return Ok(());
         }
-        Ok(())
+        self.lock_index(root, &[], None)?.finish(|index| {
+            index.git("read-tree")?.args(["-m", "-i", &from.to_string(), &to.to_string()]).run()?;
+            refresh(index)
+        })
     }
 
     /// Applies `commit` to the index and files, leaving git's own conflict markers and rerere state.
-    pub fn apply_with_markers(&self, commit: CommitId) -> Result<()> {
-        let mut git = self.git("cherry-pick").args(["--no-commit", &commit.to_string()]);
-        let output = git.attempt()?;
-        match output.status.code() {
-            Some(0 | 1) => Ok(()),
-            _ => Err(git.failure(&output)),
-        }
+    /// That takes them `from` one tree to about the `merged` one.
+    pub fn apply_with_markers(
+        &self,
+        root: &Path,
+        commit: CommitId,
+        [from, merged]: [TreeId; 2],
+    ) -> Result<()> {
+        let files = Transition::new(root, from, merged, &self.changes(from, merged)?);
+        self.lock_index(root, &MERGE_LOCKS, Some(Work::Checkout(files)))?.finish(|index| {
+            let mut git = index.git("cherry-pick")?.args(["--no-commit", &commit.to_string()]);
+            let output = git.attempt()?;
+            match output.status.code() {
+                Some(0 | 1) => Ok(()),
+                _ => Err(git.failure(&output)),
+            }
+        })
     }
 
     /// Ends what [`Self::apply_with_markers`] began. `resolved` lets rerere learn from it.
     pub fn end_conflict(&self, root: &Path, resolved: bool) -> Result<()> {
-        self.git_in(root, "rerere").args((!resolved).then_some("clear")).attempt()?;
-        self.git_in(root, "cherry-pick").arg("--quit").attempt().map(drop)
+        let locks = [&MERGE_LOCKS[..], &PACKED_REFS].concat();
+        let marker = self.announce_in(&self.git_dir_of(root)?, &locks, None)?;
+        marker
+            .watch(self.git_in(root, "rerere").args((!resolved).then_some("clear")))?
+            .attempt()?;
+        marker.watch(self.git_in(root, "cherry-pick").arg("--quit"))?.attempt().map(drop)
     }
 
     /// The files whose conflicts are not marked as resolved.
@@ -152,6 +256,10 @@ impl Repo {
         paths.dedup();
         Ok(paths)
     }
+}
+
+fn refresh(index: &IndexLock) -> Result<()> {
+    index.git("update-index")?.args(["-q", "--refresh"]).attempt().map(drop)
 }
 
 fn overwrites(what: &str, root: &Path, paths: BTreeSet<PathBuf>, remedy: &str) -> Error {

@@ -2,11 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::command::{Git, fields};
+use super::locks::duplicate;
 use super::{Repo, TreeId, Worktree};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::text::list;
@@ -34,7 +35,10 @@ impl<'a> Stage<'a> {
             sweep(&worktree.git_dir);
         }
         let path = worktree.git_dir.join(format!("{PREFIX}{}-{n}", std::process::id()));
-        let _ = fs::remove_file(&path);
+        // A process that was killed may have had our id.
+        for stale in [&path, &path.with_extension("lock")] {
+            let _ = fs::remove_file(stale);
+        }
         match duplicate(&worktree.index(), &path) {
             Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause).at(&path),
             _ => Ok(Self { repo, worktree, path }),
@@ -138,24 +142,8 @@ impl<'a> Stage<'a> {
 
     /// Makes this the worktree's index, under git's own lock.
     pub fn install(&self) -> Result<()> {
-        let index = self.worktree.index();
-        let lock = index.with_extension("lock");
-        match duplicate(&self.path, &lock) {
-            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => Err(Error::new(
-                Code::WorktreeBusy,
-                format!("another git process holds {}", lock.display()),
-                "wait for it to end; if there is none, delete that file",
-            )),
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-            copied => {
-                copied.at(&lock)?;
-                // Renaming one link onto another of the same file would leave both, and so the lock.
-                match sys::is_same_file(&lock, &index) {
-                    true => fs::remove_file(&lock).at(&lock),
-                    false => fs::rename(&lock, &index).at(&index),
-                }
-            }
-        }
+        let index = self.repo.lock_index(&self.worktree.root, &[], None)?;
+        index.finish(|index| index.begin_with(&self.path))
     }
 }
 
@@ -163,20 +151,6 @@ impl Drop for Stage<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
-}
-
-/// git replaces an index and never writes into one, so a hard link is a copy that costs nothing.
-fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
-    fs::hard_link(from, to).or_else(|_| {
-        let mut source = fs::File::open(from)?;
-        let mut copy = fs::File::create_new(to)?;
-        // git tells by an index's time which files it must read again.
-        io::copy(&mut source, &mut copy)
-            .and_then(|_| copy.set_modified(source.metadata()?.modified()?))
-            .inspect_err(|_| {
-                let _ = fs::remove_file(to);
-            })
-    })
 }
 
 /// Deletes the copies of processes that were killed.

@@ -7,6 +7,7 @@ use std::fs::File;
 
 use super::{HookRun, Hooks, RunResult};
 use crate::error::{IoContext, Result};
+use crate::fault;
 use crate::store::{EventId, Queued};
 
 const LOCK: &str = "hooks.lock";
@@ -57,6 +58,7 @@ impl Hooks<'_> {
                     RunResult::Skipped => {}
                 }
                 runs.push(run);
+                fault::point("hook_run");
                 self.store.update_event(&queued)?;
                 if queued.failure.is_some() {
                     break;
@@ -73,7 +75,7 @@ impl Hooks<'_> {
     pub fn undelivered(&self) -> Result<Vec<Queued>> {
         let mut queue = self.store.events()?;
         if queue.iter().any(|queued| queued.failure.is_none())
-            && self.store.lock_file(LOCK)?.try_lock().is_err()
+            && self.store.lock_file(LOCK).is_ok_and(|lock| lock.try_lock().is_err())
         {
             queue.retain(|queued| queued.failure.is_some());
         }

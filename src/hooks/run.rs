@@ -117,9 +117,7 @@ impl Hooks<'_> {
         let finished = match start(Command::new(&hook.path))? {
             // As git does, take a script with no `#!` line for a shell script.
             Err(cause) if crate::sys::is_not_a_program(&cause) => {
-                let mut shell = Command::new("sh");
-                shell.arg(&hook.path);
-                start(shell)?
+                start(crate::sys::shell_script(&hook.path))?
             }
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
                 let reason = "could not run: the program on its `#!` line was not found, or that line ends in CRLF";

@@ -6,6 +6,7 @@ use super::Workspace;
 use super::events::Fired;
 use super::survey::Stack;
 use crate::error::Result;
+use crate::fault;
 use crate::model::{EventKind, Move, Plan, Time};
 use crate::store;
 use crate::txn::{Request, Txn};
@@ -25,6 +26,8 @@ impl Workspace {
     /// Begins a change to the current plan.
     pub(super) fn edit(&self) -> Result<Edit<'_>> {
         self.repo.prefetch_config();
+        // An interrupted change may decide which plan is meant.
+        self.recover()?;
         // Before the lock, so that a repository with no plan gets no state folder.
         let id = self.plan_id()?;
         let txn = self.lock()?;
@@ -118,6 +121,7 @@ impl<'a> Edit<'a> {
         txn.commit(request, false)?;
         drop(txn);
         after(&stack);
+        fault::point("unlocked");
         if let Some(courier) = courier {
             ws.hooks().deliver(courier, &mut ws.aftermath.borrow_mut().hooks)?;
         }

@@ -119,24 +119,35 @@ impl Workspace {
             return Ok(Txn::unlocked(&self.repo, &self.store));
         }
         let txn = Txn::lock(&self.repo, &self.store, &*self.progress)?;
+        self.repair()?;
         if let Some(recovery) = txn.recover(false)? {
             self.warn(recovery.to_string());
         }
         Ok(txn)
     }
 
-    /// The current plan beside its branches. It never waits for the lock.
-    pub(super) fn stack(&self) -> Result<Stack> {
-        if Txn::unfinished(&self.store)?.is_some()
-            && let Ok(Some(txn)) = Txn::try_lock(&self.repo, &self.store)
-        {
-            match txn.recover(false) {
-                Ok(recovery) => {
-                    recovery.iter().for_each(|recovery| self.warn(recovery.to_string()))
-                }
-                Err(error) => self.warn(format!("{error}; {}", error.hint)),
+    fn repair(&self) -> Result<()> {
+        self.repo.repair(false).map(|done| done.into_iter().for_each(|line| self.warn(line)))
+    }
+
+    /// Finishes whatever was interrupted, before anything is read. It never waits for the lock.
+    pub(super) fn recover(&self) -> Result<()> {
+        let is_unfinished = Txn::unfinished(&self.store)?.is_some();
+        let recovered = self.repair().and_then(|()| {
+            if is_unfinished && let Some(txn) = Txn::try_lock(&self.repo, &self.store)? {
+                // Its process may have died only just now.
+                self.repair()?;
+                txn.recover(false)?.inspect(|recovery| self.warn(recovery.to_string()));
             }
-        }
+            self.recover_pause()
+        });
+        recovered.unwrap_or_else(|error| self.warn(format!("{error}; {}", error.hint)));
+        Ok(())
+    }
+
+    /// The current plan beside its branches.
+    pub(super) fn stack(&self) -> Result<Stack> {
+        self.recover()?;
         self.survey(self.plan_id()?)
     }
 
@@ -178,7 +189,7 @@ impl Workspace {
     /// The plan that a command means when none is named.
     pub(super) fn implied_plan(&self) -> Result<PlanId> {
         if !self.store.exists() {
-            return Err(no_plan());
+            return Err(self.no_plan_at_all());
         }
         let head = self.repo.head()?;
         let owner = match head.branch() {
@@ -204,8 +215,11 @@ impl Workspace {
         if let Some(id) = self.store.chosen_plan()? {
             return Ok(id);
         }
+        if let Some(id) = self.store.only_open_plan()? {
+            return Ok(id);
+        }
         match &self.candidate_plans()?[..] {
-            [] => Err(no_plan()),
+            [] => Err(self.no_plan_at_all()),
             [only] => Ok(only.id),
             several => Err(Error::new(
                 Code::AmbiguousPlan,
@@ -215,6 +229,17 @@ impl Workspace {
                 ),
                 "name one with `--plan SLUG`, or choose one with `stack plan use SLUG`",
             )),
+        }
+    }
+
+    fn no_plan_at_all(&self) -> Error {
+        match self.store.has_lost_its_plans() {
+            Ok(true) => Error::new(
+                Code::NoPlan,
+                "the plan database has been deleted or emptied",
+                "`stack doctor --fix` brings the plans back; `stack plan new` begins afresh",
+            ),
+            _ => no_plan(),
         }
     }
 
@@ -233,6 +258,7 @@ impl Workspace {
 
     /// Refuses while a conflict waits in this worktree.
     pub(super) fn require_no_conflict_here(&self) -> Result<()> {
+        self.recover()?;
         self.paused()?
             .filter(|paused| self.is_here(paused))
             .map_or(Ok(()), |paused| Err(paused.in_the_way()))

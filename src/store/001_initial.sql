@@ -22,6 +22,7 @@ CREATE TABLE plans (
     updated_at       TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX plans_chosen ON plans (id) WHERE chosen;
+CREATE INDEX plans_open ON plans (id) WHERE status IN ('in_progress', 'accepted');
 
 CREATE TABLE tickets (
     id                TEXT PRIMARY KEY,

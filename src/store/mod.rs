@@ -1,18 +1,23 @@
 //! The SQLite file that holds plans, the undo history, and work under way.
 
+mod copy;
 mod events;
+mod failure;
 mod journal;
+mod open;
 mod passes;
 mod plans;
 mod records;
+mod rescue;
 mod reviews;
 mod rows;
+#[cfg(test)]
+mod tests;
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
 
 pub(crate) use events::{Event, EventId, Queued};
 pub(crate) use journal::{Operation, OperationId, OperationState, Slot};
@@ -21,25 +26,39 @@ pub(crate) use records::Shelf;
 pub(crate) use rows::{RowEdit, diff};
 use rusqlite::types::Type;
 use rusqlite::{Connection, Row, Transaction, TransactionBehavior};
-use rusqlite_migration::{M, Migrations};
+use rusqlite_migration::M;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
-/// Append only: `user_version` counts how many have run.
+/// Append only: `user_version` counts how many have run. Each needs a file in `tests/databases/`.
 const MIGRATIONS: &[M] = &[M::up(include_str!("001_initial.sql"))];
+
+const BACKUPS: &str = "backup";
 
 /// The state of one repository. Until something is written it reads as empty and creates nothing.
 pub(crate) struct Store {
     dir: PathBuf,
-    file: OnceCell<Connection>,
+    migrations: &'static [M<'static>],
+    file: OnceCell<Opened>,
     blank: OnceCell<Connection>,
+}
+
+struct Opened {
+    db: Connection,
+    /// Why it can only be read.
+    unwritable: Option<Error>,
 }
 
 impl Store {
     pub fn new(git_common_dir: &Path) -> Self {
-        Self { dir: git_common_dir.join("stack"), file: OnceCell::new(), blank: OnceCell::new() }
+        Self {
+            dir: git_common_dir.join("stack"),
+            migrations: MIGRATIONS,
+            file: OnceCell::new(),
+            blank: OnceCell::new(),
+        }
     }
 
     /// The folder that holds all of `stack`'s files.
@@ -49,6 +68,12 @@ impl Store {
 
     fn path(&self) -> PathBuf {
         self.dir.join("state.db")
+    }
+
+    /// A file in the folder of backups, which this makes.
+    fn backup(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.dir.join(BACKUPS);
+        fs::create_dir_all(&folder).at(&folder).map(|()| folder.join(name))
     }
 
     pub fn exists(&self) -> bool {
@@ -64,43 +89,28 @@ impl Store {
 
     fn db(&self) -> Result<&Connection> {
         if self.exists() {
-            return self.created();
+            return Ok(&self.opened()?.db);
         }
         if let Some(db) = self.blank.get() {
             return Ok(db);
         }
         let mut db = Connection::open_in_memory()?;
-        migrate(&mut db)?;
+        self.migrate(&mut db)?;
         Ok(self.blank.get_or_init(|| db))
     }
 
+    fn opened(&self) -> Result<&Opened> {
+        if let Some(opened) = self.file.get() {
+            return Ok(opened);
+        }
+        let opened = self.open()?;
+        Ok(self.file.get_or_init(|| opened))
+    }
+
+    /// The database, for writing.
     fn created(&self) -> Result<&Connection> {
-        if let Some(db) = self.file.get() {
-            return Ok(db);
-        }
-        fs::create_dir_all(&self.dir).at(&self.dir)?;
-        let mut db = Connection::open(self.path())?;
-        db.busy_timeout(Duration::from_secs(60))?;
-        let version: u32 = db.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version as usize > MIGRATIONS.len() {
-            return Err(Error::new(
-                Code::NewerDatabase,
-                format!(
-                    "{} was written by a newer stack (format {version})",
-                    self.path().display()
-                ),
-                "upgrade stack; the file was left as it is",
-            ));
-        }
-        if (version as usize) < MIGRATIONS.len() {
-            let lock = self.lock_file("migrate.lock")?;
-            lock.lock().at(&self.dir)?;
-            db.pragma_update(None, "journal_mode", "WAL")?;
-            migrate(&mut db)?;
-        }
-        // NORMAL survives a crash of the process. A power cut may lose the last change, as with git's refs.
-        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
-        Ok(self.file.get_or_init(|| db))
+        let Opened { db, unwritable } = self.opened()?;
+        unwritable.clone().map_or(Ok(db), Err)
     }
 
     /// Runs `work` as one SQLite transaction, creating the database if need be.
@@ -110,13 +120,6 @@ impl Store {
         let value = work()?;
         transaction.commit()?;
         Ok(value)
-    }
-
-    /// What SQLite's own check finds wrong with the file.
-    pub fn damage(&self) -> Result<Vec<String>> {
-        let mut found = self.query("PRAGMA quick_check", [], |row| row.get::<_, String>(0))?;
-        found.retain(|line| line != "ok");
-        Ok(found)
     }
 
     fn query<T>(
@@ -133,26 +136,8 @@ impl Store {
     }
 }
 
-fn migrate(db: &mut Connection) -> Result<()> {
-    Migrations::from_slice(MIGRATIONS).to_latest(db).map_err(|cause| broken(&cause))
-}
-
-fn broken(cause: &dyn std::fmt::Display) -> Error {
-    Error::new(
-        Code::Database,
-        format!("cannot use the plan database: {cause}"),
-        "check the permissions of stack/state.db in the git folder, and the free disk space; your commits are in git and are not affected",
-    )
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(cause: rusqlite::Error) -> Self {
-        broken(&cause)
-    }
-}
-
 fn to_json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|cause| broken(&cause))
+    serde_json::to_string(value).map_err(|cause| failure::damaged(&cause))
 }
 
 /// Typed columns, read in the order that the query names them.

@@ -54,17 +54,21 @@ impl Store {
     }
 
     pub fn plan_named(&self, slug: &str) -> Result<Option<PlanId>> {
-        self.plan_id("SELECT id FROM plans WHERE slug = ?", [slug])
+        self.plan_id(NAMED, [slug])
     }
 
     /// The plan with a ticket on this branch. A merged ticket counts only if `merged_too`.
     pub fn plan_owning(&self, branch: &Branch, merged_too: bool) -> Result<Option<PlanId>> {
-        let sql = "SELECT plan_id FROM tickets WHERE branch = ? AND merged <= ? ORDER BY merged, started_at DESC LIMIT 1";
-        self.plan_id(sql, (&**branch, merged_too))
+        self.plan_id(OWNING, (&**branch, merged_too))
     }
 
     pub fn chosen_plan(&self) -> Result<Option<PlanId>> {
-        self.plan_id("SELECT id FROM plans WHERE chosen", [])
+        self.plan_id(CHOSEN, [])
+    }
+
+    pub fn only_open_plan(&self) -> Result<Option<PlanId>> {
+        let open = self.query(OPEN, [], |row| Columns::of(row).parsed())?;
+        Ok(if let [only] = open[..] { Some(only) } else { None })
     }
 
     pub fn is_shared(&self, id: PlanId) -> Result<bool> {
@@ -120,7 +124,13 @@ impl Store {
     }
 }
 
-const PLAN: &str =
+pub(super) const NAMED: &str = "SELECT id FROM plans WHERE slug = ?";
+pub(super) const OWNING: &str = "SELECT plan_id FROM tickets WHERE branch = ? AND merged <= ? ORDER BY merged, started_at DESC LIMIT 1";
+pub(super) const CHOSEN: &str = "SELECT id FROM plans WHERE chosen";
+pub(super) const OPEN: &str =
+    "SELECT id FROM plans WHERE status IN ('in_progress', 'accepted') LIMIT 2";
+
+pub(super) const PLAN: &str =
     "SELECT id, slug, title, intent, status, branch, base_ref, base_branch, base_sha, source, type,
         closed_decisions, notes, imported_from, chosen, needs_accept, shared, created_at, updated_at
     FROM plans WHERE id = ?";
@@ -151,7 +161,7 @@ fn plan(row: &Row) -> rusqlite::Result<Plan> {
     })
 }
 
-const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
+pub(super) const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
         acceptance, milestone, kind, approval, branch, base_sha, tip_sha, pushed_base_sha, pushed_tip_sha,
         landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at
     FROM tickets WHERE plan_id = ? ORDER BY position";
@@ -190,7 +200,7 @@ fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
     })
 }
 
-const PHASES: &str = "SELECT p.ticket_id, p.id, p.name, p.detail, p.status,
+pub(super) const PHASES: &str = "SELECT p.ticket_id, p.id, p.name, p.detail, p.status,
         p.commit_sha, p.commit_link, p.commit_author_time, p.commit_subject
     FROM tickets t JOIN phases p ON p.ticket_id = t.id WHERE t.plan_id = ? ORDER BY p.position";
 
@@ -216,7 +226,7 @@ fn phase(row: &Row) -> rusqlite::Result<(TicketId, Phase)> {
     Ok((ticket, phase))
 }
 
-const TASKS: &str = "SELECT k.phase_id, k.id, k.text, k.detail, k.status, k.parallel, k.optional, k.depth, k.approval
+pub(super) const TASKS: &str = "SELECT k.phase_id, k.id, k.text, k.detail, k.status, k.parallel, k.optional, k.depth, k.approval
     FROM tickets t JOIN phases p ON p.ticket_id = t.id JOIN tasks k ON k.phase_id = p.id
     WHERE t.plan_id = ? ORDER BY k.position";
 

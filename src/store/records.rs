@@ -16,6 +16,8 @@ pub(crate) enum Shelf {
     Shares,
     Claims,
     Runs,
+    /// How far the copy of the plans goes.
+    Copy,
 }
 
 impl Store {

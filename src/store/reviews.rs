@@ -6,10 +6,12 @@ use super::{Columns, Store, to_json};
 use crate::error::Result;
 use crate::model::{PlanId, ReviewRecord, TicketId};
 
+pub(super) const REVIEWS: &str =
+    "SELECT t.id, r.review FROM tickets t JOIN reviews r ON r.ticket_id = t.id WHERE t.plan_id = ?";
+
 impl Store {
     pub fn reviews(&self, plan: PlanId) -> Result<HashMap<TicketId, ReviewRecord>> {
-        let sql = "SELECT t.id, r.review FROM tickets t JOIN reviews r ON r.ticket_id = t.id WHERE t.plan_id = ?";
-        let rows = self.query(sql, [plan.to_string()], |row| {
+        let rows = self.query(REVIEWS, [plan.to_string()], |row| {
             let mut c = Columns::of(row);
             Ok((c.parsed()?, c.json()?))
         })?;

@@ -189,12 +189,29 @@ impl Store {
     /// A plan as it would be after `edits`, which are rolled back.
     pub fn plan_after(&self, id: PlanId, edits: &[RowEdit]) -> Result<Option<Plan>> {
         let _trial = Transaction::new_unchecked(self.created()?, TransactionBehavior::Immediate)?;
-        self.apply(edits)?;
+        self.write_rows(edits)?;
         self.plan(id)
     }
 
-    /// Applies edits, inside [`Store::atomically`].
+    /// Applies edits, and adds them to the copy, inside [`Store::atomically`].
     pub fn apply(&self, edits: &[RowEdit]) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.write_rows(edits)?;
+        self.add_to_copy(edits)
+    }
+
+    /// The edits that would make every plan from nothing.
+    pub(super) fn all_rows(&self) -> Result<Vec<RowEdit>> {
+        let mut edits = Vec::new();
+        for plan in self.plans()? {
+            edits.extend(self.plan(plan.id)?.iter().flat_map(|plan| diff(None, plan)));
+        }
+        Ok(edits)
+    }
+
+    pub(super) fn write_rows(&self, edits: &[RowEdit]) -> Result<()> {
         for RowEdit { table, id, before, after } in edits {
             // Column names come from this file; only values come from users, and those are bound.
             let columns =
@@ -207,7 +224,7 @@ impl Store {
                 }
                 (None, Some(row)) => {
                     format!(
-                        "INSERT INTO {table} ({}, id) VALUES ({}?)",
+                        "INSERT INTO {table} ({}, id) VALUES ({}?) ON CONFLICT (id) DO NOTHING",
                         columns().join(", "),
                         "?, ".repeat(row.len())
                     )

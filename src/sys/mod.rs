@@ -1,5 +1,6 @@
 //! All that is specific to Unix, so that a port has one place to change.
 
+mod crash;
 mod process;
 mod signals;
 
@@ -7,9 +8,13 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
+#[cfg(debug_assertions)]
+pub(crate) use crash::kill_self;
+pub(crate) use crash::survive_file_size_limit;
 pub(crate) use process::{
     Finished, is_not_a_program, run_bounded, run_leashed, set_variables, shell,
 };
@@ -30,9 +35,11 @@ pub(crate) fn is_executable(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
 }
 
-pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
-    let identity = |path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
-    identity(a).is_some_and(|a| Some(a) == identity(b))
+/// Runs a file as a shell script, whatever its first line.
+pub(crate) fn shell_script(path: &Path) -> Command {
+    let mut command = Command::new("sh");
+    command.arg(path);
+    command
 }
 
 /// Writes a new executable file; fails if anything is at `path`.

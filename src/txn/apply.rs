@@ -1,9 +1,10 @@
 //! Applies a change: journal, refs, work trees, rows. A failure on the way puts everything back.
 
-use super::change::{Checkout, Intent, Record, Request, WorktreeMove};
+use super::change::{Checkout, Files, Intent, Record, Request, WorktreeMove};
 use super::{Txn, pins};
-use crate::error::Result;
-use crate::git::{Head, RefMove};
+use crate::error::{Error, Result};
+use crate::fault;
+use crate::git::{Head, RefMove, TreeId};
 use crate::model::{Time, text::one_line};
 use crate::store::{Operation, OperationState, Slot};
 use crate::sys::HeldSignals;
@@ -16,6 +17,8 @@ const HISTORY_LIMIT: u32 = 200;
 pub(super) enum Step<'a> {
     Ref(&'a RefMove),
     Checkout(&'a Checkout),
+    /// After the checkout's HEAD, which so tells recovery that the files have moved.
+    Index(&'a Checkout, TreeId),
     Worktree(&'a WorktreeMove),
 }
 
@@ -25,7 +28,10 @@ impl Intent {
         let refs = |kept: bool| {
             self.change.refs.iter().filter(move |step| step.new.is_some() == kept).map(Step::Ref)
         };
-        let checkouts = self.checkouts.iter().map(Step::Checkout);
+        let checkouts = self.checkouts.iter().flat_map(|checkout| {
+            let index = checkout.files.index.map(|tree| Step::Index(checkout, tree));
+            [Step::Checkout(checkout)].into_iter().chain(index)
+        });
         refs(true)
             .chain(checkouts)
             .chain(self.change.worktree.iter().map(Step::Worktree))
@@ -50,6 +56,7 @@ impl Txn<'_> {
         if dry_run {
             return Ok(());
         }
+        fault::point("checked");
         pins::pin_change(self.repo, id, &intent.change, keep)?;
         self.apply(&intent).inspect_err(|_| self.release_pin(&intent))
     }
@@ -71,6 +78,7 @@ impl Txn<'_> {
         }
         let _held = HeldSignals::new();
         self.store.fill_slot(Slot::Intent, intent)?;
+        fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));
         for (done, step) in steps.iter().enumerate() {
             if let Err(error) = self.take(*step, &log) {
@@ -81,7 +89,11 @@ impl Txn<'_> {
                 return Err(error);
             }
         }
-        self.finish(intent, limit)
+        self.finish(intent, limit).map_err(|error| Error {
+            message: format!("git has the change, but it is not recorded yet: {error}"),
+            hint: format!("{}; the next command then records it", error.hint),
+            ..error
+        })
     }
 
     pub(super) fn history_limit(&self) -> Result<u32> {
@@ -90,28 +102,39 @@ impl Txn<'_> {
 
     pub(super) fn take(&self, step: Step, log: &str) -> Result<()> {
         match step {
-            Step::Ref(step) => self.repo.move_ref(step, log),
-            Step::Checkout(Checkout { files, before, after }) => {
-                self.repo.move_files(&files.root, files.from, files.to, false)?;
-                if let Some(index) = files.index {
-                    self.repo.move_index(&files.root, files.to, index)?;
-                }
-                if before != after
-                    && let Some(worktree) = self.repo.worktree_at(&files.root)?
-                {
-                    self.repo.set_head(&worktree, after).inspect_err(|_| {
-                        let _ = self.repo.move_files(&files.root, files.to, files.from, false);
-                    })?;
-                }
-                Ok(())
+            Step::Ref(step) => {
+                let _marker = self.repo.announce_ref(&step.branch.full(), step.new.is_none())?;
+                self.repo.move_ref(step, log)
+            }
+            Step::Checkout(checkout) => {
+                let Files { root, from, to, .. } = &checkout.files;
+                self.repo.move_files(root, *from, *to, false)?;
+                self.follow_with_head(checkout).inspect_err(|_| {
+                    let _ = self.repo.move_files(root, *to, *from, false);
+                })
+            }
+            Step::Index(Checkout { files, .. }, tree) => {
+                self.repo.move_index(&files.root, files.to, tree)
             }
             Step::Worktree(WorktreeMove { root, branch, add: true }) => {
-                self.repo.add_worktree(root, &Head::Branch(branch.clone()))
+                match self.repo.worktree_at(root)?.is_some_and(|added| added.holds(branch)) {
+                    true => self.repo.fill_worktree(root),
+                    false => self.repo.add_worktree(root, &Head::Branch(branch.clone())),
+                }
             }
             Step::Worktree(WorktreeMove { root, add: false, .. }) => {
                 self.repo.remove_worktree(root, false)
             }
         }
+    }
+
+    pub(super) fn follow_with_head(&self, checkout: &Checkout) -> Result<()> {
+        if checkout.before != checkout.after
+            && let Some(worktree) = self.repo.worktree_at(&checkout.files.root)?
+        {
+            self.repo.move_head(&worktree, &checkout.after)?;
+        }
+        Ok(())
     }
 
     fn take_back(&self, step: Step) -> Result<()> {
@@ -120,12 +143,12 @@ impl Txn<'_> {
             Step::Ref(step) => self.take(Step::Ref(&step.reversed()), log),
             Step::Checkout(checkout) => {
                 let mut back = checkout.clone();
-                if let Some(index) = back.files.index.take() {
-                    self.repo.move_index(&back.files.root, index, back.files.to)?;
-                }
                 std::mem::swap(&mut back.files.from, &mut back.files.to);
                 std::mem::swap(&mut back.before, &mut back.after);
                 self.take(Step::Checkout(&back), log)
+            }
+            Step::Index(Checkout { files, .. }, tree) => {
+                self.repo.move_index(&files.root, tree, files.to)
             }
             Step::Worktree(step) => {
                 self.take(Step::Worktree(&WorktreeMove { add: !step.add, ..step.clone() }), log)
@@ -136,8 +159,10 @@ impl Txn<'_> {
     /// Stores the rows, the history and the events, and closes the journal entry, all at once.
     pub(super) fn finish(&self, intent: &Intent, history_limit: u32) -> Result<()> {
         let store = self.store;
+        fault::point("moved");
         let forgotten = store.atomically(|| {
             store.apply(&intent.change.rows)?;
+            fault::point("rows_written");
             intent.events.iter().try_for_each(|event| store.queue_event(event))?;
             store.clear_slot(Slot::Intent)?;
             if intent.ends_pause {
@@ -153,12 +178,13 @@ impl Txn<'_> {
                 }
             }
         })?;
+        fault::point("recorded");
         // The change is made. A pin that stays only keeps commits, and `stack doctor` finds it.
         for id in forgotten {
             let _ = pins::unpin(self.repo, id);
         }
         if intent.ends_pause {
-            let _ = self.repo.set_private_ref(pins::PAUSE_PIN, None);
+            let _ = pins::set_pin(self.repo, pins::PAUSE_PIN, None);
         }
         Ok(())
     }

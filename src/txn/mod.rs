@@ -13,7 +13,7 @@ mod undo;
 use std::fs::{File, TryLockError};
 
 pub(crate) use change::{Change, Files, Request, Switch, Taken, WorktreeMove};
-pub(crate) use pins::{PAUSE_PIN, pin, stray_pins};
+pub(crate) use pins::{PAUSE_PIN, pin, set_pin, stray_pins};
 pub(crate) use undo::Direction;
 
 use crate::error::{IoContext, Result};
@@ -48,7 +48,8 @@ impl<'a> Txn<'a> {
 
     /// Takes the lock if it is free.
     pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
-        let lock = store.lock_file("lock")?;
+        // A reader may have no right to it. For a writer, `lock` says so.
+        let Ok(lock) = store.lock_file("lock") else { return Ok(None) };
         match lock.try_lock() {
             Ok(()) => Ok(Some(Self { repo, store, _lock: Some(lock) })),
             Err(TryLockError::WouldBlock) => Ok(None),

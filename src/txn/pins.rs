@@ -1,7 +1,10 @@
 //! Refs that keep `git gc` from collecting what an undo or an abort would need.
 
+use std::collections::HashSet;
+
 use super::Change;
 use crate::error::Result;
+use crate::fault;
 use crate::git::{Head, Repo};
 use crate::model::CommitId;
 use crate::store::{OperationId, Store};
@@ -22,7 +25,15 @@ pub(crate) fn pin(repo: &Repo, name: &str, mut commits: Vec<CommitId>) -> Result
             repo.scratch_commit(repo.tree_of(first)?, &commits, "stack: kept for undo")?
         }
     };
-    repo.set_private_ref(name, Some(target))
+    set_pin(repo, name, Some(target))
+}
+
+/// `None` deletes it.
+pub(crate) fn set_pin(repo: &Repo, name: &str, target: Option<CommitId>) -> Result<()> {
+    let _marker = repo.announce_ref(name, target.is_none())?;
+    repo.set_private_ref(name, target)?;
+    fault::point("pinned");
+    Ok(())
 }
 
 pub(super) fn pin_change(
@@ -48,12 +59,12 @@ pub(super) fn pin_change(
 }
 
 pub(super) fn unpin(repo: &Repo, id: OperationId) -> Result<()> {
-    repo.set_private_ref(&format!("{FOLDER}{id}"), None)
+    set_pin(repo, &format!("{FOLDER}{id}"), None)
 }
 
 /// The pins of operations that the history does not have.
 pub(crate) fn stray_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
-    let known: Vec<String> =
+    let known: HashSet<String> =
         store.operations()?.iter().map(|operation| operation.id.to_string()).collect();
     let pins = repo.ref_names(FOLDER)?.into_iter().filter(|name| !known.contains(name));
     Ok(pins.map(|name| format!("{FOLDER}{name}")).filter(|name| name != PAUSE_PIN).collect())

@@ -1,11 +1,15 @@
 //! Finishes a change whose process died. It only ever goes forward, and never resets a work tree.
+//!
+//! `Repo::repair` comes first, and leaves each step wholly taken or not at all.
 
 use std::fmt;
 
 use super::Txn;
 use super::apply::Step;
-use super::change::Intent;
+use super::change::{Checkout, Files, Intent};
 use crate::error::{Code, Error, Result};
+use crate::fault;
+use crate::model::text::{list, one_line};
 use crate::store::{Slot, Store};
 use crate::sys::HeldSignals;
 
@@ -70,6 +74,7 @@ impl Txn<'_> {
             && matches!(states[0], State::ToDo)
         {
             self.store.clear_slot(Slot::Intent)?;
+            fault::point("dropped");
             self.release_pin(&intent);
             return Ok(Some(Recovery::Dropped(intent.summary.clone())));
         }
@@ -79,11 +84,17 @@ impl Txn<'_> {
                 skipped.push(force.then(|| error.clone()).ok_or_else(|| stuck(error))?);
             }
         }
-        let log = format!("stack: {} (resumed)", crate::model::text::one_line(&intent.summary));
+        let log = format!("stack: {} (resumed)", one_line(&intent.summary));
         for (step, _) in steps.iter().zip(&states).filter(|(_, state)| matches!(state, State::ToDo))
         {
             if let Err(error) = self.take(*step, &log) {
-                skipped.push(force.then(|| error.clone()).ok_or_else(|| stuck(&error))?);
+                skipped.push(match *step {
+                    _ if !force => return Err(stuck(&error)),
+                    Step::Checkout(checkout) if error.code == Code::DirtyWorktree => {
+                        self.check_out_around_edits(checkout).unwrap_or(error)
+                    }
+                    _ => error,
+                });
             }
         }
         self.finish(&intent, self.history_limit()?)?;
@@ -91,6 +102,19 @@ impl Txn<'_> {
             true => Recovery::Finished(intent.summary.clone()),
             false => Recovery::Forced(intent.summary.clone(), skipped),
         }))
+    }
+
+    /// Otherwise the old files would look like changes that undo the branch's. Names the edits.
+    fn check_out_around_edits(&self, checkout: &Checkout) -> Result<Error> {
+        let Files { root, from, to, .. } = &checkout.files;
+        let edited = self.repo.move_files_around_edits(root, *from, *to)?;
+        self.follow_with_head(checkout)?;
+        let edited = list(edited.iter().map(|path| path.display()));
+        Ok(Error::new(
+            Code::DirtyWorktree,
+            format!("your edits to {edited}, which may lack the branch's own; see `git diff`"),
+            "",
+        ))
     }
 
     fn state_of(&self, step: Step) -> Result<State> {
@@ -105,12 +129,18 @@ impl Txn<'_> {
                 Some(worktree) if worktree.head == checkout.before => State::ToDo,
                 _ => State::Done,
             },
-            Step::Worktree(step) => {
-                match self.repo.worktree_at(&step.root)?.is_some() == step.add {
-                    true => State::Done,
-                    false => State::ToDo,
+            Step::Index(checkout, _) => match self.repo.worktree_at(&checkout.files.root)? {
+                Some(worktree) if [&checkout.before, &checkout.after].contains(&&worktree.head) => {
+                    State::ToDo
                 }
-            }
+                _ => State::Done,
+            },
+            Step::Worktree(step) => match self.repo.worktree_at(&step.root)? {
+                // A new one has no index until its files are checked out.
+                Some(worktree) if step.add && worktree.index().exists() => State::Done,
+                None if !step.add => State::Done,
+                _ => State::ToDo,
+            },
         })
     }
 }

@@ -1,15 +1,16 @@
 //! A change that fails or is killed part-way, and a database that cannot be used.
 
+mod databases;
+mod fixtures;
+mod set_up;
+
 use crate::harness::*;
 
 /// A restack that is killed after its refs have moved and before its files have.
 fn killed_restack() -> Repo {
     let r = Repo::stacked(&[1, 1]);
     r.on_trunk("echo t >t");
-    let git = r.sh("command -v git");
-    let is_moved = format!("'{git}' merge-base --is-ancestor main stack/p-t2");
-    r.script("../bin/git", &format!("if [ $1 = read-tree ] && {is_moved}; then rm \"$0\"; kill -9 $PPID; exit 1; fi; exec '{git}' \"$@\""));
-    assert_eq!(r.run("restack").code, -1);
+    r.sh("! STACK_KILL_AT=ref_moved:2 stack restack");
     assert!(!r.exists("t"));
     r
 }
@@ -52,18 +53,4 @@ fn a_locked_index_stops_a_commit_cleanly() {
     let r = Repo::planned(&[1]);
     r.sh("stack start; echo a >a; touch .git/index.lock");
     has(&r.refuses("commit-phase", "worktree_busy"), "index.lock");
-}
-
-#[test]
-fn a_newer_or_damaged_database_is_left_untouched() {
-    let r = Repo::planned(&[1]);
-    let path = r.root.join(".git/stack/state.db");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-    for code in ["newer_database", "database"] {
-        let bytes = std::fs::read(&path).unwrap();
-        r.refuses("plan new q", code);
-        r.refuses("status", code);
-        assert_eq!(std::fs::read(&path).unwrap(), bytes);
-        r.write(".git/stack/state.db", &"not a database".repeat(100));
-    }
 }

@@ -2,14 +2,19 @@
 
 use console::style;
 
-use crate::cli::style::{safe, safe_block};
+use crate::cli::style::{safe, safe_block, table};
 use crate::cli::{Context, Reply};
 use crate::error::Result;
 use crate::ops::Health;
 
 pub(in crate::cli) fn run(cx: &Context, fix: bool) -> Result<Reply> {
     let checkup = cx.workspace()?.doctor(fix)?;
-    let mut lines = Vec::new();
+    let checks = checkup.checks.iter().map(|check| {
+        let mark = if check.ok { style("✓").green() } else { style("!").yellow() };
+        vec![format!("{mark} {}", check.name), safe(&check.detail)]
+    });
+    let mut lines = table(&checks.collect::<Vec<_>>());
+    lines.push(String::new());
     for finding in &checkup.findings {
         let (mark, lead) = match finding.state {
             Health::Note => (style("·").dim(), ""),

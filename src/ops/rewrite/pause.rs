@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::replay::Stop;
 use super::{Mention, Rewrite};
 use crate::error::{Code, Error, Result};
+use crate::fault;
 use crate::git::{Head, Stage, TreeId, Worktree};
 use crate::model::text::list;
 use crate::model::{CommitId, PhaseAt};
@@ -157,7 +158,35 @@ impl Workspace {
         }
         txn::pin(repo, PAUSE_PIN, keep)?;
         self.store.fill_slot(Slot::Paused, paused)?;
+        fault::point("paused");
+        if !self.is_shown(paused, here)? {
+            self.check_out_conflict(paused, here)?;
+        }
+        paused.at.before = None;
+        self.store.fill_slot(Slot::Paused, paused)
+    }
 
+    fn is_shown(&self, paused: &Paused, here: &Worktree) -> Result<bool> {
+        Ok(here.head == Head::Detached(paused.at.head)
+            && !self.repo.unmerged_paths(&here.root)?.is_empty())
+    }
+
+    /// Records a conflict that was checked out just before a kill, so that it can be resolved.
+    pub(in crate::ops) fn recover_pause(&self) -> Result<()> {
+        let unrecorded = || Ok::<_, Error>(self.paused()?.filter(|it| it.at.before.is_some()));
+        if unrecorded()?.is_some()
+            && let Some(_txn) = Txn::try_lock(&self.repo, &self.store)?
+            && let Some(mut paused) = unrecorded()?
+            && let Some(there) = self.repo.worktree_at(&paused.root)?
+            && self.is_shown(&paused, &there)?
+        {
+            self.show_conflict(&mut paused, &there)?;
+        }
+        Ok(())
+    }
+
+    fn check_out_conflict(&self, paused: &Paused, here: &Worktree) -> Result<()> {
+        let repo = &self.repo;
         let stage = Stage::new(repo, here)?;
         stage.add_tracked()?;
         let (now, start) = (stage.write_tree()?, repo.tree_of(paused.at.head)?);
@@ -168,13 +197,11 @@ impl Workspace {
                 "run `stack abort`, then begin again",
             ));
         }
-        repo.set_head(here, &Head::Detached(paused.at.head))?;
+        repo.move_head(here, &Head::Detached(paused.at.head))?;
         stage.install()?;
         repo.move_files(&here.root, now, start, false)?;
         repo.move_files(&here.root, start, paused.at.merged, true)?;
-        repo.apply_with_markers(paused.at.patch)?;
-        paused.at.before = None;
-        self.store.fill_slot(Slot::Paused, paused)
+        repo.apply_with_markers(&here.root, paused.at.patch, [start, paused.at.merged])
     }
 
     /// Moves the files from `from` to `onto`, with the parked edits to `base` made again.

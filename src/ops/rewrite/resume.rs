@@ -214,9 +214,10 @@ impl Workspace {
             Some(self.unpark(parked, worktree, from, parked.base, self.repo.head_tree(&after)?)?);
         request.change.switch =
             Some(Switch { root: worktree.root.clone(), before: worktree.head.clone(), after });
+        // First, since a recovery would not come back to it.
+        self.repo.end_conflict(&worktree.root, false)?;
         stage.install()?;
-        txn.commit(request, false).or_else(|error| original.install().and(Err(error)))?;
-        self.repo.end_conflict(&worktree.root, false)
+        txn.commit(request, false).or_else(|error| original.install().and(Err(error)))
     }
 }
 

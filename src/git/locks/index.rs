@@ -1,0 +1,150 @@
+//! Holding git's lock on an index ourselves. git may hold its own for as long as an editor is
+//! open, so no age tells a stale one. Ours is a link to our marker, which proves whose it is.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{Marker, Note, Work};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::fault;
+use crate::git::Repo;
+use crate::git::command::Git;
+use crate::git::stage::KEEP_SHARED_INDEX;
+use crate::sys::HeldSignals;
+
+pub(super) const LOCK: &str = "index.lock";
+/// What git writes in the index's place, and its lock. Only the holder of [`LOCK`] uses them.
+const NEXT: [&str; 2] = ["stack-next-index", "stack-next-index.lock"];
+
+/// How long to wait for another `stack`, and for anything else, such as an editor's `git status`.
+const PATIENCE: [Duration; 2] = [Duration::from_secs(10), Duration::from_millis(500)];
+
+/// The lock on one worktree's index, with the index that is to replace it.
+pub(in crate::git) struct IndexLock<'a> {
+    pub(super) repo: &'a Repo,
+    pub root: &'a Path,
+    git_dir: PathBuf,
+    marker: Marker,
+    _held: HeldSignals,
+}
+
+impl Repo {
+    /// Locks the index at `root` for `work`, which may take the worktree's `locks` too.
+    pub(in crate::git) fn lock_index<'a>(
+        &'a self,
+        root: &'a Path,
+        locks: &[&str],
+        work: Option<Work>,
+    ) -> Result<IndexLock<'a>> {
+        let (_held, git_dir) = (HeldSignals::new(), self.git_dir_of(root)?);
+        let marker = self.announce_in(&git_dir, locks, work)?;
+        acquire(&marker.path, &git_dir.join(LOCK))?;
+        let lock = IndexLock { repo: self, root, git_dir, marker, _held };
+        fault::point("index_locked");
+        lock.begin_with(&lock.git_dir.join("index"))?;
+        Ok(lock)
+    }
+}
+
+fn acquire(marker: &Path, lock: &Path) -> Result<()> {
+    let (began, mut last_ours) = (Instant::now(), Instant::now());
+    loop {
+        match duplicate(marker, lock) {
+            Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
+            other => return other.at(lock),
+        }
+        if fs::read(lock).is_ok_and(|bytes| serde_json::from_slice::<Note>(&bytes).is_ok()) {
+            last_ours = Instant::now();
+        }
+        if began.elapsed() > PATIENCE[0] || last_ours.elapsed() > PATIENCE[1] {
+            return Err(Error::new(
+                Code::WorktreeBusy,
+                format!("another git process holds {}", lock.display()),
+                "wait for it to end; if there is none, delete that file",
+            ));
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+impl IndexLock<'_> {
+    /// Makes the next index a copy of `index`.
+    pub fn begin_with(&self, index: &Path) -> Result<()> {
+        discard_next(&self.git_dir);
+        match duplicate(index, &self.git_dir.join(NEXT[0])) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+            other => other.at(index),
+        }
+    }
+
+    /// A git command that works on the next index.
+    pub fn git(&self, name: &'static str) -> Result<Git> {
+        let git = self.repo.git_with(self.root, KEEP_SHARED_INDEX, name);
+        self.marker.watch(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT[0])))
+    }
+
+    /// Installs the next index if `change` succeeds. If not, puts back the files that it wrote.
+    pub fn finish(mut self, change: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        let done = change(&self).and_then(|()| self.install());
+        if done.is_err() {
+            let undo = || {
+                self.begin_with(&self.git_dir.join("index"))?;
+                if self.put_back()? > 0 { self.install() } else { Ok(()) }
+            };
+            self.marker.stays = undo().is_err();
+        }
+        done
+    }
+
+    fn install(&self) -> Result<()> {
+        fault::point("index_written");
+        let index = self.git_dir.join("index");
+        match fs::rename(self.git_dir.join(NEXT[0]), &index) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
+            other => other.at(&index)?,
+        }
+        fault::point("index_installed");
+        Ok(())
+    }
+
+    /// Undoes what a failed command did to the files, and says to how many.
+    pub fn put_back(&self) -> Result<usize> {
+        match &self.marker.note.work {
+            Some(Work::Checkout(files)) => self.restore(files),
+            _ => Ok(0),
+        }
+    }
+}
+
+impl Drop for IndexLock<'_> {
+    fn drop(&mut self) {
+        let _ = release(&self.git_dir);
+    }
+}
+
+pub(super) fn release(git_dir: &Path) -> io::Result<()> {
+    discard_next(git_dir);
+    fs::remove_file(git_dir.join(LOCK))
+}
+
+fn discard_next(git_dir: &Path) {
+    for name in NEXT {
+        let _ = fs::remove_file(git_dir.join(name));
+    }
+}
+
+/// git replaces an index and never writes into one, so a hard link is a copy that costs nothing.
+pub(in crate::git) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    fs::hard_link(from, to).or_else(|_| {
+        let mut source = fs::File::open(from)?;
+        let mut copy = fs::File::create_new(to)?;
+        // git tells by an index's time which files it must read again.
+        io::copy(&mut source, &mut copy)
+            .and_then(|_| copy.set_modified(source.metadata()?.modified()?))
+            .inspect_err(|_| {
+                let _ = fs::remove_file(to);
+            })
+    })
+}

@@ -1,0 +1,97 @@
+//! A second copy of the plans, outside SQLite, from which a damaged database is rebuilt.
+//!
+//! It is a file of JSON lines: an id, every row, then each change to the rows. A line is written
+//! inside the change's transaction, and the database records where it ends. So the next change
+//! writes over a line whose transaction failed.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{BACKUPS, RowEdit, Shelf, Store, to_json};
+use crate::error::{IoContext, Result};
+use crate::model::Time;
+
+const NAME: &str = "plans.jsonl";
+
+/// Which file is this database's copy, and how much of it counts.
+#[derive(Serialize, Deserialize)]
+struct Extent {
+    first_line: String,
+    length: u64,
+}
+
+impl Store {
+    fn copy_path(&self) -> PathBuf {
+        self.dir.join(BACKUPS).join(NAME)
+    }
+
+    /// `edits` have been applied.
+    pub(super) fn add_to_copy(&self, edits: &[RowEdit]) -> Result<()> {
+        let path = self.copy_path();
+        let extent = self.record::<Extent>(Shelf::Copy, NAME)?;
+        let Some((mut file, extent)) = extent.and_then(|it| Some((self.open_copy(&it)?, it)))
+        else {
+            return self.begin_copy();
+        };
+        let line = to_json(&edits)? + "\n";
+        let mut append = || -> io::Result<()> {
+            if file.metadata()?.len() > extent.length {
+                file.set_len(extent.length)?;
+            }
+            file.seek(SeekFrom::Start(extent.length))?;
+            file.write_all(line.as_bytes())
+        };
+        append().at(&path)?;
+        let length = extent.length + line.len() as u64;
+        self.set_record(Shelf::Copy, NAME, &Extent { length, ..extent })
+    }
+
+    /// `None` if the file is gone, cut short, or another database's.
+    fn open_copy(&self, extent: &Extent) -> Option<File> {
+        let mut file = File::options().read(true).write(true).open(self.copy_path()).ok()?;
+        let mut first = vec![0; extent.first_line.len()];
+        file.read_exact(&mut first).ok()?;
+        (first == extent.first_line.as_bytes() && file.metadata().ok()?.len() >= extent.length)
+            .then_some(file)
+    }
+
+    /// An earlier copy is kept: it may be all that is left of a database that was deleted.
+    pub(super) fn begin_copy(&self) -> Result<()> {
+        let first_line = format!("\"{:032x}\"\n", fastrand::u128(..));
+        let text = format!("{first_line}{}\n", to_json(&self.all_rows()?)?);
+        let (path, partial) = (self.copy_path(), self.backup("partial.jsonl")?);
+        fs::write(&partial, &text).at(&partial)?;
+        if path.exists() {
+            fs::rename(&path, self.dated_backup("plans", "jsonl")?).at(&path)?;
+        }
+        fs::rename(&partial, &path).at(&path)?;
+        self.set_record(Shelf::Copy, NAME, &Extent { first_line, length: text.len() as u64 })
+    }
+
+    pub(super) fn dated_backup(&self, name: &str, ending: &str) -> Result<PathBuf> {
+        self.backup(&format!("{name}-{}.{ending}", Time::now().to_string().replace(':', "")))
+    }
+
+    /// Whether there is a copy of plans that the database knows nothing of.
+    pub fn has_lost_its_plans(&self) -> Result<bool> {
+        Ok(self.copy_path().exists()
+            && self.record::<Extent>(Shelf::Copy, NAME)?.is_none()
+            && self.plans()?.is_empty())
+    }
+
+    /// Applies the copy's changes, up to any that cannot be read. Says whether that was all.
+    pub(super) fn replay_copy(&self) -> Result<bool> {
+        let Ok(text) = fs::read(self.copy_path()) else { return Ok(false) };
+        // A last line with no end is of a change that was never made.
+        let lines =
+            text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        for line in lines.skip(1) {
+            let Ok(edits) = serde_json::from_slice::<Vec<RowEdit>>(line) else { return Ok(false) };
+            self.write_rows(&edits)?;
+        }
+        Ok(!text.is_empty())
+    }
+}

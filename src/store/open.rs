@@ -1,0 +1,105 @@
+//! Opening the database: bringing its format up to date, or refusing one that is newer.
+
+use std::fs;
+use std::time::Duration;
+
+use rusqlite::{Connection, OpenFlags};
+use rusqlite_migration::Migrations;
+
+use super::failure::{damaged, is_damage};
+use super::{BACKUPS, Opened, Shelf, Store};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::fault;
+
+impl Store {
+    pub(super) fn open(&self) -> Result<Opened> {
+        match self.open_for_writing() {
+            Ok(db) => Ok(Opened { db, unwritable: None }),
+            Err(error) if error.code == Code::NewerDatabase || is_damage(&error) => Err(error),
+            Err(error) => match self.open_for_reading() {
+                Some(db) => Ok(Opened { db, unwritable: Some(error) }),
+                None => Err(error),
+            },
+        }
+    }
+
+    fn open_for_writing(&self) -> Result<Connection> {
+        fs::create_dir_all(&self.dir).at(&self.dir)?;
+        let mut db = Connection::open(self.path())?;
+        db.busy_timeout(Duration::from_secs(60))?;
+        if self.format_of(&db)? < self.migrations.len() {
+            let lock = self.lock_file("migrate.lock")?;
+            lock.lock().at(&self.dir)?;
+            // Another process may have had its turn first.
+            match self.format_of(&db)? {
+                0 => db.pragma_update(None, "journal_mode", "WAL")?,
+                old if old < self.migrations.len() => self.back_up(&db, old)?,
+                _ => {}
+            }
+            fault::point("migrating");
+            self.migrate(&mut db)?;
+        }
+        // NORMAL survives a crash of the process. A power cut may lose the last change, as with git's refs.
+        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+        Ok(db)
+    }
+
+    /// Even to read, SQLite makes files beside the database, which a full or read-only disk
+    /// forbids. With nothing in its log, the one file is all there is.
+    fn open_for_reading(&self) -> Option<Connection> {
+        if self.dir.join("state.db-wal").metadata().is_ok_and(|log| log.len() > 0) {
+            return None;
+        }
+        let uri = format!("{}?immutable=1", url::Url::from_file_path(self.path()).ok()?);
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let db = Connection::open_with_flags(uri, flags).ok()?;
+        (self.format_of(&db) == Ok(self.migrations.len())).then_some(db)
+    }
+
+    /// Refuses a format that is newer than ours.
+    pub(super) fn format_of(&self, db: &Connection) -> Result<usize> {
+        let format = db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?;
+        let ours = self.migrations.len();
+        if format as usize <= ours {
+            return Ok(format as usize);
+        }
+        let backup = self.dir.join(BACKUPS).join(backup_name(ours));
+        let way_back = match backup.exists() {
+            true => format!(
+                ". To go back to the plans as they were before the upgrade, move it away and copy {} to its place",
+                backup.display()
+            ),
+            false => String::new(),
+        };
+        Err(Error::new(
+            Code::NewerDatabase,
+            format!("{} was written by a newer stack (format {format})", self.path().display()),
+            format!("upgrade stack; the file was left as it is{way_back}"),
+        ))
+    }
+
+    /// Without a whole backup there is no migration.
+    fn back_up(&self, db: &Connection, format: usize) -> Result<()> {
+        let (backup, partial) = (self.backup(&backup_name(format))?, self.backup("partial.db")?);
+        let _ = fs::remove_file(&partial);
+        db.execute("VACUUM INTO CAST(? AS TEXT)", [partial.as_os_str().as_encoded_bytes()])?;
+        // A copy made so is not in WAL mode, and one that is put back must be.
+        Connection::open(&partial)?.pragma_update(None, "journal_mode", "WAL")?;
+        fs::File::open(&partial).and_then(|file| file.sync_all()).at(&partial)?;
+        fs::rename(&partial, &backup).at(&backup)?;
+        // The copy of the plans has rows of the old format, so the next change begins another.
+        db.execute("DELETE FROM records WHERE shelf = ?", [Shelf::Copy.to_string()])?;
+        Ok(())
+    }
+
+    pub(super) fn migrate(&self, db: &mut Connection) -> Result<()> {
+        Migrations::from_slice(self.migrations).to_latest(db).map_err(|cause| match cause {
+            rusqlite_migration::Error::RusqliteError { err, .. } => err.into(),
+            other => damaged(&other),
+        })
+    }
+}
+
+fn backup_name(format: usize) -> String {
+    format!("format-{format}.db")
+}

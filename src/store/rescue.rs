@@ -1,0 +1,105 @@
+//! Finding that the database is damaged, and making a sound one. Nothing is deleted.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::failure::{damaged, is_damage};
+use super::{Shelf, Store};
+use crate::error::{Error, IoContext, Result};
+use crate::fault;
+
+/// What is not in the copy of the plans: each table, its sound rows, and what a person calls it.
+const SALVAGED: [(&str, &str, &str); 7] = [
+    ("operations", "json_valid(change)", "the undo history"),
+    ("journal", "json_valid(entry)", "any command under way"),
+    ("events", "json_valid(event) AND json_valid(delivered)", "undelivered events"),
+    ("trusted_hooks", "true", "trust in the team's hooks"),
+    ("reviews", "json_valid(review)", "the last look at reviews"),
+    ("records", "json_valid(record)", "the records of drafts, epics and runs"),
+    ("passes", "true", "passed checks"),
+];
+
+/// What a rebuild did.
+pub(crate) struct Rebuilt {
+    pub plans: usize,
+    /// Where the damaged file is now.
+    pub set_aside: Option<PathBuf>,
+    pub lost: Vec<&'static str>,
+}
+
+impl Store {
+    /// The same files, with a connection of its own that ends when it is dropped.
+    fn again(&self) -> Self {
+        Self {
+            dir: self.dir.clone(),
+            migrations: self.migrations,
+            file: <_>::default(),
+            blank: <_>::default(),
+        }
+    }
+
+    /// What is wrong with the file itself. It leaves this store unopened, as a rebuild needs it.
+    pub fn damage(&self) -> Result<Option<Error>> {
+        let probe = self.again();
+        let check = || {
+            let said =
+                probe.query("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))?;
+            if let Some(fault) = said.iter().find(|line| *line != "ok") {
+                return Err(damaged(fault));
+            }
+            probe.all_rows()?;
+            probe.events()?;
+            for (table, sound, _) in SALVAGED {
+                let sql = format!("SELECT 1 FROM {table} WHERE NOT ({sound}) LIMIT 1");
+                if !probe.query(&sql, [], |_| Ok(()))?.is_empty() {
+                    return Err(damaged(&format!("a row of `{table}` cannot be read")));
+                }
+            }
+            Ok(())
+        };
+        match check() {
+            Err(error) if is_damage(&error) => Ok(Some(error)),
+            other => other.map(|()| None),
+        }
+    }
+
+    /// Restores the plans from their copy, and the rest as far as the old file can be read.
+    pub fn rebuild(&self) -> Result<Rebuilt> {
+        let set_aside = self.damage()?.map(|_| self.set_aside()).transpose()?;
+        fault::point("set_aside");
+        let mut lost = set_aside.as_deref().map_or(Ok(Vec::new()), |old| self.salvage(old))?;
+        self.atomically(|| {
+            if !self.replay_copy()? {
+                lost.insert(0, "what the copy of the plans lacks");
+            }
+            self.begin_copy()
+        })?;
+        Ok(Rebuilt { plans: self.plans()?.len(), set_aside, lost })
+    }
+
+    fn set_aside(&self) -> Result<PathBuf> {
+        let target = self.dated_backup("damaged", "db")?;
+        // The log goes first: SQLite would take one that stayed for the new file's.
+        for ending in ["db-wal", "db-shm", "db"] {
+            let file = self.path().with_extension(ending);
+            if file.exists() {
+                fs::rename(&file, target.with_extension(ending)).at(&file)?;
+            }
+        }
+        Ok(target)
+    }
+
+    /// Takes over each table that can be read to its end, and names the others.
+    fn salvage(&self, old: &Path) -> Result<Vec<&'static str>> {
+        let db = self.created()?;
+        let _ = db.execute("ATTACH CAST(? AS TEXT) AS old", [old.as_os_str().as_encoded_bytes()]);
+        let lost = SALVAGED.into_iter().filter(|(table, sound, _)| {
+            let sql = format!("INSERT INTO main.{table} SELECT * FROM old.{table} WHERE {sound}");
+            db.execute(&sql, []).is_err()
+        });
+        let lost = lost.map(|(.., name)| name).collect();
+        let _ = db.execute("DETACH old", []);
+        self.execute("DELETE FROM records WHERE shelf = ?", [Shelf::Copy.to_string()])?;
+        Ok(lost)
+    }
+}
