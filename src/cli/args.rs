@@ -48,8 +48,15 @@ pub(super) struct Globals {
     /// Print only what was asked for, warnings and errors
     #[arg(long, short, global = true)]
     pub quiet: bool,
-    /// When to use colour
-    #[arg(long, value_name = "WHEN", global = true, value_enum, default_value_t)]
+    /// auto (on a terminal, unless NO_COLOR is set), always or never
+    #[arg(
+        long,
+        value_name = "WHEN",
+        global = true,
+        value_enum,
+        default_value_t,
+        hide_possible_values = true
+    )]
     pub color: Color,
 }
 
@@ -154,7 +161,7 @@ pub(super) enum Command {
     },
     /// Print the script that makes a shell complete commands, tickets and plans
     Completions(completions::Args),
-    /// Write the man pages
+    /// Write the man pages, or print the command reference
     Manual(manual::Args),
     /// Run the whole job on a sample project
     Demo {

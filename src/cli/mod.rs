@@ -2,8 +2,10 @@
 
 mod args;
 mod commands;
+mod complete;
 mod context;
 mod examples;
+mod manual;
 mod output;
 mod prompt;
 mod reply;
@@ -12,6 +14,7 @@ mod spinner;
 mod style;
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use args::Cli;
@@ -25,15 +28,29 @@ use crate::error::{Code, Error, Result};
 /// Runs the `stack` command with these arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     let args: Vec<OsString> = args.into_iter().collect();
+    if let Some(code) = complete::answer(&args) {
+        return code;
+    }
     let cli = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
-        Err(usage) => return wrong_usage(&args, &usage),
+        Err(usage) => {
+            // Only now are the examples worth building.
+            let fuller = manual::with_examples(&program().1).try_get_matches_from(&args).err();
+            return wrong_usage(&args, &fuller.unwrap_or(usage));
+        }
     };
     cli.globals.color.apply();
     let output = Output::new(&args, &cli.globals);
     let mut context = Context::new(&cli.globals);
     let result = execute(&cli, &mut context);
     output.finish(result, context.opened())
+}
+
+/// The path that we were started by, and the name that we are installed under.
+fn program() -> (PathBuf, String) {
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("stack").to_owned();
+    (path, name)
 }
 
 fn execute(cli: &Cli, context: &mut Context) -> Result<Reply> {

@@ -1,1 +1,120 @@
-//! To be written.
+//! Help, man pages, completions, and the pages of the manual that a test can hold true.
+
+use regex::Regex;
+
+use crate::harness::{BIN, Repo, has, lacks};
+
+#[test]
+fn the_command_reference_is_current() {
+    assert!(
+        Repo::folder().stack("manual --markdown") == include_str!("../../docs/commands.md"),
+        "run: cargo run -q -- manual --markdown >docs/commands.md"
+    );
+}
+
+#[test]
+fn every_setting_is_documented() {
+    let src = format!("{}/src", env!("CARGO_MANIFEST_DIR"));
+    let keys = Repo::folder()
+        .sh(&format!("grep -rhoE '\"stack\\.[a-zA-Z.]+' {}", shell_words::quote(&src)));
+    has(&keys, "stack.trunk");
+    for key in keys.lines().map(|key| &key[1..]) {
+        let whole = if key.ends_with('.') { format!("`{key}NAME`") } else { format!("`{key}`") };
+        assert!(
+            include_str!("../../docs/settings.md").contains(&whole),
+            "docs/settings.md lacks {whole}"
+        );
+    }
+}
+
+/// `sh` blocks are run. So are the `$` lines of `console` blocks, which must print what follows them.
+#[test]
+fn the_tutorial_is_true() {
+    let blocks = Regex::new(r"(?s)```(sh|console)\n(.*?)```").unwrap();
+    let (mut script, mut expected) = ("exec 2>&1\n".to_owned(), String::new());
+    for block in blocks.captures_iter(include_str!("../../docs/tutorial.md")) {
+        if &block[1] == "sh" {
+            script += &format!("{{\n{}}} >/dev/null\n", &block[2]);
+            continue;
+        }
+        expected += &block[2];
+        for line in block[2].lines().filter(|line| line.starts_with("$ ")) {
+            script += &format!("printf '%s\\n' {}\n{}\n", shell_words::quote(line), &line[2..]);
+        }
+    }
+    has(&expected, "$ stack sync");
+    let ids = Regex::new(r"\b[0-9a-f]{7}\b").unwrap();
+    let printed = Repo::folder().sh(&script);
+    assert!(
+        ids.replace_all(&printed, "") == ids.replace_all(expected.trim_end(), ""),
+        "it now goes:\n{printed}"
+    );
+}
+
+#[test]
+fn help_and_man_pages_end_with_examples() {
+    let folder = Repo::folder();
+    for line in ["ticket move --help", "ticket move -h", "help ticket move"] {
+        has(&folder.stack(line), "Examples:\n  stack ticket move dashboard 2");
+    }
+    has(&folder.stack("amend --help"), "To reword");
+
+    folder.stack("manual man1 --dry-run");
+    assert!(!folder.exists("man1"));
+    folder.stack("manual man1");
+    has(&folder.read("man1/stack.1"), "stack\\-ticket(1)");
+    has(&folder.read("man1/stack-ticket-move.1"), ".SH EXAMPLES\nstack ticket move dashboard 2");
+    folder.write("file", "");
+    folder.refuses("manual file", "io");
+}
+
+/// What real bash offers at the end of `line`, with spaces between.
+fn offered(repo: &Repo, line: &str) -> String {
+    let script = r#"
+        read -ra COMP_WORDS <<<"$1|"
+        COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
+        word=${COMP_WORDS[COMP_CWORD]%|}
+        source <("${COMP_WORDS[0]}" completions bash)
+        [[ $(complete -p "${COMP_WORDS[0]}") =~ -F\ ([^ ]+) ]]
+        "${BASH_REMATCH[1]}" "${COMP_WORDS[0]}" "$word"
+        echo "${COMPREPLY[*]}""#;
+    let mut bash = repo.command("bash");
+    bash.args(["-c", script, "-", line]);
+    let ran = Repo::execute(bash);
+    assert_eq!(ran.err, "");
+    ran.out.trim_end().to_owned()
+}
+
+#[test]
+fn completion_offers_commands_and_the_names_in_a_plan() {
+    let repo = Repo::planned(&[2, 1]);
+    repo.sh("stack plan new Other; stack ticket add Far --plan other; stack plan use p
+             mkdir -p '.stack/skills/p;rm x'; touch '.stack/skills/p;rm x/SKILL.md'");
+    for (line, expected) in [
+        ("stack swi", "switch"),
+        ("stack submit --dra", "--draft"),
+        ("stack start ", "t1 t2"),
+        ("stack ticket add x --after t", "t1 t2"),
+        ("stack amend t1", "t1/1 t1/2"),
+        ("stack task done t2", "t2/1/1"),
+        ("stack plan use o", "other"),
+        ("stack status --plan o", "other"),
+        ("stack --plan other start ", "far"),
+        ("stack skills show p", "plan"),
+    ] {
+        assert_eq!(offered(&repo, line), expected, "{line}");
+    }
+    let outside = repo.at("..");
+    assert_eq!(offered(&outside, "stack start t"), "");
+    assert_eq!(offered(&outside, "stack -C work start t"), "t1 t2");
+}
+
+#[test]
+fn another_name_for_the_program_is_followed() {
+    let repo = Repo::planned(&[1]);
+    repo.sh(&format!("mkdir ../bin; ln -s {} ../bin/pstack", shell_words::quote(BIN)));
+    assert_eq!(offered(&repo, "pstack start "), "t1");
+    lacks(&repo.sh("pstack completions --help"), "(stack ");
+    repo.sh("pstack manual ../man1");
+    has(&repo.read("../man1/pstack-start.1"), "\npstack start");
+}

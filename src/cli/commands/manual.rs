@@ -1,13 +1,46 @@
-//! To be written.
+//! `stack manual`.
 
-use crate::cli::{Context, Reply};
-use crate::error::Result;
+use std::fs;
+use std::path::PathBuf;
+
+use serde_json::json;
+
+use crate::cli::reply::NextStep;
+use crate::cli::style::safe;
+use crate::cli::{Context, Reply, manual, program};
+use crate::error::{IoContext, Result};
+use crate::model::text::count;
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Args {}
+pub(in crate::cli) struct Args {
+    /// Where the pages go: a `man1` folder that `man` searches
+    #[arg(required_unless_present = "markdown")]
+    dir: Option<PathBuf>,
+    /// Print the whole command reference as markdown instead
+    #[arg(long, conflicts_with = "dir")]
+    markdown: bool,
+}
 
 impl Args {
-    pub fn run(&self, _: &Context) -> Result<Reply> {
-        todo!()
+    pub fn run(&self, cx: &Context) -> Result<Reply> {
+        let name = program().1;
+        let Some(dir) = &self.dir else {
+            let markdown = manual::markdown(&name);
+            return Ok(Reply::verbatim(&markdown, json!({ "markdown": markdown })));
+        };
+        let mut files = Vec::new();
+        for (file, page) in manual::man_pages(&name) {
+            let path = dir.join(file);
+            if !cx.globals.dry_run {
+                fs::create_dir_all(dir).and_then(|()| fs::write(&path, page)).at(&path)?;
+            }
+            files.push(path.display().to_string());
+        }
+        let line =
+            format!("Wrote {} to {}", count(files.len(), "man page"), safe(&dir.to_string_lossy()));
+        let first = std::path::absolute(dir.join(format!("{name}.1"))).at(dir)?;
+        let next =
+            NextStep::Command(format!("man {}", shell_words::quote(&first.to_string_lossy())));
+        Ok(Reply::change(vec![line], json!({ "files": files })).then(next))
     }
 }

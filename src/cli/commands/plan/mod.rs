@@ -29,7 +29,10 @@ pub(in crate::cli) enum Command {
     /// Show the whole plan
     Show,
     /// Make a plan the current one, for when no ticket's branch is checked out
-    Use { slug: String },
+    Use {
+        /// A plan from `stack plan list`
+        slug: String,
+    },
     /// Change the plan's own fields, or all of it in your editor
     Edit(fields::Edit),
     /// Record that the plan is agreed, and show the commands that it would run
