@@ -27,6 +27,7 @@ use crate::error::{Code, Error, Result};
 
 /// Runs the `stack` command with these arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
+    crate::sys::survive_file_size_limit();
     let args: Vec<OsString> = args.into_iter().collect();
     if let Some(code) = complete::answer(&args) {
         return code;
