@@ -73,6 +73,7 @@ impl Repo {
         if self.config()?.has_section("notes")
             || std::env::var_os("GIT_NOTES_REWRITE_REF").is_some()
         {
+            let _marker = self.announce(&["refs/notes"])?;
             let copy = self.git("notes").args(["copy", &format!("--for-rewrite={command}")]);
             copy.input(lines.as_bytes())?.attempt()?;
         }

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::Repo;
 use super::command::{Git, text};
+use super::locks::PACKED_REFS;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::{Branch, CommitId};
 use crate::progress::Progress;
@@ -57,6 +58,7 @@ impl Repo {
         verify: bool,
         progress: &dyn Progress,
     ) -> Result<PushReport> {
+        let marker = self.announce(&[&format!("refs/remotes/{remote}"), "config.lock"])?;
         let attempt = |options: &[&str]| {
             let leases = pushes.iter().map(|push| {
                 format!(
@@ -74,7 +76,7 @@ impl Repo {
                 .args(leases)
                 .args(["--", remote])
                 .args(pushes.iter().map(|push| format!("{0}:{0}", push.branch.full())));
-            transfer(git, &format!("Pushing to {remote}"), progress)
+            transfer(marker.watch(git)?, &format!("Pushing to {remote}"), progress)
                 .map(|done| report(&done, pushes, options.contains(&"--atomic")))
         };
         if !verify && let Some(failed) = self.upload_large_files(remote, pushes, progress)? {
@@ -152,7 +154,8 @@ impl Repo {
             remote,
             &refspec,
         ]);
-        match transfer(git, &format!("Deleting {branch} on {remote}"), progress)? {
+        let marker = self.announce_ref(&format!("refs/remotes/{remote}/{branch}"), true)?;
+        match transfer(marker.watch(git)?, &format!("Deleting {branch} on {remote}"), progress)? {
             done if done.succeeded => Ok(()),
             done => Err(Error::new(Code::PushFailed, done.stderr.trim(), "delete it on the forge")),
         }
@@ -194,7 +197,11 @@ impl Repo {
             .args(progress.is_attended().then_some("--progress"))
             .args(["--", remote])
             .args(refspecs);
-        fetched(transfer(git, &format!("Fetching from {remote}"), progress)?, remote).map(drop)
+        let tracking = format!("refs/remotes/{remote}");
+        let locks = [&tracking, "refs/tags", "shallow.lock", PACKED_REFS[0], PACKED_REFS[1]];
+        let marker = self.announce(&locks)?;
+        fetched(transfer(marker.watch(git)?, &format!("Fetching from {remote}"), progress)?, remote)
+            .map(drop)
     }
 }
 

@@ -158,14 +158,16 @@ impl Repo {
 
     /// Checks `head` out in a new worktree. The caller runs `post-checkout`, once it is unlocked.
     pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
-        let git =
-            self.git_with(self.home(), &["-c", &no_hooks()], "worktree").args(["add", "--quiet"]);
+        let marker = self.announce_new_worktree(root)?;
+        let git = self.git_with(self.home(), &["-c", &no_hooks()], "worktree");
+        let git = marker.watch(git.args(["add", "--quiet", "--no-checkout"]))?;
         match head {
             Head::Branch(branch) => git.arg("--").arg(root).arg(&**branch),
             Head::Detached(id) => git.args(["--detach", "--"]).arg(root).arg(id.to_string()),
         }
-        .run()
-        .map(drop)
+        .run()?;
+        drop(marker);
+        self.fill_worktree(root).inspect_err(|_| drop(self.remove_worktree(root, true)))
     }
 
     /// Checks out every file in a worktree that began as a sparse checkout.
@@ -181,7 +183,11 @@ impl Repo {
         let git = Git::in_git_dir(self.common_dir(), &[], "worktree")
             .arg("remove")
             .args(force.then_some("--force"));
-        git.arg("--").arg(root).run().map(drop)
+        let git = git.env("GIT_OPTIONAL_LOCKS", "0").arg("--").arg(root);
+        match if force { None } else { self.announce_removal(root)? } {
+            Some(marker) => marker.watch(git)?.run().map(drop),
+            None => git.run().map(drop),
+        }
     }
 
     /// Whether git ignores this untracked path.
