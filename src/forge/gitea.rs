@@ -6,7 +6,7 @@ use ureq::http;
 use super::http::Client;
 use super::pulls::Pulls;
 use super::reply::Reply;
-use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, fields, once};
+use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, fields, issues, once};
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber};
 
@@ -48,6 +48,14 @@ impl Forge for Gitea<'_> {
 
     fn repository(&self) -> String {
         self.client().site.web()
+    }
+
+    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
+    where
+        Self: 'a,
+    {
+        let limit = self.body_limit();
+        Box::new(issues::Gitea::new(self.0, limit))
     }
 
     /// It states none, so this is close to GitHub's.

@@ -1,12 +1,12 @@
 //! GitHub and GitHub Enterprise Server.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use ureq::http;
 
 use super::http::{Client, encode};
 use super::pulls::Pulls;
 use super::reply::{Reply, items, text};
-use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, once, verdict};
+use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, issues, once, verdict};
 use crate::error::{Code, Error, Result};
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
 
@@ -26,20 +26,8 @@ impl Github<'_> {
             "mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
         );
         let id = review.node.as_ref().ok_or_else(|| client.garbled())?;
-        let body = json!({ "query": query, "variables": { "id": id } });
-        let reply = client.send(http::Method::POST, &client.site.graphql(), Some(&body))?;
-        // GraphQL fails with a 200.
-        match items(&reply.json["errors"]).first().map(|error| text(&error["type"])) {
-            None => client.accept(reply).map(drop),
-            Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
-                Err(client.refusal(&Reply { status: 403, ..reply }))
-            }
-            Some("RATE_LIMITED") => Err(Error {
-                code: Code::ForgeUnavailable,
-                ..client.refused(&reply, "try again within the hour")
-            }),
-            Some(_) => Err(client.refused(&reply, "change the draft state on the forge")),
-        }
+        graphql(client, &query, json!({ "id": id }), "change the draft state on the forge")
+            .map(drop)
     }
 
     fn refusal(&self, reply: &Reply) -> Error {
@@ -75,6 +63,24 @@ impl Github<'_> {
     }
 }
 
+/// The `data` of a GraphQL request. `hint` is for a refusal that has no better one.
+pub(super) fn graphql(client: &Client, query: &str, variables: Value, hint: &str) -> Result<Value> {
+    let body = json!({ "query": query, "variables": variables });
+    let reply = client.send(http::Method::POST, &client.site.graphql(), Some(&body))?;
+    // GraphQL fails with a 200.
+    match items(&reply.json["errors"]).first().map(|error| text(&error["type"])) {
+        None => Ok(client.accept(reply)?["data"].take()),
+        Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
+            Err(client.refusal(&Reply { status: 403, ..reply }))
+        }
+        Some("RATE_LIMITED") => Err(Error {
+            code: Code::ForgeUnavailable,
+            ..client.refused(&reply, "try again within the hour")
+        }),
+        Some(_) => Err(client.refused(&reply, hint)),
+    }
+}
+
 /// By whole words, since a branch's or a check's name may have `stack` in it.
 fn is_about_native_stack(reply: &Reply) -> bool {
     let mut words = reply.words.split([' ', '.', ',', ':']).map(str::to_lowercase);
@@ -88,6 +94,14 @@ impl Forge for Github<'_> {
 
     fn repository(&self) -> String {
         self.client().site.web()
+    }
+
+    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
+    where
+        Self: 'a,
+    {
+        let limit = self.body_limit();
+        Box::new(issues::Github::new(self.0, limit))
     }
 
     fn body_limit(&self) -> usize {

@@ -8,7 +8,7 @@ use ureq::http;
 use super::http::{Client, encode};
 use super::reply::{Reply, items, text};
 use super::{
-    Forge, Kind, Merging, Method, NewReview, Review, Update, draft, fields, once, verdict,
+    Forge, Kind, Merging, Method, NewReview, Review, Update, draft, fields, issues, once, verdict,
 };
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
@@ -166,6 +166,14 @@ impl Forge for Gitlab<'_> {
 
     fn repository(&self) -> String {
         self.client.site.web()
+    }
+
+    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
+    where
+        Self: 'a,
+    {
+        let limit = self.body_limit();
+        Box::new(issues::Gitlab::new(self.client, limit))
     }
 
     fn body_limit(&self) -> usize {

@@ -12,6 +12,7 @@ use super::reply::{self, Reply};
 use super::site::{self, Site};
 use super::token::{self, Token};
 use crate::error::{Code, Error, Result};
+use crate::fault;
 use crate::progress::Progress;
 
 const RETRIES: u32 = 3;
@@ -64,6 +65,23 @@ impl<'a> Client<'a> {
     /// Sends a request that is safe to repeat. A 4xx is a reply like any other.
     pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
         persist(|| self.send_once(&method, url, body))
+    }
+
+    /// Like [`Self::get`], but `None` where there is no such thing, or no such feature.
+    pub fn find(&self, url: &str) -> Result<Option<Value>> {
+        let reply = self.send(Method::GET, url, None)?;
+        (!reply.is_absent()).then(|| self.accept(reply)).transpose()
+    }
+
+    /// Sends a request that must take effect, and is safe to repeat.
+    pub fn write(&self, method: Method, url: &str, body: &Value) -> Result<Value> {
+        self.accept(self.send(method, url, Some(body))?)
+    }
+
+    /// Deletes what may be gone already.
+    pub fn delete(&self, url: &str) -> Result<()> {
+        let reply = self.send(Method::DELETE, url, None)?;
+        if reply.is_absent() { Ok(()) } else { self.accept(reply).map(drop) }
     }
 
     /// Every item of a list, which is each page's body or its field `field`.
@@ -120,6 +138,9 @@ impl<'a> Client<'a> {
                 let target = target.filter(|_| keeps_method && redirects <= MOST_REDIRECTS);
                 url = self.resolve(&url, target.ok_or_else(|| self.misdirected())?)?;
             } else {
+                if method != Method::GET && reply.is_success() && url != self.site.graphql() {
+                    fault::point("forge-write");
+                }
                 return Ok(reply);
             }
         }
@@ -231,15 +252,25 @@ impl<'a> Client<'a> {
                 "did not answer in time: the request timed out",
                 "try again, or raise `stack.forgeTimeout`",
             ),
-            _ => self.unavailable(
-                &format!("could not be reached: {}", self.scrub(&cause.to_string())),
-                "check the network and `stack.forgeUrl`, then try again",
-            ),
+            _ => {
+                let why = self.scrub(&cause.to_string());
+                self.unavailable(&format!("could not be reached: {why}"), unreachable_hint(&why))
+            }
         })
     }
 
     fn unavailable(&self, what: &str, hint: &str) -> Error {
         Error::new(Code::ForgeUnavailable, format!("{} {what}", self.site.host()), hint)
+    }
+}
+
+/// By its words, since a failed handshake can come wrapped in an I/O error.
+fn unreachable_hint(why: &str) -> &'static str {
+    if why.to_lowercase().contains("certificate") {
+        "if a private CA signed its certificate, install that CA, or on Linux set `SSL_CERT_FILE` \
+         to its PEM file"
+    } else {
+        "check the network and `stack.forgeUrl`, then try again"
     }
 }
 

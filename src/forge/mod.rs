@@ -1,4 +1,5 @@
-//! Pull and merge requests on GitHub, GitLab and Gitea or Forgejo, behind one trait.
+//! Pull and merge requests on GitHub, GitLab and Gitea or Forgejo, behind one trait, and their
+//! issues behind another.
 
 mod draft;
 mod fields;
@@ -6,6 +7,7 @@ mod gitea;
 mod github;
 mod gitlab;
 mod http;
+pub(crate) mod issues;
 mod once;
 mod pulls;
 mod remote;
@@ -152,4 +154,9 @@ pub(crate) trait Forge {
 
     /// Merges the review, but only if its head is `head`. It never deletes the branch.
     fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging>;
+
+    /// The same repository's issues.
+    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
+    where
+        Self: 'a;
 }

@@ -1,4 +1,4 @@
-//! Opening and merging must happen once. When a reply is lost, look before asking again.
+//! Opening, posting and merging must happen once. When a reply is lost, look before asking again.
 
 use serde_json::Value;
 use ureq::http;
@@ -29,6 +29,31 @@ pub(super) fn create(
         };
         forge.find_open(new.head)?.ok_or(failure)
     })
+}
+
+/// Sends a request that may not be repeated blindly. After a failure, `look` finds what it would
+/// have made, if it did. A refusal comes back as the inner error.
+pub(super) fn send(
+    client: &Client,
+    (verb, url, body): (http::Method, &str, &Value),
+    look: impl Fn() -> Result<Option<Value>>,
+) -> Result<Result<Value, Reply>> {
+    persist(|| match client.send_once(&verb, url, Some(body)) {
+        Ok(reply) if reply.is_success() => Ok(Ok(reply.json)),
+        Ok(reply) => Ok(Err(reply)),
+        Err(unsure @ Failure::Unsure(_)) => look()?.map(Ok).ok_or(unsure),
+        Err(other) => Err(other),
+    })
+}
+
+/// [`send`] for a POST whose refusal is an error.
+pub(super) fn post(
+    client: &Client,
+    url: &str,
+    body: &Value,
+    look: impl Fn() -> Result<Option<Value>>,
+) -> Result<Value> {
+    send(client, (http::Method::POST, url, body), look)?.map_err(|reply| client.refusal(&reply))
 }
 
 fn not_created(client: &Client, new: &NewReview, reply: &Reply) -> Error {

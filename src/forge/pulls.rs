@@ -133,6 +133,6 @@ impl Pulls<'_> {
     }
 }
 
-fn owner(repository: &str) -> &str {
+pub(super) fn owner(repository: &str) -> &str {
     repository.split('/').next().unwrap_or_default()
 }

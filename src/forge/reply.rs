@@ -21,6 +21,10 @@ impl Reply {
         (200..300).contains(&self.status)
     }
 
+    pub fn is_absent(&self) -> bool {
+        matches!(self.status, 404 | 410)
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }

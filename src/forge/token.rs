@@ -90,7 +90,7 @@ impl Token {
 pub(super) fn needed(kind: Kind) -> &'static str {
     match kind {
         Kind::Github => {
-            "a token with the `repo` scope, or with permission to write Pull requests and \
+            "a token with the `repo` scope, or with permission to write Pull requests, Issues and \
              Contents and to read Checks and Commit statuses"
         }
         Kind::Gitlab => "a token with the `api` scope and the Developer role or higher",

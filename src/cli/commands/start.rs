@@ -11,7 +11,7 @@ use crate::ops::StartOptions;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
-    /// [default: the first that is ready]
+    /// A position, a slug, or its issue as '#N' [default: the first that is ready]
     ticket: Option<String>,
     /// Check the branch out in a new worktree there, and leave this one alone
     #[arg(long, value_name = "DIR")]
@@ -27,7 +27,7 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let options = StartOptions {
-            ticket: self.ticket.clone(),
+            ticket: cx.workspace()?.ticket_selector(self.ticket.as_deref())?,
             worktree: self.worktree.clone(),
             base: self.base.clone(),
             force: self.force,

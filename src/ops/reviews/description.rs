@@ -2,8 +2,12 @@
 
 use serde::Serialize;
 
+use crate::error::Result;
+use crate::forge::issues::IssueNumber;
 use crate::model::text::one_line;
 use crate::model::{Check, TaskStatus};
+use crate::ops::Workspace;
+use crate::ops::epics::prose::{plain, unkeyed};
 use crate::ops::survey::Stack;
 
 #[derive(Debug, Serialize)]
@@ -13,15 +17,36 @@ pub(in crate::ops) struct Description {
     pub body: String,
 }
 
+impl Workspace {
+    pub(in crate::ops) fn describe_review(
+        &self,
+        stack: &Stack,
+        index: usize,
+    ) -> Result<Description> {
+        let plan = &stack.plan;
+        Ok(compose(stack, index, &self.passed_checks(plan, index)?, self.issue_of(plan, index)?))
+    }
+}
+
 /// Describes the ticket. `passed` are the checks that have passed on its tip.
 ///
 /// The map of the stack comes first, so that it survives where a forge's limit cuts the rest. It
 /// has no statuses, which would mean an edit to every review whenever one moved.
 pub(in crate::ops) fn describe(stack: &Stack, index: usize, passed: &[&Check]) -> Description {
+    compose(stack, index, passed, None)
+}
+
+fn compose(
+    stack: &Stack,
+    index: usize,
+    passed: &[&Check],
+    issue: Option<IssueNumber>,
+) -> Description {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     let checkbox =
         |ticked: bool, text: String| format!("- [{}] {text}", if ticked { 'x' } else { ' ' });
     let mut blocks = vec![plain(&plan.intent)];
+    blocks.extend(issue.map(|issue| format!("Closes {issue}")));
     let mut section = |heading: String, lines: Vec<String>| {
         blocks.push(heading);
         blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
@@ -60,21 +85,5 @@ pub(in crate::ops) fn describe(stack: &Stack, index: usize, passed: &[&Check]) -
             plan.closed_decisions.iter().map(|text| format!("- {}", plain(text))).collect(),
         );
     }
-    Description { title: one_line(&ticket.name), body: blocks.join("\n\n") + "\n" }
-}
-
-/// `text` on one line, as markdown that shows it as it is and mentions nobody.
-fn plain(text: &str) -> String {
-    let mut escaped = String::new();
-    let mut at_start = true;
-    for c in one_line(text).chars() {
-        if "\\`*_[]<>&#|~$".contains(c) || (at_start && "-+.)=/".contains(c)) {
-            escaped.push('\\');
-        }
-        escaped.push(c);
-        // Forges find mentions after undoing escapes, but not across a word joiner.
-        escaped.extend((c == '@').then_some('\u{2060}'));
-        at_start &= c.is_ascii_digit();
-    }
-    escaped
+    Description { title: unkeyed(&one_line(&ticket.name)), body: blocks.join("\n\n") + "\n" }
 }

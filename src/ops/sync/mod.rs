@@ -72,7 +72,9 @@ impl Workspace {
             orders.report.approved = self.mark_approved(&mut edit)?;
         }
         orders.retarget = edit.stack.plan.live_tickets().collect();
-        Ok(self.rewrite(edit, orders)?.map(|(_, report)| report))
+        let outcome = self.rewrite(edit, orders)?.map(|(_, report)| report);
+        self.close_merged_issues(&before.plan)?;
+        Ok(outcome)
     }
 
     fn fast_forward(

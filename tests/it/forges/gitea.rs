@@ -1,29 +1,35 @@
 //! What people do on the real Gitea, through its API.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::gitea_server::{Server, wait_for};
-use super::{NAME, OWNER, REVIEWER, Seen};
+use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, Seen};
 use crate::harness::Repo;
 
 pub struct Gitea {
     pub server: Server,
     /// The test's home, to run git in.
     home: Repo,
+    /// The tokens of the users that were made on demand.
+    guests: RefCell<HashMap<String, String>>,
 }
 
-fn text(value: &Value) -> String {
+pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-fn in_repository(path: &str) -> String {
+pub fn in_repository(path: &str) -> String {
     format!("/repos/{OWNER}/{NAME}{path}")
 }
 
 impl Gitea {
     /// Starts a server with an empty repository, and lets git in `repo`'s home push to it.
     pub fn start(repo: &Repo) -> Option<Self> {
-        let gitea = Self { server: Server::start()?, home: repo.at("..") };
+        let gitea =
+            Self { server: Server::start()?, home: repo.at(".."), guests: RefCell::default() };
         let Server { url, author, .. } = &gitea.server;
         repo.sh(&format!(
             "git config --global http.{url}/.extraHeader 'Authorization: token {author}'"
@@ -36,11 +42,26 @@ impl Gitea {
         Some(gitea)
     }
 
+    pub fn token_of(&self, who: &str) -> String {
+        let add = || {
+            let token = self.server.add_user(who);
+            if who == READER {
+                self.ask("PUT", &format!("/collaborators/{who}"), json!({"permission": "read"}));
+            }
+            token
+        };
+        match who {
+            AUTHOR => self.server.author.clone(),
+            REVIEWER => self.server.reviewer.clone(),
+            _ => self.guests.borrow_mut().entry(who.into()).or_insert_with(add).clone(),
+        }
+    }
+
     pub fn remote(&self, owner: &str) -> String {
         format!("{}/{owner}/{NAME}.git", self.server.url)
     }
 
-    fn call(&self, token: &str, method: &str, path: &str, body: Value) -> Value {
+    pub fn call(&self, token: &str, method: &str, path: &str, body: Value) -> Value {
         let body = if body.is_null() { String::new() } else { body.to_string() };
         let (status, reply) = self.server.send(token, method, path, body).unwrap();
         assert!(status < 300, "{method} {path}: {status} {reply}");
@@ -52,7 +73,7 @@ impl Gitea {
         self.call(&self.server.author, method, &in_repository(path), body)
     }
 
-    fn get(&self, path: &str) -> Value {
+    pub fn get(&self, path: &str) -> Value {
         self.ask("GET", path, Value::Null)
     }
 

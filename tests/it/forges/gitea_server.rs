@@ -126,7 +126,7 @@ impl Server {
     }
 
     /// Returns the user's token.
-    fn add_user(&self, name: &str) -> String {
+    pub fn add_user(&self, name: &str) -> String {
         let said = self.run(&format!(
             "admin user create --username {name} --email {name}@example.test --random-password \
              --must-change-password=false --access-token"

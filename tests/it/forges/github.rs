@@ -4,10 +4,17 @@ use serde_json::{Value, json};
 
 use super::model::{Model, Refusal, Review, State, Verdict, add};
 use super::wire::{Call, Reply, TIME};
-use super::{AUTHOR, NAME, OWNER, REVIEWER, routes};
+use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, github_issues, routes};
 
 pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
     let missing = || Reply::error(404, "Not Found");
+    // A pull request is labelled as an issue.
+    if let Some((route, args)) = routes::find(routes::GITHUB_ISSUES, call)?
+        && args[..2] == [OWNER, NAME]
+        && !(route == "label" && model.find(args[2]).is_some())
+    {
+        return github_issues::answer(model, call, route, &args[2..]);
+    }
     let (route, n) = match routes::resolve(routes::GITHUB, call)? {
         ("graphql", _) => return Ok(Reply::new(200, graphql(model, call))),
         (_, args) if args[..2] != [OWNER, NAME] => return Err(missing()),
@@ -118,6 +125,9 @@ fn merge(model: &mut Model, call: &Call, n: u64) -> Result<Reply, Reply> {
 
 /// GraphQL reports its errors with status 200.
 fn graphql(model: &mut Model, call: &Call) -> Value {
+    if let Some(answer) = github_issues::query(model, call) {
+        return answer;
+    }
     let error = |message| json!({"data": null, "errors": [{"message": message}]});
     let query = call.text("query").unwrap_or_default();
     let mutations = [("markPullRequestReadyForReview", false), ("convertPullRequestToDraft", true)];
@@ -191,8 +201,9 @@ fn verdicts(model: &Model, n: u64) -> Vec<Value> {
     comments.chain(verdicts).zip(1..).map(entry).collect()
 }
 
-fn user(login: &str) -> Value {
-    let id = [OWNER, AUTHOR, REVIEWER].iter().position(|known| *known == login).unwrap_or(3) + 1;
+pub fn user(login: &str) -> Value {
+    let id =
+        [OWNER, AUTHOR, REVIEWER, READER].iter().position(|known| *known == login).unwrap_or(4) + 1;
     json!({"login": login, "id": id, "type": "User"})
 }
 

@@ -4,12 +4,20 @@ use serde_json::{Value, json};
 
 use super::model::{Model, Refusal, Review, State, Verdict, add};
 use super::wire::{Call, Reply, TIME};
-use super::{AUTHOR, NAME, OWNER, REVIEWER, routes};
+use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, STRANGER, gitlab_issues, routes};
 
-const USERS: [(&str, u64); 2] = [(AUTHOR, 11), (REVIEWER, 12)];
+pub const USERS: [(&str, u64); 4] = [(AUTHOR, 11), (REVIEWER, 12), (READER, 13), (STRANGER, 14)];
 
 pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
+    if let Some((route, args)) = routes::find(routes::GITLAB_ISSUES, call)?
+        && args[0] == format!("{OWNER}%2F{NAME}")
+    {
+        return gitlab_issues::answer(model, call, route, &args[1..]);
+    }
     let (route, args) = routes::resolve(routes::GITLAB, call)?;
+    if route == "me" {
+        return Ok(Reply::new(200, user(model.issues.caller())));
+    }
     if route == "users" {
         let wanted = call.param("username");
         let found = USERS.iter().filter(|(name, _)| wanted.is_none_or(|it| it == *name));
@@ -150,7 +158,7 @@ fn merge_status(model: &Model, review: &Review) -> &'static str {
     }
 }
 
-fn project_id(owner: &str) -> u64 {
+pub fn project_id(owner: &str) -> u64 {
     match owner {
         OWNER => 41,
         AUTHOR => 42,
@@ -167,7 +175,7 @@ fn project(model: &Model, owner: &str) -> Value {
     })
 }
 
-fn user(name: &str) -> Value {
+pub fn user(name: &str) -> Value {
     let id = USERS.iter().find(|(known, _)| *known == name).map(|(_, id)| id);
     json!({"id": id, "username": name, "name": name, "state": "active"})
 }

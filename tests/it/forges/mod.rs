@@ -4,8 +4,12 @@ mod bare;
 mod gitea;
 mod gitea_server;
 mod github;
+mod github_issues;
 mod gitlab;
+mod gitlab_issues;
+mod issues;
 mod model;
+mod people;
 mod routes;
 mod server;
 mod wire;
@@ -14,6 +18,7 @@ use std::sync::MutexGuard;
 
 use crate::harness::{Repo, SHARED};
 use gitea::Gitea;
+pub use issues::SeenIssue;
 use model::{Model, State, Verdict};
 pub use server::Fault;
 use server::{Fake, Rule};
@@ -22,7 +27,13 @@ use server::{Fake, Rule};
 const OWNER: &str = "acme";
 const NAME: &str = "shop";
 const AUTHOR: &str = "author";
-const REVIEWER: &str = "reviewer";
+/// Who may also push.
+pub const REVIEWER: &str = "reviewer";
+/// Who belongs to the project, and may not push.
+pub const READER: &str = "reader";
+pub const STRANGER: &str = "stranger";
+/// Who a workflow's own token belongs to on GitHub.
+pub const WORKFLOW: &str = "github-actions[bot]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Which {
@@ -165,15 +176,19 @@ impl Host {
 
     /// A teammate's clone at `../other`, fetched just now.
     pub fn clone_beside(&self, repo: &Repo) -> Repo {
+        self.clone_to(repo, "../other")
+    }
+
+    pub fn clone_to(&self, repo: &Repo, path: &str) -> Repo {
         repo.sh(&format!(
-            "test -d ../other || git clone -q --template= '{}' ../other
-             git -C ../other fetch -qp
-             git -C ../other config stack.forge \"$(git config stack.forge)\"
-             git -C ../other config stack.forgeUrl {}",
+            "test -d {path} || git clone -q --template= '{}' {path}
+             git -C {path} fetch -qp
+             git -C {path} config stack.forge \"$(git config stack.forge)\"
+             git -C {path} config stack.forgeUrl {}",
             self.remote(OWNER),
             self.url()
         ));
-        repo.at("../other")
+        repo.at(path)
     }
 
     /// Makes GitLab's project fast-forward only. The others rebase as they are.

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::bare::Bare;
+use super::issues::Issues;
 use super::{AUTHOR, NAME, OWNER, REVIEWER, Seen, Which};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -97,12 +98,23 @@ pub struct Model {
     pub padding: u64,
     pub merge_delay: usize,
     pub fast_forward: bool,
+    pub issues: Issues,
 }
 
 impl Model {
     pub fn new(which: Which, url: String, home: PathBuf) -> Self {
-        let (reviews, checks) = Default::default();
-        Self { which, url, home, reviews, checks, padding: 0, merge_delay: 0, fast_forward: false }
+        let (reviews, checks, issues) = Default::default();
+        Self {
+            which,
+            url,
+            home,
+            reviews,
+            checks,
+            padding: 0,
+            merge_delay: 0,
+            fast_forward: false,
+            issues,
+        }
     }
 
     pub fn bare(&self, owner: &str) -> Bare {

@@ -25,6 +25,7 @@ pub const GITHUB: &[Route] = &[
 
 #[rustfmt::skip]
 pub const GITLAB: &[Route] = &[
+    ("me", "GET /api/v4/user", ""),
     ("users", "GET /api/v4/users", "username page per_page"),
     ("project", "GET /api/v4/projects/*", ""),
     ("list", "GET /api/v4/projects/*/merge_requests", "state source_branch target_branch page per_page"),
@@ -35,10 +36,54 @@ pub const GITLAB: &[Route] = &[
     ("merge", "PUT /api/v4/projects/*/merge_requests/*/merge", "sha squash:bool should_remove_source_branch:bool"),
 ];
 
-/// The route's name, and what stood for each `*`.
-pub fn resolve<'a>(table: &[Route], call: &'a Call) -> Result<(&'static str, Vec<&'a str>), Reply> {
-    let request = format!("{} {}", call.method, call.url.path());
-    let refuse = |status, why: &str| Reply::error(status, &format!("{request}: {why}"));
+#[rustfmt::skip]
+pub const GITHUB_ISSUES: &[Route] = &[
+    ("issues", "GET /api/v3/repos/*/*/issues", "state labels since page per_page"),
+    ("open", "POST /api/v3/repos/*/*/issues", "!title body"),
+    ("read", "GET /api/v3/repos/*/*/issues/*", ""),
+    ("edit", "PATCH /api/v3/repos/*/*/issues/*", "title body state state_reason"),
+    ("label", "POST /api/v3/repos/*/*/issues/*/labels", "labels:list"),
+    ("unlabel", "DELETE /api/v3/repos/*/*/issues/*/labels/*", ""),
+    ("events", "GET /api/v3/repos/*/*/issues/*/events", "page per_page"),
+    ("comments", "GET /api/v3/repos/*/*/issues/*/comments", "page per_page"),
+    ("comment", "POST /api/v3/repos/*/*/issues/*/comments", "!body"),
+    ("edit-comment", "PATCH /api/v3/repos/*/*/issues/comments/*", "!body"),
+    ("blockers", "GET /api/v3/repos/*/*/issues/*/dependencies/blocked_by", "page per_page"),
+    ("block", "POST /api/v3/repos/*/*/issues/*/dependencies/blocked_by", "!issue_id:number"),
+    ("unblock", "DELETE /api/v3/repos/*/*/issues/*/dependencies/blocked_by/*", ""),
+    ("children", "GET /api/v3/repos/*/*/issues/*/sub_issues", "page per_page"),
+    ("nest", "POST /api/v3/repos/*/*/issues/*/sub_issues", "!sub_issue_id:number"),
+    ("permission", "GET /api/v3/repos/*/*/collaborators/*/permission", ""),
+];
+
+#[rustfmt::skip]
+pub const GITLAB_ISSUES: &[Route] = &[
+    ("issues", "GET /api/v4/projects/*/issues", "state labels updated_after page per_page"),
+    ("open", "POST /api/v4/projects/*/issues", "!title description"),
+    ("read", "GET /api/v4/projects/*/issues/*", ""),
+    ("edit", "PUT /api/v4/projects/*/issues/*", "title description state_event add_labels remove_labels"),
+    ("events", "GET /api/v4/projects/*/issues/*/resource_label_events", "page per_page"),
+    ("notes", "GET /api/v4/projects/*/issues/*/notes", "page per_page"),
+    ("note", "POST /api/v4/projects/*/issues/*/notes", "!body"),
+    ("edit-note", "PUT /api/v4/projects/*/issues/*/notes/*", "body"),
+    ("links", "GET /api/v4/projects/*/issues/*/links", ""),
+    ("link", "POST /api/v4/projects/*/issues/*/links", "!target_project_id !target_issue_iid:number link_type"),
+    ("unlink", "DELETE /api/v4/projects/*/issues/*/links/*", ""),
+    ("member", "GET /api/v4/projects/*/members/all/*", ""),
+];
+
+/// A route's name, and what stood for each `*`.
+type Match<'a> = (&'static str, Vec<&'a str>);
+
+fn refuse(call: &Call, status: u16, why: &str) -> Reply {
+    Reply::error(status, &format!("{} {}: {why}", call.method, call.url.path()))
+}
+
+pub fn resolve<'a>(table: &[Route], call: &'a Call) -> Result<Match<'a>, Reply> {
+    find(table, call)?.ok_or_else(|| refuse(call, 404, "the fake has no such route"))
+}
+
+pub fn find<'a>(table: &[Route], call: &'a Call) -> Result<Option<Match<'a>>, Reply> {
     let parts: Vec<_> = call.url.path().split('/').collect();
     for (name, pattern, fields) in table {
         let (method, path) = pattern.split_once(' ').unwrap();
@@ -47,12 +92,12 @@ pub fn resolve<'a>(table: &[Route], call: &'a Call) -> Result<(&'static str, Vec
             && path.split('/').count() == parts.len()
             && pairs().all(|(want, got)| want == "*" || want == got)
         {
-            check(fields, call).map_err(|why| refuse(400, &why))?;
+            check(fields, call).map_err(|why| refuse(call, 400, &why))?;
             let wild = pairs().filter(|(want, _)| *want == "*");
-            return Ok((name, wild.map(|(_, got)| got).collect()));
+            return Ok(Some((name, wild.map(|(_, got)| got).collect())));
         }
     }
-    Err(refuse(404, "the fake has no such route"))
+    Ok(None)
 }
 
 fn check(fields: &str, call: &Call) -> Result<(), String> {
@@ -63,7 +108,7 @@ fn check(fields: &str, call: &Call) -> Result<(), String> {
     if let Some(key) = call.query.keys().find(|key| call.method != "GET" || kind(key).is_none()) {
         return Err(format!("unknown query parameter {key}"));
     }
-    if call.method == "GET" {
+    if call.method == "GET" || call.method == "DELETE" {
         return Ok(());
     }
     for (key, value) in call.body.as_object().ok_or("the body is not sent as a JSON object")? {

@@ -1,0 +1,139 @@
+//! Work on a published plan: starting a ticket by its issue, and closing the issue at its merge.
+
+use super::marker::{self, Key};
+use super::{Record, pages, require_issue};
+use crate::error::{Code, Error, Result};
+use crate::forge::issues::{Change, IssueNumber, Tracker};
+use crate::model::{Plan, ReviewState};
+use crate::ops::Workspace;
+use crate::ops::survey::Stack;
+use crate::store::Shelf;
+
+/// The tickets that are in trunk, or whose review has been merged into any branch.
+pub(super) fn merged(stack: &Stack) -> Vec<usize> {
+    let is_merged = |&index: &usize| {
+        stack.plan.tickets[index].merged
+            || stack.sighting(index).is_some_and(|seen| seen.state == ReviewState::Merged)
+    };
+    (0..stack.plan.tickets.len()).filter(is_merged).collect()
+}
+
+impl Workspace {
+    /// Turns `#N` into the slug of that issue's ticket, and makes its plan the one that the command
+    /// is about. Any other selector is returned as it is.
+    pub(crate) fn ticket_selector(&self, selector: Option<&str>) -> Result<Option<String>> {
+        let Some(number) = selector.filter(|selector| selector.starts_with('#')) else {
+            return Ok(selector.map(str::to_owned));
+        };
+        let number: IssueNumber = number.parse()?;
+        let tracker = self.tracker()?;
+        let issue = require_issue(&*tracker, number)?;
+        let refusal = |what: String, hint: &str| {
+            Error::new(Code::NotFound, format!("issue {number} {what}"), hint)
+        };
+        let marker = marker::of_issue(&*tracker, &issue, |_| true)?.ok_or_else(|| {
+            refusal(
+                "is not from a plan".into(),
+                "`stack plan publish` opens an issue for each ticket",
+            )
+        })?;
+        let Key::Ticket(id) = marker.key else {
+            let what = if marker.key == Key::Epic {
+                "an epic"
+            } else {
+                "a person's check of the finished work"
+            };
+            return Err(refusal(
+                format!("is {what}, and has no ticket"),
+                "start one of the epic's other issues",
+            ));
+        };
+        let plan = self.store.plan(marker.plan)?;
+        let (index, plan) = plan.and_then(|plan| Some((plan.index_of(id)?, plan))).ok_or_else(|| {
+            refusal(
+                format!("is a ticket of plan {}, and this clone lacks it", marker.slug),
+                &format!("`stack plan pull {}` fetches it, once its author has run `stack plan push`", marker.slug),
+            )
+        })?;
+        if self.is_plan_named() && self.plan_id()? != plan.id {
+            return Err(refusal(format!("belongs to plan {}", plan.slug), "leave `--plan` out"));
+        }
+        if !issue.is_open {
+            self.warn(format!("issue {number} is closed"));
+        }
+        self.subject.set(Some(plan.id));
+        if self.issue_of(&plan, index)? != Some(number) {
+            self.learn_issues(&*tracker, &plan)?;
+        }
+        Ok(Some(plan.tickets[index].slug.to_string()))
+    }
+
+    fn learn_issues(&self, tracker: &dyn Tracker, plan: &Plan) -> Result<()> {
+        self.keep_epic_record(plan, &self.find_issues(tracker, plan)?.record)
+    }
+
+    /// Looks for the issues of a shared plan, which another clone may have published. Reviews do
+    /// without them if that fails.
+    pub(in crate::ops) fn learn_shared_issues(&self, plan: &Plan) -> Result<()> {
+        let known = self.epic_record(plan)?.unwrap_or_default().tickets;
+        let lacks = plan.live_tickets().any(|index| !known.contains_key(&plan.tickets[index].id));
+        let share = self.store.record::<serde::de::IgnoredAny>(Shelf::Shares, &plan.id.to_string());
+        if lacks
+            && share?.is_some()
+            && let Err(error) =
+                self.tracker().and_then(|tracker| self.learn_issues(&*tracker, plan))
+        {
+            self.warn(format!("could not look for the plan's issues: {error}"));
+        }
+        Ok(())
+    }
+
+    /// Closes the issues of merged tickets, which a forge does only for a merge into its default
+    /// branch. A failure is a warning, and the next call tries again.
+    pub(in crate::ops) fn close_merged_issues(&self, plan: &Plan) -> Result<()> {
+        let Some(mut record) = self.epic_record(plan)?.filter(|_| !self.dry_run) else {
+            return Ok(());
+        };
+        let stack = self.survey(plan.id)?;
+        for id in merged(&stack).into_iter().map(|index| stack.plan.tickets[index].id) {
+            let Some(&number) = record.tickets.get(&id).filter(|_| !record.closed.contains(&id))
+            else {
+                continue;
+            };
+            if let Err(error) = self.tracker().and_then(|tracker| close(&*tracker, &record, number))
+            {
+                self.warn(format!(
+                    "issue {number} was not closed, and `stack sync` will try again: {error}; {}",
+                    error.hint
+                ));
+                break;
+            }
+            record.closed.push(id);
+            self.keep_epic_record(plan, &record)?;
+        }
+        Ok(())
+    }
+}
+
+/// Closes the issue, and ticks it in the epic's task list.
+fn close(tracker: &dyn Tracker, record: &Record, number: IssueNumber) -> Result<()> {
+    // The remote may have been pointed at another repository, whose numbers mean other issues.
+    if tracker.repository() != record.repository {
+        return Err(Error::new(
+            Code::NoForge,
+            format!("the plan was published on {}", record.repository),
+            "`stack plan publish` finds or opens its issues here",
+        ));
+    }
+    if let Some(issue) = tracker.issue(number)?.filter(|issue| issue.is_open) {
+        tracker.change(&issue, Change::Close { is_done: true })?;
+    }
+    let Some(epic) = record.epic.map(|epic| tracker.issue(epic)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    let body = epic.body.replace(&pages::entry(number, true), &pages::entry(number, false));
+    match body == epic.body {
+        true => Ok(()),
+        false => tracker.change(&epic, Change::Text { title: &epic.title, body: &body }),
+    }
+}
