@@ -9,8 +9,25 @@ use crate::formats;
 use crate::model::Plan;
 use crate::ops::Workspace;
 
-/// What stands under that heading, up to the next of its level or higher.
 pub(crate) fn section(text: &str) -> Option<&str> {
+    let Place { start, end, .. } = place(text)?;
+    Some(text[start..end].trim()).filter(|section| !section.is_empty())
+}
+
+/// `notes` with `criteria` in place of any that they have.
+pub(crate) fn put(notes: &str, criteria: &str) -> String {
+    let rest = place(notes).map_or(notes.into(), |old| [&notes[..old.heading], &notes[old.end..]].concat());
+    format!("{}\n\n## Acceptance criteria\n\n{criteria}", rest.trim()).trim_start().to_owned()
+}
+
+/// Offsets of the heading, of what stands under it, and of the next heading of its level or higher.
+struct Place {
+    heading: usize,
+    start: usize,
+    end: usize,
+}
+
+fn place(text: &str) -> Option<Place> {
     let (mut depth, mut found) = (0, None);
     let mut end = text.len();
     for (event, range) in Parser::new(text).into_offset_iter() {
@@ -18,9 +35,9 @@ pub(crate) fn section(text: &str) -> Option<&str> {
             (Event::Start(Tag::Heading { level, .. }), None) if depth == 0 => {
                 let name = text[range.clone()].trim_matches(|c: char| !c.is_alphabetic());
                 found =
-                    name.eq_ignore_ascii_case("acceptance criteria").then_some((*level, range.end));
+                    name.eq_ignore_ascii_case("acceptance criteria").then_some((*level, range.start, range.end));
             }
-            (Event::Start(Tag::Heading { level, .. }), Some((ours, _)))
+            (Event::Start(Tag::Heading { level, .. }), Some((ours, ..)))
                 if depth == 0 && *level <= ours =>
             {
                 end = range.start;
@@ -31,7 +48,7 @@ pub(crate) fn section(text: &str) -> Option<&str> {
         depth +=
             i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
     }
-    Some(text[found?.1..end].trim()).filter(|section| !section.is_empty())
+    found.map(|(_, heading, start)| Place { heading, start, end })
 }
 
 impl Workspace {

@@ -7,7 +7,6 @@ use crate::forge::issues::{Change, IssueNumber, Tracker};
 use crate::model::{Plan, ReviewState};
 use crate::ops::Workspace;
 use crate::ops::survey::Stack;
-use crate::store::Shelf;
 
 /// The tickets that are in trunk, or whose review has been merged into any branch.
 pub(super) fn merged(stack: &Stack) -> Vec<usize> {
@@ -75,11 +74,11 @@ impl Workspace {
     /// Looks for the issues of a shared plan, which another clone may have published. Reviews do
     /// without them if that fails.
     pub(in crate::ops) fn learn_shared_issues(&self, plan: &Plan) -> Result<()> {
+        if plan.shared.is_none() {
+            return Ok(());
+        }
         let known = self.epic_record(plan)?.unwrap_or_default().tickets;
-        let lacks = plan.live_tickets().any(|index| !known.contains_key(&plan.tickets[index].id));
-        let share = self.store.record::<serde::de::IgnoredAny>(Shelf::Shares, &plan.id.to_string());
-        if lacks
-            && share?.is_some()
+        if plan.live_tickets().any(|index| !known.contains_key(&plan.tickets[index].id))
             && let Err(error) =
                 self.tracker().and_then(|tracker| self.learn_issues(&*tracker, plan))
         {

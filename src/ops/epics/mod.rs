@@ -2,13 +2,14 @@
 //!
 //! The forge holds the truth, in each issue's marker. The record here only saves asking.
 
-mod criteria;
+pub(crate) mod criteria;
 mod follow;
 mod labels;
 pub(crate) mod marker;
 mod pages;
 pub(crate) mod prose;
 mod publish;
+mod requests;
 mod run;
 mod survey;
 
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 
 pub(crate) use labels::{Label, Labels};
 pub(crate) use publish::{Epic, EpicOptions};
+pub(crate) use requests::IntakeSettings;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;

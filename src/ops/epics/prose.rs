@@ -50,15 +50,10 @@ pub(super) fn title(text: &str) -> String {
 
 /// `text` in a code span.
 pub(crate) fn code(text: &str) -> String {
-    let (text, ticks) = (unmarked(&one_line(text)), ticks(text, 1));
+    let text = unmarked(&one_line(text));
+    let ticks = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default() + 1);
     let pad = if text.contains('`') { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
-}
-
-/// A run of backticks that is longer than any in `text`.
-pub(crate) fn ticks(text: &str, at_least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    "`".repeat(at_least.max(longest + 1))
 }
 
 /// `text` in a block quote, where no line begins as a quick action or a marker does.

@@ -4,7 +4,7 @@ pub(super) mod description;
 mod land;
 mod publish;
 mod refresh;
-mod section;
+pub(super) mod section;
 
 pub(crate) use land::LandOptions;
 pub(crate) use publish::{Publication, PublishOptions};

@@ -73,6 +73,9 @@ impl Workspace {
         }
         orders.retarget = edit.stack.plan.live_tickets().collect();
         let outcome = self.rewrite(edit, orders)?.map(|(_, report)| report);
+        if has_forge {
+            self.learn_shared_issues(&before.plan)?;
+        }
         self.close_merged_issues(&before.plan)?;
         Ok(outcome)
     }
