@@ -69,7 +69,8 @@ pub(super) fn questions(questions: &[String]) -> String {
 
 pub(super) fn proposal(plan: &Plan, labels: &Labels) -> Result<String> {
     let tickets = plan.tickets.iter().zip(1..).filter(|(ticket, _)| ticket.counts());
-    let list: Vec<_> = tickets.map(|(it, n)| format!("{n}. {} ({})", plain(&it.name), it.kind)).collect();
+    let list: Vec<_> =
+        tickets.map(|(it, n)| format!("{n}. {} ({})", plain(&it.name), it.kind)).collect();
     Ok(format!(
         "### Proposed plan\n\n{}\n\n{}\n\n```mermaid\n{}```\n\n{PLAN_BEGINS}\n\n{}\n\n</details>\n\n\
          To publish it, somebody who may push adds the label {}. To have it drafted again, comment.",

@@ -39,7 +39,12 @@ impl Pass<'_> {
         let stale: Vec<_> = [Label::NeedsHuman].into_iter().chain(ACTIVE).collect();
         labels.swap(self.tracker, &mut thread.issue, Some(Label::InProgress), &stale)?;
         let (task, earlier, feedback) = (thread.task(), thread.earlier(), thread.feedback());
-        let commission = Commission { task: &task, earlier: earlier.as_deref(), feedback: &feedback, agents: self.agents };
+        let commission = Commission {
+            task: &task,
+            earlier: earlier.as_deref(),
+            feedback: &feedback,
+            agents: self.agents,
+        };
         let proposal = consensus::propose(self.ws, &commission);
         // Drafting may have outlasted the claim, and then the issue is another pass's.
         self.ws.renew_claim(held, Hold::Working, self.settings.lease)?;
@@ -56,7 +61,9 @@ impl Pass<'_> {
                 self.show(thread, Some(Label::NeedsClarification))?;
                 handled.result = Action::Asked;
             }
-            Proposal::Rejected(why) => self.hand_over(thread, "the plan was rejected in review", &why)?,
+            Proposal::Rejected(why) => {
+                self.hand_over(thread, "the plan was rejected in review", &why)?
+            }
             Proposal::Failed(why) => {
                 self.hand_over(thread, "drafting failed", &why)?;
                 handled.result = Action::Failed;
@@ -69,13 +76,19 @@ impl Pass<'_> {
     /// Hands the issue over as far as the forge allows. The error's words may hold a path or a
     /// secret, so only its code is posted.
     pub(super) fn fail(&self, thread: &mut Thread, error: Error) -> Handled {
-        let why = format!("`stack plan intake` failed with `{}`, and its output says more", error.code);
-        let shown = self.hand_over(thread, &why, "").or_else(|_| self.show(thread, Some(Label::NeedsHuman)));
+        let why =
+            format!("`stack plan intake` failed with `{}`, and its output says more", error.code);
+        let shown = self
+            .hand_over(thread, &why, "")
+            .or_else(|_| self.show(thread, Some(Label::NeedsHuman)));
         let hint = match shown {
             Ok(()) => format!("{}; {}", error.hint, self.how_to_retry()),
             Err(_) => format!("{}; the next pass tries again", error.hint),
         };
-        Handled { error: Some(error.with_hint(hint)), ..Handled::new(&thread.issue, Action::Failed) }
+        Handled {
+            error: Some(error.with_hint(hint)),
+            ..Handled::new(&thread.issue, Action::Failed)
+        }
     }
 
     fn how_to_retry(&self) -> String {

@@ -24,7 +24,10 @@ pub(super) enum Step {
     Ignore,
     Draft,
     /// `is_shown` if its labels say so, and say nothing else.
-    Wait { label: Label, is_shown: bool },
+    Wait {
+        label: Label,
+        is_shown: bool,
+    },
     Publish(String),
     /// Why it needs a person. `None` if that has been said.
     HandOver(Option<&'static str>),
@@ -57,9 +60,21 @@ impl Step {
 }
 
 impl Thread {
-    pub fn read(tracker: &dyn Tracker, settings: &IntakeSettings, issue: Issue, is_claimed: bool) -> Result<Self> {
+    pub fn read(
+        tracker: &dyn Tracker,
+        settings: &IntakeSettings,
+        issue: Issue,
+        is_claimed: bool,
+    ) -> Result<Self> {
         let labels = &settings.labels;
-        let mut thread = Self { issue, step: Step::Leave, said: Vec::new(), notice: None, heard: 0, owes_refusal: false };
+        let mut thread = Self {
+            issue,
+            step: Step::Leave,
+            said: Vec::new(),
+            notice: None,
+            heard: 0,
+            owes_refusal: false,
+        };
         let issue = thread.issue.clone();
         let has = |label| labels.is_on(&issue, label);
         if !issue.is_open || !ACTIVE.into_iter().any(has) {
@@ -73,7 +88,8 @@ impl Thread {
         let request = last(Label::Plan);
         let declined = thread.read_comments(tracker, request.map_or(0, |event| event.id))?;
         let approval = last(Label::PlanApproved).filter(|_| has(Label::PlanApproved));
-        let is_approved = approval.map_or(Ok(false), |event| thread.is_approved_by(tracker, event))?;
+        let is_approved =
+            approval.map_or(Ok(false), |event| thread.is_approved_by(tracker, event))?;
         thread.owes_refusal = !is_approved && approval.is_some_and(|event| event.id > declined);
 
         // An issue template adds labels in the name of whoever fills it in.
@@ -87,7 +103,7 @@ impl Thread {
             }
             None if has(Label::Epic) => Step::Leave,
             None => Step::Draft,
-            Some((Notice { kind: Kind::Stopped, .. }, _)) => match is_claimed || has(Label::Plan) {
+            Some((Notice { kind: Kind::Stopped, .. }, _)) => match is_claimed {
                 true => Step::HandOver(None),
                 false => Step::Leave,
             },
@@ -102,8 +118,12 @@ impl Thread {
             }
             Some((notice, _)) => {
                 let is_proposal = notice.kind == Kind::Proposal;
-                let label = if is_proposal { Label::PlanProposed } else { Label::NeedsClarification };
-                Step::Wait { label, is_shown: ACTIVE.into_iter().all(|it| has(it) == (it == label)) }
+                let label =
+                    if is_proposal { Label::PlanProposed } else { Label::NeedsClarification };
+                Step::Wait {
+                    label,
+                    is_shown: ACTIVE.into_iter().all(|it| has(it) == (it == label)),
+                }
             }
         };
         Ok(thread)
@@ -121,7 +141,9 @@ impl Thread {
                     self.said.extend((notice.kind == Kind::Questions).then(|| comment.clone()));
                     self.notice = (notice.labelled >= request).then_some((notice, comment));
                 }
-                None if !marker::opens(&comment) && tracker.stands(&comment.author, Standing::Member)? => {
+                None if !marker::opens(&comment)
+                    && tracker.stands(&comment.author, Standing::Member)? =>
+                {
                     self.said.push(comment);
                 }
                 None => {}
@@ -133,7 +155,9 @@ impl Thread {
     /// An approval from before the proposal was of another plan, or of none.
     fn is_approved_by(&self, tracker: &dyn Tracker, event: &Labelling) -> Result<bool> {
         let follows = self.notice.as_ref().is_some_and(|(notice, comment)| {
-            notice.kind == Kind::Proposal && event.id > notice.labelled && event.at >= comment.created_at
+            notice.kind == Kind::Proposal
+                && event.id > notice.labelled
+                && event.at >= comment.created_at
         });
         Ok(follows && tracker.stands(&event.by, Standing::Writer)?)
     }

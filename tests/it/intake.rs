@@ -70,7 +70,10 @@ fn approve(host: &Host, who: &str, n: u64) {
     host.set_label(who, n, "auto:plan-approved", true);
 }
 
-on_every_forge!(an_issue_becomes_an_epic_by_passes_in_fresh_clones, a_pass_can_be_killed_after_any_write);
+on_every_forge!(
+    an_issue_becomes_an_epic_by_passes_in_fresh_clones,
+    a_pass_can_be_killed_after_any_write
+);
 
 fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
     let n = prepare(host, r);
@@ -202,7 +205,8 @@ fn only_a_writers_approval_of_the_untouched_latest_proposal_counts() {
 fn silence_failure_and_closing_each_end_it_and_release_the_claim() {
     for (host, r, n) in fakes() {
         let again = || host.set_label(REVIEWER, n, "auto:plan", true);
-        let has_ended = || assert_eq!((shape(&host), claims(&r)), ("Please [auto:needs-human]".into(), 0));
+        let has_ended =
+            || assert_eq!((shape(&host), claims(&r)), ("Please [auto:needs-human]".into(), 0));
         r.stack("plan intake");
         host.age_comments(13);
         host.writes();
@@ -244,7 +248,10 @@ fn a_pass_takes_the_oldest_request_that_the_project_asked_for() {
         }
         r.sh("git config --global stack.labels.plan-proposed 'look at me'");
         assert_eq!(pass(&host, &r), "ignored proposed");
-        assert_eq!(shape(&host), "Please [auto:plan]\nMine [auto:in-progress]\nSecond [look at me]\nThird [auto:plan]");
+        assert_eq!(
+            shape(&host),
+            "Please [auto:plan]\nMine [auto:in-progress]\nSecond [look at me]\nThird [auto:plan]"
+        );
         r.sh("git config --global --unset stack.agent");
         r.refuses("plan intake", "no_agent");
         has(&shape(&host), "Third [auto:plan]");

@@ -16,7 +16,8 @@ pub(crate) fn section(text: &str) -> Option<&str> {
 
 /// `notes` with `criteria` in place of any that they have.
 pub(crate) fn put(notes: &str, criteria: &str) -> String {
-    let rest = place(notes).map_or(notes.into(), |old| [&notes[..old.heading], &notes[old.end..]].concat());
+    let rest = place(notes)
+        .map_or(notes.into(), |old| [&notes[..old.heading], &notes[old.end..]].concat());
     format!("{}\n\n## Acceptance criteria\n\n{criteria}", rest.trim()).trim_start().to_owned()
 }
 
@@ -34,8 +35,11 @@ fn place(text: &str) -> Option<Place> {
         match (&event, found) {
             (Event::Start(Tag::Heading { level, .. }), None) if depth == 0 => {
                 let name = text[range.clone()].trim_matches(|c: char| !c.is_alphabetic());
-                found =
-                    name.eq_ignore_ascii_case("acceptance criteria").then_some((*level, range.start, range.end));
+                found = name.eq_ignore_ascii_case("acceptance criteria").then_some((
+                    *level,
+                    range.start,
+                    range.end,
+                ));
             }
             (Event::Start(Tag::Heading { level, .. }), Some((ours, ..)))
                 if depth == 0 && *level <= ours =>

@@ -12,8 +12,8 @@ use crate::model::text::one_line;
 /// Unseen, and no forge finds a mention or a keyword across it.
 const JOINER: char = '\u{2060}';
 
-/// Forges refuse a title of more than 255 characters.
-const TITLE_LIMIT: usize = 240;
+/// Forges refuse a title of more than 255 characters, with any `Draft: `.
+pub(in crate::ops) const TITLE_LIMIT: usize = 240;
 
 /// `text` on one line, as markdown that shows it as it is.
 pub(crate) fn plain(text: &str) -> String {

@@ -162,6 +162,9 @@ impl Workspace {
                 return Ok(Outcome::Stopped(conflict));
             }
             stack = self.stack()?;
+        } else {
+            // An interrupted sync may have recorded a merge and no more.
+            self.close_merged_issues(&stack.plan)?;
         }
         self.retarget_orphans(&mut stack)?;
         self.delete_merged_branches(&stack)?;

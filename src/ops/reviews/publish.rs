@@ -7,16 +7,14 @@ use std::path::Path;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::{ReviewView, description, section};
+use super::{ReviewView, section};
 use crate::error::Result;
 use crate::forge::{Forge, Kind, NewReview, Review, Update};
 use crate::model::text::{list, one_line};
 use crate::model::{Branch, EventKind, Invite, ReviewState, Sent, TicketId, TicketStatus};
+use crate::ops::epics::prose::TITLE_LIMIT;
 use crate::ops::survey::Stack;
 use crate::ops::{Mention, Workspace};
-
-/// Forges refuse a title of more than 255 characters, with its `Draft: `.
-const TITLE_LIMIT: usize = 240;
 
 #[derive(Debug, Default)]
 pub(crate) struct PublishOptions {
@@ -168,6 +166,7 @@ impl Workspace {
         tickets: &[usize],
         invite: impl Fn(usize) -> Option<&'a Invite>,
     ) -> Result<Vec<Published>> {
+        self.learn_shared_issues(&stack.plan)?;
         // First every review must exist, because each description has the others' numbers.
         let mut found = Vec::new();
         for &index in tickets {
@@ -299,7 +298,7 @@ impl Workspace {
         let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
         let head = plan.require_live(index)?.branch.clone();
         let base = plan.target_branch(index).cloned().map_or_else(|| self.repo.trunk(), Ok)?;
-        let described = description::describe(stack, index, &self.passed_checks(plan, index)?);
+        let described = self.describe_review(stack, index)?;
         let pushed = ticket.pushed.map(|span| span.tip.to_string()).unwrap_or_default();
         let digest =
             format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));

@@ -1,6 +1,7 @@
 //! The marked part of a review's description, which is ours. All around it is people's.
 
-const BEGIN: &str = "<!-- stack:begin: this section is generated, and edits to it are overwritten -->";
+const BEGIN: &str =
+    "<!-- stack:begin: this section is generated, and edits to it are overwritten -->";
 const BEGIN_MARK: &str = "<!-- stack:begin";
 const END: &str = "<!-- stack:end -->";
 const CUT: &str = "\n_Cut to fit. `stack plan show` has the rest._\n";

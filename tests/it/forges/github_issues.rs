@@ -19,7 +19,10 @@ pub fn answer(model: &mut Model, call: &Call, route: &str, args: &[&str]) -> Res
         "issues" => return Ok(list(model, call)),
         "open" => model.issues.open(me, text("title"), text("body")),
         "edit-comment" => {
-            return Ok(Reply::new(200, comment(&model.issues.edit_comment(args[0], text("body"))?)));
+            return Ok(Reply::new(
+                200,
+                comment(&model.issues.edit_comment(args[0], text("body"))?),
+            ));
         }
         "permission" => {
             let role = if [AUTHOR, REVIEWER].contains(&args[0]) { "write" } else { "read" };

@@ -23,16 +23,22 @@ impl Args {
         let mut lines = Vec::new();
         for issue in &handled {
             lines.push(format!("{} {}: {}", issue.number, safe(&issue.title), words(issue.result)));
-            lines.extend(issue.epic.iter().flat_map(super::publish::lines).map(|it| format!("  {it}")));
+            lines.extend(
+                issue.epic.iter().flat_map(super::publish::lines).map(|it| format!("  {it}")),
+            );
         }
         if lines.is_empty() {
-            lines.push(format!("No issue labelled {} is ready", safe(ws.labels()?.name(Label::Plan))));
+            lines.push(format!(
+                "No issue labelled {} is ready",
+                safe(ws.labels()?.name(Label::Plan))
+            ));
         }
         let failures = handled.iter().filter_map(|issue| {
             let error = issue.error.clone()?;
             Some(Error { message: format!("issue {}: {error}", issue.number), ..error })
         });
-        let failure = failures.reduce(|all, next| Error { message: format!("{all}\n{next}"), ..all });
+        let failure =
+            failures.reduce(|all, next| Error { message: format!("{all}\n{next}"), ..all });
         let next = NextStep::Command("stack plan intake".into());
         let next = if handled.is_empty() { NextStep::None } else { next };
         Ok(Reply::change(lines, json!({ "issues": handled })).then(next).failing(failure))
