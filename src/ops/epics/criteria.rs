@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats;
@@ -29,7 +29,7 @@ struct Place {
 }
 
 fn place(text: &str) -> Option<Place> {
-    let (mut depth, mut found) = (0, None);
+    let (mut depth, mut found) = (0, None::<(HeadingLevel, usize, usize)>);
     let mut end = text.len();
     for (event, range) in Parser::new(text).into_offset_iter() {
         match (&event, found) {
