@@ -78,7 +78,9 @@ pub(crate) fn pass(ws: &Workspace, agents: &Agents) -> Result<Vec<Handled>> {
     let claimed: Vec<IssueNumber> = claims.iter().filter_map(|name| name.parse().ok()).collect();
     let mut under_way = claimed.clone();
     let asking = labelled(Label::Plan)?;
-    for label in [Label::InProgress, Label::NeedsClarification, Label::PlanProposed] {
+    for label in
+        [Label::InProgress, Label::NeedsClarification, Label::PlanProposed, Label::PlanApproved]
+    {
         under_way.extend(labelled(label)?.iter().map(|issue| issue.number));
     }
     under_way.retain(|n| claimed.contains(n) || asking.iter().all(|issue| issue.number != *n));

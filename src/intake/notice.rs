@@ -19,6 +19,8 @@ pub(super) enum Kind {
     /// An approval did not count. The issue stands where it stood.
     Declined,
     Stopped,
+    /// Publishing failed. The proposal stands, and another approval tries again.
+    Unpublished,
 }
 
 /// It stays on the forge for good, so a new field needs a default.
@@ -48,6 +50,10 @@ pub(super) fn comment(kind: Kind, heard: u64, labelled: u64, text: &str) -> Stri
 }
 
 impl Notice {
+    pub fn has_plan(&self) -> bool {
+        matches!(self.kind, Kind::Proposal | Kind::Unpublished)
+    }
+
     /// The plan in the proposal `comment`, unless somebody has edited that.
     pub fn plan_in(&self, comment: &str) -> Option<String> {
         let text = Some(text_of(comment)).filter(|text| digest(text) == self.digest)?;
@@ -89,11 +95,11 @@ pub(super) fn declined(labels: &Labels) -> String {
     )
 }
 
-/// `detail` is free text.
-pub(super) fn stopped(why: &str, detail: &str, labels: &Labels) -> String {
+/// `detail` is free text, and `retry` is the label that has intake try again.
+pub(super) fn stopped(why: &str, detail: &str, retry: &str) -> String {
     const SHOWN: usize = 8000;
     let detail = markdown(&detail.chars().take(SHOWN).collect::<String>());
-    let again = format!("Adding {} starts again.", code(labels.name(Label::Plan)));
+    let again = format!("Add the label {} to try again.", code(retry));
     let blocks = [format!("This needs a person: {why}."), detail, again];
     blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
 }

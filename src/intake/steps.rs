@@ -25,6 +25,12 @@ impl Pass<'_> {
                 self.show(thread, Some(*label))?;
             }
             Step::Publish(plan) => {
+                self.settings.labels.swap(
+                    self.tracker,
+                    &mut thread.issue,
+                    None,
+                    &[Label::NeedsHuman],
+                )?;
                 handled.epic = Some(self.ws.publish_approved(self.tracker, &thread.issue, plan)?);
                 self.show(thread, None)?;
             }
@@ -67,7 +73,7 @@ impl Pass<'_> {
             Proposal::Failed(why) => {
                 self.hand_over(thread, "drafting failed", &why)?;
                 handled.result = Action::Failed;
-                handled.error = Some(Error::new(Code::DraftFailed, why, self.how_to_retry()));
+                handled.error = Some(Error::new(Code::DraftFailed, why, self.how_to_retry(thread)));
             }
         }
         Ok(handled)
@@ -82,7 +88,7 @@ impl Pass<'_> {
             .hand_over(thread, &why, "")
             .or_else(|_| self.show(thread, Some(Label::NeedsHuman)));
         let hint = match shown {
-            Ok(()) => format!("{}; {}", error.hint, self.how_to_retry()),
+            Ok(()) => format!("{}; {}", error.hint, self.how_to_retry(thread)),
             Err(_) => format!("{}; the next pass tries again", error.hint),
         };
         Handled {
@@ -91,12 +97,20 @@ impl Pass<'_> {
         }
     }
 
-    fn how_to_retry(&self) -> String {
-        format!("adding the label `{}` starts again", self.settings.labels.name(Label::Plan))
+    /// The label that has a later pass try again. A plan that was approved needs no second draft.
+    fn retry_label(&self, thread: &Thread) -> &str {
+        let is_approved = matches!(thread.step, Step::Publish(_));
+        self.settings.labels.name(if is_approved { Label::PlanApproved } else { Label::Plan })
+    }
+
+    fn how_to_retry(&self, thread: &Thread) -> String {
+        format!("add the label `{}` to try again", self.retry_label(thread))
     }
 
     fn hand_over(&self, thread: &mut Thread, why: &str, detail: &str) -> Result<()> {
-        self.post(thread, Kind::Stopped, &notice::stopped(why, detail, &self.settings.labels))?;
+        let kind =
+            if matches!(thread.step, Step::Publish(_)) { Kind::Unpublished } else { Kind::Stopped };
+        self.post(thread, kind, &notice::stopped(why, detail, self.retry_label(thread)))?;
         self.show(thread, Some(Label::NeedsHuman))
     }
 

@@ -103,14 +103,14 @@ impl Thread {
             }
             None if has(Label::Epic) => Step::Leave,
             None => Step::Draft,
-            Some((Notice { kind: Kind::Stopped, .. }, _)) => match is_claimed {
-                true => Step::HandOver(None),
-                false => Step::Leave,
-            },
             Some((notice, comment)) if is_approved => notice.plan_in(&comment.body).map_or(
                 Step::HandOver(Some("the proposal was edited, so it may not be what was approved")),
                 Step::Publish,
             ),
+            Some((Notice { kind: Kind::Stopped | Kind::Unpublished, .. }, _)) => match is_claimed {
+                true => Step::HandOver(None),
+                false => Step::Leave,
+            },
             Some(_) if has(Label::Epic) => Step::Leave,
             Some(_) if thread.answers().next().is_some() => Step::Draft,
             Some((_, comment)) if age(comment) >= settings.patience.as_secs() => {
@@ -137,6 +137,12 @@ impl Thread {
             self.heard = comment.id;
             match marker::of_comment::<Notice>(tracker, &comment)? {
                 Some(notice) if notice.kind == Kind::Declined => declined = notice.labelled,
+                Some(Notice { kind: Kind::Unpublished, labelled, .. }) => {
+                    if let Some((notice, _)) = self.notice.as_mut().filter(|(it, _)| it.has_plan())
+                    {
+                        (notice.kind, notice.labelled) = (Kind::Unpublished, labelled);
+                    }
+                }
                 Some(notice) => {
                     self.said.extend((notice.kind == Kind::Questions).then(|| comment.clone()));
                     self.notice = (notice.labelled >= request).then_some((notice, comment));
@@ -155,9 +161,7 @@ impl Thread {
     /// An approval from before the proposal was of another plan, or of none.
     fn is_approved_by(&self, tracker: &dyn Tracker, event: &Labelling) -> Result<bool> {
         let follows = self.notice.as_ref().is_some_and(|(notice, comment)| {
-            notice.kind == Kind::Proposal
-                && event.id > notice.labelled
-                && event.at >= comment.created_at
+            notice.has_plan() && event.id > notice.labelled && event.at >= comment.created_at
         });
         Ok(follows && tracker.stands(&event.by, Standing::Writer)?)
     }

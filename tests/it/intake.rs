@@ -1,7 +1,7 @@
 //! `plan intake`, with scripted agents, on each forge.
 
 use crate::epics::{is_killed, shape};
-use crate::forges::{Fault, Host, READER, REVIEWER, STRANGER, Which};
+use crate::forges::{Fault, Host, READER, REVIEWER, STRANGER, Which, wait_for};
 use crate::harness::*;
 use crate::reviews::on_every_forge;
 
@@ -154,7 +154,7 @@ fn a_pass_can_be_killed_after_any_write(host: &Host, r: &Repo) {
 #[test]
 fn a_killed_pass_keeps_other_clones_off_until_its_claim_is_gone() {
     for (host, r, n) in fakes() {
-        for point in ["claim-taken:1", "claim-renewed:1", "claim-renewed:2"] {
+        for point in ["claim-taken:1", "claim-renewed:1", "forge-write:1"] {
             assert!(is_killed(&r, point, "plan intake"));
             assert_eq!(pass(&host, &r), "busy");
         }
@@ -172,28 +172,32 @@ fn a_killed_pass_keeps_other_clones_off_until_its_claim_is_gone() {
 #[test]
 fn only_a_writers_approval_of_the_untouched_latest_proposal_counts() {
     for (host, r, n) in fakes() {
-        // While it is being drafted.
+        // Before there is a proposal.
         assert!(is_killed(&r, "claim-renewed:1", "plan intake"));
         approve(&host, REVIEWER, n);
         r.stack("plan intake");
         assert_eq!(shape(&host), "Please [auto:plan-proposed]");
-        let proposal = last_comment(&host);
         approve(&host, READER, n);
         assert_eq!(pass(&host, &r), "waiting");
         assert_eq!(shape(&host), "Please [auto:plan-proposed]");
         has(&last_comment(&host), "somebody who may push");
 
-        // Between the proposal and its label.
+        // While it is being drafted again, by a pass that dies between the proposal and its label.
         host.comment(REVIEWER, n, "Again");
-        assert!(is_killed(&r, "claim-renewed:1", "plan intake"));
+        let drafter = "touch ~/began; until [ -e ~/go ]; do sleep 0.05; done; cat ~/draft";
+        let mut command = r.command(BIN);
+        command.args(["-q", "plan", "intake", "--drafter", drafter]);
+        let mut drafting = command.env("STACK_KILL_AT", "forge-write:3").spawn().unwrap();
+        wait_for("the drafter", || r.exists("../began").then_some(()));
         approve(&host, REVIEWER, n);
-        assert!(is_killed(&r, "forge-write:2", "plan intake"));
+        r.write("../go", "");
+        assert!(!drafting.wait().unwrap().success());
+        has(&last_comment(&host), "Proposed plan");
         r.stack("plan intake");
         assert_eq!(shape(&host), "Please [auto:plan-proposed]");
 
         host.comment(REVIEWER, n, "Once more");
         assert_eq!(pass(&host, &r), "proposed");
-        has(&proposal, "touch ran");
         host.edit_last_comment(n, &last_comment(&host).replace("touch ran", "touch other"));
         approve(&host, REVIEWER, n);
         assert_eq!(pass(&host, &r), "handed_over");
@@ -224,15 +228,42 @@ fn silence_failure_and_closing_each_end_it_and_release_the_claim() {
 
         again();
         r.stack("plan intake");
-        approve(&host, REVIEWER, n);
-        host.fail("POST", "/issues", 1, Fault::Status(403));
-        has(&r.exits(1, "plan intake"), "denied");
-        has_ended();
-
-        again();
-        r.stack("plan intake");
         host.set_issue_open(n, false);
         assert_eq!((pass(&host, &r), claims(&r)), ("released".into(), 0));
+    }
+}
+
+#[test]
+fn after_publishing_fails_another_approval_finishes_it() {
+    for (host, r, n) in fakes() {
+        r.stack("plan intake");
+        approve(&host, REVIEWER, n);
+        host.fail("POST", "/issues", 1, Fault::Status(403));
+        has(&r.exits(1, "plan intake"), "add the label `auto:plan-approved`");
+        assert_eq!((shape(&host), claims(&r)), ("Please [auto:needs-human]".into(), 0));
+
+        let hook = "../acme/shop.git/hooks/update";
+        r.script(hook, "case $1 in refs/stack/plans/*) exit 1;; esac");
+        approve(&host, REVIEWER, n);
+        fresh(&host, &r).exits(1, "plan intake");
+        has(&shape(&host), "Please [auto:epic auto:needs-human]");
+        assert_eq!(pass(&host, &r), "");
+        r.sh(&format!("rm {hook}"));
+        approve(&host, REVIEWER, n);
+        assert_eq!(pass(&host, &r), "published");
+        assert_eq!((shape(&host), claims(&r)), (PUBLISHED.into(), 0));
+
+        // A teammate who only pulls the plan still links to its issues.
+        r.sh(&format!(
+            "stack plan pull shop-{n}; stack hooks install forge; stack plan accept -y; stack start"
+        ));
+        r.commit("cart", "x\n");
+        r.stack("submit");
+        has(&host.reviews()[0].body, &format!("Closes #{}", host.issue("Cart").number));
+
+        host.set_label(REVIEWER, n, "auto:plan", true);
+        assert_eq!(pass(&host, &r), "handed_over");
+        has(&last_comment(&host), "an epic already");
     }
 }
 

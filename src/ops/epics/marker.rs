@@ -71,7 +71,12 @@ fn vouched<T>(
     by: &User,
     as_a: Standing,
 ) -> Result<Option<T>> {
-    let counts = marker.is_some() && (tracker.stands(by, as_a)? || tracker.is_ours(by)?);
+    if marker.is_none() {
+        return Ok(None);
+    }
+    // A token may be able to tell its own work, and yet not ask about people.
+    let stands = tracker.stands(by, as_a);
+    let counts = stands == Ok(true) || tracker.is_ours(by)? || stands?;
     Ok(marker.filter(|_| counts))
 }
 

@@ -18,6 +18,7 @@ use std::sync::MutexGuard;
 
 use crate::harness::{Repo, SHARED};
 use gitea::Gitea;
+pub use gitea_server::wait_for;
 pub use issues::SeenIssue;
 use model::{Model, State, Verdict};
 pub use server::Fault;
