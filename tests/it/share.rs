@@ -254,3 +254,49 @@ fn a_remote_that_refuses_the_ref_leaves_the_plan_unshared() {
     has(&a.refuses("plan push", "push_failed"), "no strange refs");
     lacks(&a.stack("start"), "claim");
 }
+
+#[test]
+fn an_abandoned_ticket_comes_back_in_old_and_new_clones() {
+    let (a, b) = under_way(&[1, 1], 2);
+    a.sh("stack ticket abandon 2; stack plan push");
+    let late = clone(&a, "late");
+    [&b, &late].iter().for_each(|repo| drop(repo.stack("plan pull")));
+    assert_eq!(late.branches(), "main stack/p-t1");
+    a.sh("stack ticket reopen 2; stack plan push");
+    for repo in [&b, &late] {
+        repo.stack("plan pull");
+        assert_same_plan(&a, repo);
+    }
+}
+
+#[test]
+fn a_push_that_is_killed_before_it_is_recorded_can_be_run_again() {
+    let a = Repo::planned(&[1]);
+    for edit in ["ticket add t2", "ticket edit 1 --name One"] {
+        a.stack(edit);
+        has(&a.try_sh("STACK_KILL_AT=plan-pushed:1 stack plan push").err, "killed at");
+        assert_eq!(a.json("plan push")["pushed"], false);
+    }
+    let (a, b) = shared(a);
+    assert_eq!(b.tickets("name"), "One t2");
+    assert_same_plan(&a, &b);
+}
+
+#[test]
+fn sha256_and_reftable_make_no_difference() {
+    let a = Repo::folder();
+    // A git that has no reftable ignores the setting.
+    a.write("../env", "GIT_DEFAULT_HASH=sha256\nGIT_DEFAULT_REF_FORMAT=reftable\n");
+    a.sh("git init -q --template= . && git init -q --template= --bare ../origin.git
+          git commit -q --allow-empty -m root; git remote add origin ../origin.git; git push -qu origin main");
+    a.import(&[1, 1]);
+    a.build(&[1]);
+    a.stack("submit");
+    let (a, b) = shared(a);
+    assert_eq!(b.rev("stack/p-t1").len(), 64);
+    b.stack("start");
+    a.refuses("start", "claimed");
+    b.sh("echo b >b; stack commit-phase; stack submit; stack plan push");
+    a.stack("plan pull");
+    assert_same_plan(&a, &b);
+}

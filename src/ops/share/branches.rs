@@ -79,10 +79,13 @@ impl<'a> Arrival<'a> {
     /// Notes a started ticket's branch, which is all that one outside the stack needs.
     fn record(&mut self, index: usize, doc: &TicketDoc, branch: &Branch) -> Result<()> {
         let was = self.before.get(&doc.id).copied();
+        let comes_back = doc.live().is_some() && was.is_none_or(|was| was.live().is_none());
+        if comes_back || was.and_then(Ticket::branch) != Some(branch) {
+            self.require_free(index, branch)?;
+        }
         let cut = match was.and_then(|was| was.cut.clone()) {
             Some(cut) if cut.branch == *branch => cut,
             cut => {
-                self.require_free(index, branch)?;
                 let (base, tip) = match (cut, &doc.pushed) {
                     (Some(cut), _) => (cut.base, cut.tip),
                     (None, Some(pushed)) => (pushed.base, pushed.tip),
@@ -159,7 +162,15 @@ impl<'a> Arrival<'a> {
         let (old, there) = (repo.tip(&branch)?, repo.remote_tip(self.remote, &branch)?);
         let was = self.before.get(&doc.id).copied();
         let had = was.and_then(Ticket::branch);
-        let here = had.map(|had| repo.tip(had)).transpose()?.flatten();
+        // A ticket outside the stack may have named a branch that was never its own here.
+        let is_its_own = |&tip: &CommitId| {
+            was.is_some_and(|was| {
+                was.live().is_some()
+                    || was.pushed.is_some()
+                    || was.cut.as_ref().is_some_and(|cut| cut.tip == tip)
+            })
+        };
+        let here = had.map(|had| repo.tip(had)).transpose()?.flatten().filter(is_its_own);
         let is_same = had == Some(&branch);
         match here {
             None if is_same && was.is_some_and(|was| was.live().is_some()) => {
@@ -228,10 +239,10 @@ impl<'a> Arrival<'a> {
                 ));
             }
         }
-        let Cut { branch, tip, .. } = self.stack.plan.require_live(index)?.clone();
+        let Cut { branch, base, tip } = self.stack.plan.require_live(index)?.clone();
         match old {
             Some(old) if repo.is_ancestor(old, tip)? => Ok(()),
-            Some(old) if there.is_some() && repo.is_ancestor(tip, old)? => {
+            Some(old) if base != tip && repo.is_ancestor(tip, old)? => {
                 self.stack.look(repo, index, Some(old), true)
             }
             Some(_) => Err(self.in_the_way(index, &branch)),

@@ -121,3 +121,21 @@ fn only_a_shared_plan_needs_the_remote() {
     a.sh("git config stack.claims false");
     a.stack("start --plan p");
 }
+
+#[test]
+fn a_run_keeps_off_what_another_clone_has_begun_until_it_is_handed_over() {
+    let a = Repo::planned(&[1, 1]);
+    a.stack("ticket edit 2 --after '' --on trunk");
+    a.stack("plan push");
+    a.stack("start");
+    let (a, b) = shared(a);
+    b.stack("plan accept");
+    let run = "run --worker 'echo work >$TICKET_SLUG'";
+    has(&b.run(&format!("--json {run}")).out, "claimed by");
+    assert_eq!(b.log("main..stack/p-t1"), "");
+    assert_eq!(b.log("main..stack/p-t2"), "phase 2.1");
+    a.refuses("start 2", "claimed");
+    a.stack("plan push --release");
+    b.stack(run);
+    assert_eq!(b.log("main..stack/p-t1"), "phase 1.1");
+}

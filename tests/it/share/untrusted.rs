@@ -153,3 +153,18 @@ fn pulled_commands_run_only_after_they_are_accepted_here() {
     assert!(!b.exists("../second"));
     assert_eq!(clone(&a, "c").json("plan pull")["new_commands"], json!(["touch \"$HOME/second\""]));
 }
+
+#[test]
+fn a_plan_cannot_make_a_private_branch_a_tickets() {
+    let repo = Repo::new();
+    repo.sh("git switch -qc private; git commit -q --allow-empty -m secret
+             git push -q origin main:refs/heads/private");
+    let mut plan = format_one();
+    plan["tickets"][1]["branch"] = json!("private");
+    plan["tickets"][1]["status"] = json!("abandoned");
+    publish(&repo, "p", &plan.to_string());
+    repo.stack("plan pull");
+    plan["tickets"][1]["status"] = json!("in_progress");
+    publish(&repo, "p", &plan.to_string());
+    repo.refuses("plan pull --theirs", "branch_blocked");
+}
