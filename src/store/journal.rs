@@ -99,6 +99,11 @@ impl Store {
             .pop())
     }
 
+    pub fn set_change_of(&self, id: OperationId, change: &impl Serialize) -> Result<()> {
+        self.execute("UPDATE operations SET change = ? WHERE id = ?", (to_json(change)?, id.0))
+            .map(drop)
+    }
+
     /// Adds to the history. What was undone before a new operation can no longer be redone.
     pub fn add_operation(&self, operation: &Operation, change: &impl Serialize) -> Result<()> {
         let Operation { id, at, plan, summary, state } = operation;

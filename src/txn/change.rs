@@ -16,6 +16,8 @@ pub(crate) struct Change {
     pub rows: Vec<RowEdit>,
     pub refs: Vec<RefMove>,
     pub switch: Option<Switch>,
+    /// How its last undo moved a HEAD, which depends on what was checked out then. Redo reverses it.
+    pub undo_switch: Option<Switch>,
     pub taken: Option<Taken>,
     pub worktree: Option<WorktreeMove>,
     /// Whether it pushed, which undo cannot take back.

@@ -13,16 +13,18 @@ pub(crate) enum Direction {
     Redo,
 }
 
+impl Switch {
+    fn reversed(self) -> Self {
+        Self { root: self.root, before: self.after, after: self.before }
+    }
+}
+
 impl Change {
     fn reversed(self) -> Self {
         Self {
             rows: self.rows.into_iter().rev().map(RowEdit::reversed).collect(),
             refs: self.refs.iter().rev().map(RefMove::reversed).collect(),
-            switch: self.switch.map(|Switch { root, before, after }| Switch {
-                root,
-                before: after,
-                after: before,
-            }),
+            switch: self.switch.map(Switch::reversed),
             worktree: self.worktree.map(|step| WorktreeMove { add: !step.add, ..step }),
             ..self
         }
@@ -48,12 +50,14 @@ impl Txn<'_> {
         let Some(operation) = operation else {
             return Ok(None);
         };
-        let mut change: Change = self.store.change_of(operation.id)?.unwrap_or_default();
+        let recorded: Change = self.store.change_of(operation.id)?.unwrap_or_default();
+        let mut change = recorded.clone();
         if change.pushed {
             change.rows.iter_mut().for_each(RowEdit::forget_push);
         }
-        if direction == Direction::Undo {
-            change = change.reversed();
+        match direction {
+            Direction::Undo => change = change.reversed(),
+            Direction::Redo => change.switch = change.undo_switch.take().map(Switch::reversed),
         }
         self.require_unmoved(&change, &operation, direction)?;
         let worktrees = self.repo.worktrees()?;
@@ -71,15 +75,12 @@ impl Txn<'_> {
                 request.files = Some(self.give_back(&taken, holder, &mut change)?)
             }
             (Some(taken), Direction::Redo, Some(worktree)) => {
-                let to = change
-                    .refs
-                    .iter()
-                    .find(|step| step.branch == taken.branch)
-                    .and_then(|step| step.new);
-                let to = to.map_or_else(
-                    || self.repo.head_tree(&worktree.head),
-                    |id| self.repo.tree_of(id),
-                )?;
+                let switch = change.switch.as_ref().filter(|it| it.root == worktree.root);
+                let head = switch.map_or(&worktree.head, |switch| &switch.after);
+                let moved = change.refs.iter().find(|step| Some(&step.branch) == head.branch());
+                let to = moved
+                    .and_then(|step| step.new)
+                    .map_or_else(|| self.repo.head_tree(head), |id| self.repo.tree_of(id))?;
                 request.files =
                     Some(Files { root: worktree.root.clone(), from: taken.tree, to, index: None });
                 unstaged = (!dry_run).then(|| self.take_again(&taken, worktree)).transpose()?;
@@ -90,6 +91,10 @@ impl Txn<'_> {
         let applied = self.prepare(request, Record::Mark(operation.id, state)).and_then(|intent| {
             self.rehearse(&intent, dry_run)?;
             if !dry_run {
+                if direction == Direction::Undo {
+                    let undo_switch = intent.change.switch.clone();
+                    self.store.set_change_of(operation.id, &Change { undo_switch, ..recorded })?;
+                }
                 self.apply(&intent)?;
             }
             Ok(intent.change)
@@ -201,6 +206,11 @@ impl Txn<'_> {
     fn take_again<'a>(&'a self, taken: &Taken, worktree: &'a Worktree) -> Result<Stage<'a>> {
         let before = Stage::new(self.repo, worktree)?;
         let (root, head) = (&worktree.root, self.repo.head_tree(&worktree.head)?);
+        // What is staged in a file may have grown since, as by undoing the commit after it too.
+        let staged = self.repo.changed_paths(head, before.write_tree()?)?;
+        if self.repo.changed_paths(head, taken.tree)?.iter().all(|path| staged.contains(path)) {
+            return Ok(before);
+        }
         self.repo
             .move_files(root, head, taken.tree, false)
             .or_else(|error| self.repo.move_index(root, head, taken.tree).map_err(|_| error))?;
