@@ -34,8 +34,6 @@ pub(super) fn print_json(document: &Value) -> bool {
 
 impl<'a> Output<'a> {
     pub fn new(args: &[OsString], globals: &'a Globals) -> Self {
-        // So that there is an end to print.
-        crate::sys::survive_file_size_limit();
         let name = args.first().and_then(|program| Path::new(program).file_name()?.to_str());
         Self { globals, name: name.unwrap_or("stack").to_owned() }
     }

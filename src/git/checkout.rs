@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 use super::command::fields;
 use super::diff::FileChange;
 use super::locks::{IndexLock, PACKED_REFS, Transition, Work};
-use super::{Head, Repo, TreeId, Worktree};
+use super::{Repo, TreeId};
 use crate::error::{Code, Error, Result};
-use crate::fault;
+use crate::model::CommitId;
 use crate::model::text::list;
-use crate::model::{Branch, CommitId};
-use crate::sys::{HeldSignals, path_from_bytes};
+use crate::sys::path_from_bytes;
 
 /// What `git cherry-pick` and `git rerere` lock, beside the index.
 const MERGE_LOCKS: [&str; 5] = [
@@ -79,6 +78,9 @@ impl Repo {
         let Err(error) = attempt() else { return Ok(()) };
         start_again().map_err(|_| error)?;
         let Err(error) = attempt() else { return Ok(()) };
+        if self.has_moved_already(index, from, to) == Ok(true) {
+            return Ok(());
+        }
         match start_again().and_then(|()| self.edits_in_the_way(index, from, to)) {
             Ok(in_the_way) if !in_the_way.is_empty() => Err(overwrites(
                 "uncommitted changes",
@@ -88,6 +90,14 @@ impl Repo {
             )),
             _ => Err(error),
         }
+    }
+
+    /// Recovery repeats a checkout, which git refuses where a folder has become a file.
+    fn has_moved_already(&self, index: &IndexLock, from: TreeId, to: TreeId) -> Result<bool> {
+        let git = index.git("diff-index")?.args(["--cached", "--name-only", "-z"]);
+        let listing = git.args([&to.to_string(), "--"]).run()?;
+        let differing: HashSet<PathBuf> = fields(&listing).map(path_from_bytes).collect();
+        Ok(!self.changed_paths(from, to)?.iter().any(|path| differing.contains(path)))
     }
 
     fn edits_in_the_way(
@@ -146,65 +156,6 @@ impl Repo {
             true => Ok(()),
             false => Err(overwrites("ignored files", root, ignored, "move them out of the way")),
         }
-    }
-
-    /// Points a worktree's HEAD elsewhere, so that a kill leaves no lock behind for good.
-    pub fn move_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
-        let _marker = self.announce_in(&worktree.git_dir, &["HEAD.lock"], None)?;
-        self.set_head(worktree, head)?;
-        fault::point("head_moved");
-        Ok(())
-    }
-
-    /// What `git switch` does. False means that it switched, and `post-checkout` then failed.
-    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
-        self.prefetch_config();
-        let (tree, local) = (self.head_tree(&here.head)?, self.tip(branch)?);
-        let (remote, tip) = match local {
-            Some(tip) => (None, tip),
-            None => self.only_on_remote(branch).map(|(remote, tip)| (Some(remote), tip))?,
-        };
-        if dry_run || remote.is_some() {
-            self.move_files(&here.root, tree, self.tree_of(tip)?, true)?;
-        }
-        if dry_run {
-            return Ok(true);
-        }
-        let (was, held) = (self.head_commit(&here.head)?, HeldSignals::new());
-        if let Some(remote) = remote {
-            let marker = self.announce(&[&format!("{}.lock", branch.full()), "config.lock"])?;
-            let git = self.git("branch").args(["--quiet", "--track", "--", branch]);
-            marker.watch(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
-        }
-        let work = Work::Switch { head: here.head.clone(), tree, to: branch.clone() };
-        let marker = self.announce_in(&here.git_dir, &[], Some(work))?;
-        self.finish_switch(here, branch)?;
-        drop((marker, held));
-        self.post_checkout(&here.root, was.unwrap_or(tip), tip)
-    }
-
-    fn only_on_remote(&self, branch: &Branch) -> Result<(&str, CommitId)> {
-        let remote = self.config()?.remote()?;
-        self.remote_tip(remote, branch)?.map(|tip| (remote, tip)).ok_or_else(|| {
-            Error::new(
-                Code::BranchMissing,
-                format!("there is no branch {branch}, here or on {remote}"),
-                "fetch or create it, then run the command again",
-            )
-        })
-    }
-
-    /// It can be run again: files that have moved already stay.
-    pub(super) fn finish_switch(&self, here: &Worktree, branch: &Branch) -> Result<()> {
-        let (root, target) = (&here.root, Head::Branch(branch.clone()));
-        let from = self.head_tree(&here.head)?;
-        let Some(to) = self.tip(branch)?.map(|tip| self.tree_of(tip)).transpose()? else {
-            return Ok(());
-        };
-        self.move_files(root, from, to, false)?;
-        self.move_head(here, &target).inspect_err(|_| {
-            let _ = self.move_files(root, to, from, false);
-        })
     }
 
     /// Moves the index alone from one tree to another.

@@ -18,6 +18,7 @@ mod refs;
 mod remote;
 pub(crate) mod share;
 mod stage;
+mod switch;
 mod tree;
 mod worktree;
 

@@ -51,6 +51,14 @@ fn paused() -> Repo {
     r
 }
 
+/// The first ticket has been squashed into the remote's trunk, and its branch deleted there.
+fn merged() -> Repo {
+    let r = after(stack(), "stack submit 1; git pack-refs --all");
+    r.other().sh("git merge -q --squash origin/stack/p-t1; sed -i 10s/10/theirs/ shared
+         git commit -qam squashed; git push -q origin main :stack/p-t1");
+    r
+}
+
 fn after(r: Repo, script: &str) -> Repo {
     r.sh(script);
     r
@@ -77,7 +85,7 @@ scenes! {
         r.write("../plan.md", "# p\n## t1\n### one\n- [ ] task\n");
         Scene::new(r, "plan import ../plan.md")
     },
-    plan_edit: Scene::new(stack(), "ticket move 3 2"),
+    plan_edit: Scene::new(stack(), "ticket drop 3"),
     start: Scene::new(after(stack(), "stack hooks install log; git switch -q main"), "start 3 --force").with(Trap::Checkout),
     start_in_a_worktree: Scene::new(stack(), "start 3 --force --worktree ../tree").with(Trap::Checkout),
     commit_phase: Scene::new(stack(), "commit-phase"),
@@ -93,11 +101,13 @@ scenes! {
         Scene::new(after(r, RESOLVE), "continue").with(Trap::Checkout)
     },
     abort: Scene::new(paused(), "abort").with(Trap::Checkout),
-    sync: {
-        let r = after(stack(), "stack submit 1; git pack-refs --all");
-        r.other().sh("git merge -q --squash origin/stack/p-t1; sed -i 10s/10/theirs/ shared; git commit -qam squashed
-                      git push -q origin main :stack/p-t1");
-        Scene::new(r, "sync").with(Trap::Checkout).with(Trap::Refs)
+    sync: Scene::new(merged(), "sync").with(Trap::Checkout).with(Trap::Refs),
+    sync_with_a_reftable: {
+        let r = merged();
+        if r.try_sh("rm -r .git/logs; git refs migrate --ref-format=reftable").code != 0 {
+            eprintln!("this git cannot make a reftable, so the refs stay files");
+        }
+        Scene::new(r, "sync").with(Trap::Refs)
     },
     submit: Scene::new(stack(), "submit --all --draft").with(Trap::Refs),
     switch: Scene::new(behind(), "switch trunk").with(Trap::Checkout),

@@ -97,8 +97,11 @@ impl IndexLock<'_> {
             .filter(|(change, _)| change.old.is_some() && is_vacant(&change.path))
             .flat_map(|(change, _)| [change.path.as_os_str().as_encoded_bytes(), b"\0"].concat())
             .collect();
-        // Without `-u`, a file whose line endings are now git's would look edited by its size.
-        self.git("checkout-index")?.args(["-u", "-z", "--stdin"]).input(&wanted)?.run()?;
+        // A worktree with no index yet must not get one, or it would pass for checked out.
+        if !wanted.is_empty() {
+            // Without `-u`, a file whose line endings are now git's would look edited by its size.
+            self.git("checkout-index")?.args(["-u", "-z", "--stdin"]).input(&wanted)?.run()?;
+        }
         Ok(touched.len())
     }
 

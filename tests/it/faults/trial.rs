@@ -115,7 +115,8 @@ impl Scene {
             let Some(point) = kill_at(&self.r, &nth.to_string(), self.line) else {
                 return assert!(nth > 4, "`{}` has too few fault points", self.line);
             };
-            self.judge(&format!("{point} (point {nth})"));
+            let when = format!("{point} (point {nth})");
+            self.finish(self.recover(&when), &when);
             let findings = self.r.json("doctor --fix")["findings"].take();
             for finding in findings.as_array().unwrap().iter().filter(|it| it["state"] != "note") {
                 has(finding["message"].as_str().unwrap(), "belong to no operation");
@@ -128,7 +129,8 @@ impl Scene {
             self.restore();
             let ran = Repo::execute(trap.command(&self.r, self.line));
             assert_eq!(ran.code, -1, "{trap:?} did not spring: {}", ran.err);
-            self.judge(&format!("killed by {trap:?}"));
+            let when = format!("killed by {trap:?}");
+            self.finish(self.recover(&when), &when);
         }
     }
 
@@ -145,7 +147,12 @@ impl Scene {
             std::thread::sleep(delay);
             let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
             if child.wait().unwrap().signal() == Some(Signal::SIGKILL as i32) {
-                self.judge(&format!("killed after {delay:?} of {span:?}"));
+                let when = format!("killed after {delay:?} of {span:?}");
+                let found = self.recover(&when);
+                // Running it again from the start is covered at the fault points.
+                if found.kept != self.before.kept {
+                    self.finish(found, &when);
+                }
                 // The machine's load changes, so the span keeps feeling for the command's end.
                 (span, landed) = (span.mul_f64(1.03), landed + 1);
             } else {
@@ -163,7 +170,8 @@ impl Scene {
         }
     }
 
-    fn judge(&self, when: &str) {
+    /// Runs the next command, and returns what it leaves.
+    fn recover(&self, when: &str) -> State {
         let (r, line) = (&self.r, self.line);
         // The remote's git died with us, which no real server does.
         for lock in locks(&r.root.join("../origin.git")) {
@@ -176,6 +184,11 @@ impl Scene {
         }
         assert_eq!(locks(&r.root.join(".git")), [] as [PathBuf; 0], "`{line}` {when}");
         assert_eq!(r.sh("git fsck --no-dangling --no-progress 2>&1"), "", "`{line}` {when}");
+        found
+    }
+
+    fn finish(&self, mut found: State, when: &str) {
+        let (r, line) = (&self.r, self.line);
         if found.kept != self.after.kept {
             // On its way to a conflict, a command is paused with the conflict still to be shown.
             let is_paused = self.exit == 3 && r.json("status")["conflict"].is_object();
@@ -203,10 +216,11 @@ fn assert_same(found: &str, wanted: &str, context: &str) {
 
 /// `stack` goes first, as the command that recovers.
 fn state(r: &Repo) -> State {
-    static TIME: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#""\d{4}-[^"]*Z""#).unwrap());
+    static VARYING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""[0-9]{4}-[^"]*Z"|"id": "[0-9a-f]*""#).unwrap());
     let mut plan: serde_json::Value = serde_json::from_str(&r.run("plan show --json").out).unwrap();
     plan.as_object_mut().unwrap().shift_remove("warnings");
-    let mut kept = TIME.replace_all(&format!("{plan:#}\n"), "TIME").into_owned();
+    let mut kept = VARYING.replace_all(&format!("{plan:#}\n"), "…").into_owned();
     let git = r.sh("git for-each-ref refs/heads; git worktree list --porcelain; echo ---
                     git status --porcelain; test ! -e ../tree/.git || git -C ../tree status --porcelain
                     git -C ../origin.git for-each-ref");

@@ -99,5 +99,8 @@ fn make_the_fixture_of_the_present_format() {
     replace(&db, home(&r), HOME);
     db.execute("VACUUM INTO ?", [fixture(format, "db").to_str()])
         .expect("a released fixture stays as it is");
-    r.sh(&format!("git bundle create -q '{}' --glob=refs", fixture(format, "bundle").display()));
+    r.sh(&format!(
+        "git bundle create -q '{}' --glob='refs/*'",
+        fixture(format, "bundle").display()
+    ));
 }

@@ -1,0 +1,69 @@
+//! Moving a worktree's HEAD, alone or with its files.
+
+use super::locks::Work;
+use super::{Head, Repo, Worktree};
+use crate::error::{Code, Error, Result};
+use crate::fault;
+use crate::model::{Branch, CommitId};
+use crate::sys::HeldSignals;
+
+impl Repo {
+    /// Points a worktree's HEAD elsewhere, so that a kill leaves no lock behind for good.
+    pub fn move_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
+        let _marker = self.announce_in(&worktree.git_dir, &["HEAD.lock"], None)?;
+        self.set_head(worktree, head)?;
+        fault::point("head_moved");
+        Ok(())
+    }
+
+    /// What `git switch` does. False means that it switched, and `post-checkout` then failed.
+    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
+        self.prefetch_config();
+        let (tree, local) = (self.head_tree(&here.head)?, self.tip(branch)?);
+        let (remote, tip) = match local {
+            Some(tip) => (None, tip),
+            None => self.only_on_remote(branch).map(|(remote, tip)| (Some(remote), tip))?,
+        };
+        if dry_run || remote.is_some() {
+            self.move_files(&here.root, tree, self.tree_of(tip)?, true)?;
+        }
+        if dry_run {
+            return Ok(true);
+        }
+        let (was, held) = (self.head_commit(&here.head)?, HeldSignals::new());
+        if let Some(remote) = remote {
+            let marker = self.announce(&[&format!("{}.lock", branch.full()), "config.lock"])?;
+            let git = self.git("branch").args(["--quiet", "--track", "--", branch]);
+            marker.watch(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
+        }
+        let work = Work::Switch { head: here.head.clone(), tree, to: branch.clone() };
+        let marker = self.announce_in(&here.git_dir, &[], Some(work))?;
+        self.finish_switch(here, branch)?;
+        drop((marker, held));
+        self.post_checkout(&here.root, was.unwrap_or(tip), tip)
+    }
+
+    fn only_on_remote(&self, branch: &Branch) -> Result<(&str, CommitId)> {
+        let remote = self.config()?.remote()?;
+        self.remote_tip(remote, branch)?.map(|tip| (remote, tip)).ok_or_else(|| {
+            Error::new(
+                Code::BranchMissing,
+                format!("there is no branch {branch}, here or on {remote}"),
+                "fetch or create it, then run the command again",
+            )
+        })
+    }
+
+    /// It can be run again: files that have moved already stay.
+    pub(super) fn finish_switch(&self, here: &Worktree, branch: &Branch) -> Result<()> {
+        let (root, target) = (&here.root, Head::Branch(branch.clone()));
+        let from = self.head_tree(&here.head)?;
+        let Some(to) = self.tip(branch)?.map(|tip| self.tree_of(tip)).transpose()? else {
+            return Ok(());
+        };
+        self.move_files(root, from, to, false)?;
+        self.move_head(here, &target).inspect_err(|_| {
+            let _ = self.move_files(root, to, from, false);
+        })
+    }
+}
