@@ -6,7 +6,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Workspace;
-use super::reviews::description::describe;
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView};
 use crate::error::Result;
@@ -138,10 +137,7 @@ impl Workspace {
                 "base_branch": ticket.live().and(plan.target_branch(position - 1)),
             })
         });
-        let review = match ticket {
-            Some((index, _)) => Some(describe(stack, index, &self.passed_checks(plan, index)?)),
-            None => None,
-        };
+        let review = ticket.map(|(index, _)| self.describe_review(stack, index)).transpose()?;
         let id = EventId::random();
         let document = json!({
             "event": kind.to_string(),

@@ -244,13 +244,17 @@ impl Workspace {
             else {
                 continue;
             };
-            let moved = *result == PushResult::Moved;
+            // A push that was cut off may have arrived, and hooks have yet to hear of it.
+            let is_news =
+                before.tickets[index].pushed.is_none_or(|span| span.tip != ticket.cut.tip);
+            let is_there = report.succeeded && *result == PushResult::UpToDate;
+            let moved = *result == PushResult::Moved || (is_there && is_news);
             let advances = report.succeeded && !ticket.draft;
             let first_event = edit.fired.len();
             if advances {
                 edit.advance(index, Move::Submit)?;
             }
-            if moved || (report.succeeded && *result == PushResult::UpToDate) {
+            if moved || is_there {
                 let (now, stored) = (edit.now, &mut edit.plan().tickets[index]);
                 stored.pushed = Some(ticket.cut.span());
                 stored.pushed_at = stored.pushed_at.filter(|_| !moved).or(Some(now));
@@ -327,8 +331,13 @@ fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -> Error {
     let having = |wanted: PushResult| {
         list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
     };
+    let is_refused = report
+        .results
+        .iter()
+        .any(|result| matches!(result, PushResult::Stale | PushResult::Rejected(_)));
     let extent = match having(PushResult::Moved) {
-        moved if moved.is_empty() => "nothing was pushed".to_owned(),
+        moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
+        moved if moved.is_empty() => "no branch is known to have arrived".to_owned(),
         moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
     };
     if report.results.contains(&PushResult::Stale) {

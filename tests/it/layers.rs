@@ -66,6 +66,7 @@ fn each_outside_system_has_one_home() {
         ("git2::", "git"),
         ("rusqlite", "store"),
         ("nix::", "sys"),
+        ("std::os::", "sys"),
         ("ureq", "forge"),
         ("rmcp::", "mcp"),
         ("indicatif", "cli"),

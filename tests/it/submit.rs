@@ -168,3 +168,11 @@ fn a_dry_run_pushes_nothing() {
         (before, "main".into(), String::new())
     );
 }
+
+#[test]
+fn hooks_hear_of_a_push_that_arrived_unrecorded() {
+    let r = Repo::stacked(&[1]);
+    r.log_events();
+    r.sh("git push -q origin HEAD; stack submit");
+    assert_eq!(r.events(), "pushed:t1 ready_for_review:t1");
+}

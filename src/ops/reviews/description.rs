@@ -32,10 +32,6 @@ impl Workspace {
 ///
 /// The map of the stack comes first, so that it survives where a forge's limit cuts the rest. It
 /// has no statuses, which would mean an edit to every review whenever one moved.
-pub(in crate::ops) fn describe(stack: &Stack, index: usize, passed: &[&Check]) -> Description {
-    compose(stack, index, passed, None)
-}
-
 fn compose(
     stack: &Stack,
     index: usize,
