@@ -39,7 +39,9 @@ pub(crate) fn count(n: usize, noun: &str) -> String {
 /// The first few `items` with commas between them, and how many more there are.
 pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 20;
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
+    // A line of an item's own could pass for one of ours, such as `next:`.
+    let unbroken = |item: T| item.to_string().replace('\n', " ");
+    let items: Vec<String> = items.into_iter().map(unbroken).collect();
     match items.split_at_checked(SHOWN) {
         Some((shown, rest)) if !rest.is_empty() => {
             format!("{} and {} more", shown.join(", "), rest.len())

@@ -16,7 +16,8 @@ pub(in crate::cli) fn outline(stack: &StackView, planned: &[Option<Branch>]) -> 
     field(&mut lines, 0, "type", plan.plan_type.map(|kind| kind.to_string()));
     field(&mut lines, 0, "source", plan.source.as_deref());
     plan.closed_decisions.iter().for_each(|decision| field(&mut lines, 0, "decided", [decision]));
-    prose(&mut lines, 0, &plan.notes);
+    // Indented, so that no line of theirs passes for one of ours.
+    prose(&mut lines, 2, &plan.notes);
     for (at, item) in stack.tickets.iter().enumerate() {
         let status = if item.merged { "merged".into() } else { item.status.words() };
         lines.extend([
