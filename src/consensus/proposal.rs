@@ -17,7 +17,6 @@ pub(crate) struct Commission<'a> {
 
 pub(crate) enum Proposal {
     Agreed {
-        text: String,
         plan: Box<Plan>,
     },
     Questions(Vec<String>),
@@ -38,7 +37,7 @@ pub(crate) fn propose(ws: &Workspace, commission: &Commission) -> Result<Proposa
 
     if let Some(agreed) = draft.agreed() {
         let plan = Box::new(read_drafted(&agreed.text, Vec::new())?.plan);
-        return Ok(Proposal::Agreed { text: agreed.text.clone(), plan });
+        return Ok(Proposal::Agreed { plan });
     }
     let said = |verdict| {
         let reviews = draft.last_reviewed().into_iter().flat_map(|it| it.with_verdict(verdict));

@@ -6,6 +6,7 @@ mod interrupted;
 use serde_json::{Value, json};
 
 use crate::harness::*;
+use crate::terminal::{answer, on_terminal};
 
 const PLAN: &str = "---\nslug: theirs\nsource_prd: none\nintent: Limit requests\ntype: feature\n---\n\
     # Limits\n## Risks\n- Clock skew\n\
@@ -188,10 +189,10 @@ fn a_rejection_waits_for_a_person() {
 
 #[test]
 fn a_missing_verdict_is_never_approval() {
-    for answer in
+    for script in
         ["true", "echo I approve", "echo VERDICT: approve; echo is wrong", "cat ~/prompt.critic.$n"]
     {
-        let r = panel(&[("critic", answer)]);
+        let r = panel(&[("critic", script)]);
         has(&r.exits(1, "plan draft x"), "the critic gave no verdict");
         assert_eq!((calls(&r), plans(&r)), ("dacc".into(), String::new()));
     }
@@ -253,6 +254,26 @@ fn the_drafter_may_ask_questions() {
     has(&r.stack("plan draft --status"), "- Per key?");
     r.stack("plan draft x --feedback 'Per account'");
     ["Per key?", "Per account"].iter().for_each(|part| has(&prompt(&r, "drafter.2"), part));
+}
+
+#[test]
+fn a_terminal_asks_the_questions_and_offers_to_accept_and_run() {
+    let r = panel(&[("drafter.1", "echo QUESTION: Per key?"), ("worker", "echo done >f")]);
+    r.write("../reviewer", &says("approve"));
+    let mut session = on_terminal(&r, "stack plan draft x");
+    answer(&mut session, "Per key?", "Per account\n");
+    session.exp_string("touch \"$HOME/checked\"").unwrap();
+    answer(&mut session, "Accept the plan and run it?", "n");
+    session.exp_string("exit=0").unwrap();
+    has(&prompt(&r, "drafter.2"), "Per key?\nPer account");
+    lacks(&on_terminal(&r, "stack plan draft y --yes").exp_string("exit=0").unwrap(), "Accept");
+    ["x", "y"].iter().for_each(|slug| _ = r.refuses(&format!("run --plan {slug}"), "not_accepted"));
+    assert!(!r.exists("../checked"));
+
+    let mut session = on_terminal(&r, "stack plan draft z");
+    answer(&mut session, "Accept the plan and run it?", "y");
+    session.exp_string("exit=").unwrap();
+    assert_eq!(r.sh("git show stack/z-bucket:f; ls ~/checked | wc -l"), "done\n1");
 }
 
 #[test]

@@ -126,10 +126,10 @@ impl Workspace {
 
     /// Brings a drafted plan's history to the folder of its present slug.
     pub(in crate::ops) fn gather_history(&self, plan: &Plan) -> Result<()> {
-        let Some(mut draft) = self.stored_draft(plan.id)?.filter(|draft| draft.slug != plan.slug)
-        else {
-            return Ok(());
-        };
+        let Some(mut draft) = self.stored_draft(plan.id)? else { return Ok(()) };
+        if draft.slug == plan.slug {
+            return self.write_history(&draft);
+        }
         let (from, to) = (self.folder_of(&draft.slug), self.folder_of(&plan.slug));
         if self.drafts()?.iter().any(|other| other.slug == plan.slug) || to.join(REVIEWS).exists() {
             self.warn(format!(

@@ -10,7 +10,7 @@ use crate::fault;
 use crate::model::naming::{Noun, slug};
 use crate::model::text::list;
 use crate::model::{PlanId, Time};
-use crate::ops::{Drafted, Imported, Workspace};
+use crate::ops::{Imported, Workspace};
 use crate::store::Shelf;
 
 /// Which draft a command means.
@@ -156,25 +156,14 @@ impl Workspace {
 
     /// Imports `text` as the draft's plan, and puts the history beside its `plan.md`.
     pub(crate) fn complete_draft(&self, draft: &mut Draft, text: &str) -> Result<Imported> {
-        let brief = draft.brief.as_ref();
-        let imported = self.import_drafted(&Drafted {
-            slug: Some(draft.slug.clone()),
-            source: brief.and_then(|brief| brief.spec_path.as_deref()),
-            base: draft.base_ref.as_deref(),
-            open_questions: brief.map_or(&[], |brief| &brief.open_questions),
-            ..Drafted::new(draft.id, text)
-        })?;
+        let imported = self.import_drafted(draft, text)?;
         fault::point("draft-imported");
         self.render(true)?;
         // Rendering has moved the history if the plan had to take another slug.
         draft.slug = self.stored_draft(draft.id)?.map_or(draft.slug.clone(), |stored| stored.slug);
         self.end_draft(draft, Ending::Complete)?;
-        for violation in draft
-            .agreed()
-            .into_iter()
-            .flat_map(|last| last.reviews())
-            .flat_map(|(_, review)| &review.violations)
-        {
+        let reviews = draft.agreed().into_iter().flat_map(|last| last.reviews());
+        for violation in reviews.flat_map(|(_, review)| &review.violations) {
             self.warn(format!("a reviewer approved in spite of this: {violation}"));
         }
         Ok(imported)

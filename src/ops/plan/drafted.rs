@@ -3,42 +3,29 @@
 use super::Imported;
 use crate::error::{Code, Error, Result};
 use crate::formats::{self, Document, ReadOptions};
-use crate::model::{PlanId, Slug};
 use crate::ops::Workspace;
+use crate::ops::drafts::Draft;
 
 /// What the drafter is told to give as a source, which the `tasks` format requires.
 const NO_SOURCE: &str = "none";
 
-pub(crate) struct Drafted<'a> {
-    /// The plan's id. If there is such a plan already, nothing is imported.
-    pub id: PlanId,
-    pub text: &'a str,
-    pub slug: Option<Slug>,
-    pub source: Option<&'a str>,
-    pub base: Option<&'a str>,
-    /// Those that the plan's notes lack are added to them.
-    pub open_questions: &'a [String],
-}
-
-impl<'a> Drafted<'a> {
-    pub fn new(id: PlanId, text: &'a str) -> Self {
-        Self { id, text, slug: None, source: None, base: None, open_questions: &[] }
-    }
-}
-
 pub(crate) fn read_drafted(text: &str, single_owner: Vec<String>) -> Result<Document> {
     let options = ReadOptions { single_owner, ..ReadOptions::default() };
-    formats::read_with(&formats::decode(text.as_bytes())?, &options)
+    let mut document = formats::read_with(&formats::decode(text.as_bytes())?, &options)?;
+    document.plan.source.take_if(|source| source == NO_SOURCE);
+    // It stands on the base that it was reviewed against, whatever its text says.
+    document.plan.base_ref = None;
+    Ok(document)
 }
 
 impl Workspace {
-    pub(crate) fn import_drafted(&self, drafted: &Drafted) -> Result<Imported> {
-        let Document { mut plan, format, findings, .. } =
-            read_drafted(drafted.text, self.single_owner()?)?;
+    /// Imports `text` as the plan of `draft`, unless that has been done.
+    pub(in crate::ops) fn import_drafted(&self, draft: &Draft, text: &str) -> Result<Imported> {
+        let Document { mut plan, format, findings, .. } = read_drafted(text, self.single_owner()?)?;
         // An import that was interrupted is finished first.
         drop(self.lock()?);
-        if self.store.plan(drafted.id)?.is_some() {
-            self.subject.set(Some(drafted.id));
+        if self.store.plan(draft.id)?.is_some() {
+            self.subject.set(Some(draft.id));
             return self.imported(&self.stack()?, format, findings, 0, None);
         }
         if let Some(blocker) = findings.iter().find(|finding| finding.blocks_import) {
@@ -48,13 +35,12 @@ impl Workspace {
                 "have it drafted again",
             ));
         }
-        (plan.id, plan.needs_accept) = (drafted.id, true);
-        plan.slug = drafted.slug.clone().unwrap_or(plan.slug);
-        plan.source =
-            drafted.source.map(str::to_owned).or(plan.source.filter(|it| it != NO_SOURCE));
-        // It was drafted and reviewed on this base, whatever its text says.
-        plan.base_ref = drafted.base.map(str::to_owned);
-        let missing = drafted.open_questions.iter().filter(|text| !plan.notes.contains(*text));
+        (plan.id, plan.slug, plan.needs_accept) = (draft.id, draft.slug.clone(), true);
+        plan.base_ref = draft.base_ref.clone();
+        let brief = draft.brief.as_ref();
+        plan.source = brief.and_then(|brief| brief.spec_path.clone()).or(plan.source);
+        let questions = brief.iter().flat_map(|brief| &brief.open_questions);
+        let missing = questions.filter(|text| !plan.notes.contains(*text));
         let list: String = missing.map(|text| format!("\n- {text}")).collect();
         if !list.is_empty() {
             let notes = format!("{}\n\n## Open questions from the brief\n{list}", plan.notes);

@@ -11,7 +11,7 @@ mod tickets;
 use std::collections::HashMap;
 
 pub(crate) use check::{Checked, PlanFile, check_file, ready_steps};
-pub(crate) use drafted::{Drafted, read_drafted};
+pub(crate) use drafted::read_drafted;
 pub(crate) use import::{ImportOptions, Imported};
 pub(crate) use items::{PhaseFields, TaskFields};
 pub(crate) use plans::{NewPhase, NewPlan, NewTicket, PlanFields};

@@ -44,6 +44,28 @@ fn a_kill_in_any_state_costs_only_that_turn() {
 }
 
 #[test]
+fn a_kill_between_any_two_writes_repeats_no_turn_and_imports_once() {
+    let mut points = String::new();
+    for nth in 1.. {
+        let r = panel(&[]);
+        r.write("state.json", "{}");
+        let line = "plan draft x --brief-state state.json";
+        let ran = r.try_sh(&format!("STACK_KILL_AT={nth} exec stack {line}"));
+        if ran.code == 0 {
+            break;
+        }
+        has(&ran.err, "killed at");
+        points += &ran.err;
+        r.stack(line);
+        assert_eq!((calls(&r), plans(&r)), ("dac".into(), "x".into()), "{}", ran.err);
+        assert_eq!(r.read("state.json"), r#"{"consumed_by": ["stack"]}"#);
+        assert_eq!(reviews(&r, "x")["iterations"][0]["critic_verdict"], "approve");
+        assert_eq!(status(&r)["state"], "complete");
+    }
+    ["draft-added", "draft-saved", "draft-imported"].iter().for_each(|name| has(&points, name));
+}
+
+#[test]
 fn a_running_draft_is_not_taken_twice_and_can_be_cancelled() {
     let (r, child) = held_at_the_critic();
     let shown = r.stack("plan draft --status");

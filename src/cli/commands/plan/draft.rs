@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
-use crate::cli::{Context, Reply, prompt};
+use crate::cli::{Context, Reply, output, prompt};
 use crate::consensus::{self, Drafting, Orders};
 use crate::error::Result;
 use crate::ops::PlanFile;
@@ -114,7 +114,7 @@ impl Args {
             let orders = Orders { wanted, feedback: Some(&answers), text: None, ..orders };
             drafting = consensus::draft(ws, &orders)?;
         }
-        Ok(reply(drafting))
+        reply(cx, drafting)
     }
 }
 
@@ -132,12 +132,18 @@ fn answers(cx: &Context, drafting: &Drafting) -> Result<Option<String>> {
     Ok(Some(answers).filter(|answers| !answers.is_empty()))
 }
 
-fn reply(drafting: Drafting) -> Reply {
+fn reply(cx: &Context, drafting: Drafting) -> Result<Reply> {
     let draft = &drafting.draft;
     let Some(imported) = &drafting.imported else {
         let (lines, failure) = (screen::reasons(draft), screen::failure(draft));
-        return Reply::answer(lines, drafting).failing(failure);
+        return Ok(Reply::answer(lines, drafting).failing(failure));
     };
-    let next = format!("stack plan accept --plan {}", imported.stack.plan.slug);
-    Reply::change(screen::agreed(draft, imported), drafting).then(NextStep::Command(next))
+    let (lines, slug) = (screen::agreed(draft, imported), &imported.stack.plan.slug);
+    // `--yes` asks for no questions, and was given before anyone could see the commands.
+    if cx.is_interactive() && !cx.globals.yes {
+        output::print(&(lines.join("\n") + "\n"));
+        return super::accept::accept_and_run(cx, slug);
+    }
+    let next = NextStep::Command(format!("stack plan accept --plan {slug}"));
+    Ok(Reply::change(lines, drafting).then(next))
 }
