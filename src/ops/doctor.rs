@@ -90,7 +90,7 @@ impl Workspace {
         let is_sound = self.check_database(&mut checkup)?;
         self.check_set_up(&mut checkup, is_sound)?;
         self.check_locks(&mut checkup)?;
-        if is_sound && self.store.exists() {
+        if is_sound && self.store.exists() && self.check_writable(&mut checkup) {
             self.check_journal(&mut checkup)?;
             self.check_events(&mut checkup)?;
             let paused = self.paused()?.map(|paused| paused.rewrite.plan.id);

@@ -56,11 +56,9 @@ impl Store {
     }
 
     pub fn fill_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
-        self.execute(
-            "INSERT OR REPLACE INTO journal VALUES (?, ?)",
-            (<&str>::from(slot), to_json(entry)?),
-        )
-        .map(drop)
+        let (sql, entry) = ("INSERT OR REPLACE INTO journal VALUES (?, ?)", to_json(entry)?);
+        self.sparing_a_flush(entry.len(), || self.execute(sql, (<&str>::from(slot), &entry)))
+            .map(drop)
     }
 
     pub fn clear_slot(&self, slot: Slot) -> Result<()> {

@@ -47,13 +47,34 @@ impl Store {
     /// Even to read, SQLite makes files beside the database, which a full or read-only disk
     /// forbids. With nothing in its log, the one file is all there is.
     fn open_for_reading(&self) -> Option<Connection> {
-        if self.dir.join("state.db-wal").metadata().is_ok_and(|log| log.len() > 0) {
+        if !self.is_log_empty() {
             return None;
         }
         let uri = format!("{}?immutable=1", url::Url::from_file_path(self.path()).ok()?);
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
         let db = Connection::open_with_flags(uri, flags).ok()?;
         (self.format_of(&db) == Ok(self.migrations.len())).then_some(db)
+    }
+
+    fn is_log_empty(&self) -> bool {
+        !self.dir.join("state.db-wal").metadata().is_ok_and(|log| log.len() > 0)
+    }
+
+    /// SQLite flushes its log's header, lest a power cut revive older entries of a log that it
+    /// reuses. An empty log has none, and a write of this `size` sets off no checkpoint.
+    pub(super) fn sparing_a_flush<T>(
+        &self,
+        size: usize,
+        write: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let db = self.created()?;
+        if size > 1 << 20 || !db.is_autocommit() || !self.is_log_empty() {
+            return write();
+        }
+        db.execute_batch("PRAGMA synchronous = OFF")?;
+        let written = write();
+        db.execute_batch("PRAGMA synchronous = NORMAL")?;
+        written
     }
 
     /// Refuses a format that is newer than ours.

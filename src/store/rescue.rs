@@ -67,7 +67,10 @@ impl Store {
     pub fn rebuild(&self) -> Result<Rebuilt> {
         let set_aside = self.damage()?.map(|_| self.set_aside()).transpose()?;
         fault::point("set_aside");
-        let mut lost = set_aside.as_deref().map_or(Ok(Vec::new()), |old| self.salvage(old))?;
+        let mut lost = match &set_aside {
+            Some(old) => self.salvage(old)?,
+            None => SALVAGED.map(|(.., name)| name).into(),
+        };
         self.atomically(|| {
             if !self.replay_copy()? {
                 lost.insert(0, "what the copy of the plans lacks");

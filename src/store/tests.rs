@@ -82,7 +82,7 @@ fn the_copy_forgets_a_change_that_was_rolled_back() {
     drop(store);
     let store = Store::new(dir.path());
     fs::remove_file(store.path()).unwrap();
-    assert!(store.rebuild().unwrap().lost.is_empty());
+    store.rebuild().unwrap();
     assert_eq!(intents(&store), ["An intent", "An intent"]);
 }
 

@@ -13,7 +13,7 @@ mod undo;
 use std::fs::{File, TryLockError};
 
 pub(crate) use change::{Change, Files, Request, Switch, Taken, WorktreeMove};
-pub(crate) use pins::{PAUSE_PIN, pin, set_pin, stray_pins};
+pub(crate) use pins::{PAUSE_PIN, pin, rescue_pins, set_pin, stray_pins};
 pub(crate) use undo::Direction;
 
 use crate::error::{IoContext, Result};

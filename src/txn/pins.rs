@@ -6,7 +6,7 @@ use super::Change;
 use crate::error::Result;
 use crate::fault;
 use crate::git::{Head, Repo};
-use crate::model::CommitId;
+use crate::model::{CommitId, Time};
 use crate::store::{OperationId, Store};
 
 const FOLDER: &str = "refs/stack/keep/";
@@ -68,4 +68,16 @@ pub(crate) fn stray_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
         store.operations()?.iter().map(|operation| operation.id.to_string()).collect();
     let pins = repo.ref_names(FOLDER)?.into_iter().filter(|name| !known.contains(name));
     Ok(pins.map(|name| format!("{FOLDER}{name}")).filter(|name| name != PAUSE_PIN).collect())
+}
+
+/// Keeps all that is pinned under a ref that nothing reuses or deletes, and names it. For when the
+/// history that the pins belong to is lost.
+pub(crate) fn rescue_pins(repo: &Repo) -> Result<Option<String>> {
+    let mut commits = Vec::new();
+    for name in repo.ref_names(FOLDER)? {
+        commits.extend(repo.resolve(&format!("{FOLDER}{name}"))?);
+    }
+    let Some(one) = commits.first() else { return Ok(None) };
+    let name = format!("refs/stack/rescued/{}-{}", Time::now().unix_seconds(), one.short());
+    pin(repo, &name, commits).map(|()| Some(name))
 }

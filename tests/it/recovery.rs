@@ -54,3 +54,10 @@ fn a_locked_index_stops_a_commit_cleanly() {
     r.sh("stack start; echo a >a; touch .git/index.lock");
     has(&r.refuses("commit-phase", "worktree_busy"), "index.lock");
 }
+
+#[test]
+fn doctor_without_fix_only_looks() {
+    let r = killed_restack();
+    has(&r.exits(1, "doctor"), "a command was interrupted");
+    assert!(!r.exists("t"));
+}

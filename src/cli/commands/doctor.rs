@@ -2,6 +2,7 @@
 
 use console::style;
 
+use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, safe_block, table};
 use crate::cli::{Context, Reply};
 use crate::error::Result;
@@ -29,5 +30,7 @@ pub(in crate::cli) fn run(cx: &Context, fix: bool) -> Result<Reply> {
     }
     let failure = checkup.failure();
     lines.extend(failure.is_none().then(|| "The plans and git agree".into()));
-    Ok(Reply::answer(lines, checkup).failing(failure))
+    let reply = Reply::answer(lines, checkup);
+    // Working out a next step would begin a recovery, which only `--fix` was asked for.
+    Ok(if failure.is_some() { reply.then(NextStep::None).failing(failure) } else { reply })
 }

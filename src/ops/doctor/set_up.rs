@@ -60,7 +60,8 @@ impl Workspace {
                 Code::NoTrunk,
                 format!("{upstream} has no branch {trunk}, which reviews will target"),
                 format!(
-                    "`git push {upstream} {trunk}`, or name another with `git config stack.trunk BRANCH`"
+                    "`git push {}`, or name another with `git config stack.trunk BRANCH`",
+                    shell_words::join([upstream, trunk])
                 ),
             ));
         }

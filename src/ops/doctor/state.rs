@@ -4,7 +4,7 @@ use super::{Checkup, Health};
 use crate::error::Result;
 use crate::model::text::{count, list};
 use crate::ops::Workspace;
-use crate::txn::{Txn, set_pin, stray_pins};
+use crate::txn::{Txn, rescue_pins, set_pin, stray_pins};
 
 impl Workspace {
     /// Says whether the database can be used now. Nothing may have opened it before.
@@ -35,9 +35,18 @@ impl Workspace {
         }
         if !rebuilt.lost.is_empty() {
             remedy += &format!("\n    not restored: {}", rebuilt.lost.join("; "));
+            if let Some(name) = rescue_pins(&self.repo)? {
+                remedy += &format!("\n    the commits that were kept for undo are under {name}");
+            }
         }
         checkup.add(Health::Fixable, message, remedy);
         Ok(true)
+    }
+
+    /// Says whether the repository's lock can be taken, which the other checks need.
+    pub(super) fn check_writable(&self, checkup: &mut Checkup) -> bool {
+        let refusal = self.store.lock_file("lock").err();
+        refusal.map(|error| checkup.add(Health::Broken, error.message, error.hint)).is_none()
     }
 
     pub(super) fn check_locks(&self, checkup: &mut Checkup) -> Result<()> {

@@ -60,14 +60,15 @@ fn a_read_only_git_folder_can_be_read_and_refuses_changes() {
     };
     let reads = ["status", "plan show", "history", "next", "diff"].map(run);
     let writes =
-        ["restack", "task done 2/2/1", "commit-phase", "switch 1", "undo", "plan new q"].map(run);
+        ["restack", "task done 2/2/1", "commit-phase", "switch 1", "undo", "plan new q", "doctor"]
+            .map(run);
     r.sh("chown -R $(id -u) ..; chmod -R u+w .git");
     for ran in reads {
         assert_eq!(ran.code, 0, "{}", ran.err);
     }
     for ran in writes {
         assert_eq!(ran.code, 1, "{}", ran.err);
-        has(&ran.err, "Permission denied");
+        has(&(ran.out + &ran.err), "Permission denied");
         has(&ran.err, "hint: ");
     }
     assert_eq!(r.snapshot(), before);

@@ -63,3 +63,15 @@ fn a_copy_that_is_lost_is_begun_again_and_one_that_is_orphaned_is_kept() {
     r.sh(&format!("rm {DATABASE} .git/stack/backup/plans-*; stack plan new afresh"));
     has(&r.sh("cat .git/stack/backup/plans-*.jsonl"), "task 1.1");
 }
+
+#[test]
+fn edits_that_were_set_aside_outlive_the_database() {
+    let r = Repo::planned(&[1]);
+    r.sh("stack start; echo ours >shared; echo kept >notes; stack commit-phase");
+    r.on_trunk("echo theirs >shared");
+    r.sh(&format!("echo edit >>notes; ! stack restack; rm {DATABASE}"));
+    has(&r.stack("doctor --fix"), "refs/stack/rescued/");
+    r.sh("git update-ref -d refs/stack/keep/paused; git switch -qf stack/p-t1; git gc -q --prune=now
+          git stash apply $(git log --glob=refs/stack --grep='^stack: edits set aside' --format=%h)");
+    assert_eq!(r.read("notes"), "kept\nedit\n");
+}

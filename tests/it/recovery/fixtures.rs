@@ -62,7 +62,10 @@ fn every_format_opens_with_its_history_events_records_and_conflict() {
         r.stack("hooks retry");
         assert_eq!(r.events(), "ready_for_review:t1");
 
-        let before = r.snapshot();
+        // The record of a push goes with the plan that it is in.
+        let unpushed =
+            || r.snapshot().lines().filter(|line| !line.contains("pushed_at")).collect::<String>();
+        let before = unpushed();
         let done = r.json("history")["operations"]
             .as_array()
             .unwrap()
@@ -73,7 +76,7 @@ fn every_format_opens_with_its_history_events_records_and_conflict() {
         r.sh(&format!("for n in $(seq {done}); do stack undo; git stash -q; done"));
         assert_eq!(r.branches(), "main");
         r.sh(&format!("for n in $(seq {done}); do stack redo; done; git switch -q stack/p-t2"));
-        assert_eq!(r.snapshot(), before);
+        assert_eq!(unpushed(), before);
     }
 }
 
@@ -89,8 +92,8 @@ fn make_the_fixture_of_the_present_format() {
           stack start; sed -i 1s/1/ours/ shared; stack commit-phase; ! stack submit
           stack ticket edit 1 --review-url https://forge.test/pulls/1
           stack start; echo 2.1 >f2.1; stack commit-phase; echo more >f1.1; stack amend 1/1
-          stack start 3 --force --worktree ../tree; stack undo
-          stack task add 2/2 'A naïve \"task\"'; stack task done 2/2/1; stack phase add 3 last; stack plan push
+          stack plan push; stack start 3 --force --worktree ../tree; stack undo
+          stack task add 2/2 'A naïve \"task\"'; stack task done 2/2/1; stack phase add 3 last
           git config stack.agent false; ! stack plan draft 'Limit requests'");
     r.on_trunk("sed -i 1s/1/theirs/ shared");
     r.exits(3, "restack");
