@@ -19,14 +19,14 @@ use crate::txn::Direction;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Start {
-    /// A slug or a position. Default: the first that is ready.
+    /// A slug, a position, or "#N" for its issue. Default: the first that is ready.
     ticket: Option<Selector>,
 }
 
 impl Arguments for Start {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let options =
-            StartOptions { ticket: self.ticket.map(String::from), ..StartOptions::default() };
+        let ticket = workspace.ticket_selector(self.ticket.as_deref())?;
+        let options = StartOptions { ticket, ..StartOptions::default() };
         workspace.start(&options).map(Reply::of)
     }
 }
