@@ -1,5 +1,7 @@
 //! `stack start`: cuts a ticket's branch on its parent.
 
+mod claimed;
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -49,44 +51,6 @@ impl Workspace {
             true => self.start_claimed(options, footing, new_root),
             false => self.cut_branch(options, footing, new_root),
         }
-    }
-
-    /// Claims the ticket on the remote first, without the lock. With none named, one that another
-    /// clone has is passed over for the next that is ready.
-    fn start_claimed(
-        &self,
-        options: &StartOptions,
-        footing: Option<CommitId>,
-        new_root: Option<PathBuf>,
-    ) -> Result<Started> {
-        let mut preview = self.stack()?;
-        let (first, _) = self.plan_start(&mut preview, options, footing)?;
-        let is_ready = |&index: &usize| {
-            options.ticket.is_none()
-                && require_startable(&preview, index, false).is_ok()
-                && require_dependencies_beneath(&preview, index).is_ok()
-        };
-        let mut others = (first + 1..preview.plan.tickets.len()).filter(is_ready);
-        let (mut index, mut passed) = (first, Vec::new());
-        let held = loop {
-            match self.hold_ticket(&preview.plan, index) {
-                Err(error) if error.code == Code::Claimed => passed.push(error),
-                held => break held?,
-            }
-            index = others.next().ok_or_else(|| passed[0].clone())?;
-        };
-        passed.into_iter().for_each(|error| self.warn(error.message));
-        let ticket = &preview.plan.tickets[index];
-        let named = StartOptions { ticket: Some(ticket.slug.to_string()), ..options.clone() };
-        self.cut_branch(&named, footing, new_root).inspect_err(|_| {
-            // It may have failed after the branch was cut.
-            let plan = self.store.plan(preview.plan.id).ok().flatten();
-            if plan.is_none_or(|plan| {
-                plan.tickets.iter().all(|it| it.id != ticket.id || it.cut.is_none())
-            }) {
-                self.give_back(held);
-            }
-        })
     }
 
     fn cut_branch(
