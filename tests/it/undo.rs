@@ -52,7 +52,32 @@ fn undoing_a_commit_returns_its_changes_even_from_another_branch() {
         ("stack/p-t1".into(), "A  f1.1".into(), String::new())
     );
     r.sh("git reset -q; stack redo");
-    assert_eq!((r.changes(), r.log("main..")), (String::new(), "phase 1.1".into()));
+    assert_eq!(
+        (r.branch(), r.changes(), r.log("main..stack/p-t1")),
+        ("main".into(), String::new(), "phase 1.1".into())
+    );
+}
+
+#[test]
+fn redo_checks_nothing_out_that_undo_did_not_leave() {
+    let r = Repo::planned(&[1]);
+    r.sh("stack start; git switch -q main; stack undo; stack redo");
+    assert_eq!((r.branch(), r.branches()), ("main".into(), "main stack/p-t1".into()));
+}
+
+#[test]
+fn two_undone_commits_to_one_file_are_redone_one_by_one() {
+    let r = Repo::planned(&[2]);
+    r.stack("start");
+    r.commit("file", "one\n");
+    r.commit("file", "one\ntwo\n");
+    let both = r.snapshot();
+    r.stack("undo");
+    let first = r.snapshot();
+    r.sh("stack undo; stack redo");
+    assert_eq!(r.snapshot(), first);
+    r.stack("redo");
+    assert_eq!(r.snapshot(), both);
 }
 
 #[test]
