@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::error::Result;
 use crate::formats::{self, Format, graph};
 use crate::model::Plan;
-use crate::ops::epics::prose::{code, markdown, plain, quoted};
+use crate::ops::epics::prose::{code, markdown, plain, quoted, unquoted};
 use crate::ops::epics::{Label, Labels, marker};
 
 const PLAN_BEGINS: &str = "<details><summary>The whole plan, as it will be published</summary>";
@@ -40,7 +40,7 @@ fn digest(text: &str) -> String {
     format!("{:x}", Sha256::digest(text.trim()))
 }
 
-/// A comment without its marker.
+/// All but the first line, which in a comment is its marker.
 pub(super) fn text_of(comment: &str) -> &str {
     comment.split_once('\n').map_or("", |(_, text)| text)
 }
@@ -57,11 +57,9 @@ impl Notice {
     /// The plan in the proposal `comment`, unless somebody has edited that.
     pub fn plan_in(&self, comment: &str) -> Option<String> {
         let text = Some(text_of(comment)).filter(|text| digest(text) == self.digest)?;
-        let after = text.lines().skip_while(|line| *line != PLAN_BEGINS);
-        let unquoted = after.filter_map(|line| line.strip_prefix('>'));
-        let fenced: Vec<_> = unquoted.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect();
-        let [_, inside @ .., _] = &fenced[..] else { return None };
-        Some(inside.join("\n") + "\n")
+        let fenced = unquoted(text.lines().skip_while(|line| *line != PLAN_BEGINS).skip(2));
+        let (inside, _fence) = text_of(&fenced).rsplit_once('\n')?;
+        Some(format!("{inside}\n"))
     }
 }
 

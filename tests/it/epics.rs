@@ -265,13 +265,17 @@ fn an_existing_issue_can_be_the_epic_and_labels_can_be_renamed() {
         assert!(host.issue("Please").body.starts_with("I want a shop\n"));
 
         r.sh("stack ticket edit cart --kind hybrid; stack plan edit --source ../other.md");
-        has(&r.stack("plan publish"), "found no `## Acceptance criteria`");
+        r.write("../other.md", "## Acceptance criteria\nIt is outside the work tree\n");
+        r.stack("plan publish");
+        has(&host.issue("Verify: Sell things").body, "> - A guest can pay\n");
         has(&shape(&host), "Cart []\n");
         r.stack("plan import ../plan.md --slug second");
         has(
             &r.refuses(&format!("--plan second plan publish --epic {n}"), "invalid_input"),
             "another plan",
         );
+        r.sh("rm spec.md");
+        has(&r.stack("--plan second plan publish --dry-run"), "found no `## Acceptance criteria`");
     }
 }
 

@@ -5,18 +5,31 @@ use crate::forges::{Fault, Host, READER, REVIEWER, STRANGER, Which, wait_for};
 use crate::harness::*;
 use crate::reviews::on_every_forge;
 
-const DRAFT: &str = "# Shop
-
-Sell things
-
-## Cart
-- [ ] Ask @reviewer `accept: touch ran`
-
-## Pay
-- [ ] Take money
+const DRAFT: &str = "---
+slug: shop
+source_prd: none
+intent: Sell things
+type: feature
+---
+# Shop
 
 ## Acceptance criteria
-The drafter's own
+- The drafter's own
+
+## Task 1: Cart
+```yaml
+depends_on: []
+```
+- [ ] Ask @reviewer
+
+**Acceptance:**
+- `touch ran` exits 0
+
+## Task 2: Pay
+```yaml
+depends_on: [1]
+```
+- [ ] Take money
 ";
 
 const REQUEST: &str = "I want a shop\n\n## Acceptance criteria\n- A guest can pay\n";
@@ -90,7 +103,7 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
     host.comment(STRANGER, n, "UNTRUSTED two");
     assert_eq!(pass(host, r), "waiting");
     host.comment(REVIEWER, n, "Euros");
-    r.write("../draft", &DRAFT.replace("## Pay", "## Barter"));
+    r.write("../draft", &DRAFT.replace("2: Pay", "2: Barter"));
     assert_eq!(pass(host, r), "proposed");
     for said in ["I want a shop", "Take cards", "Which currency", "Euros"] {
         has(&r.read("../prompt"), said);
@@ -236,6 +249,7 @@ fn silence_failure_and_closing_each_end_it_and_release_the_claim() {
 #[test]
 fn after_publishing_fails_another_approval_finishes_it() {
     for (host, r, n) in fakes() {
+        host.edit_issue(n, "No criteria");
         r.stack("plan intake");
         approve(&host, REVIEWER, n);
         host.fail("POST", "/issues", 1, Fault::Status(403));
@@ -252,6 +266,7 @@ fn after_publishing_fails_another_approval_finishes_it() {
         approve(&host, REVIEWER, n);
         assert_eq!(pass(&host, &r), "published");
         assert_eq!((shape(&host), claims(&r)), (PUBLISHED.into(), 0));
+        has(&host.issue("Verify: Shop").body, "The drafter's own");
 
         // A teammate who only pulls the plan still links to its issues.
         r.sh(&format!(

@@ -4,6 +4,8 @@ use super::prose::{self, code, markdown, plain};
 use crate::forge::issues::{Issue, IssueNumber};
 use crate::model::{Approval, Check, Plan, TaskStatus, Ticket};
 
+const CRITERIA: &str = "## Acceptance criteria";
+
 /// A title, and blocks of markdown.
 pub(super) struct Page {
     pub title: String,
@@ -113,12 +115,18 @@ pub(super) fn verify(
     let mut page = Page::new(&format!("Verify: {}", name(plan)));
     page.place(epic, blockers);
     page.add("For a person: check the finished work, then close this issue and the epic.".into());
-    page.add("## Acceptance criteria".into());
+    page.add(CRITERIA.into());
     page.add(criteria.map_or_else(
         || format!("The spec states none. The intent is: {}", plain(&plan.intent)),
         markdown,
     ));
     page
+}
+
+/// The criteria that [`verify`] put in that description.
+pub(super) fn criteria_in(body: &str) -> Option<String> {
+    let lines = body.lines().skip_while(|line| *line != CRITERIA).skip(2);
+    Some(prose::unquoted(lines)).filter(|text| !text.is_empty())
 }
 
 /// The epic's comment. Each row has a ticket, or `None` for the verify issue.

@@ -62,6 +62,12 @@ pub(crate) fn quoted(text: &str) -> String {
     text.lines().map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// What was [`quoted`] in the first of these lines.
+pub(crate) fn unquoted<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+    let inside = lines.map_while(|line| line.strip_prefix('>'));
+    inside.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
+}
+
 /// Free markdown, quoted, with no HTML and no mentions. Its code stays fit to copy.
 pub(crate) fn markdown(text: &str) -> String {
     let text = text.trim().replace("\r\n", "\n");

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::marker::{self, Key, Marker};
 use super::run::Run;
-use super::{Label, require_issue};
+use super::{Label, pages, require_issue};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::forge::issues::{IssueNumber, Tracker};
 use crate::formats::graph;
@@ -90,6 +90,9 @@ impl Workspace {
             }
             _ => {}
         }
+        // The spec may be a file that only another clone has.
+        let kept = found.issue(Key::Verify).and_then(|issue| pages::criteria_in(&issue.body));
+        let criteria = criteria.or(kept.as_deref());
         if criteria.is_none() {
             self.warn("found no `## Acceptance criteria` for the verify issue; `--spec FILE` names the file that has them");
         }
