@@ -13,7 +13,6 @@ use crate::error::Result;
 pub(crate) enum Shelf {
     Drafts,
     Epics,
-    Shares,
     Claims,
     Runs,
     /// How far the copy of the plans goes.
@@ -35,10 +34,5 @@ impl Store {
     pub fn set_record(&self, shelf: Shelf, key: &str, record: &impl Serialize) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO records VALUES (?, ?, ?)";
         self.execute(sql, (shelf.to_string(), key, to_json(record)?)).map(drop)
-    }
-
-    pub fn forget_record(&self, shelf: Shelf, key: &str) -> Result<()> {
-        self.execute("DELETE FROM records WHERE shelf = ? AND key = ?", (shelf.to_string(), key))
-            .map(drop)
     }
 }

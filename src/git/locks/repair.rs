@@ -17,7 +17,7 @@ const SLACK: Duration = Duration::from_secs(10);
 /// A git that is alive lets go of these locks in far less.
 const GRACE: Duration = Duration::from_secs(1);
 /// How long to wait for a git that has outlived the `stack` that started it.
-const ORPHAN_PATIENCE: Duration = Duration::from_secs(5);
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// A marker whose process, and every git that it started, has ended.
 struct Abandoned {
@@ -31,7 +31,7 @@ impl Repo {
     /// Removes the locks, and undoes the half-done work, of commands that were killed. Says what
     /// it did. With `force`, what cannot be undone is left as it is.
     pub fn repair(&self, force: bool) -> Result<Vec<String>> {
-        let Some(_turn) = self.wait_for_other_repairs()? else { return Ok(Vec::new()) };
+        let Some(_turn) = self.wait_for_other_repairs() else { return Ok(Vec::new()) };
         let mut abandoned = self.abandoned();
         // A switch goes on from where the repair of its own steps leaves off.
         abandoned.sort_by_key(|marker| matches!(marker.note.work, Some(Work::Switch { .. })));
@@ -52,8 +52,8 @@ impl Repo {
         Ok(done)
     }
 
-    pub fn needs_repair(&self) -> Result<bool> {
-        Ok(self.wait_for_other_repairs()?.is_some_and(|_turn| !self.abandoned().is_empty()))
+    pub fn needs_repair(&self) -> bool {
+        self.wait_for_other_repairs().is_some_and(|_turn| !self.abandoned().is_empty())
     }
 
     /// The lock files that stay in git's way and that no marker accounts for.
@@ -76,22 +76,20 @@ impl Repo {
         staying(found, |_| true)
     }
 
-    /// `None` where there is no marker, as nearly always.
-    fn wait_for_other_repairs(&self) -> Result<Option<File>> {
-        let folder = self.common_dir().join(FOLDER);
-        let lock = || File::open(&folder).and_then(|turn| turn.lock().map(|()| turn));
-        entries(&folder).next().map(|_| lock().at(&folder)).transpose()
+    /// `None` where there is no marker, as nearly always, or where another repair does not end:
+    /// it may be waiting for a git hook that has called us.
+    fn wait_for_other_repairs(&self) -> Option<File> {
+        let (folder, began) = (self.common_dir().join(FOLDER), Instant::now());
+        let turn = entries(&folder).next().and_then(|_| File::open(&folder).ok())?;
+        lock_while(&turn, || began.elapsed() < 2 * PATIENCE).then_some(turn)
     }
 
     fn abandoned(&self) -> Vec<Abandoned> {
         let began = Instant::now();
         let read = |path: PathBuf| {
             let mut file = File::open(&path).ok()?;
-            while file.try_lock().is_err() {
-                if !sys::is_orphan(&path, "") || began.elapsed() > ORPHAN_PATIENCE {
-                    return None;
-                }
-                std::thread::sleep(Duration::from_millis(5));
+            if !lock_while(&file, || sys::is_orphan(&path, "") && began.elapsed() < PATIENCE) {
+                return None;
             }
             // Its owner deletes a marker before letting go of it.
             let (last_touched, mut bytes) = (modified(&path)?, Vec::new());
@@ -167,6 +165,17 @@ impl Repo {
             },
         })
     }
+}
+
+/// Says whether it got the lock before it stopped being `worth_waiting` for.
+fn lock_while(file: &File, worth_waiting: impl Fn() -> bool) -> bool {
+    while file.try_lock().is_err() {
+        if !worth_waiting() {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    true
 }
 
 fn removed(path: &Path) -> String {

@@ -50,7 +50,7 @@ impl Workspace {
     }
 
     pub(super) fn check_locks(&self, checkup: &mut Checkup) -> Result<()> {
-        if self.repo.needs_repair()? {
+        if self.repo.needs_repair() {
             let done = if checkup.fixing { self.repo.repair(true)? } else { Vec::new() };
             let remedy = match done.is_empty() {
                 true => "remove its lock files, and undo any half-written checkout".into(),

@@ -156,3 +156,32 @@ fn an_event_whose_hook_was_not_run_is_delivered_by_the_next_change() {
     r.stack("task done 3/1/1");
     assert_eq!(r.events(), "started:t3");
 }
+
+#[test]
+fn a_switch_still_does_all_that_git_switch_does() {
+    let r = stack();
+    r.script(
+        ".git/hooks/post-checkout",
+        "echo \"$@\" >../told; git update-index --refresh; git add notes",
+    );
+    let told = format!("{} {} 1\n", r.rev("HEAD"), r.rev("main"));
+    r.sh("git branch -qD main; stack switch trunk");
+    assert_eq!((r.read("../told"), r.changes()), (told, "M  notes\n?? mine".into()));
+    assert_eq!(r.sh("git rev-parse --abbrev-ref @{upstream} @{-1}"), "origin/main\nstack/p-t2");
+}
+
+#[test]
+fn a_git_that_outlives_the_kill_is_not_taken_for_dead() {
+    let r = behind();
+    r.write(".git/info/attributes", "shared filter=slow\n");
+    r.script("../slow", "if rm ../once; then kill -9 $(cat ../pid); until [ -e ../go ]; do sleep 0.05; done; fi; cat");
+    r.sh("git config filter.slow.smudge ../slow; touch ../once
+          ! sh -c 'echo $$ >../pid; exec stack restack'");
+    let during = (r.run("doctor").out, r.exists(".git/index.lock"));
+    r.write("../go", "");
+    has(&during.0, "a command was interrupted");
+    lacks(&during.0, "killed while git was at work");
+    assert!(during.1);
+    assert!((0..10).any(|_| r.stack("status").contains("finished an interrupted command")));
+    assert_eq!(r.changes(), " M notes\n?? mine");
+}
