@@ -177,6 +177,14 @@ fn task(draft: &mut Draft, ticket: usize, body: Range<usize>) -> Result<()> {
             }
         } else {
             accepting &= block.depth > 0;
+            let looks_like_phase = block.heading().is_some()
+                && !draft.is_taken(at)
+                && sections::Steps::Checkboxes.any(md, md.until(at, |_| true));
+            if looks_like_phase && !draft.parsed.complete {
+                let message = "in this format a task is one phase, so this heading is only detail; \
+                               make it a task of its own";
+                draft.report(Finding::warning(block.line(), message));
+            }
             match bullet {
                 _ if draft.parsed.complete => stack::work(draft, ticket, at),
                 Some(item) => _ = draft.task(ticket, at, item),

@@ -308,3 +308,10 @@ fn skipping_done_tickets_keeps_the_order_around_them() {
     assert_eq!((document.skip_done(), document.skip_done()), (1, 0));
     assert_eq!(document.plan.tickets[0].depends_on, None);
 }
+
+#[test]
+fn a_subheading_of_a_task_is_no_phase() {
+    let text = "---\nslug: a\nsource_prd: b\nintent: c\ntype: bug\n---\n## Task 1: T\n```yaml\ndepends_on: []\n```\n\
+                ### Why\nProse.\n### First\n- [ ] x\n### Acceptance\n- [ ] `true` exits 0\n";
+    assert_findings(&document(text).findings, &[(13, "a task is one phase")]);
+}
