@@ -1,5 +1,6 @@
 //! What each agent is told. Others' text is fenced, so that none of it reads as our instructions.
 
+use super::turns::Panel;
 use crate::formats::fenced;
 use crate::model::Verdict;
 use crate::ops::drafts::{Brief, Draft, Role};
@@ -67,7 +68,8 @@ impl Prompt {
     }
 }
 
-pub(super) fn drafter(draft: &Draft, earlier: Option<&str>, max_tickets: u32) -> String {
+pub(super) fn drafter(draft: &Draft, panel: &Panel) -> String {
+    let (earlier, max_tickets) = (panel.earlier, panel.limits.tickets);
     let job = format!(
         "You are the drafter. Write a plan for the task below, covering {SECTIONS}. \
          Each of its tickets becomes one branch that is reviewed by itself. Use at most {max_tickets} tickets."
@@ -85,6 +87,9 @@ pub(super) fn drafter(draft: &Draft, earlier: Option<&str>, max_tickets: u32) ->
         latest.map_or(&[], |version| &version.findings),
     );
     prompt.say(include_str!("form.md"));
+    if panel.is_named {
+        prompt.say(&format!("The plan has its name already: write `slug: {}`.", draft.slug));
+    }
     prompt.0
 }
 

@@ -32,7 +32,8 @@ pub(crate) fn propose(ws: &Workspace, commission: &Commission) -> Result<Proposa
     draft.agents = commission.agents.clone();
     let guidance = |text: &String| Guidance { questions: Vec::new(), text: text.clone() };
     draft.guidance = commission.feedback.iter().map(guidance).collect();
-    let panel = Panel { ws, limits: ws.draft_limits()?, earlier: commission.earlier };
+    let panel =
+        Panel { ws, limits: ws.draft_limits()?, earlier: commission.earlier, is_named: false };
     panel.deliberate(&mut draft, |_| Ok(()))?;
 
     if let Some(agreed) = draft.agreed() {

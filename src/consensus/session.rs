@@ -31,7 +31,7 @@ pub(crate) struct Drafting {
 }
 
 pub(crate) fn draft(ws: &Workspace, orders: &Orders) -> Result<Drafting> {
-    let panel = Panel { ws, limits: ws.draft_limits()?, earlier: None };
+    let panel = Panel { ws, limits: ws.draft_limits()?, earlier: None, is_named: true };
     let feedback = orders.feedback.map(|text| required("the feedback", text)).transpose()?;
     let (held, mut draft) = ws.hold_draft(&choose(ws, orders)?)?;
     draft.agents = orders.agents.or(&draft.agents);

@@ -16,6 +16,8 @@ pub(super) struct Panel<'a> {
     pub limits: Limits,
     /// A plan for the same task that was proposed before this draft began.
     pub earlier: Option<&'a str>,
+    /// Whether the plan takes the draft's slug, whatever its text says.
+    pub is_named: bool,
 }
 
 impl Panel<'_> {
@@ -39,7 +41,7 @@ impl Panel<'_> {
     }
 
     fn write(&self, draft: &mut Draft) -> Result<Option<Stop>> {
-        let prompt = prompts::drafter(draft, self.earlier, self.limits.tickets);
+        let prompt = prompts::drafter(draft, self);
         let answer = self.ws.consult(draft, Role::Drafter, &prompt)?;
         if let Some(failure) = answer.failure {
             return Ok(Some(failed(Role::Drafter, failure, &(answer.text + &answer.remarks))));

@@ -195,8 +195,8 @@ impl Draft {
             )),
             Some(Ending::Complete) => Err(Error::new(
                 Code::InvalidTransition,
-                format!("draft {slug} is complete, and has been imported"),
-                format!("`stack plan show --plan {slug}` shows its plan"),
+                format!("draft {slug} is complete"),
+                "`stack plan list --all` shows its plan; if the import was undone, `stack redo` brings it back",
             )),
         }
     }
