@@ -257,3 +257,20 @@ fn a_merge_that_only_the_remote_has_comes_with_a_way_on() {
     r.sh("stack switch 1; git merge -q --no-edit origin/stack/p-t1; stack sync --push; stack top");
     assert!(r.exists("extra") && r.exists("ours"));
 }
+
+#[test]
+fn a_commit_to_the_same_file_in_the_same_second_is_not_taken_for_a_phases() {
+    let r = Repo::planned(&[2]);
+    r.write("../env", "GIT_AUTHOR_DATE=2024-01-01T00:00:00Z\n");
+    r.sh("stack start; stack submit --draft");
+    r.other()
+        .sh("git switch -q stack/p-t1; echo end >>shared; git commit -qam theirs; git push -q");
+    r.commit("shared", &format!("top\n{SHARED}"));
+    r.stack("sync");
+    assert_eq!(r.log("main.."), "theirs, phase 1.1");
+    assert_eq!(r.show()["tickets"][0]["phases"][0]["commit"], r.rev("HEAD"));
+
+    r.sh("git reset -q --hard main; echo other >>shared
+          git commit -qam other --author 'Mate <mate@example.test>'");
+    assert!(r.show()["tickets"][0]["phases"][0]["commit"].is_null());
+}

@@ -68,7 +68,8 @@ pub(super) fn rematch(
             return Ok(false);
         };
         let paths = repo.paths_of(old)?;
-        Ok(!repo.is_ancestor(new.id, was.tip)?
+        Ok(old.author.is_same_person(&new.author)
+            && !repo.is_ancestor(new.id, was.tip)?
             && repo.paths_of(new)?.iter().any(|path| paths.contains(path)))
     };
     for alike in [same_patch, same_time_and_subject, amended_outright] {

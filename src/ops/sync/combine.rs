@@ -78,19 +78,21 @@ impl Workspace {
             && decided.iter().all(stands)
             && added.iter().all(|pick| pick.as_ref().is_some_and(Pick::is_unchanged))
         {
+            let before = edit.stack.plan.tickets[index].phases.clone();
             edit.stack.look(repo, index, Some(span.tip), true)?;
             edit.plan().tickets[index].cut.iter_mut().for_each(|cut| cut.base = span.base);
             let extra = our_rows.filter(|(_, item)| {
                 item.row.theirs.is_none() && item.verdict != Verdict::DroppedByThem
             });
-            return Ok(Some(
-                theirs
-                    .iter()
-                    .map(|entry| &entry.commit)
-                    .chain(extra.map(|(commit, _)| commit))
-                    .map(Pick::of)
-                    .collect(),
-            ));
+            let extra: Vec<&Commit> = extra.map(|(commit, _)| commit).collect();
+            // These are picked on top, so none of theirs is a rewrite of them, however alike.
+            for (phase, was) in edit.plan().tickets[index].phases.iter_mut().zip(before) {
+                if let Some(commit) = extra.iter().find(|it| was.linked(Link::Own) == Some(it.id)) {
+                    tie(phase, commit, Link::Missing);
+                }
+            }
+            let all = theirs.iter().map(|entry| &entry.commit).chain(extra);
+            return Ok(Some(all.map(Pick::of).collect()));
         }
         let mut picks = Vec::new();
         for (commit, Decided { row, verdict, fork }) in our_rows {
