@@ -202,6 +202,26 @@ impl Store {
         self.add_to_copy(edits)
     }
 
+    /// `edits`, ending in the values that their columns hold now. What no undo takes back, such as
+    /// the record of a push, may have changed those since.
+    pub fn ending_as_now(&self, mut edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
+        for RowEdit { table, id, after, .. } in &mut edits {
+            let Some(after) = after else { continue };
+            let sql = format!("SELECT * FROM {table} WHERE id = ?");
+            self.query(&sql, [&*id], |row| {
+                for (column, value) in after.iter_mut() {
+                    *value = match row.get(&**column)? {
+                        Sql::Integer(number) => number.into(),
+                        Sql::Text(text) => text.into(),
+                        _ => Value::Null,
+                    };
+                }
+                Ok(())
+            })?;
+        }
+        Ok(edits)
+    }
+
     /// The edits that would make every plan from nothing.
     pub(super) fn all_rows(&self) -> Result<Vec<RowEdit>> {
         let mut edits = Vec::new();

@@ -93,7 +93,9 @@ impl Txn<'_> {
             if !dry_run {
                 if direction == Direction::Undo {
                     let undo_switch = intent.change.switch.clone();
-                    self.store.set_change_of(operation.id, &Change { undo_switch, ..recorded })?;
+                    let rows = self.store.ending_as_now(recorded.rows)?;
+                    let change = Change { rows, undo_switch, ..recorded };
+                    self.store.set_change_of(operation.id, &change)?;
                 }
                 self.apply(&intent)?;
             }

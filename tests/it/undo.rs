@@ -152,3 +152,15 @@ fn a_dry_run_changes_nothing() {
     has(&r.stack("undo --dry-run"), "commit phase 1/1");
     assert_eq!(r.snapshot(), before);
 }
+
+#[test]
+fn redo_keeps_what_was_pushed_after_the_operation() {
+    let r = Repo::stacked(&[1]);
+    r.stack("submit");
+    r.other().sh("git switch -q stack/p-t1; git commit -q --allow-empty -m theirs; git push -q");
+    r.on_trunk("echo news >news");
+    r.sh("git push -q origin main; stack sync; stack submit; stack undo");
+    let before = r.snapshot();
+    r.sh("stack undo; stack redo");
+    assert_eq!((r.snapshot(), r.tickets("needs_push")), (before, "false".into()));
+}
