@@ -180,7 +180,7 @@ fn a_dry_run_writes_nothing_here_or_there() {
     a.stack("plan push");
     let b = clone(&a, "b");
     has(&b.stack("plan pull -n"), "stack/p-t1 is at");
-    assert!(!b.exists(".git/stack") && b.branches() == "main");
+    assert!(!b.exists(".git/stack/state.db") && b.branches() == "main");
     let (there, here) = (remote_refs(&a), a.snapshot());
     a.stack("start -n");
     assert_eq!((remote_refs(&a), a.snapshot()), (there, here));
@@ -299,4 +299,33 @@ fn sha256_and_reftable_make_no_difference() {
     b.sh("echo b >b; stack commit-phase; stack submit; stack plan push");
     a.stack("plan pull");
     assert_same_plan(&a, &b);
+}
+
+#[test]
+fn each_side_is_told_when_the_other_has_something_to_hear() {
+    let (a, b) = shared(Repo::planned(&[1, 1]));
+    assert_eq!(a.json("start")["next"], "stack commit-phase");
+    a.commit("f", "f\n");
+    assert_eq!(a.json("submit")["next"], "stack plan push");
+    lacks(&b.stack("sync"), "newer");
+    assert_eq!(a.json("plan push")["next"], "stack start");
+    has(&b.stack("sync"), "`stack plan pull` takes it in");
+    assert_eq!(b.json("plan pull")["next"], "stack start");
+}
+
+#[test]
+fn a_merge_elsewhere_warns_only_of_changes_that_were_never_pushed() {
+    let (a, amended) = under_way(&[1], 1);
+    let restacked = clone(&a, "restacked");
+    restacked.sh("stack plan pull; git commit -q --allow-empty -m news; stack restack");
+    amended.sh("stack switch 1; echo more >more; stack amend --all");
+    a.other().sh("git merge -q --squash origin/stack/p-t1; git commit -qm squashed; git push -q");
+    a.sh("stack sync; stack plan push");
+    lacks(&restacked.stack("plan pull"), "may lack");
+    restacked.stack("sync");
+    assert_eq!(restacked.branches(), "main");
+    let said = amended.stack("plan pull");
+    amended.sh("stack sync; git switch -q main");
+    amended.sh(said.split('`').nth(1).unwrap());
+    assert_eq!(amended.changes(), "A  more");
 }

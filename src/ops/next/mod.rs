@@ -1,5 +1,6 @@
 //! `stack next`: all that can be done now, the most pressing first, and what holds the rest.
 
+mod team;
 mod work;
 
 use serde::Serialize;
@@ -37,6 +38,7 @@ pub(crate) enum Action {
     Amend,
     Land,
     Sync,
+    PushPlan,
 }
 
 #[derive(Debug, Serialize)]
@@ -143,6 +145,9 @@ impl Workspace {
         self.repairs(stack, &mut next)?;
         if plan.status != PlanStatus::Abandoned {
             work::add(stack, &mut next);
+        }
+        if plan.shared.is_some() {
+            team::adjust(self, stack, &mut next)?;
         }
         if self.implied_plan().ok() != Some(plan.id) {
             let approvals = next.held.iter_mut().filter_map(|hold| hold.approve.as_mut());

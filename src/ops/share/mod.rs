@@ -5,6 +5,7 @@ mod claims;
 mod convert;
 mod document;
 mod merge;
+mod news;
 mod pull;
 mod push;
 mod tickets;

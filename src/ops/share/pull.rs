@@ -38,8 +38,16 @@ pub(crate) struct Pulled {
     pub settled: Vec<Clash>,
     /// The commands that this pull brought.
     pub new_commands: Vec<String>,
+    pub claimed: Vec<Claimed>,
     pub needs_accept: bool,
     pub needs_sync: bool,
+}
+
+/// A ticket that another clone has.
+#[derive(Debug, Serialize)]
+pub(crate) struct Claimed {
+    pub ticket: Slug,
+    pub by: String,
 }
 
 impl Workspace {
@@ -97,10 +105,10 @@ impl Workspace {
     }
 
     fn not_there(&self, slug: &str, others: &[Slug]) -> Error {
-        let hint = match others {
-            [] => "`stack plan push` shares it, from the clone that has it".to_owned(),
-            _ => format!("its plans are: {}", list(others)),
-        };
+        let mut hint = "`stack plan push` shares it, from the clone that has it".to_owned();
+        if !others.is_empty() {
+            hint += &format!("; the remote's plans are: {}", list(others));
+        }
         Error::new(Code::NotFound, format!("the remote has no plan `{slug}`"), hint)
     }
 
@@ -135,10 +143,11 @@ impl Workspace {
             let plans = Three { base: known.as_ref(), ours: &ours, theirs: &theirs.doc };
             let side = prefer.unwrap_or(Side::Ours);
             let mut merged = merge(plans, &before.slug, side, &work_in(&before, plans));
-            merged.notes.into_iter().for_each(|note| self.warn(note));
+            merged.circle.into_iter().for_each(|circle| self.warn(circle));
             if prefer.is_none() && !merged.clashes.is_empty() {
                 return Ok(Exchanged::Clashed(before.slug, merged.clashes));
             }
+            merged.notes.into_iter().for_each(|note| self.warn(note));
             merged.plan.vet(&before.slug).map_err(|cause| Error {
                 message: format!("the two versions of plan {} do not fit: {cause}", before.slug),
                 hint: "nothing was changed; edit the plan here to avoid that, then pull again"
@@ -162,9 +171,9 @@ impl Workspace {
                 plan.status = PlanStatus::InProgress;
             }
         }
-        plan.shared = Some(Shared { name: theirs.name.clone(), version: theirs.id });
-        let changed = edit.is_changed() || !refs.is_empty();
-        let stack = if changed {
+        let changed = created || edit.is_changed() || !refs.is_empty();
+        edit.plan().shared = Some(Shared { name: theirs.name.clone(), version: theirs.id });
+        let mut stack = if changed || edit.is_changed() {
             self.keep_version(&theirs.name, theirs.id)?;
             let mut request = edit.request(format!("pull plan {}", before.slug));
             request.change.refs = refs.clone();
@@ -172,6 +181,11 @@ impl Workspace {
         } else {
             edit.into_stack()
         };
+
+        self.forget_stale_reviews(&before, &mut stack)?;
+        if let Err(error) = self.look_at_claims(&stack.plan) {
+            self.warn(format!("cannot tell which tickets others have: {error}"));
+        }
 
         let was = |ticket: &Ticket| before.index_of(ticket.id).map(|at| &before.tickets[at]);
         let slugs = |keep: &dyn Fn(&Ticket) -> bool| {
@@ -187,6 +201,9 @@ impl Workspace {
             refs,
             settled,
             new_commands,
+            claimed: (self.claimed_elsewhere(&stack.plan)?.into_iter())
+                .map(|(index, by)| Claimed { ticket: stack.plan.tickets[index].slug.clone(), by })
+                .collect(),
             needs_accept: stack.plan.needs_accept,
             needs_sync,
         };

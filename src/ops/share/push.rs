@@ -49,7 +49,7 @@ impl Workspace {
                 Some(theirs) if Some(theirs.id) == last => self.fetch_branches(&theirs.doc)?,
                 Some(theirs) => match self.take_in_version(theirs, None)? {
                     Exchanged::Done(done) => {
-                        pulled.push(done.0);
+                        pulled.extend(Some(done.0).filter(|pulled| pulled.changed));
                         stack = done.1;
                     }
                     Exchanged::Clashed(slug, clashes) => {
@@ -58,7 +58,7 @@ impl Workspace {
                 },
                 None => {}
             }
-            let mut doc = self.document(&stack, theirs.as_ref())?;
+            let mut doc = self.document(&stack.plan, theirs.as_ref())?;
             doc.vet(&name).map_err(|cause| Error {
                 message: format!("plan {} cannot be shared: {cause}", stack.plan.slug),
                 ..cause
@@ -95,10 +95,10 @@ impl Workspace {
         ))
     }
 
-    fn document(&self, stack: &Stack, theirs: Option<&Version>) -> Result<PlanDoc> {
-        let (mut doc, remote) = (PlanDoc::of(&stack.plan), self.exchange()?.remote);
-        let mut published = Stack::new(stack.plan.clone());
-        for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&stack.plan.tickets).enumerate() {
+    pub(super) fn document(&self, plan: &Plan, theirs: Option<&Version>) -> Result<PlanDoc> {
+        let (mut doc, remote) = (PlanDoc::of(plan), self.exchange()?.remote);
+        let mut published = Stack::new(plan.clone());
+        for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&plan.tickets).enumerate() {
             let Some(branch) = ticket.branch() else { continue };
             let told = theirs.and_then(|theirs| theirs.doc.ticket(doc.id));
             let told = told.filter(|told| told.branch == doc.branch && told.merged == doc.merged);

@@ -1,5 +1,7 @@
 //! The claims that keep two clones from taking one ticket of a shared plan.
 
+use super::document::Standing;
+use super::news::{Holder, Holders};
 use super::{Held, Hold, Terms};
 use crate::error::{Code, Error, Result};
 use crate::model::{Plan, Slug, TicketId, TicketStatus};
@@ -45,11 +47,24 @@ impl Workspace {
                 );
                 error.with_hint(hint)
             }
+            Code::Claimed => {
+                let hint = format!(
+                    "`stack plan pull` brings their work once they have pushed it; {}",
+                    error.hint
+                );
+                error.with_hint(hint)
+            }
             _ => error,
         })?;
         // Only after the claim: whoever had it published the ticket's state before letting go.
         match self.require_not_overtaken(plan, index) {
-            Ok(()) => Ok(held),
+            Ok(()) => {
+                let mut holders = self.holders(plan)?;
+                if holders.remove(&plan.tickets[index].id).is_some() {
+                    self.set_holders(plan, &holders)?;
+                }
+                Ok(held)
+            }
             Err(error) => {
                 self.give_back(held);
                 Err(error)
@@ -63,6 +78,15 @@ impl Workspace {
         let Some(newer) = newer else { return Ok(()) };
         let ours = &plan.tickets[index];
         let known = self.common_version(plan, &newer)?;
+        if newer.doc.status == Standing::Abandoned
+            && known.as_ref().is_none_or(|known| known.status != Standing::Abandoned)
+        {
+            return Err(Error::new(
+                Code::PlanClosed,
+                format!("plan {} has been abandoned in another clone", plan.slug),
+                "`stack plan pull` takes that in; `stack plan reopen` then takes it up again",
+            ));
+        }
         let was = known.as_ref().and_then(|known| known.ticket(ours.id)).map(|it| it.status);
         match newer.doc.ticket(ours.id).map(|ticket| ticket.status) {
             Some(status)
@@ -78,6 +102,21 @@ impl Workspace {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Notes which tickets other clones have, so that `next` can keep off them without asking.
+    pub(super) fn look_at_claims(&self, plan: &Plan) -> Result<()> {
+        let (claimed, us) = (self.claim_names(&claim_folder(plan))?, self.clone_id()?);
+        let mut holders = Holders::new();
+        for (index, ticket) in plan.tickets.iter().enumerate() {
+            if claimed.contains(&ticket.id.to_string())
+                && let Some((_, claim)) = self.find_claim(&claim_name(plan, index))?
+                && claim.owner != us
+            {
+                holders.insert(ticket.id, Holder { by: claim.by, expires_at: claim.expires_at });
+            }
+        }
+        self.set_holders(plan, &holders)
     }
 
     /// Releases a claim that was taken in vain. One that this clone had before stays.

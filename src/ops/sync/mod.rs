@@ -35,6 +35,7 @@ impl Workspace {
         }
         wanted.push(&trunk);
         self.repo.fetch(upstream, &wanted, &*self.progress)?;
+        self.warn_of_newer_plan(&before.plan)?;
 
         let mut edit = self.edit_history()?;
         edit.stack.reviews = before.reviews.clone();

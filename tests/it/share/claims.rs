@@ -59,8 +59,9 @@ fn a_claimed_ticket_is_refused_by_name_and_passed_over_otherwise() {
     b.refuses("start 1 --force", "claimed");
     b.refuses("start 1 --dry-run", "claimed");
     assert_eq!(b.json("start")["ticket"]["slug"], "t2");
-    // The hint's command frees it.
-    b.sh(said.split('`').nth(1).unwrap());
+    has(&said, "`stack plan pull` brings");
+    // The hint's last command frees it.
+    b.sh(said.split('`').nth(3).unwrap());
     b.stack("start 1");
 }
 
@@ -138,4 +139,26 @@ fn a_run_keeps_off_what_another_clone_has_begun_until_it_is_handed_over() {
     a.stack("plan push --release");
     b.stack(run);
     assert_eq!(b.log("main..stack/p-t1"), "phase 1.1");
+}
+
+#[test]
+fn a_pull_names_who_has_a_ticket_and_next_keeps_off_it() {
+    let (a, b) = shared(Repo::planned(&[1]));
+    a.sh("stack start; stack plan push");
+    has(&b.stack("plan pull"), "t1 is claimed by Test");
+    let next = b.json("next");
+    assert_eq!(next["ready"], serde_json::json!([]));
+    has(&next["held"].to_string(), "is claimed by Test");
+    a.stack("plan push --release");
+    assert_eq!(b.json("plan pull")["next"], "stack switch 1");
+}
+
+#[test]
+fn nothing_is_started_on_a_plan_that_was_abandoned_elsewhere() {
+    let (a, b) = shared(Repo::planned(&[1]));
+    a.sh("stack plan abandon; stack plan push");
+    b.refuses("start", "plan_closed");
+    assert_eq!(claim_ref(&a), "");
+    has(&b.stack("plan pull"), "the plan is abandoned");
+    b.sh("stack plan reopen; stack start");
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{assert_same_plan, clone, remote_refs, shared, under_way};
-use crate::harness::{Repo, each, has};
+use crate::harness::{Repo, each, has, lacks};
 
 /// Each makes its edits, and `a` pushes first.
 fn diverge((a, b): &(Repo, Repo), first: &[&str], second: &[&str]) {
@@ -45,19 +45,20 @@ fn a_clash_is_shown_and_changes_nothing_until_it_is_settled() {
         diverge(
             &pair,
             &["ticket edit 1 --name A", "ticket add from-a"],
-            &["ticket edit 1 --name B", "ticket edit 2 --name Two"],
+            &["ticket edit 1 --name B", "ticket edit 2 --name Two", "ticket add from-a"],
         );
         let (b, there) = (&pair.1, remote_refs(&pair.0));
         has(&b.refuses("plan pull", "plan_clash"), "--theirs");
         b.refuses("plan push", "plan_clash");
         assert_eq!(remote_refs(b), there);
         has(&b.exits(3, "plan pull"), "ticket t1: name\n  was     \"t1\"\n  ours    \"B\"\n");
+        lacks(&b.exits(3, "plan pull"), "yours is now");
         let clash =
             json!({"item": "ticket t1", "field": "name", "base": "t1", "ours": "B", "theirs": "A"});
         assert_eq!(b.json_exits(3, "plan pull")["clashes"], json!([clash]));
         b.stack(&format!("plan pull {flag}"));
         converge(&pair);
-        assert_eq!(b.tickets("name"), format!("{name} Two from-a"));
+        assert_eq!(b.tickets("name"), format!("{name} Two from-a from-a"));
     }
 }
 

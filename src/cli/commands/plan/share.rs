@@ -83,6 +83,14 @@ fn pulled(done: &Pulled) -> Vec<String> {
         Some(_) => format!("  {} is at {}", safe(&step.branch), short(step.new)),
         None => format!("  {} is deleted", safe(&step.branch)),
     }));
+    if done.changed && !done.plan.status.is_open() {
+        lines.push(format!("  the plan is {}", done.plan.status));
+    } else if done.changed && !done.created && lines.len() == 1 {
+        lines.push("  changed: the plan's own fields, or its order".into());
+    }
+    lines.extend(
+        done.claimed.iter().map(|it| format!("  {} is claimed by {}", it.ticket, safe(&it.by))),
+    );
     if !done.new_commands.is_empty() {
         let commands = count(done.new_commands.len(), "new command");
         lines.push(format!("  it brought {commands}; none will run until you accept the plan"));

@@ -8,9 +8,11 @@ use std::collections::HashMap;
 use super::document::{PlanDoc, Pushed, TicketDoc};
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Worktree};
-use crate::model::{Branch, CommitId, Cut, Landed, Link, PhaseCommit, Plan, Ticket, TicketId};
+use crate::model::{
+    Branch, CommitId, Cut, Landed, Link, PhaseCommit, Plan, Span, Ticket, TicketId,
+};
 use crate::ops::Workspace;
-use crate::ops::survey::{Stack, Trunk};
+use crate::ops::survey::{Stack, Trunk, own_commits};
 
 pub(super) struct Arrival<'a> {
     ws: &'a Workspace,
@@ -98,15 +100,10 @@ impl<'a> Arrival<'a> {
         };
         let is_news = doc.live().is_none()
             && was.is_none_or(|was| was.cut.is_none() || (doc.merged && !was.merged));
-        if let Some(live) = was.and_then(Ticket::live).filter(|_| doc.merged) {
+        let mut same_work = None;
+        if let Some(was) = was.filter(|was| doc.merged && was.live().is_some()) {
             self.needs_sync = true;
-            if live.base != live.tip && was.and_then(|was| was.pushed) != Some(live.span()) {
-                self.ws.warn(format!(
-                    "{} is merged, but trunk may lack what was not pushed from here: kept on {}",
-                    self.stack.plan.label(index),
-                    live.branch
-                ));
-            }
+            same_work = self.is_all_pushed(index, was)?.then_some(cut.tip);
         }
         let ticket = self.ticket(index);
         ticket.cut = Some(cut);
@@ -114,7 +111,10 @@ impl<'a> Arrival<'a> {
         let published = ticket.pushed.map(|span| span.tip);
         let told = doc.landed.map(|landed| Landed {
             at: landed.commit,
-            tip: landed.tip.filter(|&tip| Some(tip) == published),
+            tip: landed
+                .tip
+                .filter(|&tip| Some(tip) == published)
+                .map(|tip| same_work.unwrap_or(tip)),
         });
         ticket.landed = ticket.landed.or(told).filter(|_| doc.merged);
         if let Some(pushed) = doc.pushed.as_ref().filter(|_| is_news) {
@@ -122,6 +122,33 @@ impl<'a> Arrival<'a> {
             ticket.pushed_at = pushed.at;
         }
         Ok(())
+    }
+
+    /// Whether a ticket that turns out to be merged has only been restacked since it was pushed.
+    /// If not, says how to save the rest.
+    fn is_all_pushed(&self, index: usize, was: &Ticket) -> Result<bool> {
+        let repo = &self.ws.repo;
+        let commits = |span: Option<Span>| match span {
+            Some(span) if repo.has_commit(span.tip)? => own_commits(repo, span),
+            _ => Ok(Vec::new()),
+        };
+        let pushed = commits(was.pushed)?;
+        let pushed = pushed.iter().map(|it| repo.edits_id(it)).collect::<Result<Vec<_>>>()?;
+        let mut unpushed = Vec::new();
+        for commit in commits(was.live().map(Cut::span))? {
+            if !pushed.contains(&repo.edits_id(&commit)?) {
+                unpushed.push(commit.id.short());
+            }
+        }
+        if let Some(branch) = was.branch().filter(|_| !unpushed.is_empty()) {
+            self.ws.warn(format!(
+                "{} is merged, but trunk may lack what was not pushed from here. It is kept on \
+                 {branch}; `git cherry-pick -n {}` brings it into another ticket",
+                self.stack.plan.label(index),
+                unpushed.join(" ")
+            ));
+        }
+        Ok(unpushed.is_empty())
     }
 
     /// A submit may overwrite a ticket's branch, so no plan can name one that is not for it.

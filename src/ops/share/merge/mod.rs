@@ -52,6 +52,8 @@ pub(super) struct Merged {
     pub clashes: Vec<Clash>,
     /// What had to be adjusted for the result to be a sound plan.
     pub notes: Vec<String>,
+    /// The circle behind a clash of dependencies.
+    pub circle: Option<String>,
 }
 
 struct Merge<'a> {
@@ -73,10 +75,12 @@ trait Item: Clone + PartialEq {
 pub(super) fn merge(plans: Three<&PlanDoc>, slug: &Slug, side: Side, work: &Work) -> Merged {
     let mut merge = Merge { side, work, clashes: Vec::new(), notes: Vec::new() };
     let mut plan = merge.plan(plans);
-    if let Err(circle) = plan.check_order(slug) {
-        merge.untangle(&mut plan, plans, &circle.message);
+    let circle = plan.check_order(slug).err();
+    if circle.is_some() {
+        merge.untangle(&mut plan, plans);
     }
-    Merged { plan, clashes: merge.clashes, notes: merge.notes }
+    let circle = circle.map(|circle| format!("with both sides' edits, {circle}"));
+    Merged { plan, clashes: merge.clashes, notes: merge.notes, circle }
 }
 
 impl<T> Three<T> {
@@ -160,7 +164,7 @@ impl Merge<'_> {
     }
 
     /// Each side's edits are sound, and together they make a circle. One side's links win.
-    fn untangle(&mut self, plan: &mut PlanDoc, plans: Three<&PlanDoc>, circle: &str) {
+    fn untangle(&mut self, plan: &mut PlanDoc, plans: Three<&PlanDoc>) {
         let links = |plan: &PlanDoc| {
             let slug = |id| plan.ticket(id).map(|ticket| ticket.slug.to_string());
             let lines = plan.tickets.iter().map(|ticket| {
@@ -172,7 +176,6 @@ impl Merge<'_> {
             });
             json!(lines.collect::<Vec<_>>())
         };
-        self.notes.push(format!("with both sides' edits, {circle}"));
         let winner = plans.take(self.clash("plan", "dependencies", plans.map(links)));
         for ticket in &mut plan.tickets {
             if let Some(theirs) = winner.ticket(ticket.id) {
