@@ -20,7 +20,7 @@ const INSTRUCTIONS: &str = "\
 stack turns a plan into stacked git branches: a ticket is one branch and one review, and a phase is one commit. \
 Call load_skill with `plan` before you write a plan, and with `execute` before you carry one out. \
 `next` says what can be done now. Replies leave out whatever is empty or false. \
-Hints name commands, and each tool's description names the command that it stands for. \
+A `stack` command in a hint has no tool: run it in a shell, unless it is the user's. \
 Submit only when the user confirms. Only the user approves, accepts or trusts.";
 
 /// The prompts' one argument.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::compact::compact;
-use super::tools::next_steps;
+use super::tools::{Steps, in_our_terms, reworded};
 use crate::error::{Code, Error, Result};
 use crate::hooks::{HookRun, RunResult};
 use crate::ops::{Conflict, Edited, Outcome, Report, Submitted, Workspace};
@@ -38,7 +38,9 @@ impl Reply {
     /// Adds the first step that `next` would give, which saves a call.
     pub fn with_next(mut self, workspace: &Workspace) -> Self {
         if let (None, Ok(next)) = (&self.failure, workspace.next()) {
-            self.fields["next"] = next_steps(&next).into_iter().next().into();
+            let Steps { ready, for_user } = Steps::of(&next);
+            self.fields["next"] = ready.into_iter().next().into();
+            self.fields["for_user"] = for_user.into();
             self.fields["waiting"] = next.waiting().into();
         }
         self
@@ -122,10 +124,10 @@ pub(super) fn finish(
     let Reply { mut fields, text, failure } =
         result.unwrap_or_else(|error| Reply::default().failing(Some(error)));
     let aftermath = workspace.map(Workspace::take_aftermath).unwrap_or_default();
-    let failure = failure.or_else(|| aftermath.hook_failure());
+    let failure = failure.or_else(|| aftermath.hook_failure()).map(in_our_terms);
     fields["error"] = json!(failure);
     fields["dry_run"] = dry_run.into();
-    fields["warnings"] = json!(aftermath.warnings);
+    fields["warnings"] = aftermath.warnings.iter().map(|it| reworded(it)).collect();
     fields["hooks"] = aftermath.hooks.into_iter().map(shortened).map(|run| json!(run)).collect();
     compact(&mut fields);
     match (text, failure) {

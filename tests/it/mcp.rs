@@ -2,6 +2,8 @@
 
 mod client;
 mod gates;
+mod hints;
+mod people;
 mod stream;
 
 use client::Client;
@@ -16,8 +18,8 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
     assert_eq!(
         each(&tools, "name"),
         "create_plan import_plan add_ticket add_phase add_task update_plan update_ticket update_phase \
-         update_task move_ticket move_phase get_plan list_plans next start_ticket commit_phase \
-         verify_ticket submit_ticket_for_review amend_phase restack sync continue abort undo \
+         update_task move_ticket move_phase get_plan list_plans next start_ticket switch_ticket \
+         commit_phase verify_ticket submit_ticket_for_review amend_phase restack sync continue abort undo \
          render_plan_markdown load_skill"
     );
     let tools = tools.as_array().unwrap();
@@ -33,8 +35,8 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
     );
     assert_eq!(
         hinted("destructiveHint", false),
-        "create_plan add_ticket add_phase add_task get_plan list_plans next start_ticket commit_phase \
-         render_plan_markdown load_skill"
+        "create_plan add_ticket add_phase add_task get_plan list_plans next start_ticket switch_ticket \
+         commit_phase render_plan_markdown load_skill"
     );
     for tool in tools {
         let schema = &tool["inputSchema"];
@@ -215,7 +217,8 @@ fn skills_are_prompts_and_name_only_tools_that_exist() {
         let text = agent.call("load_skill", json!({ "name": skill }));
         assert_eq!(messages[0]["content"]["text"], text);
         assert_eq!(messages[1]["content"]["text"], "Go");
-        let known = [&tools, include_str!("../../docs/reference.md"), "new_files"].concat();
+        let known =
+            [&tools, include_str!("../../docs/reference.md"), "new_files for_user"].concat();
         names.captures_iter(text.as_str().unwrap()).for_each(|name| has(&known, &name[1]));
     }
     assert_eq!(each(&agent.call("load_skill", json!({}))["skills"], "name"), "plan execute sql");

@@ -97,6 +97,9 @@ async def build(agent: Agent, project: Project) -> None:
     await agent.call("verify_ticket", fails="verify_failed", ticket="hello")
     (project.root / "hello").write_text("hello, please\n")
     await agent.call("amend_phase", phase="hello/1")
+    for ticket in ("hello", "bye"):
+        await agent.call("switch_ticket", ticket=ticket)
+        assert project.sh("git branch --show-current") == f"stack/greet-{ticket}"
     assert (await agent.call("verify_ticket", ticket="hello"))["passed"]
 
 

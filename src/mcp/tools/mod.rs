@@ -1,12 +1,14 @@
 //! The table of tools. Each is a type of arguments, whose comments are what an agent reads.
 
+mod hints;
 mod items;
 mod plans;
 mod read;
 mod tickets;
 mod work;
 
-pub(super) use read::next_steps;
+pub(super) use hints::{in_our_terms, reworded};
+pub(super) use read::Steps;
 use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -18,7 +20,7 @@ use crate::error::{Code, Error, Result};
 use crate::ops::{Edited, Outcome, Workspace};
 use crate::progress::Progress;
 
-pub(super) static TOOLS: [Tool; 26] = {
+pub(super) static TOOLS: [Tool; 27] = {
     use Effect::*;
     [
         Tool::of::<plans::Create>("create_plan", "plan new", Adds).without_plan(),
@@ -36,6 +38,7 @@ pub(super) static TOOLS: [Tool; 26] = {
         Tool::of::<read::ListPlans>("list_plans", "plan list", Reads).without_plan(),
         Tool::of::<read::WhatNext>("next", "next", Reads),
         Tool::of::<work::Start>("start_ticket", "start", Adds).doing_work(),
+        Tool::of::<work::Switch>("switch_ticket", "switch", Adds).doing_work(),
         Tool::of::<work::Commit>("commit_phase", "commit-phase", Adds).doing_work(),
         Tool::of::<work::Verify>("verify_ticket", "verify", ReachesOut),
         Tool::of::<work::Submit>("submit_ticket_for_review", "submit", ReachesOut).doing_work(),
@@ -67,7 +70,7 @@ enum Effect {
 
 pub(super) struct Tool {
     pub name: &'static str,
-    /// The command that it stands for, which is how hints speak of it.
+    /// The command that it stands for, by which steps and hints are put in its terms.
     command: &'static str,
     effect: Effect,
     offers_plan: bool,
@@ -133,18 +136,26 @@ impl Tool {
         rmcp::model::Tool::new(self.name, about, schema).with_annotations(hints)
     }
 
+    /// The name and type of each argument, in the order of its fields.
+    fn arguments(&self) -> Vec<(String, String)> {
+        let schema = self.describe().schema_as_json_value();
+        let fields = schema["properties"].as_object().into_iter().flatten();
+        fields
+            .map(|(name, it)| (name.clone(), it["type"].as_str().unwrap_or_default().into()))
+            .collect()
+    }
+
+    fn wrong_arguments(&self, cause: impl std::fmt::Display) -> Error {
+        let fields = self.arguments().into_iter().map(|(name, kind)| format!("{name} ({kind})"));
+        Error::new(
+            Code::InvalidInput,
+            format!("wrong arguments for {}: {cause}", self.name),
+            format!("it takes: {}", fields.collect::<Vec<_>>().join(", ")),
+        )
+    }
+
     fn parse<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
-        serde_json::from_value(value).map_err(|cause| {
-            let schema = self.describe().schema_as_json_value();
-            let fields = schema["properties"].as_object().into_iter().flatten();
-            let fields = fields
-                .map(|(name, it)| format!("{name} ({})", it["type"].as_str().unwrap_or_default()));
-            Error::new(
-                Code::InvalidInput,
-                format!("wrong arguments for {}: {cause}", self.name),
-                format!("it takes: {}", fields.collect::<Vec<_>>().join(", ")),
-            )
-        })
+        serde_json::from_value(value).map_err(|cause| self.wrong_arguments(cause))
     }
 
     pub fn call(
@@ -161,7 +172,7 @@ impl Tool {
                 let result = (self.run)(self, arguments, &workspace).map(|reply| {
                     if self.leads_on && !dry_run { reply.with_next(&workspace) } else { reply }
                 });
-                finish(result.map_err(in_our_terms), Some(&workspace), dry_run)
+                finish(result, Some(&workspace), dry_run)
             }
             Err(error) => finish(Err(error), None, false),
         }
@@ -169,6 +180,11 @@ impl Tool {
 
     /// Takes out the arguments that tools share. The workspace is fresh, as it caches git's settings.
     fn open(&self, arguments: &mut JsonObject, plan: Option<&str>) -> Result<(Workspace, bool)> {
+        // serde would list only the tool's own fields as the ones that it expects.
+        let known = self.arguments();
+        if let Some(name) = arguments.keys().find(|name| known.iter().all(|it| it.0 != **name)) {
+            return Err(self.wrong_arguments(format!("there is no argument `{name}`")));
+        }
         let mut take = |is_offered: bool, name| {
             is_offered.then(|| arguments.shift_remove(name)).flatten().into()
         };
@@ -180,21 +196,6 @@ impl Tool {
             None => (workspace, dry_run),
         })
     }
-}
-
-/// Mends the hints that would send an agent to a flag that it lacks, or to a person's command.
-fn in_our_terms(error: Error) -> Error {
-    let hint = match error.code {
-        Code::AmbiguousPlan => "pass its slug as `plan`".into(),
-        Code::ApprovalRequired | Code::NotAccepted if !error.hint.starts_with("ask the user") => {
-            format!("ask the user, and do not do this yourself: {}", error.hint)
-        }
-        _ if error.hint.contains("--no-verify") || error.hint.contains("--force") => {
-            format!("{}. Only the user may skip or force this", error.hint)
-        }
-        _ => return error,
-    };
-    error.with_hint(hint)
 }
 
 /// An update of fields and then of a status, which on the command line are two commands.
@@ -212,7 +213,7 @@ fn update<Status>(
                 ..it
             }),
             Err(error) => {
-                return Ok(Reply::edited(Outcome::Done(first)).failing(Some(in_our_terms(error))));
+                return Ok(Reply::edited(Outcome::Done(first)).failing(Some(error)));
             }
         },
         (edited, _) => edited?,

@@ -8,6 +8,7 @@ use super::{Arguments, Tool};
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Selector;
+use crate::model::TicketKind;
 use crate::ops::skills::Library;
 use crate::ops::{Next, Workspace};
 
@@ -46,7 +47,7 @@ impl Arguments for ListPlans {
 }
 
 /// Say what can be done now, the most pressing first, and what holds the rest. A step with no `tool`
-/// has only a shell `command`. A hold's `approve` command is for the user.
+/// has only a shell `command`. A hold's `approve` command and the steps in `for_user` are the user's.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct WhatNext {}
@@ -55,23 +56,41 @@ impl Arguments for WhatNext {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let next = workspace.next()?;
         let mut fields = json!(next);
-        fields["ready"] = next_steps(&next).into();
+        let Steps { ready, for_user } = Steps::of(&next);
+        (fields["ready"], fields["for_user"]) = (ready.into(), for_user.into());
         Ok(Reply::of(fields))
     }
 }
 
-/// The steps that are ready, each with the tool that takes it.
-pub(in crate::mcp) fn next_steps(next: &Next) -> Vec<Value> {
-    let steps = next.ready.iter().map(|step| {
-        let mut fields = json!(step);
-        fields["action"].take();
-        if let Some(tool) = Tool::standing_for(&step.command) {
-            fields["command"].take();
-            fields["tool"] = tool.name.into();
+/// The steps that can be taken now.
+#[derive(Default)]
+pub(in crate::mcp) struct Steps {
+    /// Each with the tool that takes it.
+    pub ready: Vec<Value>,
+    /// The work of `human` tickets.
+    pub for_user: Vec<Value>,
+}
+
+impl Steps {
+    pub fn of(next: &Next) -> Self {
+        let mut steps = Self::default();
+        for step in &next.ready {
+            let mut fields = json!(step);
+            fields["action"].take();
+            let tool = Tool::standing_for(&step.command);
+            let is_work = step.phase.is_some() || tool.is_some_and(|it| it.command == "start");
+            if is_work && step.kind == Some(TicketKind::Human) {
+                steps.for_user.push(fields);
+                continue;
+            }
+            if let Some(tool) = tool {
+                fields["command"].take();
+                fields["tool"] = tool.name.into();
+            }
+            steps.ready.push(fields);
         }
-        fields
-    });
-    steps.collect()
+        steps
+    }
 }
 
 /// Render a plan as markdown, to show to the user.

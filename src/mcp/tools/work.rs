@@ -9,8 +9,8 @@ use crate::error::{Code, Error, Result};
 use crate::mcp::reply::{Reply, submitted};
 use crate::mcp::schema::Selector;
 use crate::ops::{
-    AmendOptions, CommitOptions, Selection, StartOptions, SubmitOptions, Take, VerifyOptions,
-    Workspace, verify_failure,
+    AmendOptions, CommitOptions, Destination, Selection, StartOptions, SubmitOptions, Take,
+    VerifyOptions, Workspace, verify_failure,
 };
 use crate::txn::Direction;
 
@@ -19,15 +19,34 @@ use crate::txn::Direction;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Start {
-    /// A slug, a position, or "#N" for its issue. Default: the first that is ready.
+    /// A slug, a position, or "#N" for its issue. Default: the first that is ready and not `human`.
     ticket: Option<Selector>,
 }
 
 impl Arguments for Start {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let ticket = workspace.ticket_selector(self.ticket.as_deref())?;
+        let ticket = match self.ticket.as_deref() {
+            None => workspace.ticket_for_agent()?,
+            named => workspace.ticket_selector(named)?,
+        };
         let options = StartOptions { ticket, ..StartOptions::default() };
         workspace.start(&options).map(Reply::of)
+    }
+}
+
+/// Check out a started ticket's branch. Uncommitted changes come along, unless they would be lost.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Switch {
+    /// A slug, a position, or "trunk".
+    ticket: Selector,
+}
+
+impl Arguments for Switch {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let done = workspace.switch(&Destination::Named(self.ticket.into()))?;
+        let ticket = done.ticket.map(|ticket| ticket.slug);
+        Ok(Reply::of(json!({ "changed": done.changed, "ticket": ticket, "branch": done.branch })))
     }
 }
 
@@ -78,6 +97,7 @@ pub(super) struct Commit {
 
 impl Arguments for Commit {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
+        workspace.require_agent_may_commit()?;
         let done = workspace.commit_phase(&CommitOptions {
             phase: self.phase.map(String::from),
             message: self.message,

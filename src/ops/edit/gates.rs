@@ -2,6 +2,8 @@
 //!
 //! The rules compare the plan before and after, so they hold for every way of changing it.
 
+mod people;
+
 use std::collections::{HashMap, HashSet};
 
 use super::Edit;
@@ -49,6 +51,12 @@ impl Workspace {
         else {
             return Ok(());
         };
+        // Only an agent's change or a pull withdraws an acceptance, and a pull moves `shared`.
+        // Taking back the first leaves the very plan that the agent found.
+        let withdrew = before.needs_accept && !after.needs_accept && is_settled(&after);
+        if withdrew && before.shared == after.shared {
+            return Ok(());
+        }
         let refusal = |code, why: &str| {
             let message = format!("an agent cannot undo `{}`: {why}", operation.summary);
             Error::new(code, message, "ask the user to run `stack undo`")
@@ -92,7 +100,8 @@ fn tasks_by_id(plan: &Plan) -> HashMap<TaskId, &Task> {
 
 fn check(before: &Plan, after: &Plan) -> Result<()> {
     check_holds(before, after)?;
-    check_terms(before, after)
+    check_terms(before, after)?;
+    people::check(before, after)
 }
 
 fn check_holds(before: &Plan, after: &Plan) -> Result<()> {
@@ -122,11 +131,7 @@ fn check_holds(before: &Plan, after: &Plan) -> Result<()> {
         {
             return lifted(before.label(index));
         }
-        let (waited, waits) = (waiting_for(before, old.id), waiting_for(after, old.id));
-        let freed = tickets(before).find(|(_, it)| {
-            waited.contains(&it.id) && !waits.contains(&it.id) && new_tickets.contains_key(&it.id)
-        });
-        if let Some((freed, _)) = freed {
+        if let Some(freed) = freed_from(before, after, old.id) {
             return held(format!(
                 "{} comes after {}, which waits for a person's approval, so only a person can change that order",
                 before.label(freed),
@@ -135,6 +140,14 @@ fn check_holds(before: &Plan, after: &Plan) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// A ticket of `before` that waited for this one, and in `after` does not.
+fn freed_from(before: &Plan, after: &Plan, id: TicketId) -> Option<usize> {
+    let (waited, waits, kept) =
+        (waiting_for(before, id), waiting_for(after, id), tickets_by_id(after));
+    let is_freed = |id| waited.contains(id) && !waits.contains(id) && kept.contains_key(id);
+    tickets(before).find(|(_, it)| is_freed(&it.id)).map(|(index, _)| index)
 }
 
 /// A ticket, and all that depend on it through any others.
@@ -236,7 +249,7 @@ fn ask_again(before: &Plan, after: &mut Plan) -> Vec<String> {
     if was_agreed && !after.needs_accept && tickets(after).any(is_unseen) {
         (after.status, after.needs_accept) = (PlanStatus::InProgress, true);
         notes.push(format!(
-            "plan {} now has a ticket or a command that nobody accepted, so no check runs until the user runs `stack plan accept`",
+            "plan {} now has a ticket or a command that nobody accepted, so no check runs until the user runs `stack plan accept`; `stack undo` takes this change back",
             after.slug
         ));
     }

@@ -6,7 +6,7 @@ use super::Client;
 use crate::harness::{Repo, has};
 
 /// An `import_plan` that applies the plan's own export, as `change` leaves it.
-fn reimport(repo: &Repo, change: impl FnOnce(&mut Value)) -> Value {
+pub fn reimport(repo: &Repo, change: impl FnOnce(&mut Value)) -> Value {
     let mut plan = repo.json("plan export");
     change(&mut plan);
     json!({ "text": plan.to_string(), "update": true })
@@ -110,6 +110,61 @@ fn what_was_accepted_is_not_weakened_and_what_is_added_needs_accepting() {
     }
     assert_eq!(agent.call("verify_ticket", json!({}))["passed"], true);
     assert!(repo.exists("../ran"));
+}
+
+#[test]
+fn an_agent_undoes_what_cost_the_acceptance() {
+    let repo = Repo::planned(&[1]);
+    repo.stack("plan accept --yes");
+    let (mut agent, accepted) = (Client::of(&repo), repo.snapshot());
+    for (tool, arguments) in [
+        ("add_ticket", json!({ "name": "Extra" })),
+        ("add_ticket", json!({ "name": "Extra", "kind": "human", "require_approval": true })),
+        ("update_ticket", json!({ "ticket": 1, "acceptance": ["true"] })),
+    ] {
+        has(&agent.call(tool, arguments)["warnings"].to_string(), "`undo`");
+        agent.call("add_ticket", json!({ "name": "Another" }));
+        agent.call("undo", json!({}));
+        assert_eq!(repo.show()["plan"]["status"], "in_progress");
+        agent.call("undo", json!({}));
+        assert_eq!(repo.snapshot(), accepted);
+    }
+    agent.refuses("undo", json!({}), "not_accepted");
+}
+
+/// A second clone, which has pulled the plan.
+fn pulled(repo: &Repo) -> Repo {
+    repo.sh("stack plan push --plan p; git clone -q --template= ../origin.git ../b");
+    let clone = repo.at("../b");
+    clone.stack("plan pull p");
+    clone
+}
+
+#[test]
+fn an_agent_does_not_undo_a_pull_that_cost_the_acceptance() {
+    let a = Repo::planned(&[1]);
+    let b = pulled(&a);
+    b.stack("plan accept --yes");
+    a.sh("stack ticket edit 1 --accept false; stack plan push");
+    assert_eq!(b.json("plan pull")["needs_accept"], true);
+    Client::of(&b).refuses("undo", json!({}), "not_accepted");
+}
+
+#[test]
+fn accepting_a_closed_pulled_plan_lets_its_checks_run_and_leaves_it_closed() {
+    let a = Repo::stacked(&[1]);
+    a.sh("stack ticket edit 1 --accept true; stack submit; stack plan complete --yes");
+    let b = pulled(&a);
+    b.log_events();
+    b.refuses("verify 1 --plan p", "not_accepted");
+
+    let accepted = b.json("plan accept --yes --plan p");
+    assert_eq!(accepted["changed"], true);
+    assert_eq!(accepted["plan"]["status"], "completed");
+    assert_eq!(accepted["commands"][0]["command"], "true");
+    assert_eq!(b.events(), "");
+    b.stack("verify 1 --plan p");
+    b.refuses("plan accept --yes --plan p", "plan_closed");
 }
 
 #[test]
