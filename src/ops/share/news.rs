@@ -21,7 +21,7 @@ pub(super) struct Holder {
 pub(super) type Holders = HashMap<TicketId, Holder>;
 
 impl<T> Exchanged<T> {
-    fn or_clash(self) -> Result<T> {
+    pub(in crate::ops) fn or_clash(self) -> Result<T> {
         match self {
             Self::Done(done) => Ok(*done),
             Self::Clashed(slug, _) => Err(Error::new(
