@@ -77,7 +77,7 @@ undo
 redo
 history --limit 10
 run --dry-run
-run --worker ./agent.sh --jobs 3 --submit
+run --worker ~/bin/agent.sh --jobs 3 --submit
 mcp -C ~/src/shop
 skills list
 skills show execute

@@ -96,7 +96,7 @@ impl Plan {
         Err(Error::new(
             Code::NotAccepted,
             format!(
-                "plan {} came from elsewhere, and its commands have not been accepted here",
+                "plan {} has commands from a pull, a draft or an agent that nobody here has accepted",
                 self.slug
             ),
             "`stack plan accept` shows them, and lets them run",

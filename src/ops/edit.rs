@@ -97,6 +97,7 @@ impl<'a> Edit<'a> {
         after: impl FnOnce(&Stack),
     ) -> Result<Stack> {
         self.keep_gates()?;
+        self.confine_worker()?;
         let Self { ws, txn, mut stack, now, fired, .. } = self;
         ws.warn_of_unknown_skills(stack.stored.as_ref(), &stack.plan)?;
         stack.plan.updated_at = now;

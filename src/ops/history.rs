@@ -28,6 +28,7 @@ impl Workspace {
         }
         let txn = self.lock()?;
         self.require_no_conflict()?;
+        self.require_no_run()?;
         if direction == Direction::Undo {
             self.require_undo_keeps_gates()?;
         }

@@ -41,8 +41,8 @@ impl Workspace {
         Ok(scratch)
     }
 
-    /// Removes the checkouts of processes that were killed.
-    fn sweep_scratch(&self) -> Result<()> {
+    /// Removes the checkouts of processes that were killed. It needs the lock.
+    pub(super) fn sweep_scratch(&self) -> Result<()> {
         for worktree in self.repo.worktrees()? {
             if sys::is_orphan(&worktree.root, PREFIX) && worktree.head.branch().is_none() {
                 let _ = self.repo.remove_worktree(&worktree.root, true);

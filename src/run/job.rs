@@ -1,25 +1,23 @@
 //! Takes one ticket through its phases, its checks and its milestone.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
+use std::sync::PoisonError;
 
+use super::attempt::RETRIES;
 use super::log::{Log, tail};
 use super::milestone::{self, Judgement};
-use super::prompt::{self, Setback, Work};
+use super::prompt::{Setback, Work};
 use super::schedule::hold;
 use super::{Crew, Ending, TicketRun, Watcher};
 use crate::error::{Code, Error, Result};
 use crate::hooks::RunResult;
 use crate::model::text::one_line;
 use crate::model::{Plan, TicketId, TicketKind};
-use crate::ops::agent::Errand;
 use crate::ops::run::{Desk, Seat};
 use crate::ops::{Aftermath, Mention, VerifyOptions, Workspace, verify_failure};
 use crate::sys::is_interrupted;
-
-/// How often one step's failure goes back to the worker.
-const RETRIES: u32 = 2;
 
 /// A ticket to work on.
 pub(super) struct Job<'a> {
@@ -36,6 +34,8 @@ pub(super) struct Shift<'a> {
     pub job: &'a Job<'a>,
     pub ws: Workspace,
     desk: OnceCell<Desk>,
+    /// Whether the worker has yet to be told of changes that an earlier run left.
+    pub has_leftovers: Cell<bool>,
     logs: RefCell<Vec<PathBuf>>,
 }
 
@@ -58,9 +58,10 @@ impl<'a> Job<'a> {
 
     pub fn run(&self, seat: &Seat) -> (TicketRun, Aftermath) {
         // The run waits to hear from every job, so even a bug must give an answer.
-        let done = catch_unwind(AssertUnwindSafe(|| self.run_shift(seat))).unwrap_or_else(|_| {
-            Err(Error::new(Code::WorkerFailed, "stack itself failed", "report what it printed"))
-        });
+        let done =
+            catch_unwind(AssertUnwindSafe(|| self.run_shift(seat, None))).unwrap_or_else(|_| {
+                Err(Error::new(Code::WorkerFailed, "stack itself failed", "report what it printed"))
+            });
         done.unwrap_or_else(|error| (self.ended(Ending::of(&error)), Aftermath::default()))
     }
 
@@ -68,10 +69,16 @@ impl<'a> Job<'a> {
         TicketRun { ticket: self.ticket.clone(), ending, worktree: None, logs: Vec::new() }
     }
 
-    fn run_shift(&self, seat: &Seat) -> Result<(TicketRun, Aftermath)> {
-        let shift =
-            Shift { job: self, ws: seat.open()?, desk: OnceCell::new(), logs: RefCell::default() };
-        let ending = match shift.work().unwrap_or_else(|error| Ending::of(&error)) {
+    /// `feedback` is a later milestone's, for a ticket that was done.
+    fn run_shift(&self, seat: &Seat, feedback: Option<Setback>) -> Result<(TicketRun, Aftermath)> {
+        let shift = Shift {
+            job: self,
+            ws: seat.open()?,
+            desk: OnceCell::new(),
+            has_leftovers: Cell::new(false),
+            logs: RefCell::default(),
+        };
+        let ending = match shift.work(feedback).unwrap_or_else(|error| Ending::of(&error)) {
             ending if ending != Ending::Done && is_interrupted() => Ending::Interrupted,
             ending => ending,
         };
@@ -96,10 +103,10 @@ impl<'a> Job<'a> {
 }
 
 impl Shift<'_> {
-    fn work(&self) -> Result<Ending> {
+    fn work(&self, mut feedback: Option<Setback>) -> Result<Ending> {
         if self.ws.kept_desk(self.job.id)?.is_some() {
             // A killed worker's commits must be taken back before anything counts as done.
-            self.desk()?;
+            self.has_leftovers.set(self.desk()?.has_changes()?);
         }
         loop {
             let (plan, index) = self.look()?;
@@ -114,11 +121,21 @@ impl Shift<'_> {
         }
         let (mut repairs, mut rounds) = (RETRIES, RETRIES);
         loop {
-            let (complaint, tries) = match self.verify()? {
+            let (complaint, tries) = match feedback
+                .take()
+                .map_or_else(|| self.verify(), |it| Ok(Some(it)))?
+            {
                 Some(failure) => (failure, &mut repairs),
                 None => match milestone::judge(self)? {
                     Judgement::Ends(ending) => return Ok(ending),
-                    Judgement::Iterate(feedback) => (feedback, &mut rounds),
+                    Judgement::Iterate(about, feedback) if about != self.job.id && rounds > 0 => {
+                        rounds -= 1;
+                        match self.send_back(about, feedback)? {
+                            Ending::Done => continue,
+                            ending => return Ok(ending),
+                        }
+                    }
+                    Judgement::Iterate(_, feedback) => (feedback, &mut rounds),
                 },
             };
             let (plan, index) = self.look()?;
@@ -134,117 +151,25 @@ impl Shift<'_> {
         }
     }
 
-    /// Calls the worker until its work is committed. Returns the last setback if `tries` run out.
-    fn insist(
-        &self,
-        work: Work,
-        cause: Option<Setback>,
-        tries: &mut u32,
-    ) -> Result<Option<Setback>> {
-        let mut setback = None;
-        while *tries > 0 {
-            *tries -= 1;
-            setback = self.attempt(work, RETRIES + 1 - *tries, setback.as_ref())?;
-            if setback.is_none() {
-                return Ok(None);
+    /// Has an earlier ticket of the milestone mended and verified, then goes on top of it again.
+    fn send_back(&self, ticket: TicketId, feedback: Setback) -> Result<Ending> {
+        let Job { finished, crew, watcher, .. } = self.job;
+        let _turn = crew.sending_back.lock().unwrap_or_else(PoisonError::into_inner);
+        let (plan, _) = self.look()?;
+        let job = Job::new(&plan, plan.require_ticket(ticket)?, finished.clone(), crew, *watcher);
+        let (run, aftermath) = job.run_shift(&self.ws.seat()?, Some(feedback))?;
+        watcher.ended(&run);
+        self.ws.take_on(aftermath);
+        self.logs.borrow_mut().extend(run.logs.iter().map(PathBuf::from));
+        let mut ending = run.ending;
+        match &mut ending {
+            Ending::Done => self.desk()?.cut_again(finished)?,
+            Ending::Failed { reason, .. } | Ending::Waiting { reason, .. } => {
+                *reason = format!("at {}, {reason}", run.ticket.slug);
             }
+            _ => {}
         }
-        Ok(match (cause, setback) {
-            (Some(cause), Some(last)) => Some(Setback {
-                summary: format!("{}, and {}", cause.summary, last.summary),
-                ..last
-            }),
-            (cause, last) => cause.or(last),
-        })
-    }
-
-    fn attempt(
-        &self,
-        work: Work,
-        attempt: u32,
-        setback: Option<&Setback>,
-    ) -> Result<Option<Setback>> {
-        let desk = self.desk()?;
-        let (plan, index) = self.look()?;
-        let ticket = &plan.tickets[index];
-        // A repair goes into the last phase's commit.
-        let (phase, id) = match work {
-            Work::Phase(id) => (Some(plan.locate(id)?.phase), Some(id)),
-            Work::Mend(_) => (ticket.active_phases().last().map(|(at, _)| at), None),
-        };
-        let (step, name, event) = match phase.filter(|_| id.is_some()) {
-            Some(at) => (
-                format!("phase {}: {}", at + 1, ticket.phases[at].name),
-                format!("phase-{}", at + 1),
-                "run.phase",
-            ),
-            None => ("mending".into(), "mend".into(), "run.mend"),
-        };
-        self.step(&if attempt > 1 { format!("try {attempt}, {step}") } else { step });
-        let prompt = prompt::for_worker(&self.ws, &plan, index, work, setback)?;
-        let mut log = self.log(&plan, index, &name, &prompt)?;
-        let mut variables = self.ws.agent_variables(event, self.job.id, phase)?;
-        variables.push(("STACK_ATTEMPT".into(), attempt.to_string()));
-        let Crew { worker, limit, .. } = self.job.crew;
-        let errand = Errand {
-            command: worker,
-            root: &desk.root,
-            prompt: &prompt,
-            role: "worker",
-            variables: &variables,
-        };
-
-        desk.mark()?;
-        let finished = desk.ws.run_agent(&errand, *limit, None, |bytes| {
-            log.write(bytes);
-            let text = tail(&bytes[bytes.len().saturating_sub(1024)..]);
-            text.lines()
-                .last()
-                .into_iter()
-                .for_each(|line| self.job.watcher.said(&self.job.ticket, line));
-        })?;
-        let unwound = desk.unwind();
-        let setback = match finished.ending.failure() {
-            Some(failure) => Some(Setback {
-                summary: format!("the worker {failure}"),
-                detail: tail(&finished.output),
-            }),
-            None => {
-                let (committed, output) =
-                    log.capture(|file| unwound.and_then(|()| desk.commit(id, file)));
-                // The check or the reviewer may think again of work that the worker stands by.
-                let is_idle = |error: &Error| id.is_none() && error.code == Code::NothingToCommit;
-                let refusal = committed.err().filter(|error| !is_idle(error));
-                refusal.map(|error| self.setback_of(desk, error, output)).transpose()?
-            }
-        };
-        log.remark(setback.as_ref().map_or("accepted", |setback| &setback.summary));
-        Ok(setback)
-    }
-
-    /// Tells the worker of a refusal that it can mend. Any other stops the ticket.
-    fn setback_of(&self, desk: &Desk, error: Error, hook_output: String) -> Result<Setback> {
-        let (summary, detail) = match error.code {
-            Code::OutOfScope => (
-                error.message,
-                "Undo your changes to those files, and delete any that you made.".into(),
-            ),
-            Code::NothingToCommit | Code::NoChange => {
-                ("the worker changed nothing".into(), String::new())
-            }
-            Code::GitHookFailed => (error.message, hook_output),
-            Code::HookVeto => {
-                let aftermath = desk.ws.take_aftermath();
-                let said = aftermath.hooks.last().map(|run| tail(run.output.as_bytes()));
-                self.ws.take_on(aftermath);
-                (error.message, said.unwrap_or_default())
-            }
-            Code::WrongBranch | Code::DirtyWorktree | Code::OperationInProgress => {
-                (error.message, error.hint)
-            }
-            _ => return Err(error),
-        };
-        Ok(Setback { summary, detail })
+        Ok(ending)
     }
 
     fn verify(&self) -> Result<Option<Setback>> {
@@ -273,7 +198,7 @@ impl Shift<'_> {
         }))
     }
 
-    fn desk(&self) -> Result<&Desk> {
+    pub fn desk(&self) -> Result<&Desk> {
         if let Some(desk) = self.desk.get() {
             return Ok(desk);
         }

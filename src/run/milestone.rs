@@ -5,15 +5,15 @@ use super::job::Shift;
 use super::log::tail;
 use super::prompt::{self, Setback};
 use crate::error::Result;
-use crate::model::{TicketStatus, Verdict};
+use crate::model::{TicketId, TicketStatus, Verdict};
 use crate::ops::agent::Errand;
 
 pub(super) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
 
 pub(super) enum Judgement {
     Ends(Ending),
-    /// The reviewer's feedback, for the worker.
-    Iterate(Setback),
+    /// The reviewer's feedback, for this ticket's worker.
+    Iterate(TicketId, Setback),
 }
 
 /// The ending of a milestone that only a person can let pass.
@@ -38,10 +38,8 @@ pub(super) fn judge(shift: &Shift) -> Result<Judgement> {
     // The milestone closes all the work since the one before it.
     let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
     group.insert(index);
-    let diffs = group
-        .into_iter()
-        .filter(|&at| plan.tickets[at].cut.is_some())
-        .map(|at| Ok((at, ws.diff(Some(&plan.tickets[at].slug), &[])?.diff)));
+    group.retain(|&at| plan.tickets[at].cut.is_some());
+    let diffs = group.iter().map(|&at| Ok((at, ws.diff(Some(&plan.tickets[at].slug), &[])?.diff)));
     let prompt = prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
     let mut log = shift.log(&plan, index, "review", &prompt)?;
     let checkout = ws.scratch(plan.require_live(index)?.tip)?;
@@ -68,10 +66,21 @@ pub(super) fn judge(shift: &Shift) -> Result<Judgement> {
         },
         (None, Some(Verdict::Iterate)) => {
             let summary = "the reviewer asks for changes".into();
-            return Ok(Judgement::Iterate(Setback {
-                summary,
-                detail: tail(answer.text.as_bytes()),
-            }));
+            let named = named_ticket(&answer.text).and_then(|slug| plan.find_ticket(slug).ok());
+            let about = named.filter(|at| group.contains(at)).unwrap_or(index);
+            return Ok(Judgement::Iterate(
+                plan.tickets[about].id,
+                Setback { summary, detail: tail(answer.text.as_bytes()) },
+            ));
         }
     }))
+}
+
+/// The slug on an answer's last `TICKET:` line.
+fn named_ticket(answer: &str) -> Option<&str> {
+    let is_dress = |c: char| !c.is_alphanumeric();
+    let mut lines = answer.lines().rev().filter_map(|line| line.split_once(':'));
+    let (_, slug) =
+        lines.find(|(label, _)| label.trim_matches(is_dress).eq_ignore_ascii_case("ticket"))?;
+    Some(slug.trim_matches(is_dress))
 }

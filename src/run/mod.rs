@@ -2,6 +2,7 @@
 //!
 //! A run keeps almost no state of its own. What is committed is done, so running again resumes.
 
+mod attempt;
 mod job;
 mod log;
 mod milestone;
@@ -9,7 +10,7 @@ mod prompt;
 mod report;
 mod schedule;
 
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use job::Job;
@@ -17,8 +18,9 @@ pub(crate) use report::{Ending, RunReport, TicketRun, Watcher};
 use schedule::Board;
 
 use crate::error::{Code, Error, Result};
+use crate::model::text::list;
 use crate::model::{Plan, PlanStatus};
-use crate::ops::{Mention, Selection, SubmitOptions, Submitted, Workspace};
+use crate::ops::{Aftermath, Mention, Selection, SubmitOptions, Submitted, Workspace};
 use crate::sys::{DeferredSignals, is_interrupted};
 
 /// How many tickets are worked on at once, unless `--jobs` or `stack.jobs` says otherwise.
@@ -38,6 +40,8 @@ struct Crew {
     worker: String,
     reviewer: Option<String>,
     limit: Duration,
+    /// Two milestones may have an earlier ticket in common, so they send work back in turn.
+    sending_back: Mutex<()>,
 }
 
 impl RunOptions {
@@ -92,6 +96,7 @@ pub(crate) fn run(
         worker: ws.agent_command("worker", options.worker.as_deref())?,
         reviewer: options.reviewer(ws)?,
         limit: options.timeout.map_or_else(|| ws.agent_time_limit(), Ok)?,
+        sending_back: Mutex::default(),
     };
     if options.submit {
         ws.settings()?.push_remote()?;
@@ -114,6 +119,7 @@ pub(crate) fn run(
             options.submit.then(|| submit(ws, &plan, &board, &report)).transpose()?.flatten();
         Ok(())
     });
+    ws.note_stops(&ws.subject()?, report.stops())?;
     Ok(RunReport { error: ended.err(), ..report })
 }
 
@@ -129,7 +135,7 @@ fn work(ws: &Workspace, crew: &Crew, jobs: usize, watcher: &dyn Watcher) -> Resu
             for index in board.take_ready(&plan, if may_go_on { jobs } else { 0 }) {
                 let job = Job::new(&plan, index, board.finished(&plan), crew, watcher);
                 let (id, seat, sender) = (plan.tickets[index].id, &seat, sender.clone());
-                scope.spawn(move || sender.send((id, job.run(seat))));
+                scope.spawn(move || sender.send((id, job.run(seat))).is_ok());
             }
             let Some((id, (run, aftermath))) = board.is_busy().then(|| ended.recv().ok()).flatten()
             else {
@@ -154,8 +160,16 @@ fn submit(
         finished.contains(&plan.tickets[index].id)
             && report.not_restacked.iter().all(|skipped| skipped.ticket.position != index + 1)
     };
-    let mut fit = plan.stack_order();
-    fit.retain(|&index| plan.downstack(index).into_iter().all(is_fit));
+    let (fit, mut unfit): (Vec<usize>, Vec<usize>) = plan
+        .stack_order()
+        .into_iter()
+        .partition(|&index| plan.downstack(index).into_iter().all(is_fit));
+    unfit.retain(|&index| finished.contains(&plan.tickets[index].id));
+    let held = (!unfit.is_empty()).then(|| {
+        let slugs = list(unfit.iter().map(|&index| &plan.tickets[index].slug));
+        format!("finished, but not submitted until the stack beneath is: {slugs}")
+    });
+    ws.take_on(Aftermath { warnings: held.into_iter().collect(), hooks: Vec::new() });
     let ids: Vec<_> = fit.into_iter().map(|index| plan.tickets[index].id).collect();
     (!ids.is_empty()).then(|| ws.submit(&SubmitOptions::of(Selection::These(ids)))).transpose()
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::schedule::Board;
 use crate::error::{Code, Error, Kind};
-use crate::model::text::list;
+use crate::model::text::{list, one_line};
 use crate::model::{Plan, Slug};
 use crate::ops::{Mention, Skipped, Submitted};
 
@@ -100,6 +100,20 @@ impl RunReport {
         }
     }
 
+    /// The tickets that stopped for a reason of their own, by index, each with what to do.
+    pub(super) fn stops(&self) -> impl Iterator<Item = (usize, String)> {
+        self.tickets.iter().filter_map(|run| match &run.ending {
+            Ending::Failed { reason, hint }
+            | Ending::Waiting { reason, hint }
+            | Ending::Unreviewed { reason, hint } => {
+                let kept =
+                    run.worktree.as_ref().map(|root| format!(" ({root})")).unwrap_or_default();
+                Some((run.ticket.position - 1, format!("{}; {hint}{kept}", one_line(reason))))
+            }
+            Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => None,
+        })
+    }
+
     /// Why the run did not end with the whole plan in one stack.
     pub fn failure(&self) -> Option<Error> {
         if self.interrupted {
@@ -132,7 +146,7 @@ impl RunReport {
             .or_else(|| self.error.clone())
             .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
             .or_else(|| {
-                let message = format!("the work is done, but not yet one stack from {unstacked}");
+                let message = format!("the work is done, but could not be restacked: {unstacked}");
                 (!unstacked.is_empty())
                     .then(|| Error::new(Code::Waiting, message, "run `stack restack`"))
             })

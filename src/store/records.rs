@@ -15,6 +15,7 @@ pub(crate) enum Shelf {
     Epics,
     Claims,
     Runs,
+    Stops,
     /// How far the copy of the plans goes.
     Copy,
 }

@@ -33,6 +33,11 @@ pub(crate) struct Finished {
 }
 
 impl Ending {
+    /// Whether the shell says that it could not find or start the command.
+    pub fn is_not_run(self) -> bool {
+        matches!(self, Self::Exited(status) if matches!(status.code(), Some(126 | 127)))
+    }
+
     /// What went wrong, to follow the program's name; `None` for success.
     pub fn failure(self) -> Option<String> {
         match self {

@@ -202,6 +202,64 @@ fn a_milestones_reviewer_sends_feedback_and_holds_what_follows() {
 }
 
 #[test]
+fn feedback_on_an_earlier_ticket_goes_to_that_tickets_worker() {
+    let r = graph(&[(1, ""), (1, "t1")]);
+    r.stack("ticket edit 2 --milestone");
+    worker(
+        &r,
+        "if grep -q 'Drop the junk' ~/prompt-$TICKET_SLUG; then rm t1/1.1junk; else work; work junk; fi",
+    );
+    r.script(
+        "../reviewer",
+        "if test -e t1/1.1junk; then printf 'Drop the junk\\nTICKET: t1\\nVERDICT: iterate'; else echo VERDICT: approve; fi",
+    );
+    r.stack("run --reviewer '~/reviewer'");
+    assert_eq!(calls(&r), "t1 t2 t1");
+    assert_one_clean_stack(&r, "phase 1.1, phase 2.1");
+    assert_eq!(r.sh("git diff --name-only main stack/p-t1"), "t1/1.1");
+}
+
+#[test]
+fn a_worker_that_calls_stack_is_kept_to_its_own_ticket() {
+    let r = graph(&[(1, ""), (1, "t1")]);
+    worker(
+        &r,
+        r#"if test $TICKET_SLUG = t2; then
+            echo changed >t1/1.1
+            for line in absorb 'amend 1/1' 'ticket edit 2 --scope t1/' undo; do stack $line 2>>~/refused && exit 1; done
+            git checkout -q HEAD -- t1
+        fi
+        work; stack commit-phase"#,
+    );
+    r.stack("run");
+    assert_eq!(r.read("../refused").matches("may change only the work of ticket 2").count(), 3);
+    assert_eq!(r.sh("git show stack/p-t2:t1/1.1"), "1");
+    assert_one_clean_stack(&r, "phase 1.1, phase 2.1");
+}
+
+#[test]
+fn a_repository_inside_the_worktree_is_not_committed_as_a_bare_id() {
+    let r = graph(&[(1, "")]);
+    worker(
+        &r,
+        "work; if test $STACK_ATTEMPT = 1; then cd t1; git init -q; git add .; git commit -qm in; else rm -rf t1/.git; fi",
+    );
+    r.stack("run");
+    has(&r.read("../prompt-t1"), "is a git repository of its own");
+    assert_eq!(r.sh("git diff --name-only main stack/p-t1"), "t1/1.1");
+}
+
+#[test]
+fn a_run_that_was_undone_runs_again() {
+    let r = graph(&[(1, "")]);
+    r.sh("stack run; stack undo; stack undo; stack undo");
+    assert_eq!(r.branches(), "main");
+    r.stack("run");
+    has(&r.read("../prompt-t1"), "uncommitted changes from an earlier run");
+    assert_one_clean_stack(&r, "phase 1.1");
+}
+
+#[test]
 fn a_ticket_started_by_hand_is_given_what_it_depends_on() {
     let r = graph(&[(1, ""), (1, "t1")]);
     r.sh("stack start 2 --force");

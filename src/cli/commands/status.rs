@@ -22,6 +22,7 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
     }
     lines.extend((!status.failed_hooks.is_empty()).then(String::new));
     lines.extend(status.failed_hooks.iter().map(super::hooks::failed_line));
+    lines.extend(status.next.of_runs().flat_map(|news| [String::new(), safe(news)]));
     let next = first_command(&status.next);
     lines.extend(
         status

@@ -32,7 +32,7 @@ impl LiveLines {
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
         let bar = bars.entry(ticket.position).or_insert_with(|| {
             let bar = live.add(ProgressBar::new_spinner());
-            restyle(&bar, "{spinner:.cyan} {prefix} {elapsed:>4} {wide_msg:.dim}");
+            restyle(&bar, "{spinner:.cyan} {prefix} {elapsed:>4} {msg:.dim}");
             bar.enable_steady_tick(Duration::from_millis(100));
             bar
         });
@@ -81,7 +81,13 @@ impl Watcher for LiveLines {
     }
 
     fn said(&self, ticket: &Mention, line: &str) {
-        self.bar(ticket).into_iter().for_each(|bar| bar.set_message(safe(line)));
+        // Short of the edge, or the `^C` that a terminal echoes would wrap and strand a line.
+        let room =
+            usize::from(console::Term::stderr().size().1).saturating_sub(2 * NAME_WIDTH + 12);
+        self.bar(ticket)
+            .filter(|_| room > 1)
+            .into_iter()
+            .for_each(|bar| bar.set_message(clipped(line, room)));
     }
 
     fn ended(&self, run: &TicketRun) {

@@ -98,7 +98,11 @@ impl Workspace {
     /// Lists reviews, which takes a token that is good for this repository.
     fn reach_forge(&self, trunk: Option<Branch>) -> Result<String> {
         let config = self.repo.config()?;
-        let is_wanted = config.get("stack.forge").or(config.get("stack.forgeUrl")).is_some();
+        let is_wanted = config.get("stack.forge").or(config.get("stack.forgeUrl")).is_some()
+            || self
+                .hooks()
+                .all()
+                .is_ok_and(|hooks| hooks.iter().any(|hook| hook.path.ends_with("forge-publish")));
         let forge = match self.forge() {
             Err(error) if matches!(error.code, Code::NoForge | Code::NoRemote) && !is_wanted => {
                 return Ok(format!("none: {error}"));

@@ -76,7 +76,12 @@ impl Workspace {
         for failed in self.failed_events()? {
             checkup.add(
                 Health::Note,
-                format!("{} was not delivered: {}", failed.event, failed.reason),
+                format!(
+                    "{}{} was not delivered: {}",
+                    failed.event,
+                    failed.ticket.map(|ticket| format!(" for {ticket}")).unwrap_or_default(),
+                    failed.reason
+                ),
                 "`stack hooks retry`",
             );
         }

@@ -27,6 +27,8 @@ pub(crate) enum Action {
     AddTicket,
     AddPhase,
     Continue,
+    Wait,
+    Run,
     Doctor,
     RetryHooks,
     Restack,
@@ -76,6 +78,13 @@ pub(crate) struct Hold {
 }
 
 impl Next {
+    /// What a run is doing, or why the last one stopped.
+    pub fn of_runs(&self) -> impl Iterator<Item = &str> {
+        let steps =
+            self.ready.iter().filter(|step| matches!(step.action, Action::Wait | Action::Run));
+        steps.map(|step| &*step.summary)
+    }
+
     /// If only a person's approval can get the work going again: what waits, and the command.
     pub fn waiting(&self) -> Option<String> {
         let idle = self.ready.iter().all(|step| step.action == Action::Sync);
@@ -141,6 +150,18 @@ impl Workspace {
                 format!("{}; resolve it, or run `stack abort`", paused.in_the_way()),
             ));
             return Ok(next);
+        }
+        if self.is_being_run(plan) {
+            next.ready.push(Step::new(
+                Action::Wait,
+                "status",
+                "Wait for the `stack run` that is at work on this plan",
+            ));
+            return Ok(next);
+        }
+        for (index, reason) in self.stops(plan)? {
+            let summary = format!("A run stopped at {}: {reason}", plan.label(index));
+            next.ready.push(Step::new(Action::Run, "run", summary).on(stack, index));
         }
         self.repairs(stack, &mut next)?;
         if plan.status != PlanStatus::Abandoned {

@@ -1,71 +1,63 @@
-//! A ticket's own worktree during a run, and how a worker's changes there become commits.
+//! A ticket's own worktree during a run: finding, making and removing it.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Mark, Memo, Seat};
+use super::Seat;
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, require_free};
-use crate::model::{CommitId, Link, PhaseAt, PhaseId, TicketId};
-use crate::ops::rewrite::Orders;
-use crate::ops::survey::Stack;
-use crate::ops::{AmendOptions, CommitOptions, StartOptions, Take, Workspace};
-use crate::txn::{Files, WorktreeMove};
+use crate::git::{Head, Worktree, require_free};
+use crate::model::TicketId;
+use crate::ops::{StartOptions, Workspace};
+use crate::txn::WorktreeMove;
 
 /// The worktree, and the workspace as seen from it.
 pub(crate) struct Desk {
     pub ws: Workspace,
     pub root: PathBuf,
-    ticket: TicketId,
+    pub(super) ticket: TicketId,
 }
 
 impl Workspace {
     /// The ticket's worktree, if an earlier run left it.
     pub(crate) fn kept_desk(&self, ticket: TicketId) -> Result<Option<PathBuf>> {
         let (stack, index) = self.stack_at(ticket)?;
-        let Some(cut) = stack.plan.tickets[index].live() else {
-            return Ok(None);
-        };
+        let branch = stack.plan.tickets[index].branch();
         let folder = self.desks_folder(&stack.plan)?;
         // It is known by its branch after the ticket is renamed, and by its name off its branch.
         let named = folder.join(&*stack.plan.tickets[index].slug);
         let _lock = self.lock()?;
         let desks =
             self.repo.worktrees()?.into_iter().filter(|desk| desk.root.starts_with(&folder));
-        let ours = desks.filter(|desk| desk.holds(&cut.branch) || desk.root == named);
-        Ok(ours.max_by_key(|desk| desk.holds(&cut.branch)).map(|desk| desk.root))
+        let holds = |desk: &Worktree| branch.is_some_and(|branch| desk.holds(branch));
+        let ours = desks.filter(|desk| holds(desk) || desk.root == named);
+        Ok(ours.max_by_key(holds).map(|desk| desk.root))
     }
 
     /// Starts the ticket in a worktree of its own, or takes it up where it was left.
     pub(crate) fn open_desk(&self, ticket: TicketId, finished: &[TicketId]) -> Result<Desk> {
         let (stack, index) = self.stack_at(ticket)?;
         let slug = &stack.plan.tickets[index].slug;
-        let mut root = self.desks_folder(&stack.plan)?.join(&**slug);
-        let is_new = stack.plan.tickets[index].cut.is_none();
-        if is_new {
-            let options = StartOptions {
-                ticket: Some(slug.to_string()),
-                worktree: Some(root.clone()),
-                base: None,
-                force: true,
-            };
-            self.start_on(&options, Some(self.footing(&stack, index, finished)?))?;
+        let kept = self.kept_desk(ticket)?;
+        let root = kept.clone().unwrap_or(self.desks_folder(&stack.plan)?.join(&**slug));
+        let seat = Seat { folder: root.clone(), plan: stack.plan.id };
+        if stack.plan.tickets[index].cut.is_none() {
+            // Undoing a run leaves the worktree, with the work in it, and no branch.
+            let there = kept.as_ref().map(|_| seat.open_desk()).transpose()?;
+            let worktree = there.is_none().then(|| root.clone());
+            let options =
+                StartOptions { ticket: Some(slug.to_string()), worktree, base: None, force: true };
+            there
+                .as_ref()
+                .unwrap_or(self)
+                .start_on(&options, Some(self.footing(&stack, index, finished)?))?;
+            there.iter().for_each(|there| self.take_on(there.take_aftermath()));
         } else {
             self.claim_ticket(ticket)?;
-            match self.kept_desk(ticket)? {
-                Some(kept) => root = kept,
-                None => self.add_desk(ticket, &root)?,
+            if kept.is_none() {
+                self.add_desk(ticket, &root)?;
             }
         }
-        let ws = Seat { folder: root.clone(), plan: stack.plan.id }.open()?;
-        if ws.repo.root() != Some(&root) {
-            return Err(Error::new(
-                Code::InvalidConfig,
-                "GIT_DIR is set, so git would not work in the ticket's worktree",
-                "unset it, then run `stack run` again",
-            ));
-        }
-        let desk = Desk { ws, root, ticket };
+        let desk = Desk { ws: seat.open_desk()?, root, ticket };
         desk.take_up(finished)?;
         Ok(desk)
     }
@@ -119,123 +111,16 @@ impl Workspace {
     }
 }
 
-impl Desk {
-    /// Sets right what has happened since a run was last here.
-    fn take_up(&self, finished: &[TicketId]) -> Result<()> {
-        let ws = &self.ws;
-        let ((stack, index), memo) = (ws.stack_at(self.ticket)?, ws.memo(self.ticket)?);
-        if let Some(mark) = memo.mark {
-            // After a kill the commits past the mark are a worker's, unless a person has been here.
-            let after = stack
-                .commits(index)
-                .iter()
-                .skip_while(|commit| commit.parent() != Some(mark.span.tip));
-            let is_workers = stack.require_branch(index)?.base == mark.span.base
-                && ws.repo.is_ancestor(mark.span.tip, stack.require_branch(index)?.tip)?
-                && after
-                    .into_iter()
-                    .all(|commit| stack.unowned(index).any(|free| free.id == commit.id));
-            match is_workers {
-                true if stack.current() != Some(index) => return Ok(()),
-                true => self.unwind()?,
-                false => ws.set_memo(self.ticket, &Memo { mark: None, ..memo })?,
-            }
+impl Seat {
+    fn open_desk(&self) -> Result<Workspace> {
+        let ws = self.open()?;
+        if ws.repo.root() == Some(&self.folder) {
+            return Ok(ws);
         }
-        if ws.lacks_a_dependency(&stack, index)? {
-            let edit = ws.edit_history()?;
-            let index = edit.stack.plan.require_ticket(self.ticket)?;
-            let orders = Orders {
-                summary: format!("put {} on what it depends on", edit.stack.plan.label(index)),
-                retarget: vec![index],
-                only: Some(index),
-                onto: Some(ws.footing(&edit.stack, index, finished)?),
-                ..Orders::default()
-            };
-            ws.rewrite(edit, orders)?;
-        }
-        Ok(())
+        Err(Error::new(
+            Code::InvalidConfig,
+            "GIT_DIR is set, so git would not work in the ticket's worktree",
+            "unset it",
+        ))
     }
-
-    /// Notes where the branch is before a worker gets at it.
-    pub fn mark(&self) -> Result<()> {
-        let (stack, index) = self.ws.stack_at(self.ticket)?;
-        let now =
-            Mark { span: stack.require_branch(index)?.span(), commits: stack.commits(index).len() };
-        let mark = self.ws.memo(self.ticket)?.mark.or(Some(now));
-        self.ws.set_memo(self.ticket, &Memo { mark, approved: false })
-    }
-
-    /// Turns any commits that the worker made back into changes, so that all it did is checked
-    /// and becomes one commit. The history keeps them for undo.
-    pub fn unwind(&self) -> Result<()> {
-        let Some(mark) = self.ws.memo(self.ticket)?.mark else {
-            return Ok(());
-        };
-        let mut edit = self.ws.edit()?;
-        let index = edit.stack.plan.require_ticket(self.ticket)?;
-        let cut = edit.stack.require_branch(index)?.clone();
-        self.ws.repo.worktree()?.require_idle()?;
-        if edit.stack.head.as_ref() != Some(&cut.branch) {
-            return Err(Error::new(
-                Code::WrongBranch,
-                format!("the worktree is no longer on {}", cut.branch),
-                format!(
-                    "go back with `git switch {}`, and bring the changes along",
-                    shell_words::quote(&cut.branch)
-                ),
-            ));
-        }
-        let before = marked_tip(&edit.stack, index, mark)?;
-        if before != cut.tip {
-            edit.stack.look(&self.ws.repo, index, Some(before), true)?;
-            for phase in &mut edit.plan().tickets[index].phases {
-                phase.commit.take_if(|commit| commit.link == Link::Missing);
-            }
-            let mut request = edit.request(format!(
-                "take back a worker's commits on {}",
-                edit.stack.plan.label(index)
-            ));
-            request.change.refs.push(RefMove {
-                branch: cut.branch,
-                old: Some(cut.tip),
-                new: Some(before),
-            });
-            let tree = self.ws.repo.tree_of(cut.tip)?;
-            request.files =
-                Some(Files { root: self.root.clone(), from: tree, to: tree, index: None });
-            edit.commit(request)?;
-        }
-        self.ws.set_memo(self.ticket, &Memo::default())
-    }
-
-    /// Commits all that has changed as `phase`, or else folds it into the last commit. What git's
-    /// hooks print goes to `log`.
-    pub fn commit(&self, phase: Option<PhaseId>, log: Option<File>) -> Result<()> {
-        self.ws.repo.send_hook_output_to(log);
-        let Some(phase) = phase else {
-            return self
-                .ws
-                .amend_with(&AmendOptions { take: Take::All, ..AmendOptions::default() }, true)
-                .map(drop);
-        };
-        let at: PhaseAt = self.ws.subject()?.locate(phase)?;
-        let options = CommitOptions {
-            phase: Some(at.to_string()),
-            take: Take::All,
-            ..CommitOptions::default()
-        };
-        self.ws.commit_phase(&options).map(drop)
-    }
-}
-
-/// The marked commit or, if the ticket has been restacked since, what became of it.
-fn marked_tip(stack: &Stack, index: usize, mark: Mark) -> Result<CommitId> {
-    let cut = stack.require_branch(index)?;
-    if cut.base == mark.span.base {
-        return Ok(mark.span.tip);
-    }
-    let mut line =
-        std::iter::once(cut.base).chain(stack.commits(index).iter().map(|commit| commit.id));
-    line.nth(mark.commits)
-        .ok_or_else(|| RefMove { branch: cut.branch.clone(), old: None, new: None }.overtaken())
 }

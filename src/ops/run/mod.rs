@@ -3,8 +3,9 @@
 mod desk;
 mod footing;
 mod line_up;
+mod presence;
+mod takings;
 
-use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 pub(crate) use desk::Desk;
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::survey::Stack;
 use super::{Aftermath, Workspace};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::git::Config;
 use crate::model::{Check, CommitId, Invite, Plan, PlanId, Slug, Span, TicketId};
 use crate::store::Shelf;
@@ -104,28 +105,6 @@ impl Workspace {
         Ok(commands)
     }
 
-    /// The right to run the plan. The system takes it back however the process ends.
-    pub(crate) fn lock_run(&self, plan: &Plan) -> Result<File> {
-        self.require_no_conflict()?;
-        if self.folder.starts_with(self.desks_folder(plan)?) {
-            return Err(Error::new(
-                Code::WorktreeBusy,
-                "this is a worktree that the run makes and removes",
-                "run it from your own checkout",
-            ));
-        }
-        let lock = self.store.lock_file(&format!("run-{}.lock", plan.id))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(lock),
-            Err(TryLockError::WouldBlock) => Err(Error::new(
-                Code::OperationInProgress,
-                format!("another `stack run` is at work on plan {}", plan.slug),
-                "wait for it to end; `stack status` shows how far it is",
-            )),
-            Err(TryLockError::Error(cause)) => Err(cause).at(self.store.dir()),
-        }
-    }
-
     pub(crate) fn logs_folder(&self, plan: &Plan, index: usize) -> PathBuf {
         self.store
             .dir()
@@ -145,8 +124,11 @@ impl Workspace {
         let (stack, index) = self.stack_at(ticket)?;
         let status = stack.plan.tickets[index].status;
         let event = self.event(event, &stack, Some((index, status)), phase, &Invite::default())?;
-        let own =
-            [("STACK_EVENT", event.kind.into()), ("STACK_EVENT_ID", event.id.as_str().into())];
+        let own = [
+            ("STACK_EVENT", event.kind.into()),
+            ("STACK_EVENT_ID", event.id.as_str().into()),
+            (presence::TICKET_VARIABLE, ticket.to_string()),
+        ];
         Ok(event
             .variables
             .into_iter()

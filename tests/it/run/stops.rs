@@ -33,6 +33,7 @@ fn a_ticket_that_keeps_failing_stops_and_independent_ones_go_on() {
     let kept = r.at(report["tickets"][0]["worktree"].as_str().unwrap());
     assert_eq!(kept.changes(), "?? t1/1.1");
     kept.refuses("run", "worktree_busy");
+    has(&r.stack("status"), "A run stopped at ticket 1 \"t1\": the worker exited with status 7");
 
     worker(&r, "work");
     r.sh("rm -r ../work.worktrees/p/t4; stack ticket edit 5 --accept true; stack run --jobs 1");
@@ -110,6 +111,8 @@ fn ctrl_c_ends_the_workers_and_a_second_run_takes_nothing() {
     let mut session = on_terminal(&r, "stack run");
     until(&r, "test -s ../hanging");
     r.refuses("run", "operation_in_progress");
+    r.refuses("undo", "operation_in_progress");
+    assert_eq!(r.json("next")["ready"][0]["action"], "wait");
     session.send_control('c').unwrap();
     session.exp_string("the run was interrupted").unwrap();
     session.exp_string("exit=1").unwrap();
@@ -141,4 +144,12 @@ fn after_a_kill_the_workers_end_and_their_commits_are_still_checked() {
     assert_eq!(calls(&r), "t1 t1");
     assert_one_clean_stack(&r, "phase 1.1, phase 1.2");
     assert_eq!(r.sh("git diff --name-only main stack/p-t1"), "t1/1.1\nt1/1.2");
+}
+
+#[test]
+fn a_worker_that_cannot_be_started_is_named_and_not_tried_again() {
+    let r = graph(&[(1, "")]);
+    let report = r.json_exits(1, "run --worker ./missing.sh");
+    has(report["tickets"][0]["reason"].as_str().unwrap(), "./missing.sh");
+    assert_eq!(report["tickets"][0]["logs"].as_array().unwrap().len(), 1);
 }

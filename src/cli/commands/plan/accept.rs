@@ -31,7 +31,7 @@ impl Args {
         };
         let mut document = json!(edited);
         document["commands"] = json!(commands);
-        lines.splice(0..0, Reply::edited(Outcome::Done(edited)).text);
+        lines.extend(Reply::edited(Outcome::Done(edited)).text);
         let reply = Reply::change(lines, document);
         Ok(match ws.agent_command("worker", None) {
             Ok(_) if cx.globals.plan.is_none() => reply.then(NextStep::Command("stack run".into())),
@@ -70,7 +70,7 @@ fn show(lines: &[String]) {
 
 /// Each command whole: what is cut or folded here would run unseen.
 fn listing(commands: &[PlanCommand]) -> Vec<String> {
-    let mut lines = Vec::from_iter((!commands.is_empty()).then(|| "It would run:".to_owned()));
+    let mut lines = Vec::from_iter((!commands.is_empty()).then(|| "The plan runs:".to_owned()));
     for PlanCommand { ticket, setting, command } in commands {
         let source = ticket.as_deref().or(*setting).unwrap_or_default();
         lines.push(format!("  {source}: {}", exact(command)));
