@@ -93,8 +93,9 @@ impl Workspace {
         if is_sound && self.store.exists() && self.check_writable(&mut checkup) {
             self.check_journal(&mut checkup)?;
             self.check_events(&mut checkup)?;
-            if fixing && let Ok(_lock) = self.lock() {
-                self.sweep_scratch()?;
+            if fixing {
+                // What keeps it from the lock has been reported above.
+                let _ = self.sweep_scratch();
             }
             let paused = self.paused()?.map(|paused| paused.rewrite.plan.id);
             let plans = self

@@ -26,9 +26,9 @@ impl Drop for Scratch<'_> {
 
 impl Workspace {
     pub(crate) fn scratch(&self, commit: CommitId) -> Result<Scratch<'_>> {
+        self.sweep_scratch()?;
         // git fails on a worktree that another git has half added or removed.
         let lock = self.lock()?;
-        self.sweep_scratch()?;
         let temp = std::env::temp_dir();
         let prefix = format!("{PREFIX}{}-", std::process::id());
         let folder = tempfile::Builder::new().prefix(&prefix).tempdir().at(&temp)?;
@@ -41,8 +41,9 @@ impl Workspace {
         Ok(scratch)
     }
 
-    /// Removes the checkouts of processes that were killed. It needs the lock.
+    /// Removes the checkouts of processes that were killed.
     pub(super) fn sweep_scratch(&self) -> Result<()> {
+        let _lock = self.lock()?;
         for worktree in self.repo.worktrees()? {
             if sys::is_orphan(&worktree.root, PREFIX) && worktree.head.branch().is_none() {
                 let _ = self.repo.remove_worktree(&worktree.root, true);

@@ -57,7 +57,7 @@ impl RunOptions {
 
 /// The order that a run would take, if every ticket took as long and none failed.
 pub(crate) fn rehearse(ws: &Workspace, options: &RunOptions) -> Result<RunReport> {
-    let (plan, jobs, reviewer) = (ws.subject()?, options.jobs(ws)?, options.reviewer(ws)?);
+    let (plan, jobs, reviewer) = (ws.latest_subject()?, options.jobs(ws)?, options.reviewer(ws)?);
     plan.require_open()?;
     let (mut board, mut waves) = (Board::default(), Vec::new());
     loop {
@@ -102,6 +102,7 @@ pub(crate) fn run(
         ws.settings()?.push_remote()?;
     }
     let _lock = ws.lock_run(&plan)?;
+    require_accepted(&ws.latest_subject()?)?;
     let signals = DeferredSignals::new();
     let board = work(ws, &crew, options.jobs(ws)?, watcher);
     let interrupted = signals.take();
@@ -117,7 +118,8 @@ pub(crate) fn run(
         report.not_restacked = lined_up.skipped;
         report.submitted =
             options.submit.then(|| submit(ws, &plan, &board, &report)).transpose()?.flatten();
-        Ok(())
+        // Teammates' runs wait for what this one has pushed.
+        report.submitted.iter().try_for_each(|_| ws.push_if_shared())
     });
     ws.note_stops(&ws.subject()?, report.stops())?;
     Ok(RunReport { error: ended.err(), ..report })

@@ -320,3 +320,11 @@ fn one_history_never_overwrites_another() {
     assert_eq!(tasks(["x", "x-2", "x-3", "z"]), "first second third fourth");
     assert_eq!(r.read(".git/stack/plans/z/draft-1.md"), PLAN);
 }
+
+#[test]
+fn cancelling_a_killed_draft_removes_its_checkout() {
+    let r = panel(&[("drafter", "kill -9 $PPID")]);
+    r.exits(-1, "plan draft x");
+    r.stack("plan draft --cancel");
+    assert_no_checkout_is_left(&r);
+}

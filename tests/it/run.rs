@@ -250,6 +250,19 @@ fn a_repository_inside_the_worktree_is_not_committed_as_a_bare_id() {
 }
 
 #[test]
+fn two_clones_run_one_shared_plan_in_turn() {
+    let r = graph(&[(1, ""), (1, "t1")]);
+    r.sh("stack ticket edit 2 --approval; stack plan push");
+    let other = r.other();
+    other.sh("stack plan pull; stack plan accept; stack ticket approve 2");
+    r.exits(3, "run --submit");
+    worker(&r, "test -e t1/1.1; work");
+    other.stack("run --worker '~/worker'");
+    assert_eq!(calls(&r), "t1 t2");
+    assert_eq!(other.log("main..stack/p-t2"), "phase 1.1, phase 2.1");
+}
+
+#[test]
 fn a_run_that_was_undone_runs_again() {
     let r = graph(&[(1, "")]);
     r.sh("stack run; stack undo; stack undo; stack undo");

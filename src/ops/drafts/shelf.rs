@@ -140,6 +140,7 @@ impl Workspace {
 
     pub(crate) fn cancel_draft(&self, wanted: Wanted) -> Result<DraftView> {
         let found = self.find_draft(wanted, true)?;
+        self.sweep_scratch()?;
         self.store.atomically(|| {
             let mut draft = self.stored_draft(found.id)?.unwrap_or(found);
             if self.store.plans()?.iter().any(|plan| plan.id == draft.id) {

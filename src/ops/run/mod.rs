@@ -64,6 +64,11 @@ impl Workspace {
         Ok(self.stack()?.plan)
     }
 
+    /// The same, with what teammates have pushed to a shared plan.
+    pub(crate) fn latest_subject(&self) -> Result<Plan> {
+        Ok(self.pull_if_shared()?.plan)
+    }
+
     pub(crate) fn settings(&self) -> Result<&Config> {
         self.repo.config()
     }
