@@ -54,13 +54,7 @@ impl Forge for Gitea<'_> {
     where
         Self: 'a,
     {
-        let limit = self.body_limit();
-        Box::new(issues::Gitea::new(self.0, limit))
-    }
-
-    /// It states none, so this is close to GitHub's.
-    fn body_limit(&self) -> usize {
-        65_535
+        Box::new(issues::Gitea::new(self.0))
     }
 
     /// Its look-up by branch mishandles a `/` in the base.

@@ -100,12 +100,7 @@ impl Forge for Github<'_> {
     where
         Self: 'a,
     {
-        let limit = self.body_limit();
-        Box::new(issues::Github::new(self.0, limit))
-    }
-
-    fn body_limit(&self) -> usize {
-        65_536
+        Box::new(issues::Github::new(self.0))
     }
 
     fn find_open(&self, head: &Branch) -> Result<Option<Review>> {

@@ -172,12 +172,7 @@ impl Forge for Gitlab<'_> {
     where
         Self: 'a,
     {
-        let limit = self.body_limit();
-        Box::new(issues::Gitlab::new(self.client, limit))
-    }
-
-    fn body_limit(&self) -> usize {
-        1_048_576
+        Box::new(issues::Gitlab::new(self.client))
     }
 
     fn find_open(&self, head: &Branch) -> Result<Option<Review>> {

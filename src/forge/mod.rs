@@ -50,6 +50,17 @@ pub(crate) enum Kind {
     Gitea,
 }
 
+impl Kind {
+    fn body_limit(self) -> usize {
+        match self {
+            Self::Github => 65_536,
+            Self::Gitlab => 1_048_576,
+            // It states none, so this is close to GitHub's.
+            Self::Gitea => 65_535,
+        }
+    }
+}
+
 /// What git's settings say about the forge.
 pub(crate) struct Settings<'a> {
     /// The URL of the remote that has trunk.
@@ -127,7 +138,9 @@ pub(crate) trait Forge {
     fn repository(&self) -> String;
 
     /// How many characters a description may hold.
-    fn body_limit(&self) -> usize;
+    fn body_limit(&self) -> usize {
+        self.kind().body_limit()
+    }
 
     /// The open review of our branch `head`: never a closed or merged one, nor another fork's.
     fn find_open(&self, head: &Branch) -> Result<Option<Review>>;

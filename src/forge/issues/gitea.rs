@@ -23,8 +23,8 @@ fn id_of(labels: &[Value], name: &str) -> Option<Value> {
 }
 
 impl<'a> Gitea<'a> {
-    pub fn new(api: Pulls<'a>, body_limit: usize) -> Self {
-        Self { rest: Rest::new(api, body_limit) }
+    pub fn new(api: Pulls<'a>) -> Self {
+        Self { rest: Rest::new(api) }
     }
 
     /// Adds or removes a dependency. Doing either twice is a server error.

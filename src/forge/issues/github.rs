@@ -29,8 +29,8 @@ pub(in crate::forge) struct Github<'a> {
 }
 
 impl<'a> Github<'a> {
-    pub fn new(api: Pulls<'a>, body_limit: usize) -> Self {
-        Self { rest: Rest::new(api, body_limit) }
+    pub fn new(api: Pulls<'a>) -> Self {
+        Self { rest: Rest::new(api) }
     }
 
     /// A list that an old server lacks.

@@ -17,12 +17,11 @@ const DEVELOPER: u64 = 30;
 pub(in crate::forge) struct Gitlab<'a> {
     client: Client<'a>,
     roster: Roster,
-    body_limit: usize,
 }
 
 impl<'a> Gitlab<'a> {
-    pub fn new(client: Client<'a>, body_limit: usize) -> Self {
-        Self { client, roster: Roster::default(), body_limit }
+    pub fn new(client: Client<'a>) -> Self {
+        Self { client, roster: Roster::default() }
     }
 
     fn project(&self, path: &str) -> String {
@@ -62,7 +61,7 @@ impl Tracker for Gitlab<'_> {
 
     /// A note holds a little less than a description.
     fn body_limit(&self) -> usize {
-        self.body_limit.min(1_000_000)
+        self.client.site.kind.body_limit().min(1_000_000)
     }
 
     fn issues(&self, filter: Filter) -> Result<Vec<Issue>> {

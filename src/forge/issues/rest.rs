@@ -14,7 +14,6 @@ use crate::forge::reply::Reply;
 pub(super) struct Rest<'a> {
     pub api: Pulls<'a>,
     pub roster: Roster,
-    pub body_limit: usize,
 }
 
 /// The path of an issue, with `rest` after it.
@@ -23,8 +22,8 @@ pub(super) fn under(issue: &Issue, rest: &str) -> String {
 }
 
 impl<'a> Rest<'a> {
-    pub fn new(api: Pulls<'a>, body_limit: usize) -> Self {
-        Self { api, roster: Roster::default(), body_limit }
+    pub fn new(api: Pulls<'a>) -> Self {
+        Self { api, roster: Roster::default() }
     }
 
     pub fn client(&self) -> &Client<'a> {
@@ -106,7 +105,7 @@ macro_rules! shared_methods {
         }
 
         fn body_limit(&self) -> usize {
-            self.rest.body_limit
+            self.rest.client().site.kind.body_limit()
         }
 
         fn issues(&self, filter: super::Filter) -> Result<Vec<Issue>> {
