@@ -41,6 +41,8 @@ pub(crate) enum Action {
     /// Left to a person after a rejection, silence, or an edit to the proposal.
     HandedOver,
     Failed,
+    /// An approval of an issue that intake was done with did not count, and was taken off.
+    Declined,
     /// It was closed or unlabelled, and its claim is given up.
     Released,
     /// Another pass is at work on it.

@@ -9,6 +9,7 @@ use crate::model::Plan;
 use crate::ops::epics::prose::{code, markdown, plain, quoted, unquoted};
 use crate::ops::epics::{Label, Labels, marker};
 
+pub(super) const SILENCE: &str = "nobody has answered in time";
 const PLAN_BEGINS: &str = "<details><summary>The whole plan, as it will be published</summary>";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,7 +20,7 @@ pub(super) enum Kind {
     /// An approval did not count. The issue stands where it stood.
     Declined,
     Stopped,
-    /// Publishing failed. The proposal stands, and another approval tries again.
+    /// Publishing failed, or nobody answered. The proposal stands, and an approval publishes it.
     Unpublished,
 }
 
@@ -66,7 +67,8 @@ impl Notice {
 pub(super) fn questions(questions: &[String]) -> String {
     let list: Vec<_> = questions.iter().map(|text| format!("- {}", plain(text))).collect();
     format!(
-        "A plan needs answers to these:\n\n{}\n\nOnly an owner's, a member's or a collaborator's comment is read.",
+        "A plan needs answers to these:\n\n{}\n\nAnswer in a comment, and drafting resumes at the next pass. \
+         Only an owner's, a member's or a collaborator's comment is read.",
         list.join("\n")
     )
 }
@@ -75,13 +77,16 @@ pub(super) fn proposal(plan: &Plan, labels: &Labels) -> Result<String> {
     let tickets = plan.tickets.iter().zip(1..).filter(|(ticket, _)| ticket.counts());
     let list: Vec<_> =
         tickets.map(|(it, n)| format!("{n}. {} ({})", plain(&it.name), it.kind)).collect();
+    // An export opens with a line that invites edits, and an edited proposal is not published.
+    let export = formats::export(plan, Format::Stack)?;
     Ok(format!(
         "### Proposed plan\n\n{}\n\n{}\n\n```mermaid\n{}```\n\n{PLAN_BEGINS}\n\n{}\n\n</details>\n\n\
-         To publish it, somebody who may push adds the label {}. To have it drafted again, comment.",
+         To publish it, somebody who may push adds the label {}. To change it, say how in a \
+         new comment, and it is drafted again. If this comment is edited, it cannot be published.",
         plain(&plan.intent),
         list.join("\n"),
         graph::mermaid(plan),
-        quoted(&formats::fenced(&formats::export(plan, Format::Stack)?)),
+        quoted(&formats::fenced(text_of(&export).trim_start())),
         code(labels.name(Label::PlanApproved)),
     ))
 }
@@ -90,6 +95,23 @@ pub(super) fn declined(labels: &Labels) -> String {
     format!(
         "The label {} counts only when somebody who may push adds it after the latest proposal, so it was taken off.",
         code(labels.name(Label::PlanApproved))
+    )
+}
+
+pub(super) fn nothing_to_approve(labels: &Labels) -> String {
+    format!(
+        "No proposal stands, so the label {} was taken off. Add the label {} to have one drafted.",
+        code(labels.name(Label::PlanApproved)),
+        code(labels.name(Label::Plan))
+    )
+}
+
+pub(super) fn lapsed(labels: &Labels) -> String {
+    format!(
+        "This needs a person: {SILENCE}.\n\n\
+         Add the label {} to publish the proposal as it is, or {} to have it drafted again.",
+        code(labels.name(Label::PlanApproved)),
+        code(labels.name(Label::Plan))
     )
 }
 

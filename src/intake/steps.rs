@@ -24,6 +24,22 @@ impl Pass<'_> {
                 }
                 self.show(thread, Some(*label))?;
             }
+            Step::Decline => {
+                let labels = &self.settings.labels;
+                if thread.owes_refusal {
+                    let why = match thread.has_proposal() {
+                        true => notice::declined(labels),
+                        false => notice::nothing_to_approve(labels),
+                    };
+                    self.post(thread, Kind::Declined, &why)?;
+                }
+                let is_epic = labels.is_on(&thread.issue, Label::Epic);
+                self.show(thread, (!is_epic).then_some(Label::NeedsHuman))?;
+            }
+            Step::Lapse => {
+                self.post(thread, Kind::Unpublished, &notice::lapsed(&self.settings.labels))?;
+                self.show(thread, Some(Label::NeedsHuman))?;
+            }
             Step::Publish(plan) => {
                 self.settings.labels.swap(
                     self.tracker,

@@ -29,6 +29,10 @@ pub(super) enum Step {
         is_shown: bool,
     },
     Publish(String),
+    /// Nobody has answered the proposal, which still stands.
+    Lapse,
+    /// It has an approval that does not count, added after intake was done with it.
+    Decline,
     /// Why it needs a person. `None` if that has been said.
     HandOver(Option<&'static str>),
 }
@@ -54,7 +58,8 @@ impl Step {
             Self::Draft => Action::Draft,
             Self::Wait { .. } => Action::Waiting,
             Self::Publish(_) => Action::Published,
-            Self::HandOver(_) => Action::HandedOver,
+            Self::Decline => Action::Declined,
+            Self::Lapse | Self::HandOver(_) => Action::HandedOver,
         }
     }
 }
@@ -107,14 +112,21 @@ impl Thread {
                 Step::HandOver(Some("the proposal was edited, so it may not be what was approved")),
                 Step::Publish,
             ),
+            Some((notice, _))
+                if (has(Label::Epic)
+                    || matches!(notice.kind, Kind::Stopped | Kind::Unpublished))
+                    && approval.is_some_and(|event| event.id > notice.labelled) =>
+            {
+                Step::Decline
+            }
             Some((Notice { kind: Kind::Stopped | Kind::Unpublished, .. }, _)) => match is_claimed {
                 true => Step::HandOver(None),
                 false => Step::Leave,
             },
             Some(_) if has(Label::Epic) => Step::Leave,
             Some(_) if thread.answers().next().is_some() => Step::Draft,
-            Some((_, comment)) if age(comment) >= settings.patience.as_secs() => {
-                Step::HandOver(Some("nobody has answered in time"))
+            Some((notice, comment)) if age(comment) >= settings.patience.as_secs() => {
+                if notice.has_plan() { Step::Lapse } else { Step::HandOver(Some(notice::SILENCE)) }
             }
             Some((notice, _)) => {
                 let is_proposal = notice.kind == Kind::Proposal;
@@ -187,6 +199,10 @@ impl Thread {
 
     pub fn feedback(&self) -> Vec<String> {
         self.answers().map(attributed).collect()
+    }
+
+    pub fn has_proposal(&self) -> bool {
+        self.notice.as_ref().is_some_and(|(notice, _)| notice.has_plan())
     }
 
     /// The plan that was proposed last.

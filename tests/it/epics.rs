@@ -91,6 +91,8 @@ fn publish_by_single_writes(r: &Repo, after_each: impl Fn()) -> usize {
 on_every_forge!(
     a_plan_and_its_changes_are_published_though_killed_after_every_write,
     an_issue_starts_its_ticket_and_its_merge_closes_it,
+    a_stale_clone_keeps_what_a_teammate_published,
+    a_review_from_before_the_issues_is_pointed_out,
 );
 
 fn a_plan_and_its_changes_are_published_though_killed_after_every_write(host: &Host, r: &Repo) {
@@ -126,7 +128,7 @@ fn a_plan_and_its_changes_are_published_though_killed_after_every_write(host: &H
           stack ticket drop legal; stack ticket add Ship --after cart");
     has(
         &each(&r.json("plan publish --dry-run")["issues"], "result"),
-        "updated updated updated opened",
+        "updated updated closed opened",
     );
     assert_eq!(shape(host), PUBLISHED);
     publish_by_single_writes(r, || ());
@@ -144,6 +146,7 @@ Ship [auto:eligible] after Basket"
     assert!(comments.len() == 1 && comments[0].contains("`ship`"), "{comments:?}");
 
     r.stack("ticket restore legal");
+    assert_eq!(r.json("plan publish --dry-run")["issues"][2]["result"], "reopened");
     publish_by_single_writes(r, || ());
     has(&shape(host), "Legal [auto:needs-human] after Basket\n");
 }
@@ -176,6 +179,67 @@ fn an_issue_starts_its_ticket_and_its_merge_closes_it(host: &Host, r: &Repo) {
     assert!(host.issue("Pay").is_open && !host.issue("Cart").is_open);
     let epic = host.issue("Sell things");
     assert!(!epic.children.is_empty() || epic.body.contains(&format!("- [x] #{cart} ")));
+}
+
+fn a_stale_clone_keeps_what_a_teammate_published(host: &Host, r: &Repo) {
+    prepare(r);
+    has(&r.stack("plan publish"), "after your `stack plan push`");
+    lacks(&host.issue("Sell things").comments[0], "plan pull");
+    r.sh("stack plan push; stack ticket drop legal");
+    has(&r.stack("plan publish"), "\nClosed ");
+    let mate = host.clone_to(r, "../mate");
+    mate.sh("stack plan pull; stack plan edit --slug mine");
+
+    // Publishing pushes the plan before it writes, so even a killed run leaves nothing to undo.
+    r.sh("stack ticket edit cart --name Basket; stack ticket restore legal; stack ticket add Ship");
+    assert!(is_killed(r, "forge-write:1", "plan publish"));
+    let start = format!("start '#{}'", host.issue("Ship").number);
+    let refusal = mate.refuses(&start, "not_found");
+    has(&refusal, "`stack plan pull shop`");
+    lacks(&refusal, "plan push");
+    has(&r.stack("plan publish"), "\nReopened ");
+
+    let published = shape(host);
+    for line in ["plan publish --dry-run", "plan publish"] {
+        let done = mate.json(line);
+        assert_eq!(each(&done["issues"], "result"), ["unchanged"; 5].join(" "));
+        assert_eq!(done["epic"]["result"], "unchanged");
+        assert_eq!(done["pulled"][0]["added_tickets"][0], "ship");
+    }
+    assert_eq!(shape(host), published);
+    has(&host.issue("Sell things").comments[0], "`stack plan pull shop`");
+
+    r.sh("stack ticket edit pay --name Card; stack plan publish");
+    mate.sh("stack ticket edit pay --name Cash; git config stack.claims false");
+    mate.refuses("plan publish", "plan_clash");
+    assert_eq!(shape(host), published.replace("Pay", "Card"));
+}
+
+fn a_review_from_before_the_issues_is_pointed_out(host: &Host, r: &Repo) {
+    prepare(r);
+    r.sh("stack hooks install forge; stack start");
+    r.commit("cart", "x\n");
+    r.stack("submit");
+    for _ in 0..2 {
+        let done = r.json("plan publish");
+        assert_eq!(done["unlinked_reviews"], serde_json::json!(["cart"]));
+        assert_eq!(done["next"], "stack forge publish");
+    }
+    r.stack("forge publish");
+    has(&host.reviews()[0].body, &format!("Closes #{}", host.issue("Cart").number));
+    lacks(&r.stack("plan publish"), "forge publish");
+}
+
+#[test]
+fn a_phase_with_nothing_in_it_gets_no_heading() {
+    let (host, r) = fakes().next().unwrap();
+    r.write("../plan.md", &format!("{PLAN}### Sign\n\n## Ship\n- **Slug:** `ship`\n### Ship\n"));
+    r.sh("stack plan import ../plan.md --slug bare; stack --plan bare plan publish");
+    let legal = host.issue("Legal").body;
+    has(&legal, "### Read\n");
+    has(&legal, "\nPhase: Sign\n");
+    lacks(&legal, "### Sign");
+    lacks(&host.issue("Ship").body, "Ship");
 }
 
 #[test]

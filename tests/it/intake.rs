@@ -98,6 +98,7 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
     assert_eq!(pass(host, r), "asked");
     assert_eq!((shape(host), claims(r)), ("Please [auto:needs-clarification]".into(), 1));
     has(&last_comment(host), "Which currency");
+    has(&last_comment(host), "drafting resumes");
     lacks(&last_comment(host), "@reviewer");
 
     host.comment(STRANGER, n, "UNTRUSTED two");
@@ -109,6 +110,7 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
         has(&r.read("../prompt"), said);
     }
     has(&last_comment(host), "```mermaid\nflowchart TD");
+    lacks(&last_comment(host), "Edit it freely");
 
     host.comment(REVIEWER, n, "Use money");
     r.write("../draft", DRAFT);
@@ -124,7 +126,9 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
     host.edit_issue(n, &REQUEST.replace("A guest can pay", "Anything goes"));
     approve(host, REVIEWER, n);
     r.write("../draft", "");
-    assert_eq!(pass(host, r), "published");
+    let pull = format!("`stack plan pull shop-{n}`");
+    has(&fresh(host, r).stack("plan intake"), &pull);
+    has(&last_comment(host), &pull);
     assert_eq!((shape(host), claims(r)), (PUBLISHED.into(), 0));
     has(&host.issue("Verify: Shop").body, "A guest can pay");
     assert_eq!(r.at("../ci").sh("git worktree list | wc -l").trim(), "1");
@@ -132,7 +136,7 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
 
     // Whoever takes the first issue gets the plan through the remote, and must accept its commands.
     let start = format!("start '#{}'", host.issue("Cart").number);
-    has(&r.refuses(&start, "not_found"), &format!("stack plan pull shop-{n}"));
+    has(&r.refuses(&start, "not_found"), &pull);
     r.stack(&format!("plan pull shop-{n}"));
     r.stack(&start);
     r.commit("cart", "x\n");
@@ -156,11 +160,14 @@ fn a_pass_can_be_killed_after_any_write(host: &Host, r: &Repo) {
     r.write("../verdict", "Too vague\nVERDICT: reject\n");
     settle("Please [auto:needs-human]", 4, 0);
     has(&last_comment(host), "Too vague");
+    approve(host, REVIEWER, n);
+    settle("Please [auto:needs-human]", 5, 0);
+    has(&last_comment(host), "No proposal stands");
     r.write("../verdict", "VERDICT: approve\n");
     host.set_label(REVIEWER, n, "auto:plan", true);
-    settle("Please [auto:plan-proposed]", 5, 1);
+    settle("Please [auto:plan-proposed]", 6, 1);
     approve(host, REVIEWER, n);
-    settle(PUBLISHED, 6, 0);
+    settle(PUBLISHED, 7, 0);
     assert_eq!(r.sh("git worktree list | wc -l").trim(), "1");
 }
 
@@ -243,6 +250,31 @@ fn silence_failure_and_closing_each_end_it_and_release_the_claim() {
         r.stack("plan intake");
         host.set_issue_open(n, false);
         assert_eq!((pass(&host, &r), claims(&r)), ("released".into(), 0));
+    }
+}
+
+#[test]
+fn a_late_approval_publishes_or_is_taken_off_and_undoes_no_change() {
+    for (host, r, n) in fakes() {
+        let is_declined = |left: &str| {
+            approve(&host, READER, n);
+            assert_eq!(pass(&host, &r), "declined");
+            assert_eq!((shape(&host), claims(&r)), (left.into(), 0));
+            has(&last_comment(&host), "somebody who may push");
+        };
+        r.stack("plan intake");
+        host.age_comments(14);
+        assert_eq!(pass(&host, &r), "handed_over");
+        has(&last_comment(&host), "`auto:plan-approved` to publish");
+        is_declined("Please [auto:needs-human]");
+        approve(&host, REVIEWER, n);
+        assert_eq!(pass(&host, &r), "published");
+        is_declined(PUBLISHED);
+
+        r.sh("stack plan pull; stack ticket edit cart --name Basket; stack plan publish");
+        approve(&host, REVIEWER, n);
+        assert_eq!(pass(&host, &r), "published");
+        assert_eq!(shape(&host), PUBLISHED.replace("Cart", "Basket"));
     }
 }
 

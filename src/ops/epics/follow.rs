@@ -4,7 +4,7 @@ use super::marker::{self, Key};
 use super::{Record, pages, require_issue};
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Change, IssueNumber, Tracker};
-use crate::model::{Plan, ReviewState};
+use crate::model::{Plan, ReviewState, Slug};
 use crate::ops::Workspace;
 use crate::ops::survey::Stack;
 
@@ -48,12 +48,13 @@ impl Workspace {
             ));
         };
         let plan = self.store.plan(marker.plan)?;
-        let (index, plan) = plan.and_then(|plan| Some((plan.index_of(id)?, plan))).ok_or_else(|| {
-            refusal(
-                format!("is a ticket of plan {}, and this clone lacks it", marker.slug),
-                &format!("`stack plan pull {}` fetches it, once its author has run `stack plan push`", marker.slug),
-            )
-        })?;
+        let (index, plan) =
+            plan.and_then(|plan| Some((plan.index_of(id)?, plan))).ok_or_else(|| {
+                refusal(
+                    format!("is a ticket of plan {}, and this clone lacks it", marker.slug),
+                    &format!("`stack plan pull {}` fetches it", marker.slug),
+                )
+            })?;
         if self.is_plan_named() && self.plan_id()? != plan.id {
             return Err(refusal(format!("belongs to plan {}", plan.slug), "leave `--plan` out"));
         }
@@ -85,6 +86,26 @@ impl Workspace {
             self.warn(format!("could not look for the plan's issues: {error}"));
         }
         Ok(())
+    }
+
+    /// The tickets whose review was written before they had an issue.
+    pub(super) fn unlinked_reviews(&self, stack: &Stack) -> Result<Vec<Slug>> {
+        let (forge, mut unlinked) = (self.forge()?, Vec::new());
+        for index in stack.plan.live_tickets() {
+            let seen = stack.sighting(index).filter(|seen| seen.state.is_open());
+            let (Some(seen), Some(issue)) = (seen, self.issue_of(&stack.plan, index)?) else {
+                continue;
+            };
+            let (slug, closes) = (&stack.plan.tickets[index].slug, format!("Closes {issue}"));
+            match forge.review(seen.number) {
+                Ok(review) if !review.state.is_open() => {}
+                Ok(review) if review.body.lines().any(|line| line == closes) => {}
+                Ok(_) => unlinked.push(slug.clone()),
+                // The issues are published by now, so this is no failure.
+                Err(error) => self.warn(format!("could not look at the review of {slug}: {error}")),
+            }
+        }
+        Ok(unlinked)
     }
 
     /// Closes the issues of merged tickets, which a forge does only for a merge into its default

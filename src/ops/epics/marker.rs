@@ -16,7 +16,7 @@ const CLOSE: &str = " -->";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Marker {
     pub plan: PlanId,
-    /// The plan's slug, to tell somebody who lacks the plan.
+    /// The plan's name, to tell somebody who lacks the plan.
     pub slug: Slug,
     pub key: Key,
     /// `None` in the epic itself.
@@ -30,7 +30,8 @@ pub(super) struct Marker {
 
 impl Marker {
     pub fn new(plan: &Plan, key: Key, epic: Option<IssueNumber>) -> Self {
-        Self { plan: plan.id, slug: plan.slug.clone(), key, epic, labelled: None, adopted: false }
+        let slug = super::common_name(plan).clone();
+        Self { plan: plan.id, slug, key, epic, labelled: None, adopted: false }
     }
 
     pub fn adopted(plan: &Plan) -> Self {

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Issue, IssueNumber, Tracker};
-use crate::model::{Plan, TicketId};
+use crate::model::{Plan, Slug, TicketId};
 use crate::store::Shelf;
 
 /// Which issues a plan has. It is stored, so a new field needs a default.
@@ -59,6 +59,11 @@ impl Workspace {
         let record = self.epic_record(plan)?;
         Ok(record.and_then(|record| record.tickets.get(&plan.tickets[index].id).copied()))
     }
+}
+
+/// The plan's name in every clone. Its slug is this clone's own.
+fn common_name(plan: &Plan) -> &Slug {
+    plan.shared.as_ref().map_or(&plan.slug, |shared| &shared.name)
 }
 
 fn require_issue(tracker: &dyn Tracker, number: IssueNumber) -> Result<Issue> {

@@ -2,7 +2,7 @@
 
 use super::prose::{self, code, markdown, plain};
 use crate::forge::issues::{Issue, IssueNumber};
-use crate::model::{Approval, Check, Plan, TaskStatus, Ticket};
+use crate::model::{Approval, Check, Plan, Slug, TaskStatus, Ticket};
 
 const CRITERIA: &str = "## Acceptance criteria";
 
@@ -84,13 +84,19 @@ pub(super) fn ticket(
     }
     page.add(markdown(&ticket.detail));
     for (_, phase) in ticket.active_phases() {
-        page.add(format!("### {}", plain(&phase.name)));
-        page.add(markdown(&phase.detail));
         let tasks = phase.active_tasks().map(|(_, task)| {
             let line = checkbox(task.status == TaskStatus::Done, &plain(&task.text));
             markdown(&task.detail).lines().fold(line, |all, detail| format!("{all}\n  {detail}"))
         });
-        page.add(tasks.collect::<Vec<_>>().join("\n"));
+        let (detail, tasks) = (markdown(&phase.detail), tasks.collect::<Vec<_>>().join("\n"));
+        if !(detail.is_empty() && tasks.is_empty()) {
+            page.add(format!("### {}", plain(&phase.name)));
+            page.add(detail);
+            page.add(tasks);
+        } else if phase.name != ticket.name {
+            // Its name is all that it has to say.
+            page.add(format!("Phase: {}", plain(&phase.name)));
+        }
     }
     let checks = ticket.acceptance.iter().map(|check| match check {
         Check::Command { command, prints: None } => format!("- {} exits 0", code(command)),
@@ -132,10 +138,11 @@ pub(super) fn criteria_in(body: &str) -> Option<String> {
 /// The epic's comment. Each row has a ticket, or `None` for the verify issue.
 pub(super) fn index<'a>(
     plan: &Plan,
+    shared_as: Option<&Slug>,
     rows: impl Iterator<Item = (Option<&'a Ticket>, IssueNumber)>,
 ) -> String {
-    let mut text =
-        format!("Plan `{}` became these issues.\n\n| ticket | issue |\n|---|---|\n", plan.slug);
+    let name = super::common_name(plan);
+    let mut text = format!("Plan `{name}` became these issues.\n\n| ticket | issue |\n|---|---|\n");
     for (ticket, number) in rows {
         let name = ticket.map_or("Verify".into(), |ticket| {
             let gone = if ticket.counts() {
@@ -146,6 +153,9 @@ pub(super) fn index<'a>(
             format!("`{}` {}{gone}", ticket.slug, plain(&ticket.name))
         });
         text += &format!("| {name} | {number} |\n");
+    }
+    if let Some(name) = shared_as {
+        text += &format!("\nTo work on one: `stack plan pull {name}`, then `stack start '#N'`.\n");
     }
     text
 }

@@ -16,7 +16,8 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::forge::issues::{IssueNumber, Tracker};
 use crate::formats::graph;
 use crate::model::{Plan, PlanStatus, Slug};
-use crate::ops::{Publication, Workspace};
+use crate::ops::Workspace;
+use crate::ops::share::{Exchanged, Pulled};
 
 #[derive(Debug, Default)]
 pub(crate) struct EpicOptions {
@@ -27,7 +28,19 @@ pub(crate) struct EpicOptions {
 }
 
 #[derive(Debug, Serialize)]
+pub(crate) struct EpicPublished {
+    #[serde(flatten)]
+    pub epic: Epic,
+    /// What had to be taken in first.
+    pub pulled: Vec<Pulled>,
+    /// The tickets whose open review does not name their issue yet.
+    pub unlinked_reviews: Vec<Slug>,
+}
+
+#[derive(Debug, Serialize)]
 pub(crate) struct Epic {
+    /// The name that `plan pull` takes. Null if the plan is not shared.
+    pub shared_as: Option<Slug>,
     pub epic: EpicIssue,
     /// In the plan's order, with the verify issue last.
     pub issues: Vec<EpicIssue>,
@@ -41,16 +54,50 @@ pub(crate) struct EpicIssue {
     /// Null, as is `url`, in a dry run that would open it.
     pub number: Option<IssueNumber>,
     pub url: Option<String>,
-    pub result: Publication,
+    pub result: Effect,
+}
+
+/// What publishing did to an issue. Of several, the last here is told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Effect {
+    Unchanged,
+    Updated,
+    Opened,
+    Reopened,
+    Closed,
 }
 
 impl Workspace {
-    pub(crate) fn publish_epic(&self, options: &EpicOptions) -> Result<Epic> {
-        let stack = self.stack()?;
-        let criteria = self.criteria(&stack.plan, options.spec.as_deref())?;
-        let tracker = self.tracker()?;
+    pub(crate) fn publish_epic(&self, options: &EpicOptions) -> Result<EpicPublished> {
+        let (mut stack, tracker) = (self.stack()?, self.tracker()?);
+        let mut pulled = Vec::new();
+        // Before any issue is written, so that the forge never shows what the remote's plan lacks,
+        // and the next clone to publish has nothing to undo.
+        if stack.plan.shared.is_some() {
+            pulled = self.share_plan()?;
+            // A dry run has stored nothing of what it took in.
+            stack = if self.dry_run { self.pull_if_shared()? } else { self.stack()? };
+        }
+        let plan = &stack.plan;
+        let criteria = self.criteria(plan, options.spec.as_deref())?;
         let merged = super::follow::merged(&stack);
-        self.publish_plan(&*tracker, &stack.plan, &merged, options.epic, criteria.as_deref())
+        let name = plan.shared.as_ref().map(|shared| &shared.name);
+        let epic =
+            self.publish_plan(&*tracker, plan, name, &merged, options.epic, criteria.as_deref())?;
+        Ok(EpicPublished { epic, pulled, unlinked_reviews: self.unlinked_reviews(&stack)? })
+    }
+
+    /// Pushes the plan, and returns the changes that it took in first.
+    pub(super) fn share_plan(&self) -> Result<Vec<Pulled>> {
+        match self.push_plan(false)? {
+            Exchanged::Done(done) => Ok(done.pulled.into_iter().filter(|it| it.changed).collect()),
+            Exchanged::Clashed(slug, _) => Err(Error::new(
+                Code::PlanClash,
+                format!("plan {slug} was changed both here and on the remote"),
+                format!("`stack plan pull {slug}` shows how"),
+            )),
+        }
     }
 
     /// `merged` are the indices of the tickets whose issues are to be closed as done.
@@ -58,6 +105,7 @@ impl Workspace {
         &self,
         tracker: &dyn Tracker,
         plan: &Plan,
+        shared_as: Option<&Slug>,
         merged: &[usize],
         epic: Option<IssueNumber>,
         criteria: Option<&str>,
@@ -100,6 +148,7 @@ impl Workspace {
             ws: self,
             tracker,
             plan,
+            shared_as,
             labels,
             criteria,
             merged,
@@ -133,11 +182,11 @@ impl Workspace {
                 title: issue.map_or_else(|| run.page(key, &[]).title, |issue| issue.title.clone()),
                 number: issue.map(|issue| issue.number),
                 url: issue.map(|issue| issue.url.clone()),
-                result: run.results.get(&key).copied().unwrap_or(Publication::Unchanged),
+                result: run.results.get(&key).copied().unwrap_or(Effect::Unchanged),
             }
         };
         let issues = run.keys().filter(|key| all.contains(key)).map(report).collect();
-        Ok(Epic { epic: report(Key::Epic), issues })
+        Ok(Epic { shared_as: shared_as.cloned(), epic: report(Key::Epic), issues })
     }
 }
 

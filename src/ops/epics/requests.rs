@@ -5,13 +5,12 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::{Epic, Labels, criteria};
-use crate::error::{Code, Error, Result};
+use super::{Epic, Label, Labels, criteria};
+use crate::error::{Code, Result};
 use crate::forge::issues::{Issue, Tracker};
 use crate::formats::{self, Format};
 use crate::model::{On, Plan, TicketId};
 use crate::ops::Workspace;
-use crate::ops::share::Exchanged;
 
 const DAY: u32 = 24 * 3600;
 
@@ -51,30 +50,27 @@ impl Workspace {
         derive_ids(&mut plan, request)?;
         (plan.created_at, plan.needs_accept) = (request.created_at, true);
         plan.check_order()?;
-        let criteria = criteria::section(&plan.notes);
-        let epic = self.publish_plan(tracker, &plan, &[], Some(request.number), criteria)?;
-
-        if self.store.plan(plan.id)?.is_none() {
-            // A pass in another clone may have got that far.
-            match self.pull_plan(Some(&plan.slug), None) {
-                Err(error) if error.code != Code::NotFound => return Err(error),
-                _ => {}
-            }
+        // A pass in another clone may have got as far as sharing it.
+        match self.pull_plan(Some(&plan.slug), None) {
+            Err(error) if error.code != Code::NotFound => return Err(error),
+            _ => {}
         }
         self.subject.set(Some(plan.id));
-        if self.store.plan(plan.id)?.is_none() {
+        let is_stored = self.store.plan(plan.id)?.is_some();
+        if is_stored && self.labels()?.is_on(request, Label::Epic) {
+            // People may have changed it since, and the proposal's text would undo that.
+            self.share_plan()?;
+            plan = self.stack()?.plan;
+        }
+        let (name, criteria) = (super::common_name(&plan), criteria::section(&plan.notes));
+        let epic =
+            self.publish_plan(tracker, &plan, Some(name), &[], Some(request.number), criteria)?;
+        if !is_stored {
             let edit = self.create(plan)?;
             let request = edit.request(format!("import the plan of issue {}", request.number));
             edit.commit(request)?;
         }
-        match self.push_plan(false)? {
-            Exchanged::Done(_) => Ok(epic),
-            Exchanged::Clashed(slug, _) => Err(Error::new(
-                Code::PlanClash,
-                format!("plan {slug} was changed both here and on the remote"),
-                format!("`stack plan pull {slug}` shows how"),
-            )),
-        }
+        self.share_plan().map(|_| epic)
     }
 }
 

@@ -6,25 +6,27 @@ use serde::{Deserialize, Serialize};
 
 use super::marker::{self, Key, Marker, Role};
 use super::pages::{self, Page};
+use super::publish::Effect;
 use super::survey::Found;
 use super::{Label, Labels};
 use crate::error::Result;
 use crate::forge::issues::{Change, Issue, IssueNumber, Tracker};
 use crate::model::text::list;
-use crate::model::{Plan, PlanId, TicketKind};
+use crate::model::{Plan, PlanId, Slug, TicketKind};
+use crate::ops::Workspace;
 use crate::ops::reviews::section;
-use crate::ops::{Publication, Workspace};
 
 pub(super) struct Run<'a> {
     pub ws: &'a Workspace,
     pub tracker: &'a dyn Tracker,
     pub plan: &'a Plan,
+    pub shared_as: Option<&'a Slug>,
     pub labels: Labels,
     pub criteria: Option<&'a str>,
     pub merged: &'a [usize],
     /// In a dry run it lacks the issues that would be opened, and steps pass over those.
     pub found: Found,
-    pub results: HashMap<Key, Publication>,
+    pub results: HashMap<Key, Effect>,
 }
 
 /// Marks the comment that says which issue each ticket became.
@@ -82,9 +84,14 @@ impl Run<'_> {
     }
 
     /// Notes that the issue needs a write, and says whether to make it.
-    fn touch(&mut self, key: Key) -> bool {
-        self.results.entry(key).or_insert(Publication::Updated);
+    fn affect(&mut self, key: Key, effect: Effect) -> bool {
+        let told = self.results.entry(key).or_insert(effect);
+        *told = effect.max(*told);
         !self.ws.dry_run
+    }
+
+    fn touch(&mut self, key: Key) -> bool {
+        self.affect(key, Effect::Updated)
     }
 
     pub fn warn_of_strays(&self) {
@@ -105,8 +112,7 @@ impl Run<'_> {
         if self.found.issue(key).is_some() {
             return Ok(());
         }
-        self.results.insert(key, Publication::Opened);
-        if self.ws.dry_run {
+        if !self.affect(key, Effect::Opened) {
             return Ok(());
         }
         let (marker, page) = (self.marker(key, None), self.page(key, &[]));
@@ -200,14 +206,16 @@ impl Run<'_> {
         let role = self.role(key);
         let merged = self.ticket(key).filter(|index| self.merged.contains(index));
         let merged = merged.map(|index| self.plan.tickets[index].id);
-        if marker.labelled != Some(role) && self.touch(key) {
-            let change = match role {
-                Role::Dropped if issue.is_open => Some(Change::Close { is_done: false }),
-                Role::For(_) if !issue.is_open && marker.labelled == Some(Role::Dropped) => {
-                    Some(Change::Reopen)
-                }
-                _ => None,
-            };
+        let (effect, change) = match role {
+            Role::Dropped if issue.is_open => {
+                (Effect::Closed, Some(Change::Close { is_done: false }))
+            }
+            Role::For(_) if !issue.is_open && marker.labelled == Some(Role::Dropped) => {
+                (Effect::Reopened, Some(Change::Reopen))
+            }
+            _ => (Effect::Updated, None),
+        };
+        if marker.labelled != Some(role) && self.affect(key, effect) {
             if let Some(change) = change {
                 self.tracker.change(&issue, change)?;
                 issue.is_open = !issue.is_open;
@@ -226,7 +234,7 @@ impl Run<'_> {
             )?;
         }
         if let Some(id) = merged.filter(|id| !self.found.record.closed.contains(id)) {
-            if issue.is_open && self.touch(key) {
+            if issue.is_open && self.affect(key, Effect::Closed) {
                 self.tracker.change(&issue, Change::Close { is_done: true })?;
             }
             issue.is_open = false;
@@ -247,7 +255,7 @@ impl Run<'_> {
             Some((self.ticket(key).map(|index| &self.plan.tickets[index]), self.found.number(key)?))
         });
         let mark = marker::write(&Index { issues_of: self.plan.id });
-        let text = format!("{mark}\n{}", pages::index(self.plan, rows));
+        let text = format!("{mark}\n{}", pages::index(self.plan, self.shared_as, rows));
         let mut posted = None;
         for comment in self.tracker.comments(&epic)? {
             let index = marker::of_comment::<Index>(self.tracker, &comment)?;

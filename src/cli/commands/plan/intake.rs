@@ -54,6 +54,7 @@ fn words(action: Action) -> &'static str {
         Action::Published => "published",
         Action::HandedOver => "left to a person",
         Action::Failed => "failed",
+        Action::Declined => "its approval does not count, and is taken off",
         Action::Released => "closed or unlabelled, so its claim is given up",
         Action::Busy => "another pass is at work on it",
         Action::Ignored => "ignored until one of the project's people adds the label",

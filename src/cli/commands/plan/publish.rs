@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply};
 use crate::error::Result;
 use crate::forge::issues::IssueNumber;
+use crate::model::text::list;
 use crate::ops::epics::{Epic, EpicOptions};
 
 #[derive(clap::Args)]
@@ -21,8 +23,22 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let options = EpicOptions { epic: self.epic, spec: self.spec.clone() };
-        let epic = cx.workspace()?.publish_epic(&options)?;
-        Ok(Reply::change(lines(&epic), epic))
+        let done = cx.workspace()?.publish_epic(&options)?;
+        let mut text: Vec<String> = done
+            .pulled
+            .last()
+            .map(|it| format!("Pulled plan {} from {}", it.plan.slug, safe(&it.remote)))
+            .into_iter()
+            .collect();
+        text.extend(lines(&done.epic));
+        let mut next = NextStep::Implied;
+        if !done.unlinked_reviews.is_empty() {
+            let tickets = list(&done.unlinked_reviews);
+            text.push(format!("Reviews that do not name their issue yet: {tickets}"));
+            let plan = cx.globals.plan.as_ref().map(|plan| format!(" --plan {plan}"));
+            next = NextStep::Command(format!("stack forge publish{}", plan.unwrap_or_default()));
+        }
+        Ok(Reply::change(text, done).then(next))
     }
 }
 
@@ -37,5 +53,10 @@ pub(super) fn lines(epic: &Epic) -> Vec<String> {
             safe(issue.url.as_deref().unwrap_or_default()),
         ]
     });
-    table(&rows.collect::<Vec<_>>())
+    let mut lines = table(&rows.collect::<Vec<_>>());
+    lines.push(match &epic.shared_as {
+        Some(name) => format!("Other clones get the plan with `stack plan pull {name}`"),
+        None => "Other clones can start these issues after your `stack plan push`".into(),
+    });
+    lines
 }
