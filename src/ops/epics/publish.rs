@@ -17,7 +17,7 @@ use crate::forge::issues::{IssueNumber, Tracker};
 use crate::formats::graph;
 use crate::model::{Plan, PlanStatus, Slug};
 use crate::ops::Workspace;
-use crate::ops::share::{Exchanged, Pulled};
+use crate::ops::share::Pulled;
 
 #[derive(Debug, Default)]
 pub(crate) struct EpicOptions {
@@ -90,14 +90,8 @@ impl Workspace {
 
     /// Pushes the plan, and returns the changes that it took in first.
     pub(super) fn share_plan(&self) -> Result<Vec<Pulled>> {
-        match self.push_plan(false)? {
-            Exchanged::Done(done) => Ok(done.pulled.into_iter().filter(|it| it.changed).collect()),
-            Exchanged::Clashed(slug, _) => Err(Error::new(
-                Code::PlanClash,
-                format!("plan {slug} was changed both here and on the remote"),
-                format!("`stack plan pull {slug}` shows how"),
-            )),
-        }
+        let pulled = self.push_plan(false)?.or_clash()?.pulled;
+        Ok(pulled.into_iter().filter(|it| it.changed).collect())
     }
 
     /// `merged` are the indices of the tickets whose issues are to be closed as done.
