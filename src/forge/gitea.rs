@@ -6,7 +6,8 @@ use ureq::http;
 use super::http::Client;
 use super::pulls::Pulls;
 use super::reply::Reply;
-use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, fields, issues, once};
+use super::site::Site;
+use super::{Forge, Merging, Method, NewReview, Review, Update, fields, issues, once};
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber};
 
@@ -42,12 +43,8 @@ impl Gitea<'_> {
 }
 
 impl Forge for Gitea<'_> {
-    fn kind(&self) -> Kind {
-        Kind::Gitea
-    }
-
-    fn repository(&self) -> String {
-        self.client().site.web()
+    fn site(&self) -> &Site {
+        &self.client().site
     }
 
     fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>

@@ -6,7 +6,8 @@ use ureq::http;
 use super::http::{Client, encode};
 use super::pulls::Pulls;
 use super::reply::{Reply, items, text};
-use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, issues, once, verdict};
+use super::site::Site;
+use super::{Forge, Merging, Method, NewReview, Review, Update, issues, once, verdict};
 use crate::error::{Code, Error, Result};
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
 
@@ -88,12 +89,8 @@ fn is_about_native_stack(reply: &Reply) -> bool {
 }
 
 impl Forge for Github<'_> {
-    fn kind(&self) -> Kind {
-        Kind::Github
-    }
-
-    fn repository(&self) -> String {
-        self.client().site.web()
+    fn site(&self) -> &Site {
+        &self.client().site
     }
 
     fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>

@@ -7,6 +7,7 @@ use ureq::http;
 
 use super::http::{Client, encode};
 use super::reply::{Reply, items, text};
+use super::site::Site;
 use super::{
     Forge, Kind, Merging, Method, NewReview, Review, Update, draft, fields, issues, once, verdict,
 };
@@ -160,12 +161,8 @@ pub(super) fn pipeline(request: &Value) -> Checks {
 }
 
 impl Forge for Gitlab<'_> {
-    fn kind(&self) -> Kind {
-        Kind::Gitlab
-    }
-
-    fn repository(&self) -> String {
-        self.client.site.web()
+    fn site(&self) -> &Site {
+        &self.client.site
     }
 
     fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>

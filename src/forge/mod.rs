@@ -132,10 +132,16 @@ pub(crate) enum Merging {
 
 /// The reviews of one repository. Every call is safe to repeat.
 pub(crate) trait Forge {
-    fn kind(&self) -> Kind;
+    fn site(&self) -> &site::Site;
+
+    fn kind(&self) -> Kind {
+        self.site().kind
+    }
 
     /// The repository's web address.
-    fn repository(&self) -> String;
+    fn repository(&self) -> String {
+        self.site().web()
+    }
 
     /// How many characters a description may hold.
     fn body_limit(&self) -> usize {

@@ -12,7 +12,7 @@ const NAME_IT: &str = "name it: `git config stack.forge github` (or gitlab, gite
 
 /// A repository on a forge.
 #[derive(Debug)]
-pub(super) struct Site {
+pub(crate) struct Site {
     pub kind: Kind,
     /// The web site's root.
     pub root: Url,
