@@ -4,6 +4,7 @@ mod copy;
 mod events;
 mod failure;
 mod journal;
+mod locks;
 mod open;
 mod passes;
 mod plans;
@@ -15,7 +16,7 @@ mod rows;
 mod tests;
 
 use std::cell::OnceCell;
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -78,13 +79,6 @@ impl Store {
 
     pub fn exists(&self) -> bool {
         self.file.get().is_some() || self.path().exists()
-    }
-
-    /// Opens one of the empty files that processes lock.
-    pub fn lock_file(&self, name: &str) -> Result<File> {
-        fs::create_dir_all(&self.dir).at(&self.dir)?;
-        let path = self.dir.join(name);
-        File::options().create(true).append(true).open(&path).at(&path)
     }
 
     fn db(&self) -> Result<&Connection> {

@@ -28,8 +28,7 @@ impl Store {
         let mut db = Connection::open(self.path())?;
         db.busy_timeout(Duration::from_secs(60))?;
         if self.format_of(&db)? < self.migrations.len() {
-            let lock = self.lock_file("migrate.lock")?;
-            lock.lock().at(&self.dir)?;
+            let _lock = self.lock("migrate.lock")?;
             // Another process may have had its turn first.
             match self.format_of(&db)? {
                 0 => db.pragma_update(None, "journal_mode", "WAL")?,

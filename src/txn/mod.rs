@@ -10,13 +10,13 @@ mod pins;
 mod recover;
 mod undo;
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 
 pub(crate) use change::{Change, Files, Request, Switch, Taken, WorktreeMove};
 pub(crate) use pins::{PAUSE_PIN, pin, rescue_pins, set_pin, stray_pins};
 pub(crate) use undo::Direction;
 
-use crate::error::{IoContext, Result};
+use crate::error::Result;
 use crate::git::Repo;
 use crate::progress::Progress;
 use crate::store::Store;
@@ -35,8 +35,7 @@ impl<'a> Txn<'a> {
             return Ok(txn);
         }
         progress.begin("Waiting for another stack command");
-        let lock =
-            store.lock_file("lock").and_then(|lock| lock.lock().at(store.dir()).map(|()| lock));
+        let lock = store.lock("lock");
         progress.end();
         Ok(Self { repo, store, _lock: Some(lock?) })
     }
@@ -50,10 +49,6 @@ impl<'a> Txn<'a> {
     pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
         // A reader may have no right to it. For a writer, `lock` says so.
         let Ok(lock) = store.lock_file("lock") else { return Ok(None) };
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Self { repo, store, _lock: Some(lock) })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => Err(cause).at(store.dir()),
-        }
+        Ok(store.try_hold(lock)?.map(|lock| Self { repo, store, _lock: Some(lock) }))
     }
 }

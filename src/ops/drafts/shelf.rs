@@ -1,11 +1,11 @@
 //! Keeping drafts: one process works on each, and every answer is stored before the next question.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 
 use super::history::REVIEWS;
 use super::record::Ending;
 use super::{Draft, DraftView};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::model::naming::{Noun, slug};
 use crate::model::text::list;
@@ -101,30 +101,20 @@ impl Workspace {
     /// Takes a draft for this process until the file is dropped, and reads it afresh.
     pub(crate) fn hold_draft(&self, draft: &Draft) -> Result<(File, Draft)> {
         draft.require_open()?;
-        let (lock, slug) = (self.store.lock_file(&lock_name(draft))?, &draft.slug);
-        // `--status` holds the lock for a moment, to see whether anyone else does.
-        for _ in 0..50 {
-            match lock.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    std::thread::sleep(std::time::Duration::from_millis(10));
-                }
-                Err(TryLockError::Error(cause)) => return Err(cause).at(self.store.dir()),
-                Ok(()) => {
-                    let fresh = self.stored_draft(draft.id)?.unwrap_or_else(|| draft.clone());
-                    return fresh.require_open().map(|()| (lock, fresh));
-                }
-            }
-        }
-        Err(Error::new(
-            Code::OperationInProgress,
-            format!("another process is working on draft {slug}"),
-            format!("`stack plan draft --slug {slug} --status` shows how far it is"),
-        ))
+        let Some(lock) = self.store.lock_if_free(&lock_name(draft))? else {
+            let slug = &draft.slug;
+            return Err(Error::new(
+                Code::OperationInProgress,
+                format!("another process is working on draft {slug}"),
+                format!("`stack plan draft --slug {slug} --status` shows how far it is"),
+            ));
+        };
+        let fresh = self.stored_draft(draft.id)?.unwrap_or_else(|| draft.clone());
+        fresh.require_open().map(|()| (lock, fresh))
     }
 
     pub(super) fn is_draft_held(&self, draft: &Draft) -> bool {
-        File::open(self.store.dir().join(lock_name(draft)))
-            .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        self.store.is_locked(&lock_name(draft))
     }
 
     /// Refuses if another process has cancelled the draft meanwhile.

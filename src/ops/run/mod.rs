@@ -1,5 +1,6 @@
 //! What `stack run` needs of the repository: worktrees for workers, and one stack at the end.
 
+mod confine;
 mod desk;
 mod footing;
 mod line_up;
@@ -132,7 +133,7 @@ impl Workspace {
         let own = [
             ("STACK_EVENT", event.kind.into()),
             ("STACK_EVENT_ID", event.id.as_str().into()),
-            (presence::TICKET_VARIABLE, ticket.to_string()),
+            (confine::TICKET_VARIABLE, ticket.to_string()),
         ];
         Ok(event
             .variables

@@ -2,7 +2,7 @@
 //!
 //! Every change is a compare-and-swap of that ref, so of any number of rivals exactly one wins.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -190,15 +190,13 @@ impl Workspace {
 
     fn lock_claim(&self, name: &str, what: &str) -> Result<File> {
         let lock = self.store.lock_file(&format!("claim-{}", name.replace('/', "-")))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(lock),
-            Err(TryLockError::WouldBlock) => Err(Error::new(
+        self.store.try_hold(lock)?.ok_or_else(|| {
+            Error::new(
                 Code::Claimed,
                 format!("{what} is claimed by another stack command in this clone"),
                 "wait for it to end",
-            )),
-            Err(TryLockError::Error(cause)) => Err(cause).at(self.store.dir()),
-        }
+            )
+        })
     }
 
     /// What tells this clone from every other. A copy of its folder gets a new one.
