@@ -28,6 +28,11 @@ pub(super) fn print(text: &str) -> bool {
     written.map_or_else(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe, |()| true)
 }
 
+/// A line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub(super) fn tell(line: &str) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
 pub(super) fn print_json(document: &Value) -> bool {
     print(&format!("{}\n", crate::formats::printable_json(&format!("{document:#}"))))
 }
@@ -176,12 +181,7 @@ impl<'a> Output<'a> {
     }
 
     fn aside(&self, label: console::StyledObject<&str>, text: &str) {
-        let _ = writeln!(
-            std::io::stderr(),
-            "{} {}",
-            label.bold().for_stderr(),
-            self.renamed(&safe_block(text))
-        );
+        tell(&format!("{} {}", label.bold().for_stderr(), self.renamed(&safe_block(text))));
     }
 
     fn renamed(&self, text: &str) -> String {

@@ -112,6 +112,10 @@ pub(crate) enum Transition {
 }
 
 impl TicketStatus {
+    pub(crate) fn has_passed_review(self) -> bool {
+        matches!(self, Self::Reviewed | Self::Completed)
+    }
+
     pub(crate) fn after(self, step: Move) -> Transition {
         use TicketStatus::*;
         use Transition::*;

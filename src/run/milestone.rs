@@ -5,7 +5,7 @@ use super::job::Shift;
 use super::log::tail;
 use super::prompt::{self, Setback};
 use crate::error::Result;
-use crate::model::{TicketId, TicketStatus, Verdict};
+use crate::model::{TicketId, Verdict};
 use crate::ops::agent::Errand;
 
 pub(super) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
@@ -27,7 +27,7 @@ pub(super) fn judge(shift: &Shift) -> Result<Judgement> {
     let (ws, crew) = (&shift.ws, shift.job.crew);
     let (plan, index) = shift.look()?;
     let ticket = &plan.tickets[index];
-    let has_passed = matches!(ticket.status, TicketStatus::Reviewed | TicketStatus::Completed);
+    let has_passed = ticket.status.has_passed_review();
     if !ticket.milestone || has_passed || ws.is_milestone_approved(ticket.id)? {
         return Ok(Judgement::Ends(Ending::Done));
     }

@@ -1,6 +1,7 @@
 //! What workers and reviewers are told.
 
 use crate::error::Result;
+use crate::formats::fenced_as;
 use crate::model::text::one_line;
 use crate::model::{Check, Phase, PhaseId, Plan, TaskStatus, Ticket, Verdict};
 use crate::ops::Workspace;
@@ -115,12 +116,8 @@ pub(super) fn for_reviewer(plan: &Plan, index: usize, diffs: &[(usize, String)])
         let ticket = &plan.tickets[*at];
         let scope = (!ticket.write_scope.is_empty())
             .then(|| format!("Write scope: {}", ticket.write_scope.join(", ")));
-        let body = [
-            ticket.detail.clone(),
-            scope.unwrap_or_default(),
-            checks(ticket),
-            fenced("diff", diff),
-        ];
+        let body =
+            [ticket.detail.clone(), scope.unwrap_or_default(), checks(ticket), block("diff", diff)];
         let body: Vec<_> = body.into_iter().filter(|part| !part.is_empty()).collect();
         page.section(
             &format!("## Ticket `{}`: {}", ticket.slug, one_line(&ticket.name)),
@@ -162,14 +159,13 @@ fn checks(ticket: &Ticket) -> String {
 }
 
 fn quoted(setback: &Setback) -> String {
-    format!("What went wrong: {}.\n\n{}", setback.summary, fenced("", &setback.detail))
+    format!("What went wrong: {}.\n\n{}", setback.summary, block("", &setback.detail))
 }
 
-/// A code block that nothing in `text` can close.
-fn fenced(language: &str, text: &str) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+/// A code block, or nothing if there is nothing to put in one.
+fn block(language: &str, text: &str) -> String {
     match text.trim_end() {
         "" => String::new(),
-        text => format!("{fence}{language}\n{text}\n{fence}"),
+        text => fenced_as(language, text).trim_end().to_owned(),
     }
 }

@@ -164,6 +164,14 @@ impl Repo {
         ran.out.trim_end().to_owned()
     }
 
+    /// Waits for a shell condition to hold, for a minute at least.
+    #[track_caller]
+    pub fn until(&self, condition: &str) {
+        self.sh(&format!(
+            "n=0; until {condition}; do n=$((n + 1)); test $n -lt 1200; sleep 0.05; done"
+        ));
+    }
+
     /// Runs `stack` with words split as a shell would, but with no shell.
     pub fn run(&self, line: &str) -> Ran {
         let mut command = self.command(BIN);

@@ -5,6 +5,6 @@ mod content;
 mod formats;
 mod layouts;
 mod servers;
-mod tools;
+pub mod tools;
 mod transports;
 mod whole_loop;

@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use crate::cli::{Context, Reply};
+use crate::cli::{Context, Reply, output};
 use crate::error::{Code, Error, Result};
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ impl Args {
             return Err(Error::new(Code::Usage, message, "leave `--json` out"));
         }
         if std::io::stdin().is_terminal() && !cx.globals.quiet {
-            eprintln!("Waiting for an MCP client on standard input; Ctrl-D ends this.");
+            output::tell("Waiting for an MCP client on standard input; Ctrl-D ends this.");
         }
         crate::mcp::serve(cx.globals.plan.as_deref())?;
         Ok(Reply::verbatim("", ()))

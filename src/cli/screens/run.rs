@@ -1,7 +1,6 @@
 //! A run as it goes, and as it ended.
 
 use std::collections::HashMap;
-use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{mention, report};
+use crate::cli::output::tell;
 use crate::cli::style::{clipped, safe, table};
 use crate::ops::Mention;
 use crate::run::{Ending, RunReport, TicketRun, Watcher};
@@ -41,7 +41,7 @@ impl LiveLines {
 
     fn plain(&self, ticket: &Mention, text: &str) {
         if !self.quiet {
-            let _ = writeln!(std::io::stderr(), "{}: {}", mention(ticket), safe(text));
+            tell(&format!("{}: {}", mention(ticket), safe(text)));
         }
     }
 }

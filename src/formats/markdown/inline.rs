@@ -113,9 +113,18 @@ pub fn code(value: &str) -> String {
     if value.is_empty() || value.contains(is_unsafe) || value.trim() != value {
         return format!("${}", code(&json_string(value)));
     }
-    let longest = value.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    code_span(value)
+}
+
+/// One line of text in a code span that nothing in it can close.
+pub fn code_span(text: &str) -> String {
+    let longest = longest_backticks(text);
     let (fence, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{pad}{value}{pad}{fence}")
+    format!("{fence}{pad}{text}{pad}{fence}")
+}
+
+pub fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
 /// The value that opens `raw`, as [`code`] writes it, and what follows.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, Parser, Tag};
 
-use super::inline::{entity, is_unsafe};
+use super::inline::{entity, is_unsafe, longest_backticks};
 
 /// `text` as the lines of a block quote, each after `indent`, with no HTML or control characters.
 pub fn quote(text: &str, indent: &str) -> String {
@@ -25,9 +25,13 @@ pub fn quote(text: &str, indent: &str) -> String {
 
 /// `text` in a code fence that nothing in it can close.
 pub fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}\n", text.trim_end())
+    fenced_as("", text)
+}
+
+/// The same, marked as `language`.
+pub fn fenced_as(language: &str, text: &str) -> String {
+    let fence = "`".repeat(longest_backticks(text).max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
 fn code_ranges(text: &str) -> Vec<Range<usize>> {

@@ -1,7 +1,6 @@
 //! Drafts that are killed, cancelled or run twice.
 
 use std::process::{Child, Stdio};
-use std::time::Duration;
 
 use super::*;
 
@@ -11,11 +10,8 @@ fn held_at_the_critic() -> (Repo, Child) {
     let r = panel(&[("critic.1", wait)]);
     let mut command = r.command(BIN);
     command.args(["plan", "draft", "x"]).stdin(Stdio::null()).stdout(Stdio::null());
-    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-    while !r.exists("../waiting") {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(20));
-    }
+    let child = command.stderr(Stdio::piped()).spawn().unwrap();
+    r.until("test -e ../waiting");
     (r, child)
 }
 

@@ -91,7 +91,7 @@ fn a_call_is_finished_although_the_client_hangs_up() {
     repo.hook("pre-start", "touch ../asked; sleep 0.2");
     let mut agent = Client::of(&repo);
     agent.send("tools/call", json!({ "name": "start_ticket" }));
-    repo.sh("timeout 60 sh -c 'until test -e ../asked; do sleep 0.02; done'");
+    repo.until("test -e ../asked");
     agent.hang_up();
     assert_eq!(repo.branch(), "stack/p-t1");
 }

@@ -5,16 +5,12 @@ use super::*;
 /// Starts a run in the background, and returns once a worker has made the file `hanging`.
 fn hang(r: &Repo) {
     r.sh(r#"(stack run --json >../out 2>&1 & echo $! >../pid; wait $! && echo 0 >../exit || echo $? >../exit) >/dev/null 2>&1 &"#);
-    until(r, "test -s ../hanging && test -s ../pid");
-}
-
-fn until(r: &Repo, condition: &str) {
-    r.sh(&format!("n=0; until {condition}; do n=$((n + 1)); test $n -lt 1200; sleep 0.05; done"));
+    r.until("test -s ../hanging && test -s ../pid");
 }
 
 /// The worker's own child is gone, or waits only to be reaped.
 fn assert_worker_ends(r: &Repo) {
-    until(r, "! ps -o stat= -p $(cat ../hanging) | grep -qv Z");
+    r.until("! ps -o stat= -p $(cat ../hanging) | grep -qv Z");
 }
 
 const HANGS: &str = "sleep 600 & echo $! >~/hanging; wait";
@@ -109,7 +105,7 @@ fn ctrl_c_ends_the_workers_and_a_second_run_takes_nothing() {
     let r = graph(&[(1, ""), (1, "t1")]);
     worker(&r, &format!("work; {HANGS}"));
     let mut session = on_terminal(&r, "stack run");
-    until(&r, "test -s ../hanging");
+    r.until("test -s ../hanging");
     r.refuses("run", "operation_in_progress");
     r.refuses("undo", "operation_in_progress");
     assert_eq!(r.json("next")["ready"][0]["action"], "wait");
@@ -135,7 +131,7 @@ fn after_a_kill_the_workers_end_and_their_commits_are_still_checked() {
     );
     hang(&r);
     r.sh("kill -9 $(cat ../pid)");
-    until(&r, "test -s ../exit");
+    r.until("test -s ../exit");
     assert_worker_ends(&r);
     calls(&r);
 

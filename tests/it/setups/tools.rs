@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-fn or_skip<T>(found: Option<T>, why: &str) -> Option<T> {
+pub fn or_skip<T>(found: Option<T>, why: &str) -> Option<T> {
     if found.is_none() {
         assert!(env::var_os("STACK_TEST_REQUIRE_TOOLS").is_none(), "{why}");
         // Not by eprintln!, which the test runner captures.

@@ -1,13 +1,11 @@
 //! `stack plan accept`.
 
-use std::io::Write;
-
 use serde_json::json;
 
 use crate::cli::commands::run;
 use crate::cli::reply::NextStep;
 use crate::cli::style::exact;
-use crate::cli::{Context, Reply, prompt};
+use crate::cli::{Context, Reply, output, prompt};
 use crate::error::Result;
 use crate::ops::run::PlanCommand;
 use crate::ops::{Outcome, Workspace};
@@ -65,7 +63,7 @@ pub(super) fn accept_and_run(cx: &Context, slug: &str) -> Result<Reply> {
 }
 
 fn show(lines: &[String]) {
-    lines.iter().for_each(|line| drop(writeln!(std::io::stderr(), "{line}")));
+    lines.iter().for_each(|line| output::tell(line));
 }
 
 /// Each command whole: what is cut or folded here would run unseen.

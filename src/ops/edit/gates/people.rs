@@ -44,10 +44,6 @@ fn left_to_a_person(plan: &Plan, index: usize, what: &str) -> Error {
     )
 }
 
-fn has_passed(ticket: &Ticket) -> bool {
-    matches!(ticket.status, TicketStatus::Reviewed | TicketStatus::Completed)
-}
-
 pub(super) fn check(before: &Plan, after: &Plan) -> Result<()> {
     let by_id = tickets_by_id(after);
     for (index, old) in tickets(before).filter(|_| is_settled(before)) {
@@ -57,7 +53,7 @@ pub(super) fn check(before: &Plan, after: &Plan) -> Result<()> {
         if let Some(what) = shortcut(old, new).filter(|_| needs_person) {
             return Err(left_to_a_person(before, index, what));
         }
-        if (needs_person || (old.milestone && !has_passed(old)))
+        if (needs_person || (old.milestone && !old.status.has_passed_review()))
             && let Some(freed) = freed_from(before, after, old.id)
         {
             return Err(Error::new(
@@ -81,7 +77,7 @@ fn shortcut(old: &Ticket, new: &Ticket) -> Option<&'static str> {
         Some("start it")
     } else if old.open_phases().any(is_gone) {
         Some("take out its phases")
-    } else if new.status != old.status && has_passed(new) {
+    } else if new.status != old.status && new.status.has_passed_review() {
         Some("close it with phases uncommitted")
     } else {
         None
