@@ -27,6 +27,27 @@ fn every_setting_is_documented() {
     }
 }
 
+#[test]
+fn every_error_code_is_documented() {
+    let (_, rest) = include_str!("../../src/error.rs").split_once("pub enum Code {").unwrap();
+    let (variants, _) = rest.split_once('}').unwrap();
+    let capital = Regex::new(r"\B[A-Z]").unwrap();
+    let names = variants.lines().filter_map(|line| line.trim().strip_suffix(','));
+    let mut codes: Vec<_> =
+        names.map(|name| capital.replace_all(name, "_$0").to_lowercase()).collect();
+
+    let rows = Regex::new(r"(?m)^\| \d \|.*\| (`.*`) \|$").unwrap();
+    let cells = rows.captures_iter(include_str!("../../docs/reference.md"));
+    let mut listed: Vec<_> = cells
+        .flat_map(|row| row.get(1).unwrap().as_str().split(", "))
+        .map(|code| code.trim_matches('`'))
+        .collect();
+    codes.sort();
+    listed.sort();
+    assert!(listed.contains(&"not_a_repository"));
+    assert_eq!(codes, listed);
+}
+
 /// `sh` blocks are run. So are the `$` lines of `console` blocks, which must print what follows them.
 #[test]
 fn the_tutorial_is_true() {
