@@ -96,7 +96,7 @@ pub(super) enum Command {
 
     /// Check out a ticket's branch
     Switch {
-        /// A ticket, or `trunk`
+        /// A ticket, `trunk`, or the name of either's branch
         ticket: String,
     },
     /// Check out the ticket above

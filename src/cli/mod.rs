@@ -18,7 +18,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use args::Cli;
-use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
+use clap::{CommandFactory, Parser};
 use context::Context;
 use output::Output;
 use reply::Reply;
@@ -37,7 +38,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Err(usage) => {
             // Only now are the examples worth building.
             let fuller = manual::with_examples(&program().1).try_get_matches_from(&args).err();
-            return wrong_usage(&args, &fuller.unwrap_or(usage));
+            return wrong_usage(&args, &with_our_word(&args, fuller.unwrap_or(usage)));
         }
     };
     cli.globals.color.apply();
@@ -72,6 +73,25 @@ fn execute(cli: &Cli, context: &mut Context) -> Result<Reply> {
         }
         result => result,
     }
+}
+
+/// Suggests our command for one of git's, which no likeness of spelling would find.
+fn with_our_word(args: &[OsString], mut usage: clap::Error) -> clap::Error {
+    let Some(typed) = usage.get(ContextKind::InvalidSubcommand).map(ToString::to_string) else {
+        return usage;
+    };
+    let ours = match typed.as_str() {
+        "rebase" => "restack",
+        "log" => "status",
+        "checkout" => "switch",
+        _ => return usage,
+    };
+    let top = Cli::command();
+    let mut before = args.iter().skip(1).take_while(|arg| **arg != *typed);
+    if before.all(|arg| top.find_subcommand(arg).is_none()) {
+        usage.insert(ContextKind::SuggestedSubcommand, ContextValue::String(ours.into()));
+    }
+    usage
 }
 
 /// Help, the version, or a mistake: as JSON too, if that was asked for.

@@ -84,7 +84,8 @@ impl Reply {
             Outcome::Done(report) => {
                 let lines =
                     Some(screens::report::rewrite(&report)).filter(|lines| !lines.is_empty());
-                Self::change(lines.unwrap_or_else(|| vec![idle.into()]), report)
+                let next = report.then.clone().map_or(NextStep::Implied, NextStep::Command);
+                Self::change(lines.unwrap_or_else(|| vec![idle.into()]), report).then(next)
             }
             Outcome::Stopped(conflict) => Self::stopped(*conflict),
         }
@@ -95,7 +96,11 @@ impl Reply {
         let error = Error::new(
             Code::Conflict,
             format!("{} stopped at a conflict in {place}", conflict.operation),
-            "resolve it, `git add` the files and run `stack continue`; `stack abort` puts everything back",
+            if conflict.is_rehearsed {
+                "run it without `--dry-run`, and resolve the conflict then"
+            } else {
+                "resolve it, `git add` the files and run `stack continue`; `stack abort` puts everything back"
+            },
         );
         Self::answer(
             screens::conflict::screen(&conflict),

@@ -98,7 +98,10 @@ impl Pulls<'_> {
     pub fn add_reviewers(&self, review: &Review, reviewers: &[String]) -> Result<Vec<String>> {
         let url = self.url(&format!("pulls/{}/requested_reviewers", review.number));
         let mut warnings = Vec::new();
-        for name in reviewers.iter().map(|name| name.trim_start_matches('@')) {
+        let said = if reviewers.is_empty() { Vec::new() } else { self.verdicts(review)? };
+        let names = reviewers.iter().map(|name| name.trim_start_matches('@'));
+        // On Gitea, asking again would withdraw the approval.
+        for name in names.filter(|name| !verdict::approves(&said, name)) {
             let body = match name.split_once('/') {
                 Some((_, team)) => json!({ "team_reviewers": [team] }),
                 None => json!({ "reviewers": [name] }),
@@ -125,7 +128,11 @@ impl Pulls<'_> {
     }
 
     pub fn decision(&self, review: &Review) -> Result<Decision> {
-        Ok(verdict::decision(&self.list(&format!("pulls/{}/reviews", review.number), None)?))
+        Ok(verdict::decision(&self.verdicts(review)?))
+    }
+
+    fn verdicts(&self, review: &Review) -> Result<Vec<Value>> {
+        self.list(&format!("pulls/{}/reviews", review.number), None)
     }
 
     pub fn merge_url(&self, review: &Review) -> String {

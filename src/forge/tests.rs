@@ -157,6 +157,10 @@ fn each_reviewers_latest_word_counts() {
     assert_eq!(fold(&relented), Decision::Approved);
     assert_eq!(fold(&[("a", "REQUEST_CHANGES"), ("b", "APPROVED")]), Decision::ChangesRequested);
     assert_eq!(fold(&[("a", "APPROVED"), ("a", "DISMISSED")]), Decision::Undecided);
+    let asked_again = |word| fold(&[("a", word), ("a", "REQUEST_REVIEW")]);
+    assert_eq!(asked_again("APPROVED"), Decision::Undecided);
+    assert_eq!(asked_again("REQUEST_CHANGES"), Decision::ChangesRequested);
+    assert_eq!(fold(&[("a", "APPROVED"), ("b", "REQUEST_REVIEW")]), Decision::Approved);
 }
 
 #[test]

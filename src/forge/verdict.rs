@@ -23,21 +23,35 @@ pub(super) fn checks(each: &[Checks]) -> Checks {
     worst_first.into_iter().find(|state| each.contains(state)).unwrap_or_default()
 }
 
-/// GitHub's or Gitea's reviews, oldest first. A comment leaves its author's word standing.
-pub(super) fn decision(reviews: &[Value]) -> Decision {
+/// Each reviewer's word, from GitHub's or Gitea's reviews, oldest first. A comment leaves it standing.
+fn words(reviews: &[Value]) -> HashMap<&str, Decision> {
     let mut latest = HashMap::new();
     for review in reviews {
+        let who = text(&review["user"]["login"]);
         let word = match text(&review["state"]) {
             "APPROVED" => Decision::Approved,
             "CHANGES_REQUESTED" | "REQUEST_CHANGES" => Decision::ChangesRequested,
             "DISMISSED" => Decision::Undecided,
+            // Asking again withdraws an approval, but an author cannot lift an objection that way.
+            "REQUEST_REVIEW" if latest.get(who) == Some(&Decision::Approved) => Decision::Undecided,
             _ => continue,
         };
-        let word = if review["dismissed"] == true { Decision::Undecided } else { word };
-        latest.insert(text(&review["user"]["login"]), word);
+        latest.insert(who, if review["dismissed"] == true { Decision::Undecided } else { word });
     }
+    latest
+}
+
+pub(super) fn decision(reviews: &[Value]) -> Decision {
+    let latest = words(reviews);
     [Decision::ChangesRequested, Decision::Approved]
         .into_iter()
         .find(|word| latest.values().any(|said| said == word))
         .unwrap_or_default()
+}
+
+/// Whether this user's approval stands.
+pub(super) fn approves(reviews: &[Value], user: &str) -> bool {
+    words(reviews)
+        .iter()
+        .any(|(who, word)| who.eq_ignore_ascii_case(user) && *word == Decision::Approved)
 }

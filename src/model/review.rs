@@ -77,6 +77,9 @@ pub(crate) struct Sighting {
     pub checks: Checks,
     pub decision: Decision,
     pub head_sha: Option<CommitId>,
+    /// The head that the standing request for changes was first seen on.
+    #[serde(default)]
+    pub objected_to: Option<CommitId>,
     pub merged_as: Option<CommitId>,
     pub at: Time,
 }

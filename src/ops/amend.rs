@@ -159,12 +159,12 @@ impl Workspace {
     }
 }
 
-/// The phase that `selector` names, or else the current ticket's newest.
+/// The phase that `selector` names, or else the newest of the ticket that it names or that is current.
 fn target(stack: &Stack, selector: Option<&str>) -> Result<PhaseAt> {
-    if let Some(selector) = selector {
+    if let Some(selector) = selector.filter(|selector| selector.contains('/')) {
         return stack.plan.find_phase(selector);
     }
-    let ticket = stack.ticket(None)?;
+    let ticket = stack.ticket(selector)?;
     stack.require_branch(ticket)?;
     let phases = &stack.plan.tickets[ticket].phases;
     let mut owners = stack.commits(ticket).iter().rev().filter_map(|commit| {

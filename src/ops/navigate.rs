@@ -11,7 +11,7 @@ use crate::model::{Branch, Move};
 
 #[derive(Debug)]
 pub(crate) enum Destination {
-    /// A selector, or `trunk`.
+    /// A selector, `trunk`, or the name of trunk's or a ticket's branch.
     Named(String),
     Up(usize),
     Down(usize),
@@ -33,7 +33,8 @@ impl Workspace {
         self.require_no_conflict_here()?;
         let stack = self.stack()?;
         let plan = &stack.plan;
-        let ticket = locate(&stack, destination)?;
+        let trunk = || plan.base_branch.clone().map_or_else(|| self.repo.trunk(), Ok);
+        let ticket = locate(&stack, destination, trunk().ok())?;
         let branch = match ticket {
             Some(index) if plan.tickets[index].live().is_some() => {
                 stack.require_branch(index)?.branch.clone()
@@ -48,7 +49,7 @@ impl Workspace {
                         .unwrap_or_else(|| plan.refusal(index, Move::Submit)));
                 }
             },
-            None => plan.base_branch.clone().map_or_else(|| self.repo.trunk(), Ok)?,
+            None => trunk()?,
         };
         let changed = stack.head.as_ref() != Some(&branch);
         if changed {
@@ -65,7 +66,11 @@ impl Workspace {
 }
 
 /// The ticket to go to; `None` for trunk.
-fn locate(stack: &Stack, destination: &Destination) -> Result<Option<usize>> {
+fn locate(
+    stack: &Stack,
+    destination: &Destination,
+    trunk: Option<Branch>,
+) -> Result<Option<usize>> {
     let plan = &stack.plan;
     let here = || match stack.head.is_some() && stack.head == plan.base_branch {
         true => Ok(None),
@@ -101,7 +106,13 @@ fn locate(stack: &Stack, destination: &Destination) -> Result<Option<usize>> {
     };
     match destination {
         Destination::Named(name) if name == "trunk" => Ok(None),
-        Destination::Named(selector) => plan.find_ticket(selector).map(Some),
+        Destination::Named(selector) => {
+            plan.find_ticket(selector).map(Some).or_else(|error| match selector.parse::<Branch>() {
+                Ok(branch) if Some(&branch) == trunk.as_ref() => Ok(None),
+                Ok(branch) => plan.owner_of(&branch).map(Some).ok_or(error),
+                Err(_) => Err(error),
+            })
+        }
         Destination::Up(steps) => climb(here()?, *steps),
         Destination::Top => climb(here_or_trunk, usize::MAX),
         Destination::Down(steps) => {

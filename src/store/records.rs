@@ -14,6 +14,7 @@ pub(crate) enum Shelf {
     Drafts,
     Epics,
     Claims,
+    Landings,
     Runs,
     Stops,
     /// How far the copy of the plans goes.

@@ -202,3 +202,19 @@ fn a_sparse_index_stops_at_a_conflict_outside_its_cone() {
         ("both\nb".into(), String::new())
     );
 }
+
+#[test]
+fn each_screen_is_true_to_what_is_left_to_do() {
+    let r = clashing();
+    let rehearsed = r.exits(3, "restack -n");
+    has(&rehearsed, "Without `--dry-run`");
+    lacks(&rehearsed, "stack continue");
+    r.exits(3, "restack");
+    has(&r.exits(3, "continue"), "resolved and added with `git add`: f3.1");
+    r.sh("git add f3.1");
+    let status = r.stack("status");
+    has(&status, "f3.1   staged with its conflict markers");
+    lacks(&status, "every file is resolved");
+    r.sh("echo both >f3.1; git add f3.1");
+    has(&r.stack("status"), "every file is resolved");
+}

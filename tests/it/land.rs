@@ -10,7 +10,8 @@ on_every_forge!(
     by_rebase,
     what_stands_in_the_way_stops_it,
     a_closed_review_is_not_replaced_and_merged,
-    a_fork_lands_one_review_at_a_time
+    a_fork_lands_one_review_at_a_time,
+    changes_that_were_never_pushed_stop_it
 );
 
 fn by_merge(host: &Host, r: &Repo) {
@@ -100,6 +101,44 @@ fn a_fork_lands_one_review_at_a_time(host: &Host, r: &Repo) {
     assert_eq!(r.sh("git ls-remote --heads fork 'stack/*'"), "");
 }
 
+fn changes_that_were_never_pushed_stop_it(host: &Host, r: &Repo) {
+    prepare(r, 2);
+    r.stack("submit");
+    host.approve(1);
+    // In the ticket that would be merged, and in one above it that would only be pushed.
+    for ticket in [1, 2] {
+        r.sh(&format!("echo unseen >f{ticket}.1; stack amend {ticket}/1"));
+        for line in ["land 1 --dry-run", "land 1"] {
+            let said = r.exits(1, line);
+            has(&said, &format!("changes to ticket {ticket} \"t{ticket}\": they"));
+            has(&said, "`stack submit --all`, and run `stack land 1` again");
+        }
+        r.sh("stack undo; git reset -q --hard");
+    }
+    assert_eq!(shape(host), "t1>main:open t2>t1:open");
+    assert_eq!(r.tickets("needs_push"), "false false false");
+
+    host.clone_beside(r).sh("echo new >other; git add .; git commit -qm other; git push -q");
+    r.stack("sync");
+    has(&r.stack("land 1"), "Pushed stack/p-t1, stack/p-t2 to origin");
+    assert_eq!(shape(host), "t1>main:merged t2>main:open");
+}
+
+#[test]
+fn it_tells_what_it_did_and_a_dry_run_what_it_would_wait_for() {
+    for (host, r) in fakes(2) {
+        r.sh("stack ticket drop 3 --yes; stack submit");
+        host.set_check(2, "pending");
+        has(&r.stack("land -n"), "Landed 1 t1\nWaits for checks to land 2 t2\n");
+        r.stack("land 1");
+        host.set_check(2, "success");
+        has(
+            &r.stack("land"),
+            "Landed 2 t2\nDeleted stack/p-t2\nDeleted the remote's stack/p-t2\nSwitched to main\nThat completes plan p\n",
+        );
+    }
+}
+
 #[test]
 fn it_waits_for_checks_and_for_a_merge_queue() {
     for (host, r) in fakes(1) {
@@ -159,8 +198,14 @@ fn a_conflict_on_the_way_stops_for_a_person() {
     for (host, r) in fakes(2) {
         r.stack("submit");
         host.clone_beside(&r).sh("echo clash >f2.1; git add .; git commit -qm clash; git push -q");
-        r.exits(3, "land");
-        r.sh("echo both >f2.1; git add f2.1; stack continue; stack land");
+        let again = "stack land 2 --method squash";
+        has(&r.exits(3, "land --method squash"), &format!("After `stack continue`, run `{again}`"));
+        r.sh("echo both >f2.1; git add f2.1");
+        assert_eq!(r.json("continue")["next"], again);
+        // The resolution goes through, but nothing on top of it.
+        r.sh("echo unseen >f2.1; stack amend");
+        has(&r.exits(1, "land"), "never pushed");
+        r.sh(&format!("stack undo; git reset -q --hard; {again}"));
         assert_eq!(
             (shape(&host), r.read("f2.1")),
             ("t1>main:merged t2>main:merged".into(), "both\n".into())

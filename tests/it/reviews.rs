@@ -1,5 +1,7 @@
 //! Publishing reviews, and what `status` and `sync` make of them, on each forge.
 
+mod rounds;
+
 use crate::forges::{Fault, Host, Which};
 use crate::harness::*;
 

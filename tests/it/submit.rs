@@ -176,3 +176,34 @@ fn hooks_hear_of_a_push_that_arrived_unrecorded() {
     r.sh("git push -q origin HEAD; stack submit");
     assert_eq!(r.events(), "pushed:t1 ready_for_review:t1");
 }
+
+#[test]
+fn a_dry_run_refuses_where_fetched_commits_would_stop_the_push() {
+    let r = Repo::stacked(&[1, 1]);
+    r.stack("submit");
+    r.other().sh("git fetch -q; git switch -q stack/p-t1; git commit -q --allow-empty -m theirs; git push -q");
+    r.sh("git fetch -q; echo more >f2.1; stack amend");
+    assert_eq!(r.refuses("submit -n", "remote_changed"), r.refuses("submit", "remote_changed"));
+    r.sh("stack sync; stack submit -n; stack submit");
+    // A tracking ref that only lags is no reason.
+    r.sh("git update-ref refs/remotes/origin/stack/p-t2 main; stack submit -n");
+}
+
+#[test]
+fn from_the_middle_it_says_what_above_still_needs_a_push() {
+    let r = Repo::stacked(&[1, 1, 1]);
+    r.sh("stack submit; stack switch 2");
+    lacks(&r.stack("submit"), "older version");
+    r.sh("echo more >f2.1; stack amend");
+    has(&r.stack("submit"), "older version of ticket 3 \"t3\"; `stack submit --all`");
+    r.stack("phase add 3 more");
+    has(&r.stack("submit"), "`stack submit 3 --draft`");
+}
+
+#[test]
+fn what_the_remote_says_comes_before_what_the_hooks_say() {
+    let r = Repo::stacked(&[1]);
+    r.origin().script("hooks/post-receive", "echo from-the-remote");
+    r.hook("ticket.pushed", "echo from-the-hook");
+    has(&r.stack("submit"), "remote: from-the-remote\nfrom-the-hook\n");
+}

@@ -10,7 +10,7 @@ use crate::ops::AmendOptions;
     after_help = "To reword and leave your edits out of it: stack amend 1/2 --staged -m MESSAGE"
 )]
 pub(in crate::cli) struct Args {
-    /// [default: the checked-out ticket's newest committed phase]
+    /// TICKET/N, or TICKET for its newest committed phase [default: the checked-out ticket]
     phase: Option<String>,
     #[command(flatten)]
     message: Message,

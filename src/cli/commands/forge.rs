@@ -8,6 +8,7 @@ use crate::cli::{Context, Reply, screens};
 use crate::error::Result;
 use crate::forge::Method;
 use crate::model::Invite;
+use crate::model::text::list;
 use crate::ops::{LandOptions, Outcome, Publication, PublishOptions};
 
 #[derive(clap::Subcommand)]
@@ -92,7 +93,9 @@ impl Command {
                             vec![name, screens::stack::review(review), safe(&review.url)]
                         })
                 });
-                let lines = [safe(&status.repository)]
+                let is_bare = status.tickets.iter().all(|ticket| ticket.review.is_none());
+                let note = if is_bare { ": access works, and there is no review yet" } else { "" };
+                let lines = [safe(&status.repository) + note]
                     .into_iter()
                     .chain(table(&rows.collect::<Vec<_>>()))
                     .collect();
@@ -109,7 +112,7 @@ impl Command {
 pub(in crate::cli) struct Land {
     /// The last ticket to merge [default: the checked-out one]
     ticket: Option<String>,
-    /// [default: stack.landMethod, else merge]
+    /// How the forge merges each review [default: stack.landMethod, else merge]
     #[arg(long, value_parser = named::<Method>())]
     method: Option<Method>,
 }
@@ -121,14 +124,27 @@ impl Land {
             .land(&LandOptions { ticket: self.ticket.clone(), method: self.method })?
         {
             Outcome::Done(landed) => {
-                let mut lines: Vec<String> = landed
-                    .merged
-                    .iter()
-                    .map(|ticket| {
-                        format!("Landed {}", screens::ticket(ticket.position, &ticket.name))
-                    })
-                    .collect();
+                let mut lines = Vec::new();
+                let tickets =
+                    [("Landed", &landed.merged), ("Waits for checks to land", &landed.waiting)];
+                for (verb, tickets) in tickets {
+                    lines.extend(tickets.iter().map(|ticket| {
+                        format!("{verb} {}", screens::ticket(ticket.position, &ticket.name))
+                    }));
+                }
                 lines.extend(lines.is_empty().then(|| "It is merged already".into()));
+                let branches = [
+                    ("Pushed the restacked", &landed.pushed),
+                    ("Deleted", &landed.deleted),
+                    ("Deleted the remote's", &landed.deleted_on_remote),
+                ];
+                for (verb, branches) in branches.iter().filter(|(_, names)| !names.is_empty()) {
+                    lines.push(format!("{verb} {}", safe(&list(*branches))));
+                }
+                lines.extend(landed.switched_to.iter().map(screens::report::switched));
+                lines.extend(
+                    landed.completed_plan.iter().map(|plan| format!("That completes plan {plan}")),
+                );
                 Ok(Reply::change(lines, landed))
             }
             Outcome::Stopped(conflict) => Ok(Reply::stopped(*conflict)),

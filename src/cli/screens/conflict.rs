@@ -26,7 +26,12 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         String::new(),
     ];
     lines.extend(conflict.files.iter().map(|file| format!("    {}", style(safe(file)).red())));
-    if conflict.files.is_empty() {
+    lines.extend(
+        conflict.marked.iter().map(|file| {
+            format!("    {}   staged with its conflict markers", style(safe(file)).red())
+        }),
+    );
+    if conflict.files.is_empty() && conflict.marked.is_empty() {
         lines.push("    every file is resolved".into());
     }
     lines.push(String::new());
@@ -40,6 +45,13 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         vec![format!("{} {}", style("✓").green(), mention(ticket)), "replayed".into()]
     });
     lines.extend(table(&waiting.chain([here]).chain(done).collect::<Vec<_>>()));
+    if conflict.is_rehearsed {
+        lines.extend([
+            String::new(),
+            "Without `--dry-run` it stops there, for you to resolve it.".into(),
+        ]);
+        return lines;
+    }
     let aside = if conflict.edits_set_aside {
         " Your other edits are set aside, and come back either way."
     } else {
@@ -50,6 +62,9 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         format!("No branch has moved yet.{aside}"),
         "Resolve the files, `git add` them and run `stack continue`, or give up with `stack abort`.".into(),
     ]);
+    lines.extend(conflict.then.iter().map(|command| {
+        format!("After `stack continue`, run `{}` again to land the rest.", safe(command))
+    }));
     lines.extend(conflict.may_be_merged.then(|| {
         format!("Its branch has left the remote. If it was merged with changes: `stack abort`, then `stack ticket edit {} --merged`.", conflict.ticket.position)
     }));

@@ -71,12 +71,16 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
             safe(&list(&report.left))
         ));
     }
-    lines.extend(report.switched_to.iter().map(|head| match head {
-        Head::Branch(branch) => format!("Switched to {}", safe(branch)),
-        Head::Detached(id) => format!("HEAD is detached at {}", short(Some(*id))),
-    }));
+    lines.extend(report.switched_to.iter().map(switched));
     lines.extend(report.submitted.iter().flat_map(submitted));
     lines
+}
+
+pub(in crate::cli) fn switched(head: &Head) -> String {
+    match head {
+        Head::Branch(branch) => format!("Switched to {}", safe(branch)),
+        Head::Detached(id) => format!("HEAD is detached at {}", short(Some(*id))),
+    }
 }
 
 pub(in crate::cli) fn submitted(submitted: &Submitted) -> Vec<String> {

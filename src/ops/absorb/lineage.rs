@@ -71,7 +71,7 @@ impl Lineage {
             };
             let mut owned = around.filter_map(|at| Some((at, last.lines[at].owner?)));
             let (anchor, owner) = owned.next()?;
-            if !accepts(owner) || owned.any(|(_, other)| other != owner) {
+            if owned.any(|(_, other)| other != owner) || !accepts(owner) {
                 return None;
             }
             let text = wanted_lines[new].concat();

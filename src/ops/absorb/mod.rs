@@ -9,9 +9,9 @@ use lineage::Lineage;
 use super::Workspace;
 use super::rewrite::{Amended, Orders, Outcome, Pick, Purpose, Report, Revision};
 use super::staging::Take;
-use super::survey::own_commits;
+use super::survey::{Stack, own_commits};
 use crate::error::{Code, Error, Result};
-use crate::git::TreeId;
+use crate::git::{Commit, TreeId};
 use crate::model::{CommitId, Link, PhaseAt, Span};
 
 impl Workspace {
@@ -49,7 +49,13 @@ impl Workspace {
             let name = path.display().to_string();
             if let Some(wanted) = self.repo.text_file(gathered.tree, &path)? {
                 let lineage = Lineage::trace(&self.repo, &history, &path)?;
-                let edits = lineage.place(&wanted, |at| owners.contains_key(&history[at].id))?;
+                let edits = lineage.place(&wanted, |at| {
+                    let is_owned = owners.contains_key(&history[at].id);
+                    if !is_owned && let Some(advice) = how_to_adopt(&stack, &history[at]) {
+                        self.warn(advice);
+                    }
+                    is_owned
+                })?;
                 for (at, content) in lineage.edited(&edits) {
                     trees[at] = self.repo.with_content(trees[at], &path, &content)?;
                 }
@@ -108,4 +114,21 @@ impl Workspace {
             received.into_iter().map(|(at, files)| Amended::of(plan, at, files)).collect();
         self.rewrite_with(edit, orders, &source, &gathered)
     }
+}
+
+/// How a commit that no phase owns, such as a teammate's, can be made to take changes.
+fn how_to_adopt(stack: &Stack, commit: &Commit) -> Option<String> {
+    let plan = &stack.plan;
+    let ticket =
+        plan.live_tickets().find(|&index| stack.unowned(index).any(|own| own.id == commit.id))?;
+    let at = PhaseAt { ticket, phase: plan.tickets[ticket].phases.len() };
+    let (id, position) = (commit.id.short(), ticket + 1);
+    let go = match stack.current() == Some(ticket) {
+        true => String::new(),
+        false => format!("`stack switch {position}`, "),
+    };
+    Some(format!(
+        "some of those lines are from {id} \"{}\", which is in no phase; give it one with {go}`stack phase add {position} NAME` and `stack commit-phase {at} --adopt {id}`, then absorb again",
+        commit.subject()
+    ))
 }

@@ -17,11 +17,11 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
         next.held.extend(ticket_hold(stack, index).into_iter().chain(task_holds(stack, index)));
         next.ready.extend(phase_step(stack, index));
     }
-    next.ready.extend(plan.stack_order().into_iter().filter_map(|index| review_step(stack, index)));
     let submit = submit_step(stack);
     let waits_for_review =
         submit.is_none() && plan.live_tickets().any(|index| plan.tickets[index].pushed.is_some());
     next.ready.extend(submit);
+    next.ready.extend(plan.stack_order().into_iter().filter_map(|index| review_step(stack, index)));
     if plan.status.is_open() {
         starts(stack, next);
     }
@@ -169,7 +169,9 @@ fn review_step(stack: &Stack, index: usize) -> Option<Step> {
     let what = match (seen.checks, seen.decision) {
         _ if seen.head_sha != stack.plan.tickets[index].live().map(|cut| cut.tip) => return None,
         (Checks::Failed, _) => "Mend the failed checks",
-        (_, Decision::ChangesRequested) => "Make the changes asked for",
+        (_, Decision::ChangesRequested) if seen.objected_to == seen.head_sha => {
+            "Make the changes asked for"
+        }
         _ => return None,
     };
     let (action, command) = match stack.current() == Some(index) {

@@ -5,6 +5,7 @@ mod land;
 mod publish;
 mod refresh;
 pub(super) mod section;
+mod upkeep;
 
 pub(crate) use land::LandOptions;
 pub(crate) use publish::{Publication, PublishOptions};
@@ -104,6 +105,8 @@ impl Workspace {
         });
         let (checks, decision) = verdicts.or(carried).unwrap_or_default();
         let Review { number, state, head_sha, merged_as, .. } = *review;
+        let objected_to = before.and_then(|seen| seen.objected_to).or(head_sha);
+        let objected_to = objected_to.filter(|_| decision == Decision::ChangesRequested);
         let kept = before.and(stack.reviews.get(&ticket.id));
         let (sent, invited) = sent
             .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
@@ -120,6 +123,7 @@ impl Workspace {
                 checks,
                 decision,
                 head_sha,
+                objected_to,
                 merged_as,
                 at: Time::now(),
             }),

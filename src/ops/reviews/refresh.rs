@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::forge::{Forge, Kind, Update};
-use crate::model::{Branch, Decision, Move, ReviewState, TicketStatus};
+use crate::model::{Branch, Checks, Decision, Move, ReviewState, Sighting, TicketStatus};
 use crate::ops::edit::Edit;
 use crate::ops::survey::Stack;
 use crate::ops::{Mention, TicketView, Workspace};
@@ -52,9 +52,14 @@ impl Workspace {
         if !is_in_use && self.repo.config()?.get("stack.forge").is_none() {
             return Ok(false);
         }
+        let order = stack.plan.stack_order();
+        let before: Vec<_> = order.iter().map(|&index| stack.sighting(index).cloned()).collect();
         let looked = self.forge().and_then(|forge| self.refresh_reviews(&*forge, stack));
         if let Err(error) = &looked {
             self.warn(format!("going on without the forge: {error}; {}", error.hint));
+        }
+        for (index, before) in order.into_iter().zip(before) {
+            stack.setbacks(index, before.as_ref()).into_iter().for_each(|news| self.warn(news));
         }
         Ok(looked.is_ok())
     }
@@ -126,6 +131,26 @@ impl Workspace {
 }
 
 impl Stack {
+    /// What stands in the way of the ticket's review now, and did not at the look `before`.
+    fn setbacks(&self, index: usize, before: Option<&Sighting>) -> Vec<String> {
+        let Some(seen) = self.sighting(index).filter(|seen| seen.state.is_open()) else {
+            return Vec::new();
+        };
+        let before = before.filter(|before| before.number == seen.number);
+        let objects = |look: &Sighting| look.decision == Decision::ChangesRequested;
+        let fails =
+            |look: &Sighting| look.checks == Checks::Failed && look.head_sha == seen.head_sha;
+        let news = [
+            (objects(seen) && !before.is_some_and(objects), "changes are requested"),
+            (fails(seen) && !before.is_some_and(fails), "checks have failed"),
+        ];
+        let label = self.plan.label(index);
+        news.into_iter()
+            .filter(|(is_new, _)| *is_new)
+            .map(|(_, what)| format!("{what} on #{}, the review of {label}", seen.number))
+            .collect()
+    }
+
     /// What the ticket's review targeted at the last look, if it was open.
     fn open_base(&self, index: usize) -> Option<Branch> {
         self.sighting(index).filter(|seen| seen.state.is_open())?.base.parse().ok()

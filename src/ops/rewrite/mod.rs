@@ -3,6 +3,7 @@
 //! A rewrite is a script of commits to pick. It runs in memory, and branches move only when all of
 //! it has run. So at a conflict the rest of the script is stored, and giving up costs nothing.
 
+mod conflict;
 mod finish;
 mod pause;
 mod replay;
@@ -11,7 +12,7 @@ mod schedule;
 
 use std::collections::VecDeque;
 
-pub(crate) use pause::Conflict;
+pub(crate) use conflict::Conflict;
 pub(super) use pause::Paused;
 pub(super) use schedule::{Orders, Revision};
 use serde::{Deserialize, Serialize};
@@ -144,6 +145,9 @@ pub(crate) struct Report {
     pub switched_to: Option<Head>,
     #[serde(skip_deserializing)]
     pub submitted: Option<Submitted>,
+    /// The command that goes on with the landing that this was part of.
+    #[serde(skip)]
+    pub then: Option<String>,
 }
 
 /// A ticket, in a report.

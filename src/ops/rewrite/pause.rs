@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::replay::Stop;
-use super::{Mention, Rewrite};
+use super::{Conflict, Rewrite};
 use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::git::{Head, Stage, TreeId, Worktree};
+use crate::model::CommitId;
 use crate::model::text::list;
-use crate::model::{CommitId, PhaseAt};
-use crate::ops::{CommitView, Workspace};
+use crate::ops::Workspace;
 use crate::store::Slot;
 use crate::sys::{HeldSignals, any_path};
 use crate::txn::{self, Files, PAUSE_PIN, Txn};
@@ -24,6 +24,9 @@ pub(in crate::ops) struct Paused {
     pub root: PathBuf,
     pub(super) parked: Parked,
     pub(super) at: Halt,
+    /// If it stopped a landing, the command that goes on with that.
+    #[serde(default)]
+    pub(super) landing: Option<String>,
 }
 
 /// The worktree as it was before the first conflict.
@@ -32,7 +35,7 @@ pub(super) struct Parked {
     pub head: Head,
     /// The tree of `head`.
     pub base: TreeId,
-    index: TreeId,
+    pub index: TreeId,
     pub files: TreeId,
     /// The uncommitted edits, if any, shaped like a stash but not on the user's stash list.
     pub commit: Option<CommitId>,
@@ -49,27 +52,6 @@ pub(super) struct Halt {
     pub paths: Vec<String>,
     /// What the files are until the conflict has been checked out; `None` once it has.
     pub before: Option<TreeId>,
-}
-
-/// Where a rewrite stopped, for the conflict screen.
-#[derive(Debug, Serialize)]
-pub(crate) struct Conflict {
-    pub operation: String,
-    pub worktree: String,
-    pub ticket: Mention,
-    /// The selector and name of the phase, if one owns the commit.
-    pub phase: Option<String>,
-    pub phase_name: Option<String>,
-    #[serde(flatten)]
-    pub commit: CommitView,
-    /// The files that are still unresolved.
-    pub files: Vec<String>,
-    pub done: Vec<Mention>,
-    pub remaining: Vec<Mention>,
-    /// Whether the ticket is at the bottom and has left the remote, as a merged one does.
-    pub may_be_merged: bool,
-    /// Whether uncommitted edits are set aside until the end.
-    pub edits_set_aside: bool,
 }
 
 impl Paused {
@@ -93,7 +75,7 @@ impl Workspace {
         let here = self.repo.worktree()?;
         let parked = self.park(&here)?;
         let at = self.halt(&rewrite, stop, parked.files)?;
-        let mut paused = Paused { rewrite, root: here.root.clone(), parked, at };
+        let mut paused = Paused { rewrite, root: here.root.clone(), parked, at, landing: None };
         if !self.dry_run {
             self.show_conflict(&mut paused, &here)
                 .or_else(|error| self.give_up(txn, &paused).and(Err(error)))?;
@@ -224,60 +206,11 @@ impl Workspace {
         let index = self.repo.merge(base, onto, parked.index)?.clean().unwrap_or(onto);
         Ok(Files { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
     }
-
-    pub(in crate::ops) fn conflict(&self, paused: &Paused) -> Result<Box<Conflict>> {
-        let unmerged =
-            if paused.root.exists() { self.repo.unmerged_paths(&paused.root)? } else { Vec::new() };
-        self.describe(paused, unmerged.iter().map(|path| path.display().to_string()).collect())
-    }
-
-    pub(super) fn describe(&self, paused: &Paused, files: Vec<String>) -> Result<Box<Conflict>> {
-        let Paused { rewrite, parked, .. } = paused;
-        let (plan, (_, ticket, commit)) = (&rewrite.plan, rewrite.position()?);
-        let owns = |phase: &crate::model::Phase| {
-            phase.commit.as_ref().is_some_and(|known| known.id == commit)
-        };
-        let phase = plan.tickets[ticket]
-            .phases
-            .iter()
-            .position(owns)
-            .map(|phase| PhaseAt { ticket, phase });
-        let done = rewrite
-            .refs
-            .iter()
-            .filter(|step| step.new.is_some())
-            .filter_map(|step| plan.owner_of(&step.branch));
-        let used = rewrite.taken.as_ref().map_or(parked.base, |taken| taken.tree);
-        let pushed =
-            plan.tickets[ticket].branch().filter(|_| plan.tickets[ticket].pushed.is_some());
-        let is_gone = pushed
-            .map(|branch| self.repo.remote_tips(branch))
-            .transpose()?
-            .is_some_and(|tips| tips.is_empty());
-        Ok(Box::new(Conflict {
-            operation: rewrite.summary.clone(),
-            worktree: paused.root.display().to_string(),
-            ticket: Mention::of(plan, ticket),
-            phase: phase.map(|at| at.to_string()),
-            phase_name: phase.map(|at| plan.phase(at).name.clone()),
-            commit: CommitView::of(&self.repo.commit(commit)?),
-            files,
-            done: done.map(|index| Mention::of(plan, index)).collect(),
-            remaining: rewrite
-                .jobs
-                .iter()
-                .skip(1)
-                .map(|job| Mention::of(plan, job.ticket))
-                .collect(),
-            may_be_merged: plan.parent(ticket).is_none() && is_gone && rewrite.taken.is_none(),
-            edits_set_aside: parked.files != used || parked.index != used,
-        }))
-    }
 }
 
 impl Rewrite {
     /// The cursor, ticket and commit that a stopped script is at.
-    fn position(&self) -> Result<(super::Cursor, usize, CommitId)> {
+    pub(super) fn position(&self) -> Result<(super::Cursor, usize, CommitId)> {
         let position = self
             .jobs
             .front()

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Outcome, Paused, Purpose, Report};
+use super::{Conflict, Outcome, Paused, Purpose, Report};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, Stage, TreeId, Worktree, split_lines};
+use crate::git::{Head, Stage, TreeId, Worktree};
 use crate::model::text::list;
 use crate::ops::Workspace;
 use crate::ops::edit::Edit;
+use crate::store::Slot;
 use crate::txn::{Request, Switch, Txn};
 
 #[derive(Debug, Serialize)]
@@ -35,6 +36,14 @@ impl Workspace {
         Ok((txn, paused))
     }
 
+    /// Makes the conflict that has just stopped a sync part of a landing, which `again` goes on with.
+    pub(in crate::ops) fn pause_landing(&self, again: &str) -> Result<Box<Conflict>> {
+        let (_txn, mut paused) = self.require_pause()?;
+        paused.landing = Some(again.to_owned());
+        self.store.fill_slot(Slot::Paused, &paused)?;
+        self.conflict(&paused)
+    }
+
     /// Takes the staged resolution and runs the rest of the script.
     pub(crate) fn resume(&self, allow_markers: bool) -> Result<Outcome<Report>> {
         let (txn, mut paused) = self.require_pause()?;
@@ -47,7 +56,12 @@ impl Workspace {
         here.require_idle()?;
         if paused.at.before.is_none() {
             if !self.repo.unmerged_paths(&here.root)?.is_empty() {
-                return self.conflict(&paused).map(Outcome::Stopped);
+                let conflict = self.conflict(&paused)?;
+                self.warn(format!(
+                    "cannot go on until these are resolved and added with `git add`: {}",
+                    list(&conflict.files)
+                ));
+                return Ok(Outcome::Stopped(conflict));
             }
             let resolved = self.resolution(&paused, &here, allow_markers)?;
             if !self.dry_run {
@@ -66,6 +80,10 @@ impl Workspace {
             }
             let Some(stop) = self.replay(rewrite)? else {
                 let edit = Edit::new(self, txn, self.survey(rewrite.plan.id)?);
+                if paused.landing.is_some() && !self.dry_run {
+                    self.accept_restack(&edit.stack, &rewrite.plan)?;
+                }
+                rewrite.report.then = paused.landing;
                 let finished = self.finish(edit, paused.rewrite, Some((&paused.parked, resolved)));
                 return finished.map(|(_, report)| Outcome::Done(report)).map_err(
                     |error| match error.code {
@@ -112,19 +130,8 @@ impl Workspace {
         {
             self.warn(format!("your {by_hand} commits at the conflict are one resolution, under the original message"));
         }
-        let before = self.repo.tree_of(paused.at.head)?;
-        let mut marked = Vec::new();
-        // The stored names are for showing, and have lost any bytes that are not UTF-8.
-        for path in self.repo.changed_paths(before, staged)? {
-            let name = path.display().to_string();
-            if !allow_markers
-                && paused.at.paths.contains(&name)
-                && self.markers(staged, &path)? > self.markers(before, &path)?
-            {
-                marked.push(name);
-            }
-        }
-        if marked.is_empty() {
+        let marked = self.marked(paused, staged)?;
+        if allow_markers || marked.is_empty() {
             return Ok(staged);
         }
         Err(Error::new(
@@ -134,15 +141,7 @@ impl Workspace {
         ))
     }
 
-    fn markers(&self, tree: TreeId, path: &Path) -> Result<usize> {
-        let text = self.repo.text_file(tree, path)?.unwrap_or_default();
-        Ok(split_lines(&text)
-            .iter()
-            .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-            .count())
-    }
-
-    fn is_at_conflict(&self, paused: &Paused, worktree: &Worktree) -> Result<bool> {
+    pub(super) fn is_at_conflict(&self, paused: &Paused, worktree: &Worktree) -> Result<bool> {
         match worktree.head {
             Head::Detached(id) => self.repo.is_ancestor(paused.at.head, id),
             Head::Branch(_) => Ok(false),

@@ -150,6 +150,14 @@ impl Gitea {
         self.call(&self.server.reviewer, "POST", &path, json!({"event": event, "body": "Read."}));
     }
 
+    pub fn ask_again(&self, n: u64) {
+        self.ask(
+            "POST",
+            &format!("/pulls/{n}/requested_reviewers"),
+            json!({"reviewers": [REVIEWER]}),
+        );
+    }
+
     pub fn set_check(&self, n: u64, state: &str) {
         let sha = text(&self.get(&format!("/pulls/{n}"))["head"]["sha"]);
         self.ask("POST", &format!("/statuses/{sha}"), json!({"context": "ci", "state": state}));

@@ -150,6 +150,12 @@ impl Host {
         self.either(|model| model.judge(n, Verdict::Approved), |gitea| gitea.judge(n, "APPROVED"));
     }
 
+    /// Asks the reviewer again, as the author can on Gitea's page.
+    pub fn ask_again(&self, n: u64) {
+        let Backend::Real(gitea) = &self.0 else { panic!("only Gitea lists its requests") };
+        gitea.ask_again(n);
+    }
+
     pub fn request_changes(&self, n: u64) {
         self.either(
             |model| model.judge(n, Verdict::ChangesRequested),

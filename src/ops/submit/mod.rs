@@ -1,5 +1,11 @@
 //! `stack submit`: pushes tickets in one atomic push, then moves their statuses.
 
+mod push;
+mod select;
+
+use push::{push_failure, without_boilerplate};
+pub(crate) use select::Selection;
+use select::{left_behind, select};
 use serde::Serialize;
 
 use super::survey::Stack;
@@ -9,20 +15,6 @@ use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult};
 use crate::model::text::{count, list};
 use crate::model::{Cut, EventKind, Invite, Move, PlanStatus, TicketId, TicketStatus, Veto};
-
-/// Which tickets to submit.
-#[derive(Clone, Debug)]
-pub(crate) enum Selection {
-    /// This ticket, or the current one, and what it stands on.
-    Downstack(Option<String>),
-    All,
-    /// These tickets, which include what they stand on.
-    These(Vec<TicketId>),
-    /// Those that are finished or were pushed before. Unfinished ones go as drafts.
-    Publishable,
-    /// Those that were pushed before. One that is in progress stays a draft.
-    Pushed,
-}
 
 #[derive(Debug)]
 pub(crate) struct SubmitOptions {
@@ -109,24 +101,25 @@ impl Workspace {
         });
         let mut pushes: Vec<Push> = pushes.collect();
         let report = if self.dry_run || pushes.is_empty() {
-            let guess = |&index: &usize| {
-                if stack.needs_push(index) { PushResult::Moved } else { PushResult::UpToDate }
-            };
-            PushReport {
-                results: chosen.iter().map(guess).collect(),
-                succeeded: true,
-                atomic: true,
-                output: String::new(),
-            }
+            self.rehearse_push(&remote, &pushes, &sending)?
         } else {
             self.push(&remote, &mut pushes, &sending, !options.no_verify)?
         };
 
+        // Before it is recorded, which runs the hooks. If they cannot be listed, that says so.
+        if report.succeeded && self.has_forge_hook().unwrap_or(false) {
+            self.progress.output(without_boilerplate(&report.output).as_bytes());
+        } else if report.succeeded {
+            self.progress.output(report.output.as_bytes());
+        }
         let (stack, tickets, unmoved) = self.record_push(&sending, &report, options)?;
         if !report.succeeded {
             return Err(push_failure(&remote, &pushes, &report));
         }
-        self.progress.output(report.output.as_bytes());
+        if matches!(options.selection, Selection::Downstack(_)) {
+            let sent: Vec<TicketId> = sending.iter().map(|ticket| ticket.id).collect();
+            left_behind(&stack, &sent).into_iter().for_each(|warning| self.warn(warning));
+        }
         if !report.atomic {
             self.warn(format!("{remote} has no atomic push, so the branches went one by one"));
         }
@@ -188,42 +181,6 @@ impl Workspace {
             ));
         }
         Ok(Sending { id: ticket.id, cut, draft })
-    }
-
-    /// Pushes, and pushes again where a lease was stale but nothing on the remote would be lost.
-    fn push(
-        &self,
-        remote: &str,
-        pushes: &mut [Push],
-        sending: &[Sending],
-        verify: bool,
-    ) -> Result<PushReport> {
-        let report = self.repo.push(remote, pushes, verify, &*self.progress)?;
-        if !report.results.contains(&PushResult::Stale)
-            || report.results.contains(&PushResult::Moved)
-        {
-            return Ok(report);
-        }
-        let branches: Vec<_> = sending.iter().map(|ticket| &ticket.cut.branch).collect();
-        let there = self.repo.ask_remote(remote, &branches, &*self.progress)?;
-        let mut renewed = false;
-        for (push, ticket) in pushes.iter_mut().zip(sending) {
-            let actual = there.get(&push.branch).copied();
-            let is_ours = match actual {
-                Some(id) => {
-                    // A branch that someone wound back is in ours too, but they may have meant it.
-                    let went_forward =
-                        push.lease.map_or(Ok(true), |lease| self.repo.is_ancestor(lease, id))?;
-                    (went_forward && self.repo.is_ancestor(id, ticket.cut.tip)?)
-                        || self.repo.pushed_from_here(remote, &push.branch, id)?
-                }
-                None => true,
-            };
-            if is_ours && push.lease != actual {
-                (push.lease, renewed) = (actual, true);
-            }
-        }
-        if renewed { self.repo.push(remote, pushes, verify, &*self.progress) } else { Ok(report) }
     }
 
     /// Records what reached the remote. Statuses move only if all of it did.
@@ -291,77 +248,4 @@ impl Workspace {
             .collect();
         Ok((stack, tickets, unmoved))
     }
-}
-
-/// The tickets to push, each after its parent.
-fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
-    let plan = &stack.plan;
-    match selection {
-        Selection::Downstack(selector) => {
-            let index = stack.ticket(selector.as_deref())?;
-            plan.require_live(index).map(|_| plan.downstack(index))
-        }
-        Selection::All if plan.live_tickets().next().is_none() => Err(Error::new(
-            Code::NoTicket,
-            format!("plan {} has no branch to push", plan.slug),
-            "`stack next` says what there is to do",
-        )),
-        Selection::All => Ok(plan.stack_order()),
-        Selection::These(ids) => ids.iter().map(|&id| plan.require_ticket(id)).collect(),
-        Selection::Publishable | Selection::Pushed => {
-            let mut chosen: Vec<usize> = Vec::new();
-            for index in plan.stack_order() {
-                let is_new =
-                    matches!(selection, Selection::Publishable) && stack.is_reviewable(index);
-                let wanted = is_new || plan.tickets[index].pushed.is_some();
-                if wanted
-                    && !stack.is_missing(index)
-                    && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))
-                {
-                    chosen.push(index);
-                }
-            }
-            Ok(chosen)
-        }
-    }
-}
-
-fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -> Error {
-    let outcomes = || pushes.iter().map(|push| &push.branch).zip(&report.results);
-    let having = |wanted: PushResult| {
-        list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
-    };
-    let is_refused = report
-        .results
-        .iter()
-        .any(|result| matches!(result, PushResult::Stale | PushResult::Rejected(_)));
-    let extent = match having(PushResult::Moved) {
-        moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
-        moved if moved.is_empty() => "no branch is known to have arrived".to_owned(),
-        moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
-    };
-    if report.results.contains(&PushResult::Stale) {
-        return Error::new(
-            Code::RemoteChanged,
-            format!(
-                "{remote} has commits on {} that stack has not taken in; {extent}",
-                having(PushResult::Stale)
-            ),
-            "`stack sync` takes them in and keeps yours; then submit again",
-        );
-    }
-    let reasons = outcomes().filter_map(|(branch, result)| match result {
-        PushResult::Rejected(reason) => Some(format!("{branch}: {reason}\n")),
-        _ => None,
-    });
-    Error::new(
-        Code::PushFailed,
-        format!(
-            "the push to {remote} failed; {extent}\n{}{}",
-            reasons.collect::<String>(),
-            report.output
-        )
-        .trim_end(),
-        "mend what is reported above, then submit again",
-    )
 }

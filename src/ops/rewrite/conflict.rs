@@ -1,0 +1,126 @@
+//! What is shown of a rewrite that has stopped.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Mention, Paused};
+use crate::error::Result;
+use crate::git::{Stage, TreeId, split_lines};
+use crate::model::PhaseAt;
+use crate::ops::{CommitView, Workspace};
+
+/// Where a rewrite stopped, for the conflict screen.
+#[derive(Debug, Serialize)]
+pub(crate) struct Conflict {
+    pub operation: String,
+    pub worktree: String,
+    pub ticket: Mention,
+    /// The selector and name of the phase, if one owns the commit.
+    pub phase: Option<String>,
+    pub phase_name: Option<String>,
+    #[serde(flatten)]
+    pub commit: CommitView,
+    /// The files that are still unresolved.
+    pub files: Vec<String>,
+    /// Once none is left: those that are staged with their conflict markers.
+    pub marked: Vec<String>,
+    pub done: Vec<Mention>,
+    pub remaining: Vec<Mention>,
+    /// Whether the ticket is at the bottom and has left the remote, as a merged one does.
+    pub may_be_merged: bool,
+    /// Whether uncommitted edits are set aside until the end.
+    pub edits_set_aside: bool,
+    /// The command that goes on with the landing that it stopped, after `continue`.
+    pub then: Option<String>,
+    /// Whether a dry run met it, so that there is nothing to resolve.
+    #[serde(skip)]
+    pub is_rehearsed: bool,
+}
+
+impl Workspace {
+    pub(in crate::ops) fn conflict(&self, paused: &Paused) -> Result<Box<Conflict>> {
+        let unmerged =
+            if paused.root.exists() { self.repo.unmerged_paths(&paused.root)? } else { Vec::new() };
+        let files = unmerged.iter().map(|path| path.display().to_string()).collect();
+        let mut conflict = self.describe(paused, files)?;
+        // An index with unmerged files has no tree.
+        if unmerged.is_empty()
+            && let Some(there) = self.repo.worktree_at(&paused.root)?
+            && self.is_at_conflict(paused, &there)?
+        {
+            conflict.marked = self.marked(paused, Stage::new(&self.repo, &there)?.write_tree()?)?;
+        }
+        Ok(conflict)
+    }
+
+    pub(super) fn describe(&self, paused: &Paused, files: Vec<String>) -> Result<Box<Conflict>> {
+        let Paused { rewrite, parked, .. } = paused;
+        let (plan, (_, ticket, commit)) = (&rewrite.plan, rewrite.position()?);
+        let owns = |phase: &crate::model::Phase| {
+            phase.commit.as_ref().is_some_and(|known| known.id == commit)
+        };
+        let phase = plan.tickets[ticket]
+            .phases
+            .iter()
+            .position(owns)
+            .map(|phase| PhaseAt { ticket, phase });
+        let done = rewrite
+            .refs
+            .iter()
+            .filter(|step| step.new.is_some())
+            .filter_map(|step| plan.owner_of(&step.branch));
+        let used = rewrite.taken.as_ref().map_or(parked.base, |taken| taken.tree);
+        let pushed =
+            plan.tickets[ticket].branch().filter(|_| plan.tickets[ticket].pushed.is_some());
+        let is_gone = pushed
+            .map(|branch| self.repo.remote_tips(branch))
+            .transpose()?
+            .is_some_and(|tips| tips.is_empty());
+        Ok(Box::new(Conflict {
+            operation: rewrite.summary.clone(),
+            worktree: paused.root.display().to_string(),
+            ticket: Mention::of(plan, ticket),
+            phase: phase.map(|at| at.to_string()),
+            phase_name: phase.map(|at| plan.phase(at).name.clone()),
+            commit: CommitView::of(&self.repo.commit(commit)?),
+            files,
+            marked: Vec::new(),
+            then: paused.landing.clone(),
+            is_rehearsed: self.dry_run && paused.at.before.is_some(),
+            done: done.map(|index| Mention::of(plan, index)).collect(),
+            remaining: rewrite
+                .jobs
+                .iter()
+                .skip(1)
+                .map(|job| Mention::of(plan, job.ticket))
+                .collect(),
+            may_be_merged: plan.parent(ticket).is_none() && is_gone && rewrite.taken.is_none(),
+            edits_set_aside: parked.files != used || parked.index != used,
+        }))
+    }
+
+    /// The files of the conflict that have more markers in `staged` than they had before it.
+    pub(super) fn marked(&self, paused: &Paused, staged: TreeId) -> Result<Vec<String>> {
+        let before = self.repo.tree_of(paused.at.head)?;
+        let mut marked = Vec::new();
+        // The stored names are for showing, and have lost any bytes that are not UTF-8.
+        for path in self.repo.changed_paths(before, staged)? {
+            let name = path.display().to_string();
+            if paused.at.paths.contains(&name)
+                && self.markers(staged, &path)? > self.markers(before, &path)?
+            {
+                marked.push(name);
+            }
+        }
+        Ok(marked)
+    }
+
+    fn markers(&self, tree: TreeId, path: &Path) -> Result<usize> {
+        let text = self.repo.text_file(tree, path)?.unwrap_or_default();
+        Ok(split_lines(&text)
+            .iter()
+            .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+            .count())
+    }
+}
