@@ -32,7 +32,7 @@ use crate::model::Plan;
 pub use decode::decode;
 pub use document::{Document, Finding, Severity};
 pub use limits::MAX_BYTES;
-pub(crate) use markdown::inline::{is_unsafe, json_string, printable_json};
+pub(crate) use markdown::inline::{code_span, is_unsafe, json_string, printable_json};
 pub(crate) use markdown::quote::{fenced, fenced_as};
 pub use outline::{Outline, Ready, Step, StepId};
 pub use read::{ReadOptions, read, read_with};

@@ -1,5 +1,6 @@
 //! The plan tree and its rules. Nothing here reads or writes anything.
 
+mod cut;
 mod edit;
 mod event;
 mod ids;
@@ -13,6 +14,7 @@ mod stack;
 pub(crate) mod text;
 mod verdict;
 
+pub(crate) use cut::{Cut, Landed, Link, PhaseCommit, Shared, Span};
 pub(crate) use event::{EventKind, Veto};
 pub(crate) use ids::string_form;
 pub use ids::{CommitId, PhaseId, PlanId, TaskId, TicketId, Time};
@@ -20,7 +22,6 @@ pub(crate) use lifecycle::{Move, Transition};
 pub use lifecycle::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};
 pub use naming::{Branch, Slug};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
-pub(crate) use plan::{Cut, Landed, Link, PhaseCommit, Shared, Span};
 pub(crate) use review::{
     Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
 };

@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
+use crate::formats::code_span;
 use crate::model::text::one_line;
 
 /// Unseen, and no forge finds a mention or a keyword across it.
@@ -50,10 +51,7 @@ pub(super) fn title(text: &str) -> String {
 
 /// `text` in a code span.
 pub(crate) fn code(text: &str) -> String {
-    let text = unmarked(&one_line(text));
-    let ticks = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or_default() + 1);
-    let pad = if text.contains('`') { " " } else { "" };
-    format!("{ticks}{pad}{text}{pad}{ticks}")
+    code_span(&unmarked(&one_line(text)))
 }
 
 /// `text` in a block quote, where no line begins as a quick action or a marker does.

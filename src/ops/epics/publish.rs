@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::marker::{self, Key, Marker};
 use super::run::Run;
 use super::{Label, pages, require_issue};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, Result};
 use crate::forge::issues::{IssueNumber, Tracker};
 use crate::formats::graph;
 use crate::model::{Plan, PlanStatus, Slug};
@@ -106,8 +106,7 @@ impl Workspace {
     ) -> Result<Epic> {
         require_publishable(plan)?;
         let labels = self.labels()?;
-        let lock = (!self.dry_run).then(|| self.store.lock_file("epics.lock")).transpose()?;
-        lock.as_ref().map_or(Ok(()), |lock| lock.lock().at(self.store.dir()))?;
+        let _lock = (!self.dry_run).then(|| self.store.lock("epics.lock")).transpose()?;
         let mut found = self.find_issues(tracker, plan)?;
         match (epic, found.number(Key::Epic)) {
             (Some(asked), Some(has)) if asked != has => {

@@ -112,12 +112,7 @@ impl Workspace {
     }
 
     pub(crate) fn logs_folder(&self, plan: &Plan, index: usize) -> PathBuf {
-        self.store
-            .dir()
-            .join("plans")
-            .join(&*plan.slug)
-            .join("logs")
-            .join(&*plan.tickets[index].slug)
+        self.folder_of(&plan.slug).join("logs").join(&*plan.tickets[index].slug)
     }
 
     /// The variables that a hook would get.

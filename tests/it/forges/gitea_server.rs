@@ -1,7 +1,6 @@
 //! A real Gitea process, offline and on loopback, with two users.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use super::{AUTHOR, REVIEWER};
+use crate::setups::tools::or_skip;
 
 const SETTINGS: &str = "
 [server]
@@ -67,14 +67,8 @@ fn program() -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap();
     let on_path = env::split_paths(&path).map(|folder| folder.join("gitea"));
     let found = named.into_iter().chain(on_path).find(|file| file.is_file());
-    if found.is_none() {
-        let why = "no gitea in $STACK_TEST_GITEA or on PATH";
-        assert!(env::var_os("STACK_TEST_REQUIRE_GITEA").is_none(), "{why}");
-        // Not by eprintln!, which the test runner captures.
-        let test = thread::current().name().unwrap_or("a test").to_owned();
-        let _ = writeln!(std::io::stderr(), "skipped on Gitea: {test}: {why}");
-    }
-    found.map(|file| std::path::absolute(file).unwrap())
+    or_skip(found, "no gitea in $STACK_TEST_GITEA or on PATH")
+        .map(|file| std::path::absolute(file).unwrap())
 }
 
 impl Server {
