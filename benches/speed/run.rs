@@ -29,7 +29,7 @@ fn longest_chain(ticket: usize) -> usize {
 pub fn run(folder: &Path) {
     let mut plan = "# bench\n".to_owned();
     for ticket in 0..TICKETS {
-        writeln!(plan, "## t{ticket}\n### Sleep {}", seconds(ticket)).unwrap();
+        writeln!(plan, "## t{ticket}\n### Sleep {}\n- [ ] do it", seconds(ticket)).unwrap();
     }
     let worker = r#"sleep "${PHASE_NAME#Sleep }"; echo done >"$TICKET_SLUG.txt""#;
     let times = (0..ROUNDS).map(|round| {

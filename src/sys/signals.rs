@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use nix::libc;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -51,12 +52,24 @@ static RELAY: LazyLock<Relay> = LazyLock::new(|| {
         idle: Arc::new(AtomicBool::new(true)),
         caught: Arc::default(),
     };
-    for signal in [SIGINT, SIGTERM, SIGHUP] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup()).then_some(SIGHUP)) {
         let _ = signal_hook::flag::register_conditional_default(signal, relay.idle.clone());
         let _ = signal_hook::flag::register_usize(signal, relay.caught.clone(), signal as usize);
     }
     relay
 });
+
+/// Whether hang-ups are ignored, so that a long run outlives its terminal.
+fn is_under_nohup() -> bool {
+    let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
+    #[expect(unsafe_code, reason = "nix has no way to only read a signal's action")]
+    // SAFETY: with no new action this changes nothing, and all zeroes are a valid `sigaction`.
+    let action = unsafe {
+        libc::sigaction(SIGHUP, std::ptr::null(), action.as_mut_ptr());
+        action.assume_init()
+    };
+    action.sa_sigaction == libc::SIG_IGN
+}
 
 /// While any thread has one, a signal only sets [`is_interrupted`]. It ends the process when the
 /// last is dropped.

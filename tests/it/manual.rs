@@ -1,5 +1,9 @@
 //! Help, man pages, completions, and the pages of the manual that a test can hold true.
 
+use std::fs;
+use std::path::Path;
+
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use crate::harness::{BIN, Repo, has, lacks};
@@ -46,6 +50,53 @@ fn every_error_code_is_documented() {
     listed.sort();
     assert!(listed.contains(&"not_a_repository"));
     assert_eq!(codes, listed);
+}
+
+/// The anchors that a forge gives a page's headings.
+fn anchors(page: &str) -> Vec<String> {
+    let (mut anchors, mut text) = (Vec::new(), String::new());
+    for event in Parser::new(page) {
+        match event {
+            Event::Start(Tag::Heading { .. }) => text.clear(),
+            Event::Text(part) | Event::Code(part) => text += &part,
+            Event::End(TagEnd::Heading(_)) => {
+                text.retain(|c| c.is_alphanumeric() || " -_".contains(c));
+                anchors.push(text.to_lowercase().replace(' ', "-"));
+            }
+            _ => {}
+        }
+    }
+    anchors
+}
+
+#[test]
+fn every_relative_link_leads_somewhere() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let (mut checked, mut broken) = (0, Vec::new());
+    for page in
+        docs.filter(|path| path.extension() == Some("md".as_ref())).chain([root.join("README.md")])
+    {
+        for event in Parser::new_ext(&fs::read_to_string(&page).unwrap(), Options::ENABLE_TABLES) {
+            let Event::Start(Tag::Link { dest_url: link, .. } | Tag::Image { dest_url: link, .. }) =
+                event
+            else {
+                continue;
+            };
+            if link.contains(':') {
+                continue;
+            }
+            let (file, anchor) = link.split_once('#').unwrap_or((&link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let has_anchor =
+                || anchors(&fs::read_to_string(&target).unwrap()).iter().any(|it| it == anchor);
+            if !(target.exists() && (anchor.is_empty() || has_anchor())) {
+                broken.push(format!("{}: {link}", page.display()));
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 0 && broken.is_empty(), "{broken:#?}");
 }
 
 /// `sh` blocks are run. So are the `$` lines of `console` blocks, which must print what follows them.

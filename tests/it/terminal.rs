@@ -49,7 +49,8 @@ fn an_interrupted_walk_through_stores_nothing() {
     let mut session = on_terminal(&r, "stack plan new");
     answer(&mut session, "What is the whole change for?", "Limit requests\n");
     answer(&mut session, "Slug", "\u{3}");
-    session.exp_string("exit=130").unwrap();
+    // 1 where the tests were started with Ctrl-C ignored, as a script's background job is.
+    session.exp_regex(r"exit=(130|1)\r").unwrap();
     assert!(!r.exists(".git/stack"));
 }
 

@@ -149,3 +149,11 @@ fn a_worker_that_cannot_be_started_is_named_and_not_tried_again() {
     has(report["tickets"][0]["reason"].as_str().unwrap(), "./missing.sh");
     assert_eq!(report["tickets"][0]["logs"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn under_nohup_a_run_outlives_its_terminal() {
+    let r = graph(&[(1, "")]);
+    worker(&r, "kill -HUP $(cat ~/pid); work");
+    r.sh("echo $$ >../pid; exec nohup stack run");
+    assert_one_clean_stack(&r, "phase 1.1");
+}

@@ -9,6 +9,14 @@ pub(super) fn among<I: Copy + Eq + Hash>(list: &[I], other: &[I]) -> Vec<I> {
     list.iter().copied().filter(|id| other.contains(id)).collect()
 }
 
+/// Where a side added items.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place<I> {
+    First,
+    After(I),
+    Last,
+}
+
 /// `common` in its order, with what only one side has placed after the item that it follows there.
 /// What it added last stays last.
 ///
@@ -22,26 +30,30 @@ pub(super) fn weave<I: Copy + Eq + Hash>(
 ) -> Vec<I> {
     let known: HashSet<I> = common.iter().copied().collect();
     let additions = |side: &[I]| {
-        let (mut after, mut runs) = (None, HashMap::<Option<I>, Vec<I>>::new());
+        let (mut after, mut runs) = (Place::First, HashMap::<Place<I>, Vec<I>>::new());
         for &id in side {
             match known.contains(&id) {
-                true => after = Some(id),
+                true => after = Place::After(id),
                 false => runs.entry(after).or_default().push(id),
             }
         }
         let last = runs.remove(&after).unwrap_or_default();
-        runs.entry(common.last().copied()).or_default().extend(last);
+        runs.insert(Place::Last, last);
         runs
     };
     let (mut ours, mut theirs) = (additions(ours), additions(theirs));
     let mut woven = Vec::new();
-    for anchor in std::iter::once(None).chain(common.iter().copied().map(Some)) {
+    let after_each = common.iter().copied().map(Place::After);
+    for place in std::iter::once(Place::First).chain(after_each).chain([Place::Last]) {
         let [mut ours, mut theirs] =
-            [&mut ours, &mut theirs].map(|runs| runs.remove(&anchor).unwrap_or_default());
+            [&mut ours, &mut theirs].map(|runs| runs.remove(&place).unwrap_or_default());
         let begun = |run: &[I]| run.iter().rposition(|&id| under_way(id)).map_or(0, |at| at + 1);
         let (our_rest, their_rest) =
             (ours.split_off(begun(&ours)), theirs.split_off(begun(&theirs)));
-        woven.extend(anchor.into_iter().chain([theirs, ours, their_rest, our_rest].concat()));
+        if let Place::After(id) = place {
+            woven.push(id);
+        }
+        woven.extend([theirs, ours, their_rest, our_rest].concat());
     }
     woven
 }
