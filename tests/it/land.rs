@@ -11,7 +11,8 @@ on_every_forge!(
     what_stands_in_the_way_stops_it,
     a_closed_review_is_not_replaced_and_merged,
     a_fork_lands_one_review_at_a_time,
-    changes_that_were_never_pushed_stop_it
+    changes_that_were_never_pushed_stop_it,
+    a_push_to_a_ticket_further_up_stops_it
 );
 
 fn by_merge(host: &Host, r: &Repo) {
@@ -122,6 +123,58 @@ fn changes_that_were_never_pushed_stop_it(host: &Host, r: &Repo) {
     r.stack("sync");
     has(&r.stack("land 1"), "Pushed stack/p-t1, stack/p-t2 to origin");
     assert_eq!(shape(host), "t1>main:merged t2>main:open");
+}
+
+fn a_push_to_a_ticket_further_up_stops_it(host: &Host, r: &Repo) {
+    prepare(r, 2);
+    r.stack("submit");
+    host.clone_beside(r)
+        .sh("git switch -q stack/p-t2; echo theirs >extra; git add .; git commit -qm extra; git push -q");
+    // Running it again is no sign that anybody has looked.
+    for _ in 0..2 {
+        let error = &r.json_exits(1, "land")["error"];
+        assert_eq!(error["code"], "remote_changed");
+        has(error["hint"].as_str().unwrap(), "run `stack land 2` again");
+    }
+    assert_eq!(r.sh("git ls-tree --name-only origin/main f1.1 f2.1 extra"), "f1.1");
+    r.sh("stack sync; stack land 2");
+    assert_eq!(shape(host), "t1>main:merged t2>main:merged");
+    assert_eq!(r.read("extra"), "theirs\n");
+}
+
+#[test]
+fn a_push_that_would_conflict_stops_it_before_the_conflict() {
+    for (host, r) in fakes(2) {
+        r.stack("submit");
+        host.clone_beside(&r).sh("echo ours >extra; git add .; git commit -qm clash; git push -q
+            git switch -q stack/p-t2; echo theirs >extra; git add .; git commit -qm extra; git push -q");
+        assert_eq!(r.json_exits(1, "land")["error"]["code"], "remote_changed");
+        r.refuses("continue", "nothing_in_progress");
+    }
+}
+
+#[test]
+fn a_rebase_on_the_forge_does_not_stop_it() {
+    for (host, r) in fakes(2) {
+        r.stack("submit");
+        host.merge(1, "squash");
+        host.clone_beside(&r)
+            .sh("git switch -q stack/p-t2; git rebase -q --onto origin/main HEAD^; git push -qf");
+        r.stack("land");
+        assert_eq!(shape(&host), "t1>main:merged t2>main:merged");
+    }
+}
+
+#[test]
+fn a_push_above_the_landing_is_taken_in_and_told_of() {
+    for (host, r) in fakes(2) {
+        r.stack("submit");
+        host.clone_beside(&r)
+            .sh("git switch -q stack/p-t2; echo theirs >extra; git add .; git commit -qm extra; git push -q");
+        has(&r.sh("stack land 1 2>&1"), "took in what was pushed to ticket 2 \"t2\"");
+        assert_eq!(shape(&host), "t1>main:merged t2>main:open");
+        assert_eq!(r.read("extra"), "theirs\n");
+    }
 }
 
 #[test]

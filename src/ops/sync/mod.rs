@@ -16,6 +16,15 @@ use crate::model::{Branch, CommitId, Landed};
 
 impl Workspace {
     pub(crate) fn sync(&self, then_push: bool) -> Result<Outcome<Report>> {
+        self.sync_if(then_push, |_, _| Ok(()))
+    }
+
+    /// `admit` may refuse a ticket whose remote branch is about to be taken in. No branch has moved by then.
+    pub(super) fn sync_if(
+        &self,
+        then_push: bool,
+        admit: impl Fn(&Edit, usize) -> Result<()>,
+    ) -> Result<Outcome<Report>> {
         let mut before = self.stack()?;
         self.require_can_rewrite()?;
         // Before the fetch, which then has any merge that the forge tells of.
@@ -68,6 +77,7 @@ impl Workspace {
         self.take_in(&mut edit, fork, &last_seen, &worktrees, &mut orders)?;
         self.mark_merged(&mut edit, &mut orders)?;
         self.settle_incoming(&mut edit, &mut orders);
+        orders.report.taken_in.iter().try_for_each(|ticket| admit(&edit, ticket.position - 1))?;
         self.remove_merged(&edit, (&trunk, tips[0]), &worktrees, &mut orders)?;
         if has_forge {
             orders.report.approved = self.mark_approved(&mut edit)?;

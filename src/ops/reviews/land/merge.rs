@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::gates::require_unopposed;
+use super::unseen::pushed_by_others;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Merging, Method, Review};
 use crate::model::{Checks, CommitId, ReviewState};
@@ -134,10 +135,6 @@ impl Workspace {
         if self.repo.ask_remote(remote, &[branch], &*self.progress)?.get(branch) == Some(&tip) {
             return Ok(());
         }
-        Err(Error::new(
-            Code::RemoteChanged,
-            format!("{remote}'s {branch} is not what you have, so it was not merged"),
-            "`stack sync` takes its commits in; look at them, then run `stack land` again",
-        ))
+        Err(pushed_by_others(&stack.plan.label(index)))
     }
 }

@@ -15,6 +15,7 @@ use crate::forge::{Forge, Method};
 use crate::git::Head;
 use crate::model::text::list;
 use crate::model::{Branch, Checks, PlanStatus, ReviewState, Slug, TicketId};
+use crate::ops::edit::Edit;
 use crate::ops::submit::{Selection, SubmitOptions};
 use crate::ops::survey::Stack;
 use crate::ops::{Mention, Outcome, Workspace};
@@ -169,7 +170,8 @@ impl Workspace {
         if stack.plan.live_tickets().any(|index| {
             stack.sighting(index).is_some_and(|seen| seen.state == ReviewState::Merged)
         }) {
-            let report = match self.sync(false)? {
+            let admit = |edit: &Edit, index| self.admit_push(edit, index, landing);
+            let report = match self.sync_if(false, admit)? {
                 Outcome::Done(report) => report,
                 Outcome::Stopped(_) => return self.pause_landing(again).map(Outcome::Stopped),
             };

@@ -1,11 +1,12 @@
-//! Keeps `land` from pushing, and then merging, changes that no review has shown.
+//! Keeps `land` from merging changes that no review has shown, or that the user does not have.
 
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Error, Result};
 use crate::model::text::list;
-use crate::model::{CommitId, Plan, ReviewState, Span};
+use crate::model::{CommitId, Plan, ReviewState, Span, TicketId};
 use crate::ops::Workspace;
+use crate::ops::edit::Edit;
 use crate::ops::survey::{Stack, own_commits};
 use crate::store::Shelf;
 
@@ -62,6 +63,21 @@ impl Workspace {
         }
     }
 
+    /// Refuses to take somebody's changes into a ticket that is `landing`. Their rebase may pass.
+    pub(super) fn admit_push(&self, edit: &Edit, index: usize, landing: &[TicketId]) -> Result<()> {
+        let (ticket, label) = (&edit.stack.plan.tickets[index], edit.stack.plan.label(index));
+        if let Some((ours, theirs)) = edit.found.tickets[index].pushed.zip(ticket.pushed)
+            && self.is_restack(ours, theirs)?
+        {
+            return Ok(());
+        }
+        if landing.contains(&ticket.id) {
+            return Err(pushed_by_others(&label));
+        }
+        self.warn(format!("took in what was pushed to {label}; look at it before you land it"));
+        Ok(())
+    }
+
     /// Whether the changes of `old`, made on the base of `new`, give the files of `new`.
     fn is_restack(&self, old: Span, new: Span) -> Result<bool> {
         let repo = &self.repo;
@@ -96,6 +112,14 @@ impl Workspace {
         }
         Ok(())
     }
+}
+
+pub(super) fn pushed_by_others(label: &str) -> Error {
+    Error::new(
+        Code::RemoteChanged,
+        format!("the remote's branch of {label} is not what you have, so it was not merged"),
+        "`stack sync` takes its commits in; look at them, then run `stack land` again",
+    )
 }
 
 /// The tickets that will still be in the stack once it has caught up with the forge's merges.
