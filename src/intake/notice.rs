@@ -6,8 +6,8 @@ use sha2::{Digest, Sha256};
 use crate::error::Result;
 use crate::formats::{self, Format, graph};
 use crate::model::Plan;
-use crate::ops::epics::prose::{code, markdown, plain, quoted, unquoted};
 use crate::ops::epics::{Label, Labels, marker};
+use crate::ops::prose::{code, markdown, plain, quoted, unquoted};
 
 pub(super) const SILENCE: &str = "nobody has answered in time";
 const PLAN_BEGINS: &str = "<details><summary>The whole plan, as it will be published</summary>";

@@ -5,8 +5,8 @@ use super::{Record, pages, require_issue};
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Change, IssueNumber, Tracker};
 use crate::model::{Plan, ReviewState, Slug};
-use crate::ops::Workspace;
 use crate::ops::survey::Stack;
+use crate::ops::{Workspace, prose};
 
 /// The tickets that are in trunk, or whose review has been merged into any branch.
 pub(super) fn merged(stack: &Stack) -> Vec<usize> {
@@ -96,7 +96,7 @@ impl Workspace {
             let (Some(seen), Some(issue)) = (seen, self.issue_of(&stack.plan, index)?) else {
                 continue;
             };
-            let (slug, closes) = (&stack.plan.tickets[index].slug, format!("Closes {issue}"));
+            let (slug, closes) = (&stack.plan.tickets[index].slug, prose::closes(issue));
             match forge.review(seen.number) {
                 Ok(review) if !review.state.is_open() => {}
                 Ok(review) if review.body.lines().any(|line| line == closes) => {}

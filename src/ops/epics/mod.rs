@@ -7,7 +7,6 @@ mod follow;
 mod labels;
 pub(crate) mod marker;
 mod pages;
-pub(crate) mod prose;
 mod publish;
 mod requests;
 mod run;

@@ -1,8 +1,8 @@
 //! What the epic, its issues and its comment say.
 
-use super::prose::{self, code, markdown, plain};
 use crate::forge::issues::{Issue, IssueNumber};
 use crate::model::{Approval, Check, Plan, Slug, TaskStatus, Ticket};
+use crate::ops::prose::{self, checkbox, code, markdown, plain};
 
 const CRITERIA: &str = "## Acceptance criteria";
 
@@ -49,10 +49,6 @@ impl Page {
 
 fn name(plan: &Plan) -> &str {
     plan.title.as_deref().filter(|title| *title != &*plan.slug).unwrap_or(&plan.intent)
-}
-
-fn checkbox(ticked: bool, text: &str) -> String {
-    format!("- [{}] {text}", if ticked { 'x' } else { ' ' })
 }
 
 /// The start of an issue's line in the epic's task list.

@@ -13,8 +13,7 @@ use crate::error::Result;
 use crate::forge::issues::{Change, Issue, IssueNumber, Tracker};
 use crate::model::text::list;
 use crate::model::{Plan, PlanId, Slug, TicketKind};
-use crate::ops::Workspace;
-use crate::ops::reviews::section;
+use crate::ops::{Workspace, section};
 
 pub(super) struct Run<'a> {
     pub ws: &'a Workspace,

@@ -7,7 +7,7 @@ use crate::forge::issues::IssueNumber;
 use crate::model::text::one_line;
 use crate::model::{Check, TaskStatus};
 use crate::ops::Workspace;
-use crate::ops::epics::prose::{plain, unkeyed};
+use crate::ops::prose::{checkbox, closes, plain, unkeyed};
 use crate::ops::survey::Stack;
 
 #[derive(Debug, Serialize)]
@@ -39,10 +39,8 @@ fn compose(
     issue: Option<IssueNumber>,
 ) -> Description {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
-    let checkbox =
-        |ticked: bool, text: String| format!("- [{}] {text}", if ticked { 'x' } else { ' ' });
     let mut blocks = vec![plain(&plan.intent)];
-    blocks.extend(issue.map(|issue| format!("Closes {issue}")));
+    blocks.extend(issue.map(closes));
     let mut section = |heading: String, lines: Vec<String>| {
         blocks.push(heading);
         blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
@@ -65,13 +63,15 @@ fn compose(
         let commit = phase.commit().map(|id| format!(" ({})", id.short())).unwrap_or_default();
         let tasks = phase
             .active_tasks()
-            .map(|(_, task)| checkbox(task.status == TaskStatus::Done, plain(&task.text)));
+            .map(|(_, task)| checkbox(task.status == TaskStatus::Done, &plain(&task.text)));
         section(format!("### {}{commit}", plain(&phase.name)), tasks.collect());
     }
     if !ticket.acceptance.is_empty() {
         let checks = ticket.acceptance.iter().map(|check| match check {
-            Check::Command { command, .. } => checkbox(passed.contains(&check), plain(command)),
-            Check::Manual { text } => checkbox(false, format!("For the reviewer: {}", plain(text))),
+            Check::Command { command, .. } => checkbox(passed.contains(&check), &plain(command)),
+            Check::Manual { text } => {
+                checkbox(false, &format!("For the reviewer: {}", plain(text)))
+            }
         });
         section("### Acceptance".into(), checks.collect());
     }

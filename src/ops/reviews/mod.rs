@@ -4,7 +4,6 @@ pub(super) mod description;
 mod land;
 mod publish;
 mod refresh;
-pub(super) mod section;
 mod upkeep;
 
 pub(crate) use land::LandOptions;

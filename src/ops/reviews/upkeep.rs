@@ -4,13 +4,12 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
-use super::{Publication, section};
+use super::Publication;
 use crate::error::Result;
 use crate::forge::{Forge, Kind, NewReview, Review, Update};
 use crate::model::{Branch, Invite, ReviewState, Sent, TicketStatus};
-use crate::ops::Workspace;
-use crate::ops::epics::prose::TITLE_LIMIT;
 use crate::ops::survey::Stack;
+use crate::ops::{Workspace, prose, section};
 
 /// What a ticket's review should be.
 pub(super) struct Wanted {
@@ -132,8 +131,7 @@ impl Workspace {
         let pushed = ticket.pushed.map(|span| span.tip.to_string()).unwrap_or_default();
         let digest =
             format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));
-        let title =
-            described.title.chars().take(TITLE_LIMIT).collect::<String>().trim_end().to_owned();
+        let title = prose::cut_title(&described.title);
         Ok(Wanted {
             head,
             base,

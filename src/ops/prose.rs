@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
+use crate::forge::issues::IssueNumber;
 use crate::formats::code_span;
 use crate::model::text::one_line;
 
@@ -14,7 +15,7 @@ use crate::model::text::one_line;
 const JOINER: char = '\u{2060}';
 
 /// Forges refuse a title of more than 255 characters, with any `Draft: `.
-pub(in crate::ops) const TITLE_LIMIT: usize = 240;
+const TITLE_LIMIT: usize = 240;
 
 /// `text` on one line, as markdown that shows it as it is.
 pub(crate) fn plain(text: &str) -> String {
@@ -33,7 +34,7 @@ pub(crate) fn plain(text: &str) -> String {
 }
 
 /// `text` with each keyword broken that would make a merge close or reopen an issue.
-pub(in crate::ops) fn unkeyed(text: &str) -> String {
+pub(super) fn unkeyed(text: &str) -> String {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r"(?ix) (clo|fi|resol|imple|reo) ( (s|x|v|ment|pen) [a-z]* :? \s+ (issues?\s+)?
                         \S* (\#|!|gh-|/(issues|pulls?|work_items)/) [0-9] )";
@@ -44,9 +45,20 @@ pub(in crate::ops) fn unkeyed(text: &str) -> String {
 
 /// `text` as an issue's title, where GitLab too finds mentions.
 pub(super) fn title(text: &str) -> String {
-    let title: String =
-        one_line(text).replace('@', "@\u{2060}").chars().take(TITLE_LIMIT).collect();
-    title.trim_end().to_owned()
+    cut_title(&one_line(text).replace('@', "@\u{2060}"))
+}
+
+pub(super) fn cut_title(title: &str) -> String {
+    title.chars().take(TITLE_LIMIT).collect::<String>().trim_end().to_owned()
+}
+
+/// The line by which a review names its ticket's issue.
+pub(super) fn closes(issue: IssueNumber) -> String {
+    format!("Closes {issue}")
+}
+
+pub(super) fn checkbox(ticked: bool, text: &str) -> String {
+    format!("- [{}] {text}", if ticked { 'x' } else { ' ' })
 }
 
 /// `text` in a code span.

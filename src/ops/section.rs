@@ -1,4 +1,4 @@
-//! The marked part of a review's description, which is ours. All around it is people's.
+//! The marked part of a review's or an issue's description, which is ours. All around it is people's.
 
 const BEGIN: &str =
     "<!-- stack:begin: this section is generated, and edits to it are overwritten -->";
@@ -6,7 +6,7 @@ const BEGIN_MARK: &str = "<!-- stack:begin";
 const END: &str = "<!-- stack:end -->";
 const CUT: &str = "\n_Cut to fit. `stack plan show` has the rest._\n";
 
-pub(in crate::ops) fn is_marked(body: &str) -> bool {
+pub(super) fn is_marked(body: &str) -> bool {
     body.contains(BEGIN_MARK)
 }
 
@@ -24,7 +24,7 @@ fn around(body: &str) -> (&str, String) {
 
 /// `body` with `text` as its section, cut at a line to fit `limit` characters. `None` if it has
 /// that already, or leaves no room.
-pub(in crate::ops) fn rewrite(body: &str, text: &str, limit: usize) -> Option<String> {
+pub(super) fn rewrite(body: &str, text: &str, limit: usize) -> Option<String> {
     let (before, after) = around(body);
     let size = |parts: &[&str]| parts.iter().map(|part| part.chars().count()).sum::<usize>();
     let room = limit.checked_sub(size(&[before, BEGIN, "\n\n\n", END, &after]))?;
