@@ -1,5 +1,7 @@
 //! Work on a published plan: starting a ticket by its issue, and closing the issue at its merge.
 
+use std::cell::LazyCell;
+
 use super::marker::{self, Key};
 use super::{Record, pages, require_issue};
 use crate::error::{Code, Error, Result};
@@ -115,13 +117,15 @@ impl Workspace {
             return Ok(());
         };
         let stack = self.survey(plan.id)?;
+        // Connecting starts git, and may start `gh` or `glab`.
+        let tracker = LazyCell::new(|| self.tracker());
         for id in merged(&stack).into_iter().map(|index| stack.plan.tickets[index].id) {
             let Some(&number) = record.tickets.get(&id).filter(|_| !record.closed.contains(&id))
             else {
                 continue;
             };
-            if let Err(error) = self.tracker().and_then(|tracker| close(&*tracker, &record, number))
-            {
+            let tracker = tracker.as_deref().map_err(Error::clone);
+            if let Err(error) = tracker.and_then(|tracker| close(tracker, &record, number)) {
                 self.warn(format!(
                     "issue {number} was not closed, and `stack sync` will try again: {error}; {}",
                     error.hint
