@@ -72,7 +72,7 @@ impl Pass<'_> {
         self.ws.renew_claim(held, Hold::Working, self.settings.lease)?;
         let mut handled = Handled::new(&thread.issue, Action::HandedOver);
         match proposal? {
-            Proposal::Agreed { plan, .. } => {
+            Proposal::Agreed { plan } => {
                 let text = notice::proposal(&fitted(*plan, &thread.issue)?, labels)?;
                 self.post(thread, Kind::Proposal, &text)?;
                 self.show(thread, Some(Label::PlanProposed))?;

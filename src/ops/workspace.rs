@@ -102,7 +102,7 @@ impl Workspace {
         self.aftermath.take()
     }
 
-    pub(super) fn warn(&self, warning: impl Into<String>) {
+    pub(crate) fn warn(&self, warning: impl Into<String>) {
         let (warning, warnings) = (warning.into(), &mut self.aftermath.borrow_mut().warnings);
         if !warnings.contains(&warning) {
             warnings.push(warning);

@@ -20,7 +20,7 @@ use schedule::Board;
 use crate::error::{Code, Error, Result};
 use crate::model::text::list;
 use crate::model::{Plan, PlanStatus};
-use crate::ops::{Aftermath, Mention, Selection, SubmitOptions, Submitted, Workspace};
+use crate::ops::{Mention, Selection, SubmitOptions, Submitted, Workspace};
 use crate::sys::{DeferredSignals, is_interrupted};
 
 /// How many tickets are worked on at once, unless `--jobs` or `stack.jobs` says otherwise.
@@ -167,11 +167,10 @@ fn submit(
         .into_iter()
         .partition(|&index| plan.downstack(index).into_iter().all(is_fit));
     unfit.retain(|&index| finished.contains(&plan.tickets[index].id));
-    let held = (!unfit.is_empty()).then(|| {
+    if !unfit.is_empty() {
         let slugs = list(unfit.iter().map(|&index| &plan.tickets[index].slug));
-        format!("finished, but not submitted until the stack beneath is: {slugs}")
-    });
-    ws.take_on(Aftermath { warnings: held.into_iter().collect(), hooks: Vec::new() });
+        ws.warn(format!("finished, but not submitted until the stack beneath is: {slugs}"));
+    }
     let ids: Vec<_> = fit.into_iter().map(|index| plan.tickets[index].id).collect();
     (!ids.is_empty()).then(|| ws.submit(&SubmitOptions::of(Selection::These(ids)))).transpose()
 }

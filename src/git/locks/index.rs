@@ -48,6 +48,11 @@ impl Repo {
     }
 }
 
+/// Whether the lock is a link to a marker, of this process or of another `stack`.
+pub(super) fn is_ours(lock: &Path) -> bool {
+    fs::read(lock).is_ok_and(|bytes| serde_json::from_slice::<Note>(&bytes).is_ok())
+}
+
 fn acquire(marker: &Path, lock: &Path) -> Result<()> {
     let (began, mut last_ours) = (Instant::now(), Instant::now());
     loop {
@@ -55,7 +60,7 @@ fn acquire(marker: &Path, lock: &Path) -> Result<()> {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
             other => return other.at(lock),
         }
-        if fs::read(lock).is_ok_and(|bytes| serde_json::from_slice::<Note>(&bytes).is_ok()) {
+        if is_ours(lock) {
             last_ours = Instant::now();
         }
         if began.elapsed() > PATIENCE[0] || last_ours.elapsed() > PATIENCE[1] {

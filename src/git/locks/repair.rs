@@ -66,9 +66,7 @@ impl Repo {
                 .extend(["refs", "reftable"].iter().flat_map(|name| locks_in(&git_dir.join(name))));
         }
         found.retain(|lock| {
-            let is_ours =
-                fs::read(lock).is_ok_and(|it| serde_json::from_slice::<Note>(&it).is_ok());
-            !is_ours
+            !index::is_ours(lock)
                 && !lock
                     .file_name()
                     .is_some_and(|name| name.as_encoded_bytes().starts_with(b"stack-"))

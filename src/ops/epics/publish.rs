@@ -88,12 +88,6 @@ impl Workspace {
         Ok(EpicPublished { epic, pulled, unlinked_reviews: self.unlinked_reviews(&stack)? })
     }
 
-    /// Pushes the plan, and returns the changes that it took in first.
-    pub(super) fn share_plan(&self) -> Result<Vec<Pulled>> {
-        let pulled = self.push_plan(false)?.or_clash()?.pulled;
-        Ok(pulled.into_iter().filter(|it| it.changed).collect())
-    }
-
     /// `merged` are the indices of the tickets whose issues are to be closed as done.
     pub(super) fn publish_plan(
         &self,

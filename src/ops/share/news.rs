@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Exchanged, PLANS};
+use super::{Exchanged, PLANS, Pulled};
 use crate::error::{Code, Error, Result};
 use crate::model::{Plan, TicketId, TicketStatus, Time};
 use crate::ops::Workspace;
@@ -47,8 +47,13 @@ impl Workspace {
         }
     }
 
+    /// Pushes the plan, and returns the changes that it took in first.
+    pub(in crate::ops) fn share_plan(&self) -> Result<Vec<Pulled>> {
+        Ok(self.push_plan(false)?.or_clash()?.pulled)
+    }
+
     pub(crate) fn push_if_shared(&self) -> Result<()> {
-        if self.uses_claims()? { self.push_plan(false)?.or_clash().map(drop) } else { Ok(()) }
+        if self.uses_claims()? { self.share_plan().map(drop) } else { Ok(()) }
     }
 
     /// Whether `plan push` has something to send. It asks no remote, and a doubt counts as no.
