@@ -46,15 +46,12 @@ pub(super) struct Client<'a> {
 
 impl<'a> Client<'a> {
     pub fn new(site: Site, token: Token, timeout: Duration, progress: &'a dyn Progress) -> Self {
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
             .timeout_global(Some(timeout))
             .user_agent(concat!("stack/", env!("CARGO_PKG_VERSION")))
-            .tls_config(tls.build());
+            .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
         if site::is_loopback(&site.root) {
             config = config.proxy(None);
         }
