@@ -27,6 +27,7 @@ mod plan_text;
 mod plans;
 mod random_use;
 mod recovery;
+mod released;
 mod restack;
 mod reviews;
 mod run;
