@@ -1,8 +1,12 @@
 # shellcheck shell=sh
 # What every scenario can call.
 
-# Dates are fixed, so the same work gives the same commit ids.
+# With fixed names and dates, the same work gives the same commit ids.
+export GIT_AUTHOR_NAME=Test GIT_AUTHOR_EMAIL=test@example.test
+export GIT_COMMITTER_NAME=Test GIT_COMMITTER_EMAIL=test@example.test
 export GIT_AUTHOR_DATE='1700000000 +0000' GIT_COMMITTER_DATE='1700000000 +0000'
+# Saves a process after each commit and fetch.
+export GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=maintenance.auto GIT_CONFIG_VALUE_0=false
 
 # reply CODE ARGS: keeps the JSON of a command that must end with this error code, or with `ok`.
 reply() {

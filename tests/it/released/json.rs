@@ -9,7 +9,7 @@ use super::scenario::Scenario;
 use crate::forges::REVIEWER;
 
 /// Fields whose text is a serialised name, so their values are recorded too.
-const NAME_FIELDS: [&str; 15] = [
+const NAME_FIELDS: [&str; 16] = [
     "action",
     "architect_verdict",
     "checks",
@@ -25,6 +25,7 @@ const NAME_FIELDS: [&str; 15] = [
     "severity",
     "state",
     "status",
+    "tool",
 ];
 
 const GROUPS: [&str; 7] = ["plan", "ticket", "phase", "task", "skills", "hooks", "forge"];
@@ -37,7 +38,9 @@ pub fn add_types(facts: &mut Facts, path: &str, object: &Value) {
 }
 
 fn add_type(facts: &mut Facts, path: &str, name: &str, value: &Value) {
-    let is_name = NAME_FIELDS.contains(&name) || (name == "reason" && path.ends_with(".stop"));
+    let is_name = NAME_FIELDS.contains(&name)
+        || (name == "reason" && path.ends_with(".stop"))
+        || (name == "name" && path == "doctor .checks[]");
     let kind = match value {
         Value::Null => "null",
         Value::Bool(_) => "bool",
@@ -120,7 +123,7 @@ fn plans() {
         ok plan render; ok plan render --stdout; ok plan export; ok plan export --format stack
         stack plan export | sed 's/Notes/Other notes/' >../p.md; ok plan import ../p.md --update
         ok plan abandon --yes; reply plan_closed start; ok plan reopen
-        printf '# Outline\n\n## A\n- [x] done\n\n## B\n- [ ] one [approval]\n  - [ ] two\n\n```\nopen\n' >../outline.md
+        printf '# Outline\n\n## A\n- [x] done\n\n## B\n- [ ] one [approval] `accept: true`\n  - [ ] two\n\n```\nopen\n' >../outline.md
         ok plan check ../outline.md; ok plan check ../outline.md --ready
         ok plan import ../outline.md --skip-done
         printf -- '---\nslug: bad\nintent: Bad\n---\n## Task 1: A\n```yaml\ndepends_on: [7]\n```\n' >../bad.md
@@ -148,7 +151,7 @@ fn branches() {
         ok start --worktree ../tree; git worktree remove ../tree
         ok down; ok down; ok up; ok top; ok bottom; ok switch 2
         git reset -q --hard @^; ok plan show; reply needs_doctor doctor
-        git branch -qD stack/p-t3; ok status; ok doctor --fix
+        git branch -qD stack/p-t3; ok status; ok next; ok doctor --fix
         git switch -qc mine main; echo m >m; git add m; git commit -qm mine
         ok adopt mine --intent Adopted; ok undo; ok history; ok redo"#,
     );
@@ -165,7 +168,7 @@ fn rewrites() {
         echo other >b; echo new >new; ok absorb -- b new; rm new
         ok ticket edit 4 --on 2; ok ticket abandon 4 --yes; ok ticket reopen 4
         git switch -q main; line 1 theirs; git commit -qam trunk; git push -q; stack -q switch 1
-        reply conflict restack --dry-run
+        ok next; reply conflict restack --dry-run
         echo edit >>a; reply conflict restack; ok status; ok next
         reply operation_in_progress sync; ok abort; git checkout -q a
         reply conflict restack; git add shared; reply conflict continue; ok status
@@ -212,7 +215,7 @@ fn teams() {
 }
 
 /// A plan as a drafter answers it.
-pub const DRAFT: &str = r#"printf -- '---\nslug: shop\nsource_prd: none\nintent: Sell\ntype: feature\n---\n# Shop\n## Acceptance criteria\n- It sells\n## Task 1: Cart\n```yaml\ndepends_on: []\nwrite_scope: [a]\n```\n- [ ] Add\n\n**Acceptance:**\n- `true` exits 0\n' >~/draft
+pub const DRAFT: &str = r#"printf -- '---\nslug: shop\nsource_prd: none\nintent: Sell\ntype: feature\n---\n# Shop\n## Acceptance criteria\n- It sells\n## Task 1: Cart\n```yaml\ndepends_on: []\nwrite_scope: [a]\n```\n- [ ] Add\n\n**Acceptance:**\n- `echo 1` prints `1`\n' >~/draft
 git config stack.drafter 'cat ~/draft'; git config stack.agent 'echo VERDICT: approve'
 "#;
 
@@ -252,7 +255,7 @@ fn forge() {
     );
     host.approve(1);
     host.set_check(2, "pending");
-    scenario.types("ok forge status; ok land --dry-run; ok sync; ok land 1");
+    scenario.types("ok forge status; ok next; ok land --dry-run; ok sync; ok land 1");
     host.set_check(2, "success");
     let issue = host.open_issue(REVIEWER, "A shop", "Please");
     host.set_label(REVIEWER, issue, "auto:plan", true);

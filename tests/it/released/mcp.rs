@@ -1,10 +1,11 @@
-//! The MCP server's tools and prompts, with their arguments.
+//! The MCP server's tools and prompts, with their arguments and replies.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 
+use super::json::add_types;
 use super::record::Facts;
 use super::scenario::Scenario;
 
@@ -95,4 +96,52 @@ fn every_tool_takes_its_arguments_and_requires_no_new_one() {
             assert!(was_required.has(at, name), "{at} now requires `{name}`");
         }
     }
+}
+
+#[test]
+fn replies_keep_their_fields() {
+    let mut scenario = Scenario::new();
+    scenario.sh("init; plan 1 1; stack -q ticket edit 1 --accept true
+                 stack -q start; line 1 ours; commit a
+                 git switch -q main; line 1 theirs; git commit -qam trunk; stack -q switch 1; echo b >b");
+    let calls = [
+        ("add_ticket", json!({ "name": "t3", "kind": "human", "depends_on": [] })),
+        ("add_phase", json!({ "ticket": "3", "name": "first", "tasks": ["one"] })),
+        ("add_task", json!({ "phase": "3/1", "text": "two", "require_approval": true })),
+        ("update_plan", json!({ "title": "Title", "closed_decisions": ["Decided"] })),
+        ("update_ticket", json!({ "ticket": "2", "write_scope": ["**"] })),
+        ("update_phase", json!({ "phase": "2/1", "detail": "Detail" })),
+        ("update_task", json!({ "task": "2/1/1", "optional": true })),
+        (
+            "add_ticket",
+            json!({ "name": "t4", "depends_on": [], "phases": [{ "name": "a" }, { "name": "b" }] }),
+        ),
+        ("move_phase", json!({ "phase": "4/2", "position": 1 })),
+        ("move_ticket", json!({ "ticket": "4", "position": 3 })),
+        ("start_ticket", json!({ "ticket": "2" })),
+        ("next", json!({})),
+        ("commit_phase", json!({})),
+        ("amend_phase", json!({ "message": "Reworded" })),
+        ("undo", json!({})),
+        ("switch_ticket", json!({ "ticket": "1" })),
+        ("verify_ticket", json!({})),
+        ("submit_ticket_for_review", json!({})),
+        ("restack", json!({})),
+        ("continue", json!({})),
+        ("abort", json!({})),
+        ("sync", json!({ "dry_run": true })),
+        ("get_plan", json!({})),
+        ("get_plan", json!({ "ticket": "9" })),
+        ("create_plan", json!({ "intent": "Other", "tickets": [{ "name": "only" }] })),
+        ("import_plan", json!({ "text": "# Third\n## One\n- [ ] task\n" })),
+        ("list_plans", json!({})),
+    ];
+    let requests = calls
+        .each_ref()
+        .map(|(tool, arguments)| ("tools/call", json!({ "name": tool, "arguments": arguments })));
+    for ((tool, _), result) in calls.iter().zip(ask(&scenario, &requests)) {
+        scenario.facts.add(tool, format!("isError={}", result["isError"]));
+        add_types(&mut scenario.facts, tool, &result["structuredContent"]);
+    }
+    scenario.facts.assert_keeps("mcp-replies.tsv");
 }

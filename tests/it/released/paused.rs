@@ -179,7 +179,10 @@ fn a_land() {
     };
 
     let (mut continued, host) = restore();
-    continued.step("continue", "git checkout -q --theirs shared; git add shared; ok continue");
+    continued.step(
+        "continue",
+        "reply conflict continue; git checkout -q --theirs shared; git add shared; ok continue",
+    );
     continued.facts.add("continue: forge", pull_requests(&host));
     // This is refused unless `continue` has recorded that the resolution is part of the landing.
     continued.sh("stack -q land 2 --method merge");

@@ -3,7 +3,7 @@
 use std::fs;
 
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::record;
 use super::scenario::Scenario;
@@ -17,17 +17,17 @@ const UNSTABLE_FIELDS: [&str; 9] =
 
 /// The fields of `plan show` that tie a plan to git.
 const GIT_FIELDS: &str = "slug status merged branch parent base_branch base_sha head_sha \
-                          needs_restack needs_push branch_missing unowned_commits";
+                          needs_restack needs_push branch_missing";
 
 const GIT_STATE: &str = r#"
-show() { printf '%s\t%s\n' "$1" "$(shift; "$@" | tr '\t\n' ' ;')"; }
-show branches git for-each-ref --format='%(refname:short) %(objectname)' refs/heads
-show remote git ls-remote --heads origin
-show HEAD git rev-parse HEAD --symbolic-full-name HEAD
-show changes git status --porcelain -uall
-show index git ls-files --stage --abbrev=12
-show files sh -c 'git ls-files -co --deduplicate | git hash-object --stdin-paths | cut -c1-12'
-touch ~/hooks.log; show hooks cat ~/hooks.log; : >~/hooks.log
+part() { printf '\036%s\037' "$1"; }
+part branches; git for-each-ref --format='%(refname:short) %(objectname)' refs/heads
+part remote; git ls-remote --heads origin
+part HEAD; git rev-parse HEAD --symbolic-full-name HEAD
+part changes; git status --porcelain -uall
+part index; git ls-files --stage --abbrev=12
+part files; git ls-files -co --deduplicate | git hash-object --stdin-paths | cut -c1-12
+part hooks; : >>~/hooks.log; cat ~/hooks.log; : >~/hooks.log
 "#;
 
 impl Scenario {
@@ -96,8 +96,9 @@ impl Scenario {
             self.facts.add(&subject, format!("exit={}", reply.exit));
             self.add_values(&subject, &reply.json);
         }
-        for line in self.sh(GIT_STATE).lines() {
-            let (name, value) = line.split_once('\t').unwrap();
+        for part in self.sh(GIT_STATE).split('\x1e').skip(1) {
+            let (name, value) = part.split_once('\x1f').unwrap();
+            let value = value.replace('\t', " ").replace('\n', ";");
             self.facts.add(&format!("{step}: git {name}"), format!("[{value}]"));
         }
         let tickets = shown["tickets"].as_array().unwrap();
@@ -111,6 +112,10 @@ impl Scenario {
             for field in GIT_FIELDS.split_whitespace() {
                 self.facts.add(&subject, format!("{field}={}", ticket[field]));
             }
+            let unowned = ticket["unowned_commits"].as_array().unwrap().iter();
+            let unowned =
+                unowned.map(|it| json!({ "commit": it["commit"], "subject": it["subject"] }));
+            self.facts.add(&subject, format!("unowned_commits={}", Value::from_iter(unowned)));
             for phase in ticket["phases"].as_array().unwrap() {
                 for field in ["commit", "folded", "missing_commit"] {
                     let fact = format!("{}.{field}={}", phase["position"], phase[field]);
