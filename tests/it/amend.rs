@@ -78,14 +78,16 @@ fn a_dry_run_changes_nothing() {
 
 /// Phases 1/1 and 2/1 write lines that touch, which a merge would call a conflict.
 fn interleaved() -> Repo {
-    let r = Repo::planned(&[1, 1, 1]);
-    r.stack("start");
-    r.commit("code", "a\nb\nc\n");
-    r.stack("start");
-    r.commit("code", "a\nb\nc\nd\ne\n");
-    r.stack("start");
-    r.commit("other", "x\n");
-    r
+    Repo::cached((), || {
+        let r = Repo::planned(&[1, 1, 1]);
+        r.stack("start");
+        r.commit("code", "a\nb\nc\n");
+        r.stack("start");
+        r.commit("code", "a\nb\nc\nd\ne\n");
+        r.stack("start");
+        r.commit("other", "x\n");
+        r
+    })
 }
 
 #[test]

@@ -5,9 +5,11 @@ use serde_json::json;
 use crate::harness::*;
 
 fn started() -> Repo {
-    let r = Repo::planned(&[2, 1]);
-    r.stack("start");
-    r
+    Repo::cached((), || {
+        let r = Repo::planned(&[2, 1]);
+        r.stack("start");
+        r
+    })
 }
 
 fn committed_files(r: &Repo) -> String {

@@ -2,9 +2,12 @@
 
 use std::process::Stdio;
 
+use crate::harness::sample::quick_or_full;
 use crate::harness::*;
 
-const WRITERS: usize = 32;
+fn writers() -> usize {
+    quick_or_full(8, 32)
+}
 
 /// Runs the script once for each `$n`, all at the same time. Each must succeed with no warning.
 fn all_at_once(r: &Repo, script: &str) -> String {
@@ -15,9 +18,10 @@ fn all_at_once(r: &Repo, script: &str) -> String {
         command.stdin(gate.try_clone().unwrap()).stdout(Stdio::null()).stderr(Stdio::piped());
         command.spawn().unwrap()
     };
-    let writers: Vec<_> = (1..=WRITERS).map(start).collect();
+    let children: Vec<_> = (1..=writers()).map(start).collect();
     drop(opener);
-    let ends: Vec<_> = writers.into_iter().map(|child| child.wait_with_output().unwrap()).collect();
+    let ends: Vec<_> =
+        children.into_iter().map(|child| child.wait_with_output().unwrap()).collect();
     let said: String = ends.iter().map(|end| String::from_utf8_lossy(&end.stderr)).collect();
     assert!(ends.iter().all(|end| end.status.success()), "{said}");
     said
@@ -25,8 +29,8 @@ fn all_at_once(r: &Repo, script: &str) -> String {
 
 #[test]
 fn writers_in_worktrees_of_their_own_lose_no_update() {
-    let r = Repo::planned(&[1; WRITERS]);
-    r.sh(&format!("for n in $(seq {WRITERS}); do stack ticket edit $n --on trunk; done"));
+    let r = Repo::planned(&vec![1; writers()]);
+    r.sh(&format!("for n in $(seq {}); do stack ticket edit $n --on trunk; done", writers()));
     r.log_events();
     let said = all_at_once(
         &r,
@@ -36,7 +40,7 @@ fn writers_in_worktrees_of_their_own_lose_no_update() {
     assert_eq!(said, "");
     r.assert_stacked();
     let tickets = r.show()["tickets"].take();
-    assert_eq!(tickets[0]["phases"].as_array().unwrap().len(), 1 + WRITERS);
+    assert_eq!(tickets[0]["phases"].as_array().unwrap().len(), 1 + writers());
     for (ticket, n) in tickets.as_array().unwrap().iter().zip(1..) {
         let commit = ticket["phases"][0]["commit"].as_str().unwrap();
         assert_eq!(
@@ -44,7 +48,7 @@ fn writers_in_worktrees_of_their_own_lose_no_update() {
             n.to_string()
         );
     }
-    assert_eq!(r.events().split(' ').count(), 2 * WRITERS);
+    assert_eq!(r.events().split(' ').count(), 2 * writers());
     assert_eq!(r.json("doctor")["findings"], serde_json::json!([]));
 }
 
@@ -57,5 +61,5 @@ fn writers_may_race_to_create_the_database() {
         each(&r.json("plan list")["plans"], "slug").split(' ').map(String::from).collect();
     slugs.sort();
     slugs.dedup();
-    assert_eq!(slugs.len(), WRITERS);
+    assert_eq!(slugs.len(), writers());
 }

@@ -4,9 +4,11 @@ use crate::harness::*;
 
 /// Five tickets, of which the third clashes with trunk.
 fn clashing() -> Repo {
-    let r = Repo::stacked(&[1, 1, 1, 1, 1]);
-    r.on_trunk("echo trunk >f3.1");
-    r
+    Repo::cached((), || {
+        let r = Repo::stacked(&[1, 1, 1, 1, 1]);
+        r.on_trunk("echo trunk >f3.1");
+        r
+    })
 }
 
 fn heads(r: &Repo) -> String {

@@ -22,6 +22,7 @@ if [ -e ~/"$STACK_ROLE.$n" ]; then . ~/"$STACK_ROLE.$n"; else . ~/"$STACK_ROLE";
 fn panel(scripts: &[(&str, &str)]) -> Repo {
     let r = Repo::new();
     r.write("../agent", AGENT);
+    r.write("../calls", "");
     r.write("../plan", PLAN);
     r.write("../drafter", "cat ~/plan");
     for role in ["architect", "critic"] {
@@ -43,7 +44,7 @@ fn calls(r: &Repo) -> String {
 }
 
 fn prompt(r: &Repo, call: &str) -> String {
-    std::fs::read_to_string(r.root.join(format!("../prompt.{call}"))).unwrap()
+    r.read(&format!("../prompt.{call}"))
 }
 
 fn reviews(r: &Repo, slug: &str) -> Value {

@@ -1,6 +1,7 @@
 //! `plan publish`, and work on a published plan, on each forge.
 
 use crate::forges::{Fault, Host, REVIEWER, STRANGER, SeenIssue, WORKFLOW, Which};
+use crate::harness::sample::quick_or_full;
 use crate::harness::*;
 use crate::reviews::on_every_forge;
 
@@ -44,11 +45,11 @@ Verify: Sell things [auto:needs-human] after Cart, Pay, Legal";
 fn prepare(r: &Repo) {
     r.write("../plan.md", PLAN);
     r.write("spec.md", "# Spec\n## Acceptance criteria\n- A guest can pay\n## Risks\nFraud\n");
-    r.sh("git add . && git commit -qm spec && git push -q && stack plan import ../plan.md");
+    r.sh("git add .; git commit -qm spec; git push -q; stack plan import ../plan.md");
 }
 
 fn fakes() -> impl Iterator<Item = (Host, Repo)> {
-    [Which::Github, Which::Gitlab].into_iter().filter_map(Host::start).inspect(|(_, r)| prepare(r))
+    [Which::Github, Which::Gitlab].into_iter().map(Host::start).inspect(|(_, r)| prepare(r))
 }
 
 /// A line for each issue: its title, labels, state and blockers.
@@ -80,12 +81,18 @@ pub fn is_killed(r: &Repo, point: &str, line: &str) -> bool {
     ran.code != 0
 }
 
-/// Kills each run after its first write, until one has none left to make. Returns how many it made.
-fn publish_by_single_writes(r: &Repo, after_each: impl Fn()) -> usize {
-    let killed = (0..60).take_while(|_| is_killed(r, "forge-write:1", "plan publish"));
-    let writes = killed.inspect(|_| after_each()).count();
-    assert!(writes < 60, "publishing never ends");
-    writes
+/// How many writes a run of `publish` makes before it is killed.
+fn writes_per_run() -> usize {
+    quick_or_full(5, 1)
+}
+
+/// Kills `publish` again and again, until a run reaches its end. Returns the number of kills.
+fn publish_with_kills(r: &Repo, after_each: impl Fn()) -> usize {
+    let point = format!("forge-write:{}", writes_per_run());
+    let killed = (0..60).take_while(|_| is_killed(r, &point, "plan publish"));
+    let kills = killed.inspect(|_| after_each()).count();
+    assert!(kills < 60, "publishing never ends");
+    kills
 }
 
 on_every_forge!(
@@ -102,12 +109,12 @@ fn a_plan_and_its_changes_are_published_though_killed_after_every_write(host: &H
         ["opened"; 4].join(" ")
     );
     assert_eq!(shape(host), "");
-    let writes = publish_by_single_writes(r, || {
+    let kills = publish_with_kills(r, || {
         let issues = host.issues();
         let links: usize = issues.iter().map(|issue| issue.blockers.len()).sum();
         assert!(links == 5 || issues.iter().all(|issue| issue.labels.is_empty()), "labelled early");
     });
-    assert!(writes >= 19, "{writes}");
+    assert!(kills >= 19 / writes_per_run(), "{kills}");
     assert_eq!(shape(host), PUBLISHED);
     let [epic, cart, pay, legal, verify] = &host.issues()[..] else { unreachable!() };
     let numbers = [cart, pay, legal, verify].map(|issue| issue.number);
@@ -131,7 +138,7 @@ fn a_plan_and_its_changes_are_published_though_killed_after_every_write(host: &H
         "updated updated closed opened",
     );
     assert_eq!(shape(host), PUBLISHED);
-    publish_by_single_writes(r, || ());
+    publish_with_kills(r, || ());
     assert_eq!(
         shape(host),
         "Sell things [auto:epic]
@@ -147,7 +154,7 @@ Ship [auto:eligible] after Basket"
 
     r.stack("ticket restore legal");
     assert_eq!(r.json("plan publish --dry-run")["issues"][2]["result"], "reopened");
-    publish_by_single_writes(r, || ());
+    publish_with_kills(r, || ());
     has(&shape(host), "Legal [auto:needs-human] after Basket\n");
 }
 
@@ -296,7 +303,7 @@ fn a_strangers_copy_of_a_marker_does_not_count() {
 fn a_token_with_no_standing_knows_its_own_issues() {
     for ((host, r), who) in fakes().zip([WORKFLOW, STRANGER]).chain(fakes().zip([STRANGER])) {
         host.call_as(who);
-        publish_by_single_writes(&r, || ());
+        publish_with_kills(&r, || ());
         assert_eq!(shape(&host), PUBLISHED);
     }
 }

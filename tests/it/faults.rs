@@ -6,21 +6,28 @@ mod trial;
 
 use trial::{Scene, Trap};
 
+use crate::harness::sample::quick_or_full;
+use crate::harness::tools::require_git;
 use crate::harness::*;
 
 /// Two tickets with commits and one not started, beside an edit and an untracked file.
 ///
 /// The second ticket turns a file into a folder, adds a link, and edits the top of `shared`.
 fn stack() -> Repo {
-    let r = Repo::new();
-    // With fixed dates, a command that is run again makes the same commits.
-    r.write("../env", "GIT_AUTHOR_DATE=1700000000 +0000\nGIT_COMMITTER_DATE=1700000000 +0000\n");
-    r.sh("for f in notes gone kind; do echo $f >$f; done; git add .; git commit -qm more; git push -q");
-    r.import(&[1, 2, 1]);
-    r.sh("stack start; echo 1.1 >f1.1; stack commit-phase; stack start --force
+    Repo::cached((), || {
+        let r = Repo::new();
+        // With fixed dates, a command that is run again makes the same commits.
+        r.write(
+            "../env",
+            "GIT_AUTHOR_DATE=1700000000 +0000\nGIT_COMMITTER_DATE=1700000000 +0000\n",
+        );
+        r.sh("for f in notes gone kind; do echo $f >$f; done; git add .; git commit -qm more; git push -q");
+        r.import(&[1, 2, 1]);
+        r.sh("stack start; echo 1.1 >f1.1; stack commit-phase; stack start --force
           rm kind; mkdir kind; echo 2.1 >kind/f2.1; ln -s shared link; sed -i 1s/1/ours/ shared
           stack commit-phase; echo edit >>notes; echo untracked >mine");
-    r
+        r
+    })
 }
 
 /// Trunk edits this line of `shared`, and adds and deletes files.
@@ -32,9 +39,11 @@ fn move_trunk(r: &Repo, line: u32) {
 }
 
 fn behind() -> Repo {
-    let r = stack();
-    move_trunk(&r, 10);
-    r
+    Repo::cached((), || {
+        let r = stack();
+        move_trunk(&r, 10);
+        r
+    })
 }
 
 /// A restack will conflict, while edits both staged and not are set aside.
@@ -67,14 +76,16 @@ fn after(r: Repo, script: &str) -> Repo {
 const RESOLVE: &str = "seq 10 | sed 1s/1/both/ >shared; git add shared";
 
 macro_rules! scenes {
-    ($($name:ident: $scene:expr,)*) => {
+    ($($(#[$attribute:meta])* $name:ident: $scene:expr,)*) => {
         const RANDOM_KILLS: usize = 500_usize.div_ceil([$(stringify!($name)),*].len());
         $(#[test]
+        $(#[$attribute])*
         fn $name() {
             let scene: Scene = $scene;
-            scene.kill_at_each_point();
+            let seed = stringify!($name).bytes().map(u64::from).sum();
+            scene.kill_at_fault_points(seed);
             scene.kill_inside_git();
-            scene.kill_at_random(stringify!($name), RANDOM_KILLS);
+            scene.kill_at_random(seed, quick_or_full(1, RANDOM_KILLS));
         })*
     };
 }
@@ -102,11 +113,11 @@ scenes! {
     },
     abort: Scene::new(paused(), "abort").with(Trap::Checkout),
     sync: Scene::new(merged(), "sync").with(Trap::Checkout).with(Trap::Refs),
+    #[ignore = "needs git 2.46"]
     sync_with_a_reftable: {
-        let r = merged();
-        if r.try_sh("rm -r .git/logs; git refs migrate --ref-format=reftable").code != 0 {
-            eprintln!("this git cannot make a reftable, so the refs stay files");
-        }
+        require_git(46);
+        let r = after(merged(), "rm -r .git/logs; git refs migrate --ref-format=reftable");
+        assert!(r.exists(".git/reftable/tables.list"));
         Scene::new(r, "sync").with(Trap::Refs)
     },
     submit: Scene::new(stack(), "submit --all --draft").with(Trap::Refs),

@@ -1,5 +1,9 @@
 //! A repository with a bare remote, cut off from the machine's own git settings.
 
+pub mod sample;
+mod templates;
+pub mod tools;
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -12,6 +16,20 @@ pub const BIN: &str = env!("CARGO_BIN_EXE_stack");
 
 /// Ten lines, so that edits at its two ends merge.
 pub const SHARED: &str = "1\n2\n3\n4\n5\n6\n7\n8\n9\n10\n";
+
+/// Automatic maintenance is off, because it costs a process after every commit, fetch and push.
+const GIT_CONFIG: &str = "\
+[user]
+name = Test
+email = test@example.test
+useConfigOnly = true
+[init]
+defaultBranch = main
+[maintenance]
+auto = false
+[receive]
+autoGc = false
+";
 
 /// A folder to run commands in. Clones and worktrees of one test share its home.
 pub struct Repo {
@@ -37,9 +55,10 @@ pub fn lacks(text: &str, part: &str) {
 
 /// One field of each element of a JSON list, with spaces between.
 pub fn each(list: &Value, field: &str) -> String {
-    let texts = list.as_array().unwrap().iter().map(|item| match &item[field] {
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
+    let texts = list.as_array().unwrap().iter().map(|item| match item.get(field) {
+        Some(Value::String(text)) => text.clone(),
+        Some(other) => other.to_string(),
+        None => panic!("no {field} in {item}"),
     });
     texts.collect::<Vec<_>>().join(" ")
 }
@@ -50,25 +69,32 @@ impl Repo {
         let home = Rc::new(tempfile::tempdir().unwrap());
         let root = home.path().canonicalize().unwrap().join("work");
         fs::create_dir(&root).unwrap();
-        let config = "[user]\nname = Test\nemail = test@example.test\nuseConfigOnly = true\n[init]\ndefaultBranch = main\n";
-        fs::write(home.path().join(".gitconfig"), config).unwrap();
+        fs::write(home.path().join(".gitconfig"), GIT_CONFIG).unwrap();
         Self { home, root }
+    }
+
+    fn home(&self) -> PathBuf {
+        self.home.path().canonicalize().unwrap()
     }
 
     /// One commit on `main`, pushed to `origin`.
     pub fn new() -> Self {
-        let repo = Self::folder();
-        repo.write("shared", SHARED);
-        repo.sh("git init -q --template= . && git init -q --template= --bare ../origin.git
-                 git add . && git commit -qm root && git remote add origin ../origin.git && git push -qu origin main");
-        repo
+        Self::cached((), || {
+            let repo = Self::folder();
+            repo.write("shared", SHARED);
+            repo.sh("git init -q --template= .; git init -q --template= --bare ../origin.git
+                     git add .; git commit -qm root; git remote add origin ../origin.git; git push -qu origin main");
+            repo
+        })
     }
 
     /// Plan `p` with tickets `t1`, `t2`, …, which have this many phases each, with a task apiece.
     pub fn planned(phases: &[usize]) -> Self {
-        let repo = Self::new();
-        repo.import(phases);
-        repo
+        Self::cached(phases, || {
+            let repo = Self::new();
+            repo.import(phases);
+            repo
+        })
     }
 
     pub fn import(&self, phases: &[usize]) {
@@ -83,9 +109,11 @@ impl Repo {
 
     /// The same, all committed. Phase `t/p` adds the file `f<t>.<p>`, and the top is checked out.
     pub fn stacked(phases: &[usize]) -> Self {
-        let repo = Self::planned(phases);
-        repo.build(phases);
-        repo
+        Self::cached(phases, || {
+            let repo = Self::planned(phases);
+            repo.build(phases);
+            repo
+        })
     }
 
     pub fn build(&self, phases: &[usize]) {
@@ -151,7 +179,7 @@ impl Repo {
     }
 
     pub fn try_sh(&self, script: &str) -> Ran {
-        let mut command = self.command("sh");
+        let mut command = self.command("/bin/sh");
         command.args(["-ec", script]);
         Self::execute(command)
     }
@@ -243,9 +271,13 @@ impl Repo {
         fs::write(path, content).unwrap();
     }
 
-    /// A file's content, or nothing if it is not there.
+    /// Reads a file that must exist.
+    #[track_caller]
     pub fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.root.join(path)).unwrap_or_default()
+        match fs::read_to_string(self.root.join(path)) {
+            Ok(text) => text,
+            Err(cause) => panic!("cannot read {path}: {cause}"),
+        }
     }
 
     pub fn exists(&self, path: &str) -> bool {
@@ -255,7 +287,7 @@ impl Repo {
     /// Writes an executable shell script.
     pub fn script(&self, path: &str, body: &str) {
         // By a child: a file that another test's fork holds open for writing cannot be run.
-        let mut command = self.command("sh");
+        let mut command = self.command("/bin/sh");
         command.args([
             "-ec",
             "mkdir -p \"${1%/*}\"; printf '#!/bin/sh\\n%s\\n' \"$2\" >\"$1\"",
@@ -274,6 +306,7 @@ impl Repo {
     /// Installs the logging hook. [`Self::events`] reads what it wrote.
     pub fn log_events(&self) {
         self.stack("hooks install log");
+        self.write(".git/stack/events.log", "");
     }
 
     /// The events since the last call, each as `event:ticket`.

@@ -2,6 +2,7 @@
 
 use crate::epics::{is_killed, shape};
 use crate::forges::{Fault, Host, READER, REVIEWER, STRANGER, Which, wait_for};
+use crate::harness::sample::quick_or_full;
 use crate::harness::*;
 use crate::reviews::on_every_forge;
 
@@ -55,7 +56,7 @@ fn ask(host: &Host, title: &str) -> u64 {
 }
 
 fn fakes() -> impl Iterator<Item = (Host, Repo, u64)> {
-    [Which::Github, Which::Gitlab].into_iter().filter_map(Host::start).map(|(host, r)| {
+    [Which::Github, Which::Gitlab].into_iter().map(Host::start).map(|(host, r)| {
         let n = prepare(&host, &r);
         (host, r, n)
     })
@@ -145,9 +146,11 @@ fn an_issue_becomes_an_epic_by_passes_in_fresh_clones(host: &Host, r: &Repo) {
 
 fn a_pass_can_be_killed_after_any_write(host: &Host, r: &Repo) {
     let n = prepare(host, r);
+    let writes_per_run = quick_or_full(2, 1);
+    let point = format!("forge-write:{writes_per_run}");
     let settle = |labels: &str, comments: usize, held: usize| {
-        let killed = (0..60).take_while(|_| is_killed(r, "forge-write:1", "plan intake")).count();
-        assert!((2..60).contains(&killed), "{killed}");
+        let killed = (0..60).take_while(|_| is_killed(r, &point, "plan intake")).count();
+        assert!((2 / writes_per_run..60).contains(&killed), "{killed}");
         has(&shape(host), labels);
         assert_eq!((host.issue("Please").comments.len(), claims(r)), (comments, held));
     };

@@ -13,10 +13,12 @@ fn rebase_i(script: &str, onto: &str) -> String {
 /// With and without the trailer, a phase must be found again.
 fn both_ways(phases: &[usize]) -> [Repo; 2] {
     ["true", "false"].map(|trailer| {
-        let r = Repo::planned(phases);
-        r.sh(&format!("git config stack.trailer {trailer}"));
-        r.build(phases);
-        r
+        Repo::cached((phases, trailer), || {
+            let r = Repo::planned(phases);
+            r.sh(&format!("git config stack.trailer {trailer}"));
+            r.build(phases);
+            r
+        })
     })
 }
 

@@ -1,6 +1,7 @@
 //! Random sequences of commands and plain git, with what must hold checked after every step.
 //!
-//! `STACK_MODEL_SEEDS=100..400` runs other seeds. A failure prints the steps that led to it.
+//! `STACK_MODEL_SEEDS=100..400` runs other seeds, at least four.
+//! A failure prints its seed and the steps that led to it.
 
 mod state;
 mod steps;
@@ -12,8 +13,8 @@ use state::State;
 use steps::{Dice, Step};
 
 use crate::harness::Repo;
+use crate::harness::sample::quick_or_full;
 
-const SEEDS: std::ops::Range<u64> = 0..4;
 const STEPS: usize = 40;
 
 struct Trial {
@@ -138,19 +139,38 @@ fn assert_same(before: &str, after: &str, culprit: &str) {
     assert!(before == after, "{culprit} changed {:#?}", changed.take(8).collect::<Vec<_>>());
 }
 
-#[test]
-fn nothing_is_lost_whatever_is_done() {
-    let seeds = std::env::var("STACK_MODEL_SEEDS").map_or(SEEDS, |range| {
-        let (first, end) = range.split_once("..").expect("STACK_MODEL_SEEDS is like 100..400");
-        first.parse().unwrap()..end.parse().unwrap()
-    });
-    let fails = |&seed: &u64| {
-        let run = || {
-            let mut trial = Trial::new(seed);
-            (0..STEPS).for_each(|_| trial.step());
-            eprintln!("seed {seed} passed");
-        };
-        std::panic::catch_unwind(run).is_err()
+/// Runs every fourth seed, from the one at `offset`. By default there are four, one for each test.
+fn run_seeds(offset: usize) {
+    let (seeds, steps) = match std::env::var("STACK_MODEL_SEEDS") {
+        Ok(range) => {
+            let (first, end) = range.split_once("..").expect("STACK_MODEL_SEEDS is like 100..400");
+            (first.parse().unwrap()..end.parse().unwrap(), STEPS)
+        }
+        Err(_) => (0..4, quick_or_full(10, STEPS)),
     };
-    assert_eq!(seeds.filter(fails).collect::<Vec<_>>(), [0; 0], "these seeds failed");
+    assert!(seeds.end >= seeds.start + 4, "STACK_MODEL_SEEDS must hold a seed for each test");
+    for seed in seeds.skip(offset).step_by(4) {
+        let mut trial = Trial::new(seed);
+        (0..steps).for_each(|_| trial.step());
+    }
+}
+
+#[test]
+fn nothing_is_lost_with_seed_0() {
+    run_seeds(0);
+}
+
+#[test]
+fn nothing_is_lost_with_seed_1() {
+    run_seeds(1);
+}
+
+#[test]
+fn nothing_is_lost_with_seed_2() {
+    run_seeds(2);
+}
+
+#[test]
+fn nothing_is_lost_with_seed_3() {
+    run_seeds(3);
 }

@@ -10,7 +10,7 @@ use crate::harness::*;
 fn killed_restack() -> Repo {
     let r = Repo::stacked(&[1, 1]);
     r.on_trunk("echo t >t");
-    r.sh("! STACK_KILL_AT=ref_moved:2 stack restack");
+    has(&r.try_sh("STACK_KILL_AT=ref_moved:2 stack restack").err, "killed at");
     assert!(!r.exists("t"));
     r
 }

@@ -12,9 +12,8 @@ macro_rules! on_every_forge {
             use crate::forges::{Host, Which};
 
             fn on(which: Which) {
-                if let Some((host, r)) = Host::start(which) {
-                    super::$scenario(&host, &r);
-                }
+                let (host, r) = Host::start(which);
+                super::$scenario(&host, &r);
             }
 
             #[test]
@@ -28,6 +27,7 @@ macro_rules! on_every_forge {
             }
 
             #[test]
+            #[ignore = "needs gitea"]
             fn gitea() {
                 on(Which::Gitea);
             }
@@ -57,7 +57,7 @@ pub fn shape(host: &Host) -> String {
 pub fn fakes(tickets: usize) -> impl Iterator<Item = (Host, Repo)> {
     [Which::Github, Which::Gitlab]
         .into_iter()
-        .filter_map(Host::start)
+        .map(Host::start)
         .inspect(move |(_, r)| prepare(r, tickets))
 }
 
@@ -205,7 +205,7 @@ fn lasting_faults_are_told_and_leave_the_push_done() {
 
 #[test]
 fn a_token_does_not_follow_a_redirect_to_another_host() {
-    let (elsewhere, its_repo) = Host::start(Which::Github).unwrap();
+    let (elsewhere, its_repo) = Host::start(Which::Github);
     let address = its_repo.sh("git config stack.forgeUrl");
     for (host, r) in fakes(1) {
         r.stack("submit");
@@ -277,7 +277,7 @@ fn a_hook_of_the_users_can_record_its_review() {
 
 #[test]
 fn a_global_forge_setting_sends_no_token_to_whatever_host_a_clone_has() {
-    let (host, r) = Host::start(Which::Github).unwrap();
+    let (host, r) = Host::start(Which::Github);
     prepare(&r, 1);
     r.stack("submit");
     r.script("../bin/gh", "exit 1");

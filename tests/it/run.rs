@@ -17,12 +17,16 @@ await() { n=0; until test -e "$HOME/$1"; do n=$((n + 1)); test $n -lt 1200; slee
 
 /// An accepted plan. Each ticket has a folder as its scope, and waits for the tickets named.
 fn graph(tickets: &[(usize, &str)]) -> Repo {
-    let r = Repo::planned(&tickets.iter().map(|(phases, _)| *phases).collect::<Vec<_>>());
-    for ((_, after), t) in tickets.iter().zip(1..) {
-        let after: String = after.split(' ').map(|other| format!(" --after '{other}'")).collect();
-        r.stack(&format!("ticket edit {t} --scope t{t}/{after}"));
-    }
-    r.sh("stack plan accept; git config stack.worker '~/worker'");
+    let r = Repo::cached(tickets, || {
+        let r = Repo::planned(&tickets.iter().map(|(phases, _)| *phases).collect::<Vec<_>>());
+        for ((_, after), t) in tickets.iter().zip(1..) {
+            let after: String =
+                after.split(' ').map(|other| format!(" --after '{other}'")).collect();
+            r.stack(&format!("ticket edit {t} --scope t{t}/{after}"));
+        }
+        r.sh("stack plan accept; git config stack.worker '~/worker'");
+        r
+    });
     worker(&r, "work");
     r
 }

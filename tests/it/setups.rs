@@ -5,6 +5,5 @@ mod content;
 mod formats;
 mod layouts;
 mod servers;
-pub mod tools;
 mod transports;
 mod whole_loop;

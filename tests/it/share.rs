@@ -4,6 +4,7 @@ mod claims;
 mod merges;
 mod untrusted;
 
+use crate::harness::tools::require_git;
 use crate::harness::{Repo, has, lacks};
 
 /// A new clone of the same remote.
@@ -22,10 +23,12 @@ fn shared(a: Repo) -> (Repo, Repo) {
 
 /// The same, with the first `built` tickets committed and submitted.
 fn under_way(phases: &[usize], built: usize) -> (Repo, Repo) {
-    let a = Repo::planned(phases);
-    a.build(&phases[..built]);
-    a.stack("submit --all");
-    shared(a)
+    shared(Repo::cached((phases, built), || {
+        let a = Repo::planned(phases);
+        a.build(&phases[..built]);
+        a.stack("submit --all");
+        a
+    }))
 }
 
 fn remote_refs(repo: &Repo) -> String {
@@ -283,17 +286,19 @@ fn a_push_that_is_killed_before_it_is_recorded_can_be_run_again() {
 }
 
 #[test]
+#[ignore = "needs git 2.45"]
 fn sha256_and_reftable_make_no_difference() {
+    require_git(45);
     let a = Repo::folder();
-    // A git that has no reftable ignores the setting.
     a.write("../env", "GIT_DEFAULT_HASH=sha256\nGIT_DEFAULT_REF_FORMAT=reftable\n");
-    a.sh("git init -q --template= . && git init -q --template= --bare ../origin.git
+    a.sh("git init -q --template= .; git init -q --template= --bare ../origin.git
           git commit -q --allow-empty -m root; git remote add origin ../origin.git; git push -qu origin main");
     a.import(&[1, 1]);
     a.build(&[1]);
     a.stack("submit");
     let (a, b) = shared(a);
     assert_eq!(b.rev("stack/p-t1").len(), 64);
+    assert!(a.exists(".git/reftable") && b.exists(".git/reftable"));
     b.stack("start");
     a.refuses("start", "claimed");
     b.sh("echo b >b; stack commit-phase; stack submit; stack plan push");

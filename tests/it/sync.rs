@@ -4,16 +4,18 @@ use crate::harness::*;
 
 /// Three submitted tickets. The first one's second commit edits its first.
 pub fn submitted() -> Repo {
-    let r = Repo::planned(&[2, 1, 1]);
-    r.stack("start");
-    r.commit("code", "first\n");
-    r.commit("code", "second\n");
-    for file in ["f2.1", "f3.1"] {
+    Repo::cached((), || {
+        let r = Repo::planned(&[2, 1, 1]);
         r.stack("start");
-        r.commit(file, "x\n");
-    }
-    r.stack("submit");
-    r
+        r.commit("code", "first\n");
+        r.commit("code", "second\n");
+        for file in ["f2.1", "f3.1"] {
+            r.stack("start");
+            r.commit(file, "x\n");
+        }
+        r.stack("submit");
+        r
+    })
 }
 
 /// With a message of its own, so that no trailer gives it away.

@@ -157,13 +157,15 @@ fn an_update_branch_merge_from_the_forge() {
 
 /// Two submitted tickets, of which the first edits both ends of `shared`.
 fn editing_shared() -> Repo {
-    let r = Repo::planned(&[1, 1]);
-    r.stack("start");
-    r.commit("shared", &SHARED.replace("10", "ten").replacen('1', "one", 1));
-    r.stack("start");
-    r.commit("f2.1", "x\n");
-    r.stack("submit");
-    r
+    Repo::cached((), || {
+        let r = Repo::planned(&[1, 1]);
+        r.stack("start");
+        r.commit("shared", &SHARED.replace("10", "ten").replacen('1', "one", 1));
+        r.stack("start");
+        r.commit("f2.1", "x\n");
+        r.stack("submit");
+        r
+    })
 }
 
 fn amend_by_hand(edit: &str) -> String {

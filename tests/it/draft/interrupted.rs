@@ -3,6 +3,7 @@
 use std::process::{Child, Stdio};
 
 use super::*;
+use crate::harness::sample::quick_or_full;
 
 /// Starts a draft whose critic answers only once the file `go` exists.
 fn held_at_the_critic() -> (Repo, Child) {
@@ -42,11 +43,14 @@ fn a_kill_in_any_state_costs_only_that_turn() {
 #[test]
 fn a_kill_between_any_two_writes_repeats_no_turn_and_imports_once() {
     let mut points = String::new();
-    for nth in 1.. {
+    let names = ["draft-added", "draft-saved", "draft-imported"];
+    let first_of_each_name = names.map(|name| format!("{name}:1")).to_vec();
+    let every_point = (1..1000).map(|nth| nth.to_string()).collect();
+    for point in quick_or_full(first_of_each_name, every_point) {
         let r = panel(&[]);
         r.write("state.json", "{}");
         let line = "plan draft x --brief-state state.json";
-        let ran = r.try_sh(&format!("STACK_KILL_AT={nth} exec stack {line}"));
+        let ran = r.try_sh(&format!("STACK_KILL_AT={point} exec stack {line}"));
         if ran.code == 0 {
             break;
         }
@@ -58,7 +62,7 @@ fn a_kill_between_any_two_writes_repeats_no_turn_and_imports_once() {
         assert_eq!(reviews(&r, "x")["iterations"][0]["critic_verdict"], "approve");
         assert_eq!(status(&r)["state"], "complete");
     }
-    ["draft-added", "draft-saved", "draft-imported"].iter().for_each(|name| has(&points, name));
+    names.iter().for_each(|name| has(&points, name));
 }
 
 #[test]

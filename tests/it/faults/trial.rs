@@ -15,6 +15,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use regex::Regex;
 
+use crate::harness::sample::fault_points;
 use crate::harness::*;
 
 /// The folders of a test's home that commands change.
@@ -109,8 +110,8 @@ impl Scene {
         Self { line: "status", saved: save(&self.r), before: self.after.clone(), ..self }
     }
 
-    pub fn kill_at_each_point(&self) {
-        for nth in 1.. {
+    pub fn kill_at_fault_points(&self, seed: u64) {
+        for nth in fault_points(seed, 4) {
             self.restore();
             let Some(point) = kill_at(&self.r, &nth.to_string(), self.line) else {
                 return assert!(nth > 4, "`{}` has too few fault points", self.line);
@@ -135,8 +136,8 @@ impl Scene {
     }
 
     /// Only kills that land count. The seed fixes how far into the command each is aimed.
-    pub fn kill_at_random(&self, seed: &str, kills: usize) {
-        let mut random = fastrand::Rng::with_seed(seed.bytes().map(u64::from).sum());
+    pub fn kill_at_random(&self, seed: u64, kills: usize) {
+        let mut random = fastrand::Rng::with_seed(seed);
         let (mut span, mut landed) = (self.took, 0);
         while landed < kills {
             self.restore();

@@ -11,7 +11,7 @@ pub struct Bare {
 impl Bare {
     /// Runs a script with the repository as `$1`, and `args` after it.
     fn try_sh(&self, script: &str, args: &[&str]) -> Output {
-        let mut command = Command::new("sh");
+        let mut command = Command::new("/bin/sh");
         command.args(["-ec", script, "-"]).arg(&self.path).args(args);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("GIT_CONFIG_NOSYSTEM", "1");
@@ -37,15 +37,18 @@ impl Bare {
     }
 
     /// Each branch's commit. None, if the repository is not there.
+    #[expect(clippy::disallowed_methods, reason = "these repositories keep their refs in files")]
     pub fn heads(&self) -> HashMap<String, String> {
         if !self.path.exists() {
             return HashMap::new();
         }
-        let script =
-            r#"git -C "$1" for-each-ref --format='%(refname:lstrip=2) %(objectname)' refs/heads"#;
-        let list = self.sh(script, &[]);
-        let pairs = list.lines().filter_map(|line| line.split_once(' '));
-        pairs.map(|(name, sha)| (name.into(), sha.into())).collect()
+        // Every request asks this, and a git process for each would be most of a test's time.
+        let repo = git2::Repository::open_bare(&self.path).unwrap();
+        let branches = repo.branches(Some(git2::BranchType::Local)).unwrap().map(Result::unwrap);
+        let head = |(branch, _): (git2::Branch, _)| {
+            (branch.name().unwrap().unwrap().into(), branch.get().target().unwrap().to_string())
+        };
+        branches.map(head).collect()
     }
 
     /// Keeps a commit of `from` under a ref of the forge's own.

@@ -1,7 +1,6 @@
 //! What people do on the real Gitea, through its API.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
@@ -9,68 +8,62 @@ use super::gitea_server::{Server, wait_for};
 use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, Seen};
 use crate::harness::Repo;
 
+/// One test's repository on the shared server.
 pub struct Gitea {
-    pub server: Server,
+    pub server: &'static Server,
+    name: String,
     /// The test's home, to run git in.
     home: Repo,
-    /// The tokens of the users that were made on demand.
-    guests: RefCell<HashMap<String, String>>,
 }
 
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
-pub fn in_repository(path: &str) -> String {
-    format!("/repos/{OWNER}/{NAME}{path}")
+impl Drop for Gitea {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("The repository is {}. Gitea's log:\n{}", self.name, self.server.log());
+        }
+    }
 }
 
 impl Gitea {
-    /// Starts a server with an empty repository, and lets git in `repo`'s home push to it.
-    pub fn start(repo: &Repo) -> Option<Self> {
-        let gitea =
-            Self { server: Server::start()?, home: repo.at(".."), guests: RefCell::default() };
-        let Server { url, author, .. } = &gitea.server;
+    /// Makes an empty repository, and lets git in `repo`'s home push to it.
+    pub fn start(repo: &Repo) -> Self {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("{NAME}{}", COUNT.fetch_add(1, Ordering::Relaxed));
+        let server = Server::shared();
+        let (url, token) = (&server.url, server.token(AUTHOR));
         repo.sh(&format!(
-            "git config --global http.{url}/.extraHeader 'Authorization: token {author}'"
+            "git config --global http.{url}/.extraHeader 'Authorization: token {token}'"
         ));
-        gitea.call(author, "POST", "/orgs", json!({"username": OWNER}));
-        let new = json!({"name": NAME, "default_branch": "main"});
-        gitea.call(author, "POST", &format!("/orgs/{OWNER}/repos"), new);
-        gitea.ask("PUT", &format!("/collaborators/{REVIEWER}"), json!({"permission": "write"}));
-        gitea.ask("POST", "/labels", json!({"name": "stacked", "color": "#ededed"}));
-        Some(gitea)
-    }
-
-    pub fn token_of(&self, who: &str) -> String {
-        let add = || {
-            let token = self.server.add_user(who);
-            if who == READER {
-                self.ask("PUT", &format!("/collaborators/{who}"), json!({"permission": "read"}));
-            }
-            token
-        };
-        match who {
-            AUTHOR => self.server.author.clone(),
-            REVIEWER => self.server.reviewer.clone(),
-            _ => self.guests.borrow_mut().entry(who.into()).or_insert_with(add).clone(),
+        let new = json!({"name": name, "default_branch": "main"});
+        server.call(AUTHOR, "POST", &format!("/orgs/{OWNER}/repos"), new);
+        let gitea = Self { server, name, home: repo.at("..") };
+        for (who, permission) in [(REVIEWER, "write"), (READER, "read")] {
+            gitea.ask("PUT", &format!("/collaborators/{who}"), json!({"permission": permission}));
         }
+        gitea.ask("POST", "/labels", json!({"name": "stacked", "color": "#ededed"}));
+        gitea
     }
 
     pub fn remote(&self, owner: &str) -> String {
-        format!("{}/{owner}/{NAME}.git", self.server.url)
+        format!("{}/{owner}/{}.git", self.server.url, self.name)
     }
 
-    pub fn call(&self, token: &str, method: &str, path: &str, body: Value) -> Value {
-        let body = if body.is_null() { String::new() } else { body.to_string() };
-        let (status, reply) = self.server.send(token, method, path, body).unwrap();
-        assert!(status < 300, "{method} {path}: {status} {reply}");
-        serde_json::from_str(&reply).unwrap_or_default()
+    fn in_repository(&self, path: &str) -> String {
+        format!("/repos/{OWNER}/{}{path}", self.name)
+    }
+
+    /// A call on the repository, as the user `who`.
+    pub fn ask_as(&self, who: &str, method: &str, path: &str, body: Value) -> Value {
+        self.server.call(who, method, &self.in_repository(path), body)
     }
 
     /// A call on the repository, as the author.
     fn ask(&self, method: &str, path: &str, body: Value) -> Value {
-        self.call(&self.server.author, method, &in_repository(path), body)
+        self.ask_as(AUTHOR, method, path, body)
     }
 
     pub fn get(&self, path: &str) -> Value {
@@ -146,8 +139,8 @@ impl Gitea {
     }
 
     pub fn judge(&self, n: u64, event: &str) {
-        let path = in_repository(&format!("/pulls/{n}/reviews"));
-        self.call(&self.server.reviewer, "POST", &path, json!({"event": event, "body": "Read."}));
+        let path = format!("/pulls/{n}/reviews");
+        self.ask_as(REVIEWER, "POST", &path, json!({"event": event, "body": "Read."}));
     }
 
     pub fn ask_again(&self, n: u64) {
@@ -164,11 +157,10 @@ impl Gitea {
     }
 
     pub fn merge(&self, n: u64, method: &str) {
-        let path = in_repository(&format!("/pulls/{n}/merge"));
+        let path = self.in_repository(&format!("/pulls/{n}/merge"));
         let (status, reply) = wait_for("Gitea to check the merge", || {
             let body = json!({"Do": method}).to_string();
-            let (status, reply) =
-                self.server.send(&self.server.reviewer, "POST", &path, body).unwrap();
+            let (status, reply) = self.server.send(REVIEWER, "POST", &path, body).unwrap();
             (status != 405 || !reply.contains("try again later")).then_some((status, reply))
         });
         assert_eq!(status, 200, "merging {n}: {reply}");

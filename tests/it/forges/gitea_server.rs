@@ -1,15 +1,20 @@
-//! A real Gitea process, offline and on loopback, with two users.
+//! One real Gitea process for the whole run, offline and on loopback.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::net::TcpListener;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use super::{AUTHOR, REVIEWER};
-use crate::setups::tools::or_skip;
+use serde_json::{Value, json};
+
+use super::{AUTHOR, OWNER, READER, REVIEWER, STRANGER};
+use crate::harness::tools::program_in;
 
 const SETTINGS: &str = "
 [server]
@@ -39,13 +44,18 @@ TYPE = channel
 LEVEL = Warn
 ";
 
+/// Runs the server until its own input is closed, then deletes the server's folder.
+///
+/// A static is never dropped, but the system closes that pipe however the tests end.
+const SUPERVISOR: &str =
+    r#"folder=$1; shift; "$@" & read -r _; kill -9 $!; wait; rm -rf "$folder""#;
+
 pub struct Server {
     pub url: String,
-    /// The two users' tokens.
-    pub author: String,
-    pub reviewer: String,
+    /// By user name.
+    tokens: HashMap<&'static str, String>,
     program: PathBuf,
-    child: Option<Child>,
+    supervisor: Option<Child>,
     folder: tempfile::TempDir,
 }
 
@@ -62,65 +72,64 @@ pub fn wait_for<T>(what: &str, mut ask: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-fn program() -> Option<PathBuf> {
-    let named = env::var_os("STACK_TEST_GITEA").map(PathBuf::from);
-    let path = env::var_os("PATH").unwrap();
-    let on_path = env::split_paths(&path).map(|folder| folder.join("gitea"));
-    let found = named.into_iter().chain(on_path).find(|file| file.is_file());
-    or_skip(found, "no gitea in $STACK_TEST_GITEA or on PATH")
-        .map(|file| std::path::absolute(file).unwrap())
-}
-
 impl Server {
-    pub fn start() -> Option<Self> {
-        let (program, folder) = (program()?, tempfile::tempdir().unwrap());
-        let (url, author, reviewer) = Default::default();
-        let mut server = Self { url, author, reviewer, program, child: None, folder };
-        server.configure();
-        server.run("migrate");
-        server.author = server.add_user(AUTHOR);
-        server.reviewer = server.add_user(REVIEWER);
-        // Another test may take the port between our choosing it and Gitea's binding it.
-        let up = (0..3).any(|_| server.listen());
-        assert!(up, "Gitea did not start");
-        Some(server)
+    /// Starts the server on first use.
+    pub fn shared() -> &'static Self {
+        static SERVER: OnceLock<Server> = OnceLock::new();
+        SERVER.get_or_init(Self::start)
     }
 
-    fn home(&self) -> &Path {
-        self.folder.path()
+    fn start() -> Self {
+        let program = program_in("STACK_TEST_GITEA", "gitea");
+        let (url, tokens, supervisor) = Default::default();
+        let folder = tempfile::tempdir().unwrap();
+        let mut server = Self { url, tokens, program, supervisor, folder };
+        server.configure();
+        server.run("migrate");
+        for name in [AUTHOR, REVIEWER, READER, STRANGER] {
+            server.tokens.insert(name, server.add_user(name));
+        }
+        server.listen();
+        server.call(AUTHOR, "POST", "/orgs", json!({"username": OWNER}));
+        server
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
     }
 
     /// Writes the settings, with a port that is free now.
     fn configure(&mut self) {
         let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         self.url = format!("http://127.0.0.1:{port}");
-        let as_root = self.home().metadata().unwrap().uid() == 0;
+        let as_root = self.folder.path().metadata().unwrap().uid() == 0;
         let root = if as_root { "I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true\n" } else { "" };
         let address =
             format!("HTTP_PORT = {port}\nROOT_URL = {0}/\nLOCAL_ROOT_URL = {0}/", self.url);
         let settings = SETTINGS.replace("[server]", &format!("{root}[server]\n{address}"));
-        fs::write(self.home().join("app.ini"), settings).unwrap();
+        fs::write(self.file("app.ini"), settings).unwrap();
     }
 
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(&self.program);
+    /// Adds Gitea's environment and arguments to `command`.
+    fn prepare(&self, command: &mut Command, line: &str) {
+        let home = self.folder.path();
         command.env_clear().env("PATH", env::var_os("PATH").unwrap());
-        command.env("HOME", self.home()).env("GITEA_WORK_DIR", self.home());
+        command.env("HOME", home).env("GITEA_WORK_DIR", home).current_dir(home);
         command.envs(env::var_os("USER").map(|user| ("USER", user)));
-        command.current_dir(self.home()).stdin(Stdio::null());
-        command.arg("--config").arg(self.home().join("app.ini")).args(line.split(' '));
-        command
+        command.arg("--config").arg(self.file("app.ini")).args(line.split(' '));
     }
 
-    pub fn run(&self, line: &str) -> String {
-        let output = self.command(line).output().unwrap();
+    fn run(&self, line: &str) -> String {
+        let mut command = Command::new(&self.program);
+        self.prepare(&mut command, line);
+        let output = command.output().unwrap();
         let [out, err] = [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
         assert!(output.status.success(), "gitea {line}\n{out}{err}");
         out.into_owned()
     }
 
     /// Returns the user's token.
-    pub fn add_user(&self, name: &str) -> String {
+    fn add_user(&self, name: &str) -> String {
         let said = self.run(&format!(
             "admin user create --username {name} --email {name}@example.test --random-password \
              --must-change-password=false --access-token"
@@ -129,25 +138,42 @@ impl Server {
         token.unwrap_or_else(|| panic!("no token in:\n{said}")).as_str().into()
     }
 
-    fn listen(&mut self) -> bool {
+    /// If another test takes the port first, this fails, and the next test starts a new server.
+    fn listen(&mut self) {
         self.configure();
-        let log = File::create(self.home().join("web.log")).unwrap();
-        let mut command = self.command("web");
-        command.stdout(log.try_clone().unwrap()).stderr(log);
-        self.child = Some(command.spawn().unwrap());
+        let log = File::create(self.file("web.log")).unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-c", SUPERVISOR, "-"]).arg(self.folder.path()).arg(&self.program);
+        self.prepare(&mut command, "web");
+        // In its own process group, so that Ctrl-C does not end it before it has cleaned up.
+        command.process_group(0).stdin(Stdio::piped());
+        self.supervisor =
+            Some(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap());
         wait_for("Gitea to start", || {
-            if self.child.as_mut().unwrap().try_wait().unwrap().is_some() {
-                return Some(false);
-            }
-            let reply = self.send(&self.author, "GET", "/user", String::new());
-            matches!(reply, Ok((200, _))).then_some(true)
-        })
+            matches!(self.send(AUTHOR, "GET", "/user", String::new()), Ok((200, _))).then_some(())
+        });
+    }
+
+    pub fn token(&self, who: &str) -> String {
+        self.tokens[who].clone()
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.file("web.log")).unwrap_or_default()
+    }
+
+    /// Calls the API as the user `who`. The call must succeed.
+    pub fn call(&self, who: &str, method: &str, path: &str, body: Value) -> Value {
+        let body = if body.is_null() { String::new() } else { body.to_string() };
+        let (status, reply) = self.send(who, method, path, body).unwrap();
+        assert!(status < 300, "{method} {path}: {status} {reply}");
+        serde_json::from_str(&reply).unwrap_or_default()
     }
 
     /// One call to the API, and the reply's status and text.
     pub fn send(
         &self,
-        token: &str,
+        who: &str,
         method: &str,
         path: &str,
         body: String,
@@ -157,22 +183,9 @@ impl Server {
         let request = ureq::http::Request::builder()
             .method(method)
             .uri(format!("{}/api/v1{path}", self.url))
-            .header("Authorization", format!("token {token}"))
+            .header("Authorization", format!("token {}", self.token(who)))
             .header("Content-Type", "application/json");
         let mut reply = agent.run(request.body(body)?)?;
         Ok((reply.status().as_u16(), reply.body_mut().read_to_string()?))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        if let Some(child) = &mut self.child {
-            let _ = child.kill();
-            let _ = child.wait();
-        }
-        if thread::panicking() {
-            let log = fs::read_to_string(self.home().join("web.log"));
-            eprintln!("Gitea's log:\n{}", log.unwrap_or_default());
-        }
     }
 }

@@ -24,7 +24,7 @@ use model::{Model, State, Verdict};
 pub use server::Fault;
 use server::{Fake, Rule};
 
-/// The repository is `acme/shop`. The token is `author`'s, and the fork is `author/shop`.
+/// A fake's repository is `acme/shop`. The token is `author`'s, and the fork is `author/shop`.
 const OWNER: &str = "acme";
 const NAME: &str = "shop";
 const AUTHOR: &str = "author";
@@ -58,7 +58,7 @@ pub struct Seen {
     pub reviewers: Vec<String>,
 }
 
-/// One test's forge. Dropping it stops the server.
+/// One test's forge: a fake of its own, or a repository of its own on the shared Gitea.
 pub struct Host(Backend);
 
 enum Backend {
@@ -67,11 +67,11 @@ enum Backend {
 }
 
 impl Host {
-    /// A forge and a clone of its one repository. Nothing if Gitea is asked for and not installed.
-    pub fn start(which: Which) -> Option<(Self, Repo)> {
+    /// A forge and a clone of its one repository.
+    pub fn start(which: Which) -> (Self, Repo) {
         let repo = Repo::folder();
         let host = Self(match which {
-            Which::Gitea => Backend::Real(Gitea::start(&repo)?),
+            Which::Gitea => Backend::Real(Gitea::start(&repo)),
             _ => Backend::Fake(Fake::start(which, repo.root.parent().unwrap())),
         });
         let (kind, variable) = match which {
@@ -82,7 +82,7 @@ impl Host {
         repo.write("../env", &format!("{variable}={}\n", host.token()));
         repo.write("shared", SHARED);
         repo.sh(&format!(
-            "git init -q --template= . && git add . && git commit -qm root
+            "git init -q --template= .; git add .; git commit -qm root
              git remote add origin '{}'; git push -qu origin main
              git config stack.forge {kind}; git config stack.forgeUrl {}",
             host.remote(OWNER),
@@ -91,7 +91,7 @@ impl Host {
         if let Backend::Real(gitea) = &host.0 {
             gitea.await_trunk();
         }
-        Some((host, repo))
+        (host, repo)
     }
 
     /// The site's root.
@@ -105,7 +105,7 @@ impl Host {
     pub fn token(&self) -> String {
         match &self.0 {
             Backend::Fake(_) => server::TOKEN.to_owned(),
-            Backend::Real(gitea) => gitea.server.author.clone(),
+            Backend::Real(gitea) => gitea.server.token(AUTHOR),
         }
     }
 

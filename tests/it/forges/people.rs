@@ -2,15 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::gitea::{Gitea, in_repository, text};
+use super::gitea::{Gitea, text};
 use super::issues::SeenIssue;
 use super::{AUTHOR, Backend, Host, OWNER};
 
 impl Gitea {
-    fn ask_as(&self, who: &str, method: &str, path: &str, body: Value) -> Value {
-        self.call(&self.token_of(who), method, &in_repository(path), body)
-    }
-
     fn list(&self, path: &str) -> Vec<Value> {
         self.get(path).as_array().unwrap().clone()
     }

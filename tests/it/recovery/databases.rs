@@ -69,7 +69,9 @@ fn edits_that_were_set_aside_outlive_the_database() {
     let r = Repo::planned(&[1]);
     r.sh("stack start; echo ours >shared; echo kept >notes; stack commit-phase");
     r.on_trunk("echo theirs >shared");
-    r.sh(&format!("echo edit >>notes; ! stack restack; rm {DATABASE}"));
+    r.sh("echo edit >>notes");
+    r.exits(3, "restack");
+    r.sh(&format!("rm {DATABASE}"));
     has(&r.stack("doctor --fix"), "refs/stack/rescued/");
     r.sh("git update-ref -d refs/stack/keep/paused; git switch -qf stack/p-t1; git gc -q --prune=now
           git stash apply $(git log --glob=refs/stack --grep='^stack: edits set aside' --format=%h)");

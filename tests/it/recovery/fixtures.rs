@@ -80,10 +80,9 @@ fn every_format_opens_with_its_history_events_records_and_conflict() {
     }
 }
 
+/// Writes into `tests/databases` only if `STACK_TEST_WRITE_FIXTURE` is set.
 #[test]
-#[ignore = "writes the fixture of a new format into tests/databases"]
 fn make_the_fixture_of_the_present_format() {
-    let format = present_format();
     let r = Repo::planned(&[1, 2, 1]);
     r.script(".git/stack/hooks/ticket.ready_for_review", "exit 1");
     r.script(".stack/hooks/plan.accepted", "true");
@@ -98,12 +97,13 @@ fn make_the_fixture_of_the_present_format() {
     r.on_trunk("sed -i 1s/1/theirs/ shared");
     r.exits(3, "restack");
 
+    let [db_file, bundle] =
+        ["db", "bundle"].map(|ending| match std::env::var_os("STACK_TEST_WRITE_FIXTURE") {
+            Some(_) => fixture(present_format(), ending),
+            None => r.root.with_extension(ending),
+        });
     let db = database(&r);
     replace(&db, home(&r), HOME);
-    db.execute("VACUUM INTO ?", [fixture(format, "db").to_str()])
-        .expect("a released fixture stays as it is");
-    r.sh(&format!(
-        "git bundle create -q '{}' --glob='refs/*'",
-        fixture(format, "bundle").display()
-    ));
+    db.execute("VACUUM INTO ?", [db_file.to_str()]).expect("a released fixture stays as it is");
+    r.sh(&format!("git bundle create -q '{}' --glob='refs/*'", bundle.display()));
 }

@@ -43,7 +43,7 @@ fn an_old_git_is_a_problem() {
 #[test]
 fn the_forge_is_asked_with_the_token() {
     for which in [Which::Github, Which::Gitlab] {
-        let (host, r) = Host::start(which).unwrap();
+        let (host, r) = Host::start(which);
         assert_eq!(failing(&r, 0), "");
         r.write("../env", &r.read("../env").replace(&host.token(), "wrong"));
         assert_eq!(failing(&r, 0), "forge");

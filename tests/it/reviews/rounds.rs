@@ -28,8 +28,9 @@ fn on_github_too_someone_who_approves_is_not_asked_again() {
 }
 
 #[test]
+#[ignore = "needs gitea"]
 fn on_gitea_a_later_request_withdraws_an_approval() {
-    let Some((host, r)) = Host::start(Which::Gitea) else { return };
+    let (host, r) = Host::start(Which::Gitea);
     prepare(&r, 1);
     r.stack("submit");
     host.approve(1);

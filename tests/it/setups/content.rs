@@ -1,15 +1,15 @@
 //! Settings that change what is stored: filters, merge drivers and signatures.
 
-use super::tools::{has_git, program};
 use super::whole_loop::{Loop, clone, forge};
+use crate::harness::tools::{program, require_git};
 use crate::harness::*;
 
-fn with_lfs() -> Option<(Repo, Repo)> {
-    program("git-lfs")?;
+fn with_lfs() -> (Repo, Repo) {
+    program("git-lfs");
     let forge = forge("", "git lfs install; git lfs track '*.bin'; echo first >first.bin");
     let r = clone(&forge, "");
     r.sh("git lfs install");
-    Some((r, forge))
+    (r, forge)
 }
 
 /// A file as a new clone of `branch` gets it.
@@ -18,8 +18,9 @@ fn downloaded(r: &Repo, branch: &str, file: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs git-lfs"]
 fn with_lfs_pointers_are_committed_and_objects_uploaded() {
-    let Some((r, forge)) = with_lfs() else { return };
+    let (r, forge) = with_lfs();
     Loop {
         each_phase: "echo $phase >>big.bin",
         on_trunk: "echo trunk >trunk.bin",
@@ -31,8 +32,9 @@ fn with_lfs_pointers_are_committed_and_objects_uploaded() {
 }
 
 #[test]
+#[ignore = "needs git-lfs"]
 fn lfs_objects_are_uploaded_even_when_the_hook_is_skipped() {
-    let Some((r, _forge)) = with_lfs() else { return };
+    let (r, _forge) = with_lfs();
     r.import(&[1]);
     r.stack("start");
     r.commit("big.bin", "big\n");
@@ -41,8 +43,9 @@ fn lfs_objects_are_uploaded_even_when_the_hook_is_skipped() {
 }
 
 #[test]
+#[ignore = "needs ssh-keygen"]
 fn with_ssh_signing_every_commit_verifies() {
-    let Some(_) = program("ssh-keygen") else { return };
+    program("ssh-keygen");
     let forge = forge("", "");
     let r = clone(&forge, "-c gpg.format=ssh -c commit.gpgSign=true");
     r.sh("ssh-keygen -q -t ed25519 -N '' -f ~/key; echo \"test@example.test $(cat ~/key.pub)\" >~/signers
@@ -66,10 +69,9 @@ fn with_a_merge_driver() {
 }
 
 #[test]
+#[ignore = "needs git 2.43"]
 fn a_merge_driver_counts_when_its_attribute_is_not_checked_out() {
-    if !has_git(43) {
-        return;
-    }
+    require_git(43);
     for (setup, on_trunk) in [
         ("true", "echo 'list merge=sorted' >out/.gitattributes"),
         ("git sparse-checkout set in", "echo 'list merge=sorted' >out/.gitattributes"),

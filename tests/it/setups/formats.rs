@@ -1,28 +1,53 @@
 //! Other ways of storing refs and naming objects, and the oldest git.
 
 use super::layouts::linked;
-use super::tools::{has_git, old_git};
 use super::whole_loop::{Loop, clone, forge};
+use crate::harness::tools::{old_git, require_git};
 use crate::harness::*;
 
 const REFTABLE: &str = "--ref-format=reftable";
 const SHA256: &str = "--object-format=sha256";
 
-/// The same three tickets with refs in files and, where git has them, in reftables.
-fn in_each_storage(test: impl Fn(Repo)) {
-    for options in [""].into_iter().chain(has_git(45).then_some(REFTABLE)) {
-        let r = clone(&forge("", ""), options);
-        r.import(&[1, 1, 1]);
-        r.build(&[1, 1, 1]);
-        test(r);
-    }
+/// Three tickets in a clone that was made with these options.
+fn three_tickets(options: &str) -> Repo {
+    let r = clone(&forge("", ""), options);
+    r.import(&[1, 1, 1]);
+    r.build(&[1, 1, 1]);
+    r
 }
 
+/// Makes two tests of each scenario: with refs in files, and in reftables.
+macro_rules! in_each_storage {
+    ($($scenario:ident,)+) => {$(
+        mod $scenario {
+            #[test]
+            fn files() {
+                super::$scenario(super::three_tickets(""));
+            }
+
+            #[test]
+            #[ignore = "needs git 2.45"]
+            fn reftable() {
+                super::require_git(45);
+                super::$scenario(super::three_tickets(super::REFTABLE));
+            }
+        }
+    )+};
+}
+
+in_each_storage!(
+    other_worktrees_are_seen_and_moved,
+    a_stopped_cherry_pick_or_revert_is_seen,
+    reflogs_are_read_and_written,
+    pins_outlast_garbage_collection_and_then_go,
+    a_branch_that_moves_meanwhile_is_not_overwritten,
+    trunk_is_the_remotes_head_and_a_first_commit_may_be_missing,
+);
+
 #[test]
+#[ignore = "needs git 2.45"]
 fn with_reftable() {
-    if !has_git(45) {
-        return;
-    }
+    require_git(45);
     let forge = forge("", "");
     let r = clone(&forge, REFTABLE);
     let no_files = "test -z \"$(find .git/refs -type f ! -name heads)\"; test ! -e .git/logs; grep -q invalid .git/HEAD";
@@ -45,10 +70,9 @@ fn with_sha256() {
 }
 
 #[test]
+#[ignore = "needs git 2.45"]
 fn with_reftable_and_sha256_in_a_worktree_of_a_shallow_bare_clone() {
-    if !has_git(45) {
-        return;
-    }
+    require_git(45);
     let forge = forge(SHA256, "");
     let bare = clone(&forge, &format!("{REFTABLE} --bare --depth 1"));
     bare.sh("git worktree add -q ../trunk main");
@@ -58,8 +82,9 @@ fn with_reftable_and_sha256_in_a_worktree_of_a_shallow_bare_clone() {
 }
 
 #[test]
+#[ignore = "needs git 2.39"]
 fn on_git_2_39() {
-    let Some(git) = old_git() else { return };
+    let git = old_git();
     let forge = forge("", &format!("mkdir ~/bin; ln -s '{}' ~/bin/git", git.display()));
     let r = clone(&forge, "");
     r.script(".git/hooks/post-rewrite", "cat >>~/rewritten");
@@ -68,79 +93,63 @@ fn on_git_2_39() {
     has(&r.read("../rewritten"), &r.rev("HEAD"));
 }
 
-#[test]
-fn other_worktrees_are_seen_and_moved() {
-    in_each_storage(|r| {
-        r.sh("git worktree add -q ../second stack/p-t2");
-        let second = r.at("../second");
-        r.refuses("switch 2", "worktree_busy");
-        r.on_trunk("echo trunk >f3.1");
-        r.exits(3, "restack");
-        second.stack("abort");
-        assert_eq!((r.branch(), r.changes()), ("stack/p-t3".into(), String::new()));
-        r.sh("echo amended >f1.1; stack amend 1/1");
-        assert_eq!((second.read("f1.1"), second.changes()), ("amended\n".into(), String::new()));
-    });
+fn other_worktrees_are_seen_and_moved(r: Repo) {
+    r.sh("git worktree add -q ../second stack/p-t2");
+    let second = r.at("../second");
+    r.refuses("switch 2", "worktree_busy");
+    r.on_trunk("echo trunk >f3.1");
+    r.exits(3, "restack");
+    second.stack("abort");
+    assert_eq!((r.branch(), r.changes()), ("stack/p-t3".into(), String::new()));
+    r.sh("echo amended >f1.1; stack amend 1/1");
+    assert_eq!((second.read("f1.1"), second.changes()), ("amended\n".into(), String::new()));
 }
 
-#[test]
-fn a_stopped_cherry_pick_or_revert_is_seen() {
-    in_each_storage(|r| {
-        for command in ["cherry-pick", "revert"] {
-            assert_eq!(r.try_sh(&format!("git {command} main~")).code, 1);
-            has(&r.refuses("amend 1/1 -m new", "operation_in_progress"), command);
-            r.sh(&format!("git {command} --abort"));
-        }
-    });
+fn a_stopped_cherry_pick_or_revert_is_seen(r: Repo) {
+    for command in ["cherry-pick", "revert"] {
+        assert_eq!(r.try_sh(&format!("git {command} main~")).code, 1);
+        has(&r.refuses("amend 1/1 -m new", "operation_in_progress"), command);
+        r.sh(&format!("git {command} --abort"));
+    }
 }
 
-#[test]
-fn reflogs_are_read_and_written() {
-    in_each_storage(|r| {
-        r.sh("git branch -m stack/p-t1 renamed");
-        assert_eq!(r.tickets("branch"), "renamed stack/p-t2 stack/p-t3");
+fn reflogs_are_read_and_written(r: Repo) {
+    r.sh("git branch -m stack/p-t1 renamed");
+    assert_eq!(r.tickets("branch"), "renamed stack/p-t2 stack/p-t3");
 
-        r.sh("git commit -q --allow-empty -m 'by hand'");
-        let tip = r.rev("HEAD");
-        r.sh("git switch -q main; git branch -qD stack/p-t3; stack doctor --fix");
-        assert_eq!(r.rev("stack/p-t3"), tip);
+    r.sh("git commit -q --allow-empty -m 'by hand'");
+    let tip = r.rev("HEAD");
+    r.sh("git switch -q main; git branch -qD stack/p-t3; stack doctor --fix");
+    assert_eq!(r.rev("stack/p-t3"), tip);
 
-        r.sh("stack ticket add t4; stack phase add 4 p; stack start 4; git switch -q -");
-        assert_eq!(r.branch(), "main");
+    r.sh("stack ticket add t4; stack phase add 4 p; stack start 4; git switch -q -");
+    assert_eq!(r.branch(), "main");
 
-        r.sh("git push -q origin stack/p-t2; stack switch 2; stack amend 2/1 -m reworded; stack submit");
-        assert_eq!(r.origin().rev("stack/p-t2"), r.rev("HEAD"));
-    });
+    r.sh(
+        "git push -q origin stack/p-t2; stack switch 2; stack amend 2/1 -m reworded; stack submit",
+    );
+    assert_eq!(r.origin().rev("stack/p-t2"), r.rev("HEAD"));
 }
 
-#[test]
-fn pins_outlast_garbage_collection_and_then_go() {
-    in_each_storage(|r| {
-        let before = r.rev("HEAD");
-        r.sh("stack amend 1/1 -m reworded; git reflog expire --expire=now --all; git gc -q --prune=now; stack undo");
-        assert_eq!(r.rev("HEAD"), before);
-        r.sh("git config stack.historyLimit 1; stack amend 1/1 -m again");
-        assert_eq!(r.sh("git for-each-ref refs/stack/keep").lines().count(), 1);
-    });
+fn pins_outlast_garbage_collection_and_then_go(r: Repo) {
+    let before = r.rev("HEAD");
+    r.sh("stack amend 1/1 -m reworded; git reflog expire --expire=now --all; git gc -q --prune=now; stack undo");
+    assert_eq!(r.rev("HEAD"), before);
+    r.sh("git config stack.historyLimit 1; stack amend 1/1 -m again");
+    assert_eq!(r.sh("git for-each-ref refs/stack/keep").lines().count(), 1);
 }
 
-#[test]
-fn a_branch_that_moves_meanwhile_is_not_overwritten() {
-    in_each_storage(|r| {
-        r.sh("stack phase add 3 more; echo more >more");
-        r.script(".git/hooks/commit-msg", "git update-ref HEAD HEAD~");
-        assert_eq!(r.json_exits(1, "commit-phase")["error"]["code"], "ref_moved");
-        assert_eq!(r.rev("HEAD"), r.rev("stack/p-t2"));
-    });
+fn a_branch_that_moves_meanwhile_is_not_overwritten(r: Repo) {
+    r.sh("stack phase add 3 more; echo more >more");
+    r.script(".git/hooks/commit-msg", "git update-ref HEAD HEAD~");
+    assert_eq!(r.json_exits(1, "commit-phase")["error"]["code"], "ref_moved");
+    assert_eq!(r.rev("HEAD"), r.rev("stack/p-t2"));
 }
 
-#[test]
-fn trunk_is_the_remotes_head_and_a_first_commit_may_be_missing() {
-    in_each_storage(|r| {
-        r.sh("git push -q origin main:develop; git remote set-head origin develop
-              git switch -q --orphan unborn; stack plan new other; stack plan use other; stack ticket add one");
-        has(&r.stack("status"), "develop");
-    });
+fn trunk_is_the_remotes_head_and_a_first_commit_may_be_missing(r: Repo) {
+    r.sh("git push -q origin main:develop; git remote set-head origin develop
+          git switch -q --orphan unborn; stack plan new other; stack plan use other; stack ticket add one");
+    has(&r.stack("status"), "develop");
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Remotes that ask who we are.
 
 use super::servers::{PASSWORD, Server, USER};
-use super::tools::program;
 use super::whole_loop::{Loop, clone, forge};
+use crate::harness::tools::program;
 use crate::harness::*;
 
 /// Both commands fail at once with what git said, and change nothing on either side.
@@ -38,8 +38,9 @@ fn over_http_with_a_credential_helper() {
 }
 
 #[test]
+#[ignore = "needs ssh and sshd"]
 fn over_ssh() {
-    let Some(sshd) = program("ssh").and_then(|_| program("sshd")) else { return };
+    let sshd = program("sshd");
     let forge = forge("", "");
     let r = clone(&forge, "");
     let server = Server::ssh(&r, &sshd);
