@@ -5,6 +5,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use crate::hint::Hint;
+
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -102,7 +104,7 @@ pub enum Code {
     ChecksFailed,
     ReviewGate,
 
-    // What lies beneath.
+    // git, SQLite and the file system.
     Git,
     Database,
     NewerDatabase,
@@ -151,15 +153,33 @@ pub struct Error {
     pub message: String,
     /// What to do next.
     pub hint: String,
+    #[serde(skip)]
+    typed_hint: Hint,
 }
 
 impl Error {
-    pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: hint.into() }
+    pub(crate) fn new(code: Code, message: impl Into<String>, hint: impl Into<Hint>) -> Self {
+        let typed_hint = hint.into();
+        Self { code, message: message.into(), hint: typed_hint.to_string(), typed_hint }
     }
 
-    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: hint.into(), ..self }
+    pub(crate) fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        Self::new(self.code, self.message, hint)
+    }
+
+    /// Builds a new hint around the present one.
+    pub(crate) fn map_hint(self, change: impl FnOnce(Hint) -> Hint) -> Self {
+        Self::new(self.code, self.message, change(self.typed_hint))
+    }
+
+    /// Puts `context` before the message.
+    pub(crate) fn prefixed(self, context: impl fmt::Display) -> Self {
+        Self { message: format!("{context}{}", self.message), ..self }
+    }
+
+    /// The hint with its actions. Use this, not `hint`, to build another hint or a warning.
+    pub(crate) fn typed_hint(&self) -> Hint {
+        self.typed_hint.clone()
     }
 }
 

@@ -10,6 +10,7 @@ mod fault;
 mod forge;
 pub mod formats;
 mod git;
+mod hint;
 mod hooks;
 mod intake;
 mod mcp;

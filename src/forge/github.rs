@@ -74,10 +74,11 @@ pub(super) fn graphql(client: &Client, query: &str, variables: Value, hint: &str
         Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
             Err(client.refusal(&Reply { status: 403, ..reply }))
         }
-        Some("RATE_LIMITED") => Err(Error {
-            code: Code::ForgeUnavailable,
-            ..client.refused(&reply, "try again within the hour")
-        }),
+        Some("RATE_LIMITED") => {
+            let mut error = client.refused(&reply, "try again within the hour");
+            error.code = Code::ForgeUnavailable;
+            Err(error)
+        }
         Some(_) => Err(client.refused(&reply, hint)),
     }
 }

@@ -10,6 +10,7 @@ use super::Workspace;
 use super::scratch::Scratch;
 use super::survey::Stack;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Flag, hint};
 use crate::model::text::{list, one_line};
 use crate::model::{Check, CommitId, Plan, Slug};
 use crate::sys;
@@ -110,10 +111,9 @@ impl Workspace {
             checked.map(|&index| self.verify_ticket(stack, index, &VerifyOptions::default()));
         let results = results.collect::<Result<Vec<_>>>()?;
         match verify_failure(&results, true) {
-            Some(error) => Err(Error {
-                hint: format!("nothing was pushed (`--no-verify` skips this); {}", error.hint),
-                ..error
-            }),
+            Some(error) => Err(error.map_hint(|hint| {
+                hint!("nothing was pushed ({} skips this); {}", Flag::NoVerify, hint)
+            })),
             None => Ok(results),
         }
     }

@@ -102,8 +102,9 @@ impl Workspace {
         self.aftermath.take()
     }
 
-    pub(crate) fn warn(&self, warning: impl Into<String>) {
-        let (warning, warnings) = (warning.into(), &mut self.aftermath.borrow_mut().warnings);
+    pub(crate) fn warn(&self, warning: impl Into<crate::hint::Hint>) {
+        let (warning, warnings) =
+            (warning.into().to_string(), &mut self.aftermath.borrow_mut().warnings);
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }

@@ -5,6 +5,7 @@ use super::{Txn, pins};
 use crate::error::{Error, Result};
 use crate::fault;
 use crate::git::{Head, RefMove, TreeId};
+use crate::hint::hint;
 use crate::model::{Time, text::one_line};
 use crate::store::{Operation, OperationState, Slot};
 use crate::sys::HeldSignals;
@@ -89,10 +90,10 @@ impl Txn<'_> {
                 return Err(error);
             }
         }
-        self.finish(intent, limit).map_err(|error| Error {
-            message: format!("git has the change, but it is not recorded yet: {error}"),
-            hint: format!("{}; the next command then records it", error.hint),
-            ..error
+        self.finish(intent, limit).map_err(|error| {
+            error
+                .prefixed("git has the change, but it is not recorded yet: ")
+                .map_hint(|hint| hint!("{}; the next command then records it", hint))
         })
     }
 

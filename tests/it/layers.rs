@@ -17,6 +17,7 @@ const LAYERS: &[&[&str]] = &[
     &["fault"],
     &["model", "sys", "progress"],
     &["error"],
+    &["hint"],
 ];
 
 /// Each source file, with its top-level module and its text.

@@ -56,7 +56,7 @@ impl PlanFile {
     }
 
     fn blame(&self, error: Error) -> Error {
-        Error { message: format!("{}: {error}", self.name()), ..error }
+        error.prefixed(format!("{}: ", self.name()))
     }
 
     pub(super) fn parse(

@@ -150,10 +150,8 @@ impl Workspace {
         }
         if rewrite.then_push && !self.dry_run && stack.plan.live_tickets().next().is_some() {
             let submitted = self.submit(&SubmitOptions::of(Selection::Publishable));
-            report.submitted = Some(submitted.map_err(|error| {
-                let message = format!("the sync is done, but {error}");
-                Error { message, ..error }
-            })?);
+            report.submitted =
+                Some(submitted.map_err(|error| error.prefixed("the sync is done, but "))?);
         }
         Ok((stack, report))
     }

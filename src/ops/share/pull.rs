@@ -148,11 +148,12 @@ impl Workspace {
                 return Ok(Exchanged::Clashed(before.slug, merged.clashes));
             }
             merged.notes.into_iter().for_each(|note| self.warn(note));
-            merged.plan.vet(&before.slug).map_err(|cause| Error {
-                message: format!("the two versions of plan {} do not fit: {cause}", before.slug),
-                hint: "nothing was changed; edit the plan here to avoid that, then pull again"
-                    .into(),
-                ..cause
+            merged.plan.vet(&before.slug).map_err(|cause| {
+                cause
+                    .prefixed(format!("the two versions of plan {} do not fit: ", before.slug))
+                    .with_hint(
+                        "nothing was changed; edit the plan here to avoid that, then pull again",
+                    )
             })?;
             (merged.plan, merged.clashes)
         };

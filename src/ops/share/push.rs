@@ -59,9 +59,8 @@ impl Workspace {
                 None => {}
             }
             let mut doc = self.document(&stack.plan, theirs.as_ref())?;
-            doc.vet(&name).map_err(|cause| Error {
-                message: format!("plan {} cannot be shared: {cause}", stack.plan.slug),
-                ..cause
+            doc.vet(&name).map_err(|cause| {
+                cause.prefixed(format!("plan {} cannot be shared: ", stack.plan.slug))
             })?;
             let reference = format!("{PLANS}{name}");
             let pushed = theirs.as_ref().is_none_or(|theirs| theirs.doc != doc);

@@ -88,11 +88,8 @@ impl Workspace {
                 .map(|(&index, _)| index);
             verified = self.require_verified(&stack, &finished.collect::<Vec<_>>())?;
         }
-        self.retarget_before_push(&mut stack).map_err(|error| Error {
-            message: format!(
-                "nothing was pushed, because reviews must be retargeted first: {error}"
-            ),
-            ..error
+        self.retarget_before_push(&mut stack).map_err(|error| {
+            error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
         })?;
         let lease = |index: usize| stack.plan.tickets[index].pushed.map(|span| span.tip);
         let pushes = chosen.iter().zip(&sending).map(|(&index, ticket)| Push {

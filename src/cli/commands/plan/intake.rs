@@ -35,10 +35,10 @@ impl Args {
         }
         let failures = handled.iter().filter_map(|issue| {
             let error = issue.error.clone()?;
-            Some(Error { message: format!("issue {}: {error}", issue.number), ..error })
+            Some(error.prefixed(format!("issue {}: ", issue.number)))
         });
-        let failure =
-            failures.reduce(|all, next| Error { message: format!("{all}\n{next}"), ..all });
+        let failure = failures
+            .reduce(|all, next| Error::new(all.code, format!("{all}\n{next}"), all.typed_hint()));
         let next = NextStep::Command("stack plan intake".into());
         let next = if handled.is_empty() { NextStep::None } else { next };
         Ok(Reply::change(lines, json!({ "issues": handled })).then(next).failing(failure))

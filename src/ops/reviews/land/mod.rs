@@ -61,9 +61,10 @@ impl Workspace {
         if self.implied_plan().ok() != Some(stack.plan.id) {
             again += &format!(" --plan {}", stack.plan.slug);
         }
-        self.land_up_to(stack, target, options.method, &again).map_err(|error| Error {
-            hint: error.hint.replace("`stack land`", &format!("`{again}`")),
-            ..error
+        self.land_up_to(stack, target, options.method, &again).map_err(|error| {
+            error.map_hint(|hint| {
+                hint.to_string().replace("`stack land`", &format!("`{again}`")).into()
+            })
         })
     }
 
