@@ -3,8 +3,10 @@
 //! This is the library under the `stack` command. It offers the plan [`model`], branch [`naming`],
 //! the plan file [`formats`], and a [`Workspace`] that reads a repository's plans.
 
+mod agents;
 mod cli;
-mod consensus;
+mod commands;
+mod engine;
 mod error;
 mod fault;
 mod forge;
@@ -12,17 +14,16 @@ pub mod formats;
 mod git;
 mod hint;
 mod hooks;
-mod intake;
 mod mcp;
 pub mod model;
-mod ops;
+mod plans;
 mod progress;
-mod run;
 mod store;
 mod sys;
+mod team;
 mod txn;
 
 pub use cli::run;
+pub use engine::Workspace;
 pub use error::{Code, Error, Kind, Result};
 pub use model::naming;
-pub use ops::Workspace;

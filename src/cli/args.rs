@@ -7,8 +7,9 @@ use clap::{Args, Parser, Subcommand};
 use super::commands::*;
 use super::style::Color;
 use super::{Context, Reply};
+use crate::commands;
+use crate::commands::switch::Destination;
 use crate::error::Result;
-use crate::ops::Destination;
 use crate::txn::Direction;
 
 const SELECTORS: &str = "\
@@ -181,10 +182,10 @@ impl Command {
             Self::CommitPhase(args) => args.run(cx),
             Self::Submit(args) => args.run(cx),
             Self::Reviewed(which) => {
-                Ok(Reply::edited(cx.workspace()?.mark_reviewed(which.ticket.as_deref())?))
+                Ok(Reply::edited(commands::reviewed(cx.workspace()?, which.ticket.as_deref())?))
             }
             Self::Complete(which) => {
-                Ok(Reply::edited(cx.workspace()?.complete_ticket(which.ticket.as_deref())?))
+                Ok(Reply::edited(commands::complete(cx.workspace()?, which.ticket.as_deref())?))
             }
             Self::Status => status::status(cx),
             Self::Next => status::next(cx),
@@ -199,15 +200,17 @@ impl Command {
             Self::Amend(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
             Self::Restack => Ok(Reply::rewritten(
-                cx.workspace()?.restack()?,
+                commands::restack(cx.workspace()?)?,
                 "Every ticket is on its parent already",
             )),
-            Self::Sync { push } => {
-                Ok(Reply::rewritten(cx.workspace()?.sync(*push)?, "The stack is up to date"))
-            }
-            Self::Continue { allow_markers } => {
-                Ok(Reply::rewritten(cx.workspace()?.resume(*allow_markers)?, "Done"))
-            }
+            Self::Sync { push } => Ok(Reply::rewritten(
+                commands::sync(cx.workspace()?, *push)?,
+                "The stack is up to date",
+            )),
+            Self::Continue { allow_markers } => Ok(Reply::rewritten(
+                crate::commands::r#continue(cx.workspace()?, *allow_markers)?,
+                "Done",
+            )),
             Self::Land(args) => args.run(cx),
             Self::Forge(command) => command.run(cx),
             Self::Abort => history::abort(cx),

@@ -11,10 +11,10 @@ use super::args::Cli;
 use super::manual::each_command;
 use super::output;
 use super::style::clipped;
+use crate::engine::Workspace;
+use crate::engine::skills::Library;
 use crate::error::Result;
 use crate::model::Plan;
-use crate::ops::Workspace;
-use crate::ops::skills::Library;
 
 /// The script sets it to the shell's name.
 pub(super) const VARIABLE: &str = "STACK_COMPLETE";
@@ -112,7 +112,7 @@ fn candidates(subject: Subject, slug: Option<&str>) -> Result<Vec<CompletionCand
             plain.map(|skill| (skill.name, skill.description)).collect()
         }
         Subject::Plan => {
-            let plans = workspace?.list_plans(true)?.into_iter();
+            let plans = crate::commands::plan::list(&workspace?, true)?.into_iter();
             plans.map(|listed| (listed.plan.slug.to_string(), listed.plan.intent)).collect()
         }
         _ => selectors(&workspace?.plan()?, subject),

@@ -6,8 +6,8 @@ use std::io::IsTerminal;
 use super::args::Globals;
 use super::prompt;
 use super::spinner::Spinner;
+use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
-use crate::ops::Workspace;
 
 pub(super) struct Context<'a> {
     pub globals: &'a Globals,

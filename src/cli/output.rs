@@ -11,9 +11,10 @@ use serde_json::{Value, json};
 use super::args::Globals;
 use super::reply::{NextStep, Reply, Role};
 use super::style::safe_block;
+use crate::engine::Workspace;
+use crate::engine::workspace::SideEffects;
 use crate::error::{Code, Error, Result};
 use crate::hooks::RunResult;
-use crate::ops::{Aftermath, Workspace};
 
 pub(super) struct Output<'a> {
     globals: &'a Globals,
@@ -49,11 +50,11 @@ impl<'a> Output<'a> {
             Err(error) => (Some(error), None),
         };
         let next = reply.as_ref().and_then(|reply| self.next(reply, workspace));
-        let aftermath = workspace.map(Workspace::take_aftermath).unwrap_or_default();
-        let failure = failure.or_else(|| aftermath.hook_failure());
+        let side_effects = workspace.map(Workspace::take_side_effects).unwrap_or_default();
+        let failure = failure.or_else(|| side_effects.hook_failure());
         let printed = match self.globals.json {
-            true => print_json(&self.document(reply, failure.as_ref(), next, aftermath)),
-            false => self.tell(reply, failure.as_ref(), next, &aftermath),
+            true => print_json(&self.document(reply, failure.as_ref(), next, side_effects)),
+            false => self.tell(reply, failure.as_ref(), next, &side_effects),
         };
         if !printed {
             self.aside(style("error:").red(), "cannot write to standard output");
@@ -65,7 +66,7 @@ impl<'a> Output<'a> {
         let is_wanted = !self.globals.dry_run && (self.globals.json || !self.globals.quiet);
         let command = match &reply.next {
             NextStep::Implied if is_wanted => {
-                let next = workspace?.next().ok()?;
+                let next = crate::commands::next(workspace?).ok()?;
                 match next.waiting().filter(|_| !self.globals.json) {
                     Some(waiting) => waiting,
                     None => next.ready.into_iter().next()?.command,
@@ -87,7 +88,7 @@ impl<'a> Output<'a> {
         reply: Option<Reply>,
         failure: Option<&Error>,
         next: Option<String>,
-        aftermath: Aftermath,
+        side_effects: SideEffects,
     ) -> Value {
         let role = reply.as_ref().map(|reply| reply.role);
         let mut document = reply.map_or(json!({}), |reply| (reply.json)());
@@ -98,12 +99,12 @@ impl<'a> Output<'a> {
             document["next"] = json!(next);
         }
         if role == Some(Role::Change)
-            || (!aftermath.warnings.is_empty() && role != Some(Role::Verbatim))
+            || (!side_effects.warnings.is_empty() && role != Some(Role::Verbatim))
         {
-            document["warnings"] = json!(aftermath.warnings);
+            document["warnings"] = json!(side_effects.warnings);
         }
-        if role == Some(Role::Change) || !aftermath.hooks.is_empty() {
-            document["hooks"] = json!(aftermath.hooks);
+        if role == Some(Role::Change) || !side_effects.hooks.is_empty() {
+            document["hooks"] = json!(side_effects.hooks);
         }
         if self.globals.dry_run && role.is_some_and(|role| role != Role::Verbatim) {
             document["dry_run"] = json!(true);
@@ -116,7 +117,7 @@ impl<'a> Output<'a> {
         reply: Option<Reply>,
         failure: Option<&Error>,
         next: Option<String>,
-        aftermath: &Aftermath,
+        side_effects: &SideEffects,
     ) -> bool {
         let is_conflict_screen =
             reply.is_some() && failure.is_some_and(|error| error.code == Code::Conflict);
@@ -133,7 +134,7 @@ impl<'a> Output<'a> {
             print(&if reply.role == Role::Verbatim { text } else { self.renamed(&text) })
         });
         let mut noted = Vec::new();
-        for run in &aftermath.hooks {
+        for run in &side_effects.hooks {
             match run.result {
                 RunResult::Skipped if !noted.contains(&&run.hook) => {
                     noted.push(&run.hook);
@@ -165,7 +166,7 @@ impl<'a> Output<'a> {
                 _ => {}
             }
         }
-        for warning in &aftermath.warnings {
+        for warning in &side_effects.warnings {
             self.aside(style("warning:").yellow(), warning);
         }
         match (failure, next) {

@@ -4,8 +4,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::screens;
+use crate::engine::report::Report;
+use crate::engine::rewrite::{Conflict, Outcome};
 use crate::error::{Code, Error};
-use crate::ops::{Conflict, Edited, Outcome, Report};
+use crate::plans::change::Edited;
 
 /// A JSON document that is only made if it is wanted.
 type Document = Box<dyn FnOnce() -> Value>;

@@ -12,6 +12,7 @@
 mod decode;
 mod document;
 mod field;
+pub(crate) mod forge_text;
 pub mod graph;
 mod json;
 mod limits;
@@ -19,6 +20,7 @@ mod markdown;
 mod order;
 mod outline;
 mod read;
+pub(crate) mod review;
 mod rules;
 pub(crate) mod scope;
 mod shown;

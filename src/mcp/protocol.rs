@@ -13,8 +13,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use super::tools::TOOLS;
 use super::{Call, Caller, News};
+use crate::engine::skills::Skill;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::ops::skills::Skill;
 
 const INSTRUCTIONS: &str = "\
 stack turns a plan into stacked git branches: a ticket is one branch and one review, and a phase is one commit. \

@@ -6,9 +6,13 @@ use serde_json::{Value, json};
 
 use super::compact::compact;
 use super::tools::{Steps, in_our_terms, reworded};
+use crate::commands;
+use crate::engine::Workspace;
+use crate::engine::report::{Report, Submitted};
+use crate::engine::rewrite::{Conflict, Outcome};
 use crate::error::{Code, Error, Result};
 use crate::hooks::{HookRun, RunResult};
-use crate::ops::{Conflict, Edited, Outcome, Report, Submitted, Workspace};
+use crate::plans::change::Edited;
 
 /// How much of the end of a hook's output is passed on.
 const HOOK_OUTPUT: usize = 2000;
@@ -37,7 +41,7 @@ impl Reply {
 
     /// Adds the first step that `next` would give, which saves a call.
     pub fn with_next(mut self, workspace: &Workspace) -> Self {
-        if let (None, Ok(next)) = (&self.failure, workspace.next()) {
+        if let (None, Ok(next)) = (&self.failure, commands::next(workspace)) {
             let Steps { ready, for_user } = Steps::of(&next);
             self.fields["next"] = ready.into_iter().next().into();
             self.fields["for_user"] = for_user.into();
@@ -123,12 +127,12 @@ pub(super) fn finish(
 ) -> CallToolResult {
     let Reply { mut fields, text, failure } =
         result.unwrap_or_else(|error| Reply::default().failing(Some(error)));
-    let aftermath = workspace.map(Workspace::take_aftermath).unwrap_or_default();
-    let failure = failure.or_else(|| aftermath.hook_failure()).map(in_our_terms);
+    let side_effects = workspace.map(Workspace::take_side_effects).unwrap_or_default();
+    let failure = failure.or_else(|| side_effects.hook_failure()).map(in_our_terms);
     fields["error"] = json!(failure);
     fields["dry_run"] = dry_run.into();
-    fields["warnings"] = aftermath.warnings.iter().map(|it| reworded(it)).collect();
-    fields["hooks"] = aftermath.hooks.into_iter().map(shortened).map(|run| json!(run)).collect();
+    fields["warnings"] = side_effects.warnings.iter().map(|it| reworded(it)).collect();
+    fields["hooks"] = side_effects.hooks.into_iter().map(shortened).map(|run| json!(run)).collect();
     compact(&mut fields);
     match (text, failure) {
         (Some(text), None) => {

@@ -2,7 +2,7 @@
 
 use super::change::{Checkout, Files, Intent, Record, Request, WorktreeMove};
 use super::{Txn, pins};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fault;
 use crate::git::{Head, RefMove, TreeId};
 use crate::hint::hint;

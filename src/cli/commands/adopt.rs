@@ -1,8 +1,9 @@
 //! `stack adopt`.
 
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::adopt::AdoptOptions;
 use crate::error::Result;
-use crate::ops::AdoptOptions;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -28,7 +29,7 @@ impl Args {
             slug: self.slug.clone(),
             base: self.base.clone(),
         };
-        let stack = cx.workspace()?.adopt(&options)?;
+        let stack = commands::adopt(cx.workspace()?, &options)?;
         Ok(Reply::change(
             screens::stack::picture(&stack, None, stack.plan.base_branch.as_deref()),
             stack,

@@ -2,8 +2,9 @@
 
 use super::commit_phase::{Changes, Message};
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::commands::amend::AmendOptions;
 use crate::error::Result;
-use crate::ops::AmendOptions;
 
 #[derive(clap::Args)]
 #[command(
@@ -27,7 +28,7 @@ impl Args {
             take: self.changes.take(),
             no_verify: self.changes.no_verify,
         };
-        Ok(Reply::rewritten(cx.workspace()?.amend(&options)?, "Nothing changed"))
+        Ok(Reply::rewritten(commands::amend(cx.workspace()?, &options)?, "Nothing changed"))
     }
 }
 
@@ -43,7 +44,7 @@ pub(in crate::cli) struct Absorb {
 impl Absorb {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         Ok(Reply::rewritten(
-            cx.workspace()?.absorb(&self.changes.take(), self.changes.no_verify)?,
+            commands::absorb(cx.workspace()?, &self.changes.take(), self.changes.no_verify)?,
             "Nothing changed",
         ))
     }

@@ -5,9 +5,11 @@ use std::ffi::OsString;
 use crate::cli::screens::report::short;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::commands::commit_phase::CommitOptions;
+use crate::engine::staging::Take;
 use crate::error::Result;
 use crate::model::text::count;
-use crate::ops::{CommitOptions, Take};
 
 /// Which changes a command takes.
 #[derive(clap::Args)]
@@ -72,14 +74,17 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let done = cx.workspace()?.commit_phase(&CommitOptions {
-            phase: self.phase.clone(),
-            message: self.message.text(),
-            edit: self.message.edit,
-            take: self.changes.take(),
-            adopt: self.adopt.clone(),
-            no_verify: self.changes.no_verify,
-        })?;
+        let done = commands::commit_phase(
+            cx.workspace()?,
+            &CommitOptions {
+                phase: self.phase.clone(),
+                message: self.message.text(),
+                edit: self.message.edit,
+                take: self.changes.take(),
+                adopt: self.adopt.clone(),
+                no_verify: self.changes.no_verify,
+            },
+        )?;
         let phase =
             format!("{}/{} {}", done.ticket.position, done.phase.position, safe(&done.phase.name));
         let mut lines = vec![match (done.adopted, done.commit) {

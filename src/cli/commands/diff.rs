@@ -2,6 +2,7 @@
 
 use crate::cli::style::Color;
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -23,13 +24,14 @@ impl Args {
             self.stat.then_some("--stat").or(self.name_only.then_some("--name-only")),
         );
         if cx.globals.json {
-            return Ok(Reply::answer(Vec::new(), workspace.diff(ticket, &options)?));
+            return Ok(Reply::answer(Vec::new(), commands::diff(workspace, ticket, &options)?));
         }
         match cx.globals.color {
             Color::Always => options.push("--color=always"),
             _ if !console::colors_enabled() => options.push("--color=never"),
             _ => {}
         }
-        workspace.page_diff(ticket, &options).map(|()| Reply::answer(Vec::new(), ()))
+        commands::diff::page_diff(workspace, ticket, &options)
+            .map(|()| Reply::answer(Vec::new(), ()))
     }
 }

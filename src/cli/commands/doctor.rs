@@ -5,11 +5,12 @@ use console::style;
 use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, safe_block, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::commands::doctor::Health;
 use crate::error::Result;
-use crate::ops::Health;
 
 pub(in crate::cli) fn run(cx: &Context, fix: bool) -> Result<Reply> {
-    let checkup = cx.workspace()?.doctor(fix)?;
+    let checkup = commands::doctor(cx.workspace()?, fix)?;
     let checks = checkup.checks.iter().map(|check| {
         let mark = if check.ok { style("✓").green() } else { style("!").yellow() };
         vec![format!("{mark} {}", check.name), safe(&check.detail)]

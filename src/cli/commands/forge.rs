@@ -5,11 +5,15 @@ use serde_json::json;
 use super::named;
 use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::forge::PublishOptions;
+use crate::commands::land::LandOptions;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 use crate::forge::Method;
 use crate::model::Invite;
 use crate::model::text::list;
-use crate::ops::{LandOptions, Outcome, Publication, PublishOptions};
+use crate::team::reviews::Publication;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -59,7 +63,7 @@ impl Command {
                     invite: invitation.to_ops(),
                     if_changed: *if_changed,
                 };
-                let published = cx.workspace()?.publish(&options)?;
+                let published = commands::forge::publish(cx.workspace()?, &options)?;
                 let shown = published
                     .iter()
                     .filter(|item| !if_changed || item.result != Publication::Unchanged);
@@ -83,7 +87,7 @@ impl Command {
                 Ok(if *if_changed { reply.then(crate::cli::reply::NextStep::None) } else { reply })
             }
             Self::Status => {
-                let status = cx.workspace()?.forge_status()?;
+                let status = commands::forge::status(cx.workspace()?)?;
                 let rows = status.tickets.iter().rev().map(|ticket| {
                     let name = screens::ticket(ticket.position, &ticket.name);
                     ticket
@@ -119,10 +123,10 @@ pub(in crate::cli) struct Land {
 
 impl Land {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        match cx
-            .workspace()?
-            .land(&LandOptions { ticket: self.ticket.clone(), method: self.method })?
-        {
+        match commands::land(
+            cx.workspace()?,
+            &LandOptions { ticket: self.ticket.clone(), method: self.method },
+        )? {
             Outcome::Done(landed) => {
                 let mut lines = Vec::new();
                 let tickets =

@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::cli::screens::report::short;
 use crate::cli::style::{ago, safe, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::store::OperationState;
 use crate::txn::Direction;
@@ -18,7 +19,7 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let mut operations = cx.workspace()?.history()?;
+        let mut operations = commands::history(cx.workspace()?)?;
         operations.retain(|operation| operation.state != OperationState::Discarded);
         operations.truncate(self.limit.unwrap_or(usize::MAX));
         let rows = operations.iter().map(|operation| {
@@ -37,7 +38,7 @@ impl Args {
 }
 
 pub(in crate::cli) fn travel(cx: &Context, direction: Direction) -> Result<Reply> {
-    let done = cx.workspace()?.travel(direction)?;
+    let done = commands::undo::undo_or_redo(cx.workspace()?, direction)?;
     let mut lines = vec![match (&done.operation, direction) {
         (None, _) => format!("Nothing to {direction}"),
         (Some(operation), Direction::Undo) => format!("Undid: {}", safe(&operation.summary)),
@@ -54,7 +55,7 @@ pub(in crate::cli) fn travel(cx: &Context, direction: Direction) -> Result<Reply
 }
 
 pub(in crate::cli) fn abort(cx: &Context) -> Result<Reply> {
-    let aborted = cx.workspace()?.abort()?;
+    let aborted = commands::abort(cx.workspace()?)?;
     Ok(Reply::change(
         vec![format!("Gave up: {}. Every branch is as it was.", safe(&aborted.operation))],
         aborted,

@@ -8,11 +8,12 @@ use super::named;
 use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::commands::hooks::FailedEvent;
 use crate::error::{Code, Error, Result};
 use crate::hooks::{Bundle, Placement};
 use crate::model::EventKind;
 use crate::model::text::count;
-use crate::ops::FailedEvent;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -81,7 +82,7 @@ impl Command {
         let workspace = cx.workspace()?;
         match self {
             Self::List => {
-                let found = workspace.list_hooks()?;
+                let found = commands::hooks::list(workspace)?;
                 let rows = found.installed.iter().map(|hook| {
                     vec![
                         hook.event.clone(),
@@ -108,7 +109,7 @@ impl Command {
                 "as in `stack hooks install forge`",
             )),
             Self::Install { bundles } => {
-                let scripts = workspace.install_hooks(bundles)?;
+                let scripts = commands::hooks::install(workspace, bundles)?;
                 let lines = scripts.iter().map(|script| match script.result {
                     Placement::Installed => format!("Installed {}", safe(&script.path)),
                     Placement::Unchanged => format!("Already installed: {}", safe(&script.path)),
@@ -117,14 +118,14 @@ impl Command {
                 Ok(Reply::change(lines.collect(), json!({ "scripts": scripts })))
             }
             Self::Trust => {
-                let trusted = workspace.trust_hooks()?;
+                let trusted = commands::hooks::trust(workspace)?;
                 Ok(Reply::change(
                     trusted.iter().map(|name| format!("Trusted {}", safe(name))).collect(),
                     json!({ "trusted": trusted }),
                 ))
             }
             Self::Retry { discard } => {
-                let events = workspace.retry_hooks(*discard)?;
+                let events = commands::hooks::retry(workspace, *discard)?;
                 let line = match (events.len(), discard) {
                     (0, _) => "No event waits for a retry".into(),
                     (n, true) => format!("Discarded {}", count(n, "event")),
@@ -133,7 +134,7 @@ impl Command {
                 Ok(Reply::change(vec![line], json!({ "events": events })))
             }
             Self::Fire { event, ticket } => {
-                let fired = workspace.fire(*event, ticket.as_deref())?;
+                let fired = commands::hooks::fire(workspace, *event, ticket.as_deref())?;
                 let line = if fired == 0 {
                     format!("No hook listens to {event}")
                 } else {
@@ -143,7 +144,7 @@ impl Command {
             }
             Self::Query { fact } => {
                 let adopting = *fact == Fact::AdoptingPhase;
-                let phase = workspace.phase_in_hand(adopting)?;
+                let phase = commands::hooks::current_phase(workspace, adopting)?;
                 let answer = phase.map(|(at, name)| {
                     if adopting { format!("{at} \"{}\"", safe(&name)) } else { safe(&name) }
                 });

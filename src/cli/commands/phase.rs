@@ -1,8 +1,9 @@
 //! `stack phase`.
 
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
-use crate::ops::{NewPhase, PhaseFields};
+use crate::plans::fields::{NewPhase, PhaseFields};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -42,18 +43,20 @@ impl Command {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let workspace = cx.workspace()?;
         Ok(Reply::edited(match self {
-            Self::Add { ticket, name, detail } => workspace.add_phase(
+            Self::Add { ticket, name, detail } => commands::phase::add(
+                workspace,
                 ticket,
                 &NewPhase { name: name.clone(), tasks: Vec::new() },
                 &PhaseFields { name: None, detail: detail.clone() },
             ),
-            Self::Edit { phase, name, detail } => workspace.edit_phase(
+            Self::Edit { phase, name, detail } => commands::phase::edit(
+                workspace,
                 phase.as_deref(),
                 &PhaseFields { name: name.clone(), detail: detail.clone() },
             ),
-            Self::Move { phase, position } => workspace.move_phase(phase, *position),
-            Self::Drop { phase } => workspace.drop_phase(phase.as_deref()),
-            Self::Restore { phase } => workspace.restore_phase(phase),
+            Self::Move { phase, position } => commands::phase::move_to(workspace, phase, *position),
+            Self::Drop { phase } => commands::phase::drop_phase(workspace, phase.as_deref()),
+            Self::Restore { phase } => commands::phase::restore(workspace, phase),
         }?))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use crate::agents::run::{RunOptions, dry_run, run};
 use crate::cli::screens::run::{LiveLines, schedule, summary};
 use crate::cli::{Context, Reply};
+use crate::engine::Workspace;
 use crate::error::Result;
-use crate::ops::Workspace;
-use crate::run::{RunOptions, rehearse, run};
 
 #[derive(clap::Args, Default)]
 #[command(
@@ -44,7 +44,7 @@ impl Args {
             submit: self.submit,
         };
         if cx.globals.dry_run {
-            let report = rehearse(ws, &options)?;
+            let report = dry_run(ws, &options)?;
             return Ok(Reply::change(schedule(&report), report));
         }
         let report = run(ws, &options, &LiveLines::new(cx.is_interactive(), cx.globals.quiet))?;

@@ -7,8 +7,9 @@ use serde_json::json;
 use crate::cli::reply::NextStep;
 use crate::cli::style::{clipped, safe, safe_block, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::engine::skills::Library;
 use crate::error::{Code, Error, Result};
-use crate::ops::skills::{self, Library};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -64,16 +65,16 @@ impl Install {
         };
         let folders = match &self.dir {
             Some(dir) => vec![dir.clone()],
-            None if self.user => skills::agent_folders(
+            None if self.user => commands::skills::agent_folders(
                 &std::env::home_dir().ok_or_else(|| nowhere("there is no home folder"))?,
             ),
-            None => skills::agent_folders(
+            None => commands::skills::agent_folders(
                 cx.workspace()?
                     .project_root()
                     .ok_or_else(|| nowhere("a bare repository has no files"))?,
             ),
         };
-        let files = skills::install(&folders, self.force, cx.globals.dry_run)?;
+        let files = commands::skills::install(&folders, self.force, cx.globals.dry_run)?;
         let lines = files.iter().map(|file| {
             format!("{} {}", if file.changed { "Wrote" } else { "Up to date:" }, safe(&file.path))
         });

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::start::StartOptions;
 use crate::error::Result;
 use crate::model::text::list;
-use crate::ops::StartOptions;
+use crate::team::epics::ticket_selector;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -27,12 +29,12 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let options = StartOptions {
-            ticket: cx.workspace()?.ticket_selector(self.ticket.as_deref())?,
+            ticket: ticket_selector(cx.workspace()?, self.ticket.as_deref())?,
             worktree: self.worktree.clone(),
             base: self.base.clone(),
             force: self.force,
         };
-        let started = cx.workspace()?.start(&options)?;
+        let started = commands::start(cx.workspace()?, &options)?;
         let ticket = &started.ticket;
         let (branch, base) = (
             ticket.branch.as_deref().unwrap_or_default(),

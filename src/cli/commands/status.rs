@@ -5,15 +5,16 @@ use console::style;
 use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::next::Next;
 use crate::error::Result;
-use crate::ops::Next;
 
 fn first_command(next: &Next) -> Option<String> {
     next.ready.first().map(|step| step.command.clone())
 }
 
 pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
-    let status = cx.workspace()?.status()?;
+    let status = commands::status(cx.workspace()?)?;
     let mut lines =
         screens::stack::picture(&status.stack, status.current.as_ref(), status.trunk.as_deref());
     if let Some(conflict) = &status.conflict {
@@ -36,7 +37,7 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
 }
 
 pub(in crate::cli) fn next(cx: &Context) -> Result<Reply> {
-    let next = cx.workspace()?.next()?;
+    let next = commands::next(cx.workspace()?)?;
     let mut lines = Vec::new();
     for (step, is_first) in
         next.ready.iter().zip([true].into_iter().chain(std::iter::repeat(false)))

@@ -1,8 +1,9 @@
 //! `stack submit`.
 
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::submit::{Selection, SubmitOptions};
 use crate::error::Result;
-use crate::ops::{Selection, SubmitOptions};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -35,7 +36,7 @@ impl Args {
             no_verify: self.no_verify,
             invite: self.invitation.to_ops(),
         };
-        let submitted = cx.workspace()?.submit(&options)?;
+        let submitted = commands::submit(cx.workspace()?, &options)?;
         Ok(Reply::change(screens::report::submitted(&submitted), submitted))
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::switch::Destination;
 use crate::error::Result;
-use crate::ops::Destination;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Steps {
@@ -13,7 +14,7 @@ pub(in crate::cli) struct Steps {
 }
 
 pub(in crate::cli) fn run(cx: &Context, destination: &Destination) -> Result<Reply> {
-    let switched = cx.workspace()?.switch(destination)?;
+    let switched = commands::switch(cx.workspace()?, destination)?;
     let verb = if switched.changed { "Switched to" } else { "Already on" };
     let line = match &switched.ticket {
         Some(ticket) => format!(

@@ -2,9 +2,10 @@
 
 use super::switch_of;
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::model::TaskStatus;
-use crate::ops::TaskFields;
+use crate::plans::fields::TaskFields;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -85,16 +86,24 @@ impl Command {
         let workspace = cx.workspace()?;
         Ok(Reply::edited(match self {
             Self::Add { phase, text, fields } => {
-                workspace.add_task(phase, text, &fields.to_ops(None))
+                commands::task::add(workspace, phase, text, &fields.to_ops(None))
             }
             Self::Edit { which, text, fields } => {
-                workspace.edit_task(&which.task, &fields.to_ops(text.as_ref()))
+                commands::task::edit(workspace, &which.task, &fields.to_ops(text.as_ref()))
             }
-            Self::Start(which) => workspace.set_task_status(&which.task, TaskStatus::InProgress),
-            Self::Done(which) => workspace.set_task_status(&which.task, TaskStatus::Done),
-            Self::Reopen(which) => workspace.set_task_status(&which.task, TaskStatus::Pending),
-            Self::Drop(which) => workspace.set_task_status(&which.task, TaskStatus::Dropped),
-            Self::Approve(which) => workspace.approve_task(&which.task),
+            Self::Start(which) => {
+                commands::task::set_status(workspace, &which.task, TaskStatus::InProgress)
+            }
+            Self::Done(which) => {
+                commands::task::set_status(workspace, &which.task, TaskStatus::Done)
+            }
+            Self::Reopen(which) => {
+                commands::task::set_status(workspace, &which.task, TaskStatus::Pending)
+            }
+            Self::Drop(which) => {
+                commands::task::set_status(workspace, &which.task, TaskStatus::Dropped)
+            }
+            Self::Approve(which) => commands::task::approve(workspace, &which.task),
         }?))
     }
 }

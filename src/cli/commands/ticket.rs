@@ -2,9 +2,10 @@
 
 use super::{named, switch_of};
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::model::TicketKind;
-use crate::ops::TicketFields;
+use crate::plans::fields::TicketFields;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -114,8 +115,9 @@ impl Command {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let workspace = cx.workspace()?;
         Ok(Reply::edited(match self {
-            Self::Add { name, fields } => workspace.add_ticket(name, &fields.to_ops()),
-            Self::Edit { which, name, fields, merged, review_url } => workspace.edit_ticket(
+            Self::Add { name, fields } => commands::ticket::add(workspace, name, &fields.to_ops()),
+            Self::Edit { which, name, fields, merged, review_url } => commands::ticket::edit(
+                workspace,
                 which.ticket.as_deref(),
                 &TicketFields {
                     name: name.clone(),
@@ -124,12 +126,14 @@ impl Command {
                     ..fields.to_ops()
                 },
             ),
-            Self::Move { ticket, position } => workspace.move_ticket(ticket, *position),
-            Self::Drop(which) => workspace.drop_ticket(which.ticket.as_deref()),
-            Self::Restore(which) => workspace.restore_ticket(which.ticket.as_deref()),
-            Self::Abandon(which) => workspace.abandon_ticket(which.ticket.as_deref()),
-            Self::Reopen(which) => workspace.reopen_ticket(which.ticket.as_deref()),
-            Self::Approve(which) => workspace.approve_ticket(which.ticket.as_deref()),
+            Self::Move { ticket, position } => {
+                commands::ticket::move_to(workspace, ticket, *position)
+            }
+            Self::Drop(which) => commands::ticket::drop_ticket(workspace, which.ticket.as_deref()),
+            Self::Restore(which) => commands::ticket::restore(workspace, which.ticket.as_deref()),
+            Self::Abandon(which) => commands::ticket::abandon(workspace, which.ticket.as_deref()),
+            Self::Reopen(which) => commands::ticket::reopen(workspace, which.ticket.as_deref()),
+            Self::Approve(which) => commands::ticket::approve(workspace, which.ticket.as_deref()),
         }?))
     }
 }

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::cli::reply::NextStep;
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::commands::verify::VerifyOptions;
 use crate::error::Result;
-use crate::ops::{VerifyOptions, verify_failure};
 
 #[derive(clap::Args)]
 #[command(
@@ -34,10 +35,10 @@ impl Args {
             again: self.again,
             in_place: self.in_place,
         };
-        let results = cx.workspace()?.verify(&options)?;
+        let results = commands::verify(cx.workspace()?, &options)?;
         let mut lines = screens::report::verified(&results);
         lines.extend(results.is_empty().then(|| "No ticket has a branch to verify".into()));
-        let failure = verify_failure(&results, false);
+        let failure = commands::verify::verify_failure(&results, false);
         Ok(Reply::answer(lines, json!({ "passed": failure.is_none(), "tickets": results }))
             .failing(failure)
             .then(NextStep::Implied))

@@ -4,7 +4,7 @@ use console::style;
 
 use super::mention;
 use crate::cli::style::{safe, table};
-use crate::ops::Conflict;
+use crate::engine::rewrite::Conflict;
 
 /// The ticket, and the phase or commit, that did not apply.
 pub(in crate::cli) fn place(conflict: &Conflict) -> String {

@@ -9,14 +9,15 @@ pub(super) mod stack;
 use console::style;
 
 use super::style::{clipped, safe};
-use crate::ops::{Mention, PlanView};
+use crate::engine::report::TicketSummary;
+use crate::engine::view::PlanView;
 
 /// `2 Middleware`.
 pub(super) fn ticket(position: usize, name: &str) -> String {
     format!("{position} {}", safe(name))
 }
 
-fn mention(mention: &Mention) -> String {
+fn mention(mention: &TicketSummary) -> String {
     ticket(mention.position, &mention.name)
 }
 

@@ -4,8 +4,8 @@ use console::style;
 
 use super::{heading, ticket};
 use crate::cli::style::{exact, safe, safe_block};
+use crate::engine::view::{PhaseView, StackView, TaskView, TicketView};
 use crate::model::{Approval, Branch, Check, PhaseStatus, TaskStatus, TicketKind};
-use crate::ops::{PhaseView, StackView, TaskView, TicketView};
 
 /// `planned` may give the branches that tickets will get.
 pub(in crate::cli) fn outline(stack: &StackView, planned: &[Option<Branch>]) -> Vec<String> {

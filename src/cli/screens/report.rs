@@ -4,10 +4,11 @@ use console::style;
 
 use super::{mention, ticket};
 use crate::cli::style::{safe, safe_block, table};
+use crate::engine::report::{CheckResult, Report, Submitted, Verified};
 use crate::git::Head;
 use crate::model::text::{count, list};
 use crate::model::{Check, CommitId, PlanStatus};
-use crate::ops::{CheckResult, Edited, Report, Submitted, Verified};
+use crate::plans::change::Edited;
 
 pub(in crate::cli) fn short(id: Option<CommitId>) -> String {
     id.map(|id| style(id.short()).yellow().to_string()).unwrap_or_default()

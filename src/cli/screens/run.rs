@@ -8,10 +8,10 @@ use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{mention, report};
+use crate::agents::run::{Ending, RunReport, TicketRun, Watcher};
 use crate::cli::output::tell;
 use crate::cli::style::{clipped, safe, table};
-use crate::ops::Mention;
-use crate::run::{Ending, RunReport, TicketRun, Watcher};
+use crate::engine::report::TicketSummary;
 
 const NAME_WIDTH: usize = 28;
 
@@ -27,7 +27,7 @@ impl LiveLines {
         Self { live: (attended && !quiet).then(MultiProgress::new), quiet, bars: Mutex::default() }
     }
 
-    fn bar(&self, ticket: &Mention) -> Option<ProgressBar> {
+    fn bar(&self, ticket: &TicketSummary) -> Option<ProgressBar> {
         let live = self.live.as_ref()?;
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
         let bar = bars.entry(ticket.position).or_insert_with(|| {
@@ -39,7 +39,7 @@ impl LiveLines {
         Some(bar.clone())
     }
 
-    fn plain(&self, ticket: &Mention, text: &str) {
+    fn plain(&self, ticket: &TicketSummary, text: &str) {
         if !self.quiet {
             tell(&format!("{}: {}", mention(ticket), safe(text)));
         }
@@ -61,7 +61,7 @@ fn restyle(bar: &ProgressBar, template: &str) {
     }
 }
 
-fn columns(ticket: &Mention, step: &str) -> String {
+fn columns(ticket: &TicketSummary, step: &str) -> String {
     let cell = |text: &str| {
         console::pad_str(&clipped(text, NAME_WIDTH), NAME_WIDTH, console::Alignment::Left, None)
             .into_owned()
@@ -70,7 +70,7 @@ fn columns(ticket: &Mention, step: &str) -> String {
 }
 
 impl Watcher for LiveLines {
-    fn step(&self, ticket: &Mention, step: &str) {
+    fn step(&self, ticket: &TicketSummary, step: &str) {
         match self.bar(ticket) {
             Some(bar) => {
                 bar.set_prefix(columns(ticket, step));
@@ -80,7 +80,7 @@ impl Watcher for LiveLines {
         }
     }
 
-    fn said(&self, ticket: &Mention, line: &str) {
+    fn said(&self, ticket: &TicketSummary, line: &str) {
         // Short of the edge, or the `^C` that a terminal echoes would wrap and strand a line.
         let room =
             usize::from(console::Term::stderr().size().1).saturating_sub(2 * NAME_WIDTH + 12);

@@ -6,10 +6,10 @@ use console::style;
 
 use super::heading;
 use crate::cli::style::{clipped, safe, table};
+use crate::engine::view::{PhaseView, ReviewView, StackView, TicketView};
 use crate::model::{
     Approval, Checks, Decision, PhaseStatus, ReviewState, Slug, TaskStatus, TicketStatus,
 };
-use crate::ops::{PhaseView, ReviewView, StackView, TicketView};
 
 const NAME_WIDTH: usize = 44;
 

@@ -4,11 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, update};
+use crate::commands;
+use crate::engine::Workspace;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Selector;
 use crate::model::TaskStatus;
-use crate::ops::{NewPhase, PhaseFields, TaskFields, Workspace};
+use crate::plans::fields::{NewPhase, PhaseFields, TaskFields};
 
 /// Add a phase to a ticket, last: one commit that does one thing and leaves the tests passing.
 #[derive(Deserialize, JsonSchema)]
@@ -27,7 +29,7 @@ impl Arguments for AddPhase {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let phase = NewPhase { name: self.name, tasks: self.tasks.unwrap_or_default() };
         let fields = PhaseFields { name: None, detail: self.detail };
-        workspace.add_phase(&self.ticket, &phase, &fields).map(Reply::edited)
+        commands::phase::add(workspace, &self.ticket, &phase, &fields).map(Reply::edited)
     }
 }
 
@@ -52,10 +54,10 @@ pub(super) struct UpdatePhase {
 impl Arguments for UpdatePhase {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let Self { phase, name, detail, status } = self;
-        let edited = workspace.edit_phase(Some(&phase), &PhaseFields { name, detail });
+        let edited = commands::phase::edit(workspace, Some(&phase), &PhaseFields { name, detail });
         update(edited, status, |status| match status {
-            PhaseState::Active => workspace.restore_phase(&phase),
-            PhaseState::Dropped => workspace.drop_phase(Some(&phase)),
+            PhaseState::Active => commands::phase::restore(workspace, &phase),
+            PhaseState::Dropped => commands::phase::drop_phase(workspace, Some(&phase)),
         })
     }
 }
@@ -72,7 +74,7 @@ pub(super) struct MovePhase {
 
 impl Arguments for MovePhase {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.move_phase(&self.phase, self.position).map(Reply::edited)
+        commands::phase::move_to(workspace, &self.phase, self.position).map(Reply::edited)
     }
 }
 
@@ -109,7 +111,8 @@ pub(super) struct AddTask {
 
 impl Arguments for AddTask {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.add_task(&self.phase, &self.text, &self.fields.into_ops(None)).map(Reply::edited)
+        commands::task::add(workspace, &self.phase, &self.text, &self.fields.into_ops(None))
+            .map(Reply::edited)
     }
 }
 
@@ -129,7 +132,9 @@ pub(super) struct UpdateTask {
 
 impl Arguments for UpdateTask {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let edited = workspace.edit_task(&self.task, &self.fields.into_ops(self.text));
-        update(edited, self.status, |status| workspace.set_task_status(&self.task, status))
+        let edited = commands::task::edit(workspace, &self.task, &self.fields.into_ops(self.text));
+        update(edited, self.status, |status| {
+            commands::task::set_status(workspace, &self.task, status)
+        })
     }
 }

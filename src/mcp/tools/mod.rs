@@ -16,8 +16,10 @@ use serde_json::{Value, json};
 
 use super::reply::{Reply, finish};
 use super::schema;
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, Result};
-use crate::ops::{Edited, Outcome, Workspace};
+use crate::plans::change::Edited;
 use crate::progress::Progress;
 
 pub(super) static TOOLS: [Tool; 27] = {

@@ -7,12 +7,18 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Arguments, tickets, update};
+use crate::commands;
+use crate::commands::plan::NewPlan;
+use crate::engine::Workspace;
+use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::formats::Format;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Named;
 use crate::model::PlanType;
-use crate::ops::{ImportOptions, NewPlan, PlanFields, PlanFile, StackView, Workspace};
+use crate::plans::fields::PlanFields;
+use crate::plans::file::PlanFile;
+use crate::plans::import::ImportOptions;
 
 #[derive(Deserialize, JsonSchema)]
 struct Fields {
@@ -63,7 +69,7 @@ impl Arguments for Create {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let tickets = self.tickets.into_iter().flatten().map(tickets::Add::into_ops).collect();
         let plan = NewPlan { fields: self.fields.into_ops(Some(self.intent)), tickets };
-        Ok(Reply::of(outline(&workspace.new_plan(&plan)?)))
+        Ok(Reply::of(outline(&commands::plan::new(workspace, &plan)?)))
     }
 }
 
@@ -130,7 +136,7 @@ impl Arguments for Import {
             skip_done,
             update,
         };
-        let imported = workspace.import(&file, &options)?;
+        let imported = commands::plan::import(workspace, &file, &options)?;
         let mut reply = outline(&imported.stack);
         reply["format"] = json!(imported.format);
         reply["skipped"] = json!(imported.skipped);
@@ -159,15 +165,17 @@ pub(super) struct Update {
 
 impl Arguments for Update {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let edited = workspace.edit_plan(&self.fields.into_ops(self.intent));
-        update(edited, self.status, |status| match (status, workspace.doubt_about_completing()?) {
-            (Status::Abandoned, _) => workspace.abandon_plan(),
-            (Status::Completed, None) => workspace.complete_plan(),
-            (Status::Completed, Some(doubt)) => Err(Error::new(
-                Code::NeedsInput,
-                doubt,
-                "complete or drop them first, or ask the user to run `stack plan complete`",
-            )),
+        let edited = commands::plan::edit(workspace, &self.fields.into_ops(self.intent));
+        update(edited, self.status, |status| {
+            match (status, commands::plan::doubt_about_completing(workspace)?) {
+                (Status::Abandoned, _) => commands::plan::abandon(workspace),
+                (Status::Completed, None) => commands::plan::complete(workspace),
+                (Status::Completed, Some(doubt)) => Err(Error::new(
+                    Code::NeedsInput,
+                    doubt,
+                    "complete or drop them first, or ask the user to run `stack plan complete`",
+                )),
+            }
         })
     }
 }

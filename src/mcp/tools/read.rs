@@ -5,12 +5,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Arguments, Tool};
+use crate::commands;
+use crate::commands::next::Next;
+use crate::engine::Workspace;
+use crate::engine::skills::Library;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Selector;
 use crate::model::TicketKind;
-use crate::ops::skills::Library;
-use crate::ops::{Next, Workspace};
+use crate::plans::render::render;
 
 /// Get a plan with all its tickets, phases and tasks, or with just one ticket.
 #[derive(Deserialize, JsonSchema)]
@@ -22,7 +25,7 @@ pub(super) struct GetPlan {
 
 impl Arguments for GetPlan {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let mut stack = workspace.show()?;
+        let mut stack = commands::plan::show(workspace)?;
         if let Some(selector) = &self.ticket {
             let position = workspace.plan()?.find_ticket(selector)? + 1;
             stack.tickets.retain(|ticket| ticket.position == position);
@@ -42,7 +45,7 @@ pub(super) struct ListPlans {
 
 impl Arguments for ListPlans {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        Ok(Reply::of(json!({ "plans": workspace.list_plans(self.all)? })))
+        Ok(Reply::of(json!({ "plans": commands::plan::list(workspace, self.all)? })))
     }
 }
 
@@ -54,7 +57,7 @@ pub(super) struct WhatNext {}
 
 impl Arguments for WhatNext {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let next = workspace.next()?;
+        let next = commands::next(workspace)?;
         let mut fields = json!(next);
         let Steps { ready, for_user } = Steps::of(&next);
         (fields["ready"], fields["for_user"]) = (ready.into(), for_user.into());
@@ -100,7 +103,7 @@ pub(super) struct Render {}
 
 impl Arguments for Render {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        Ok(Reply::text(workspace.render(false)?.markdown))
+        Ok(Reply::text(render(workspace, false)?.markdown))
     }
 }
 

@@ -4,11 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, update};
+use crate::commands;
+use crate::commands::plan::NewTicket;
+use crate::commands::verify::VerifyOptions;
+use crate::engine::Workspace;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::{Named, Selector};
 use crate::model::{TicketKind, TicketStatus};
-use crate::ops::{NewPhase, NewTicket, TicketFields, VerifyOptions, Workspace, verify_failure};
+use crate::plans::fields::{NewPhase, TicketFields};
 
 #[derive(Deserialize, JsonSchema)]
 struct Fields {
@@ -91,7 +95,7 @@ impl Add {
 impl Arguments for Add {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let NewTicket { name, fields } = self.into_ops();
-        workspace.add_ticket(&name, &fields).map(Reply::edited)
+        commands::ticket::add(workspace, &name, &fields).map(Reply::edited)
     }
 }
 
@@ -131,17 +135,17 @@ impl Arguments for Update {
             false => self.ticket.into(),
         };
         let which = Some(&*ticket);
-        update(workspace.edit_ticket(which, &fields), self.status, |status| {
+        update(commands::ticket::edit(workspace, which, &fields), self.status, |status| {
             if matches!(status, Status::Reviewed | Status::Completed) {
                 require_verified(workspace, &ticket)?;
             }
             match status {
-                Status::Reviewed => workspace.mark_reviewed(which),
-                Status::Completed => workspace.complete_ticket(which),
-                Status::Dropped => workspace.drop_ticket(which),
-                Status::Pending => workspace.restore_ticket(which),
-                Status::Abandoned => workspace.abandon_ticket(which),
-                Status::InProgress => workspace.reopen_ticket(which),
+                Status::Reviewed => commands::reviewed(workspace, which),
+                Status::Completed => commands::complete(workspace, which),
+                Status::Dropped => commands::ticket::drop_ticket(workspace, which),
+                Status::Pending => commands::ticket::restore(workspace, which),
+                Status::Abandoned => commands::ticket::abandon(workspace, which),
+                Status::InProgress => commands::ticket::reopen(workspace, which),
             }
         })
     }
@@ -155,7 +159,8 @@ fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
         return Ok(());
     }
     let options = VerifyOptions { ticket: Some(selector.to_owned()), ..VerifyOptions::default() };
-    verify_failure(&workspace.verify(&options)?, true).map_or(Ok(()), Err)
+    commands::verify::verify_failure(&commands::verify(workspace, &options)?, true)
+        .map_or(Ok(()), Err)
 }
 
 /// Move a ticket that has not been started.
@@ -170,6 +175,6 @@ pub(super) struct Move {
 
 impl Arguments for Move {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.move_ticket(&self.ticket, self.position).map(Reply::edited)
+        commands::ticket::move_to(workspace, &self.ticket, self.position).map(Reply::edited)
     }
 }

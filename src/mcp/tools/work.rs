@@ -5,13 +5,20 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Arguments;
+use crate::commands;
+use crate::commands::amend::AmendOptions;
+use crate::commands::commit_phase::CommitOptions;
+use crate::commands::start::StartOptions;
+use crate::commands::submit::{Selection, SubmitOptions};
+use crate::commands::switch::Destination;
+use crate::commands::verify::VerifyOptions;
+use crate::engine::Workspace;
+use crate::engine::edit::{require_agent_may_commit, ticket_for_agent};
+use crate::engine::staging::Take;
 use crate::error::{Code, Error, Result};
 use crate::mcp::reply::{Reply, submitted};
 use crate::mcp::schema::Selector;
-use crate::ops::{
-    AmendOptions, CommitOptions, Destination, Selection, StartOptions, SubmitOptions, Take,
-    VerifyOptions, Workspace, verify_failure,
-};
+use crate::team::epics::ticket_selector;
 use crate::txn::Direction;
 
 /// Cut a ticket's branch on its parent and check it out. Load the `skills` that it returns before
@@ -26,11 +33,11 @@ pub(super) struct Start {
 impl Arguments for Start {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let ticket = match self.ticket.as_deref() {
-            None => workspace.ticket_for_agent()?,
-            named => workspace.ticket_selector(named)?,
+            None => ticket_for_agent(workspace)?,
+            named => ticket_selector(workspace, named)?,
         };
         let options = StartOptions { ticket, ..StartOptions::default() };
-        workspace.start(&options).map(Reply::of)
+        commands::start(workspace, &options).map(Reply::of)
     }
 }
 
@@ -44,7 +51,7 @@ pub(super) struct Switch {
 
 impl Arguments for Switch {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let done = workspace.switch(&Destination::Named(self.ticket.into()))?;
+        let done = commands::switch(workspace, &Destination::Named(self.ticket.into()))?;
         let ticket = done.ticket.map(|ticket| ticket.slug);
         Ok(Reply::of(json!({ "changed": done.changed, "ticket": ticket, "branch": done.branch })))
     }
@@ -97,13 +104,16 @@ pub(super) struct Commit {
 
 impl Arguments for Commit {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.require_agent_may_commit()?;
-        let done = workspace.commit_phase(&CommitOptions {
-            phase: self.phase.map(String::from),
-            message: self.message,
-            take: self.changes.into_ops()?,
-            ..CommitOptions::default()
-        })?;
+        require_agent_may_commit(workspace)?;
+        let done = commands::commit_phase(
+            workspace,
+            &CommitOptions {
+                phase: self.phase.map(String::from),
+                message: self.message,
+                take: self.changes.into_ops()?,
+                ..CommitOptions::default()
+            },
+        )?;
         Ok(Reply::of(json!({
             "ticket": done.ticket.slug,
             "phase": format!("{}/{}", done.ticket.position, done.phase.position),
@@ -134,8 +144,8 @@ impl Arguments for Verify {
         let Self { ticket, again, in_place } = self;
         let options =
             VerifyOptions { ticket: ticket.map(String::from), all: false, again, in_place };
-        let results = workspace.verify(&options)?;
-        let failure = verify_failure(&results, false);
+        let results = commands::verify(workspace, &options)?;
+        let failure = commands::verify::verify_failure(&results, false);
         Ok(Reply::of(json!({ "passed": failure.is_none(), "tickets": results })).failing(failure))
     }
 }
@@ -155,7 +165,7 @@ pub(super) struct Submit {
 impl Arguments for Submit {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let options = SubmitOptions::of(Selection::Downstack(self.ticket.map(String::from)));
-        let sent = workspace.submit(&SubmitOptions { draft: self.draft, ..options })?;
+        let sent = commands::submit(workspace, &SubmitOptions { draft: self.draft, ..options })?;
         Ok(Reply::of(submitted(&sent)))
     }
 }
@@ -181,7 +191,7 @@ impl Arguments for Amend {
             take: self.changes.into_ops()?,
             ..AmendOptions::default()
         };
-        workspace.amend(&options).map(Reply::rewritten)
+        commands::amend(workspace, &options).map(Reply::rewritten)
     }
 }
 
@@ -192,7 +202,7 @@ pub(super) struct Restack {}
 
 impl Arguments for Restack {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.restack().map(Reply::rewritten)
+        commands::restack(workspace).map(Reply::rewritten)
     }
 }
 
@@ -203,7 +213,7 @@ pub(super) struct Synchronize {}
 
 impl Arguments for Synchronize {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.sync(false).map(Reply::rewritten)
+        commands::sync(workspace, false).map(Reply::rewritten)
     }
 }
 
@@ -218,7 +228,7 @@ pub(super) struct Continue {
 
 impl Arguments for Continue {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.resume(self.allow_markers).map(Reply::rewritten)
+        commands::r#continue(workspace, self.allow_markers).map(Reply::rewritten)
     }
 }
 
@@ -229,7 +239,7 @@ pub(super) struct Abort {}
 
 impl Arguments for Abort {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        workspace.abort().map(Reply::of)
+        commands::abort(workspace).map(Reply::of)
     }
 }
 
@@ -241,7 +251,7 @@ pub(super) struct Undo {}
 
 impl Arguments for Undo {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let done = workspace.travel(Direction::Undo)?;
+        let done = commands::undo::undo_or_redo(workspace, Direction::Undo)?;
         Ok(Reply::of(json!({
             "changed": done.operation.is_some(),
             "undone": done.operation.map(|operation| operation.summary),

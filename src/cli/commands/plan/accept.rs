@@ -2,13 +2,16 @@
 
 use serde_json::json;
 
+use crate::agents::call::agent_command;
 use crate::cli::commands::run;
 use crate::cli::reply::NextStep;
 use crate::cli::style::exact;
 use crate::cli::{Context, Reply, output, prompt};
+use crate::commands;
+use crate::commands::plan::PlanCommand;
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
-use crate::ops::run::PlanCommand;
-use crate::ops::{Outcome, Workspace};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {}
@@ -16,14 +19,14 @@ pub(in crate::cli) struct Args {}
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let ws = cx.workspace()?;
-        let commands = ws.plan_commands()?;
+        let commands = commands::plan::plan_commands(ws)?;
         let mut lines = listing(&commands);
         // A person sees commands that came from elsewhere before they are let loose, not after.
-        if cx.is_interactive() && ws.subject()?.needs_accept && !commands.is_empty() {
+        if cx.is_interactive() && ws.current_plan()?.needs_accept && !commands.is_empty() {
             show(&std::mem::take(&mut lines));
             cx.confirm("These run with your rights", "Accept the plan?")?;
         }
-        let edited = match ws.accept_plan()? {
+        let edited = match commands::plan::accept(ws)? {
             Outcome::Done(edited) => edited,
             stopped => return Ok(Reply::edited(stopped)),
         };
@@ -31,7 +34,7 @@ impl Args {
         document["commands"] = json!(commands);
         lines.extend(Reply::edited(Outcome::Done(edited)).text);
         let reply = Reply::change(lines, document);
-        Ok(match ws.agent_command("worker", None) {
+        Ok(match agent_command(ws, "worker", None) {
             Ok(_) if cx.globals.plan.is_none() => reply.then(NextStep::Command("stack run".into())),
             _ => reply,
         })
@@ -41,8 +44,8 @@ impl Args {
 /// Offers a person the plan that has just been drafted.
 pub(super) fn accept_and_run(cx: &Context, slug: &str) -> Result<Reply> {
     let ws = Workspace::open(".")?.with_plan(slug);
-    show(&listing(&ws.plan_commands()?));
-    let can_run = ws.agent_command("worker", None).is_ok();
+    show(&listing(&commands::plan::plan_commands(&ws)?));
+    let can_run = agent_command(&ws, "worker", None).is_ok();
     let then = |command: &str| {
         let next = NextStep::Command(format!("stack {command} --plan {slug}"));
         Ok(Reply::change(Vec::new(), json!({})).then(next))
@@ -54,11 +57,11 @@ pub(super) fn accept_and_run(cx: &Context, slug: &str) -> Result<Reply> {
     })? {
         then("plan accept")
     } else {
-        ws.accept_plan().and_then(|_| {
+        commands::plan::accept(&ws).and_then(|_| {
             if can_run { run::Args::default().run_on(cx, &ws) } else { then("start") }
         })
     };
-    cx.workspace()?.take_on(ws.take_aftermath());
+    cx.workspace()?.add_side_effects(ws.take_side_effects());
     reply
 }
 

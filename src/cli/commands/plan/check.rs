@@ -5,9 +5,10 @@ use std::path::PathBuf;
 use crate::cli::commands::named;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::formats::{Format, StepId};
-use crate::ops::{PlanFile, check_file, ready_steps};
+use crate::plans::file::PlanFile;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -28,8 +29,8 @@ impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let checked = match self.file.as_deref().map(PlanFile::read).transpose()? {
             Some(file) if self.ready => return self.list_ready(&file),
-            Some(file) => check_file(&file, self.format, cx.workspace().ok())?,
-            None => cx.workspace()?.check_plan()?,
+            Some(file) => commands::plan::check_file(&file, self.format, cx.workspace().ok())?,
+            None => commands::plan::check_plan(cx.workspace()?)?,
         };
         let mut lines: Vec<String> = checked.lines().map(|line| safe(&line)).collect();
         if lines.is_empty() && !cx.globals.quiet {
@@ -40,7 +41,7 @@ impl Args {
     }
 
     fn list_ready(&self, file: &PlanFile) -> Result<Reply> {
-        let ready = ready_steps(file, &self.done)?;
+        let ready = commands::plan::ready_steps(file, &self.done)?;
         let heading = match (ready.steps.len(), ready.parallel) {
             (0, _) => "Every step is done",
             (_, true) => "Ready now, in parallel:",

@@ -4,13 +4,15 @@ mod screen;
 
 use std::path::PathBuf;
 
+use crate::agents::draft::{
+    BriefChoice, DraftOptions, Drafting, Wanted, cancel_draft, draft, find_draft,
+};
 use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply, output, prompt};
-use crate::consensus::{self, Drafting, Orders};
 use crate::error::Result;
-use crate::ops::PlanFile;
-use crate::ops::drafts::{Agents, BriefChoice, Stop, Wanted};
+use crate::plans::drafts::{Agents, DraftStop, draft_view};
+use crate::plans::file::PlanFile;
 
 /// The options that begin or steer a draft, which `--status` and `--cancel` do not.
 const STEERING: [&str; 7] =
@@ -82,20 +84,20 @@ impl Args {
         let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
         let (ws, wanted) = (cx.workspace()?, Wanted { task: self.task.as_deref(), slug });
         if self.status {
-            let draft = ws.draft_view(&ws.find_draft(wanted, false)?);
+            let draft = draft_view(ws, &find_draft(ws, wanted, false)?);
             let (lines, next) = (screen::status(&draft), screen::next(&draft));
             return Ok(Reply::answer(lines, Drafting { draft, imported: None }).then(next));
         }
         cx.refuse_dry_run()?;
         if self.cancel {
-            let draft = ws.cancel_draft(wanted)?;
+            let draft = cancel_draft(ws, wanted)?;
             let lines = screen::cancelled(&draft);
             return Ok(
                 Reply::change(lines, Drafting { draft, imported: None }).then(NextStep::None)
             );
         }
         let text = self.from.as_deref().map(PlanFile::read).transpose()?.map(PlanFile::into_text);
-        let orders = Orders {
+        let orders = DraftOptions {
             wanted,
             agents: &self.agents.to_ops(),
             base: self.base.as_deref(),
@@ -108,11 +110,11 @@ impl Args {
             feedback: self.feedback.as_deref(),
             text: text.as_deref(),
         };
-        let mut drafting = consensus::draft(ws, &orders)?;
+        let mut drafting = draft(ws, &orders)?;
         while let Some(answers) = answers(cx, &drafting)? {
             let wanted = Wanted { task: None, slug: Some(&drafting.draft.slug) };
-            let orders = Orders { wanted, feedback: Some(&answers), text: None, ..orders };
-            drafting = consensus::draft(ws, &orders)?;
+            let orders = DraftOptions { wanted, feedback: Some(&answers), text: None, ..orders };
+            drafting = draft(ws, &orders)?;
         }
         reply(cx, drafting)
     }
@@ -120,7 +122,8 @@ impl Args {
 
 /// What a person at the terminal answers to the drafter's questions, if anything.
 fn answers(cx: &Context, drafting: &Drafting) -> Result<Option<String>> {
-    let (Some(Stop::Questions { questions }), true) = (&drafting.draft.stop, cx.is_interactive())
+    let (Some(DraftStop::Questions { questions }), true) =
+        (&drafting.draft.stop, cx.is_interactive())
     else {
         return Ok(None);
     };

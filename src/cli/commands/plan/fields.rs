@@ -1,9 +1,10 @@
 //! The options that set a plan's own fields, and `stack plan edit`.
 
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::model::PlanType;
-use crate::ops::PlanFields;
+use crate::plans::fields::PlanFields;
 
 /// Where a plan's branches go.
 #[derive(clap::Args)]
@@ -91,10 +92,11 @@ pub(in crate::cli) struct Edit {
 impl Edit {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         match self.editor {
-            true => Ok(super::import::reply(cx.workspace()?.edit_in_editor()?, cx)),
-            false => Ok(Reply::edited(
-                cx.workspace()?.edit_plan(&self.fields.to_ops(self.intent.as_ref()))?,
-            )),
+            true => Ok(super::import::reply(commands::plan::edit_in_editor(cx.workspace()?)?, cx)),
+            false => Ok(Reply::edited(commands::plan::edit(
+                cx.workspace()?,
+                &self.fields.to_ops(self.intent.as_ref()),
+            )?)),
         }
     }
 }

@@ -6,10 +6,12 @@ use super::fields::Naming;
 use crate::cli::commands::named;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
 use crate::error::Result;
 use crate::formats::Format;
 use crate::model::text::count;
-use crate::ops::{ImportOptions, Imported, PlanFile};
+use crate::plans::file::PlanFile;
+use crate::plans::import::{ImportOptions, Imported};
 
 #[derive(clap::Args)]
 #[command(
@@ -39,7 +41,7 @@ impl Args {
         let workspace = cx.workspace()?;
         if self.update && self.file.as_os_str() == "-" && self.naming.to_ops().slug.is_none() {
             // Standard input can be read only once, so which plan is meant is settled first.
-            workspace.show()?;
+            commands::plan::show(workspace)?;
         }
         let options = ImportOptions {
             format: self.format,
@@ -48,7 +50,7 @@ impl Args {
             skip_done: self.skip_done,
             update: self.update,
         };
-        Ok(reply(workspace.import(&PlanFile::read(&self.file)?, &options)?, cx))
+        Ok(reply(commands::plan::import(workspace, &PlanFile::read(&self.file)?, &options)?, cx))
     }
 }
 

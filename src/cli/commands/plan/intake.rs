@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::draft::AgentArgs;
+use crate::agents::intake::{Action, pass};
 use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply};
 use crate::error::{Error, Result};
-use crate::intake::{self, Action};
-use crate::ops::epics::Label;
+use crate::team::epics::{Label, Labels};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -19,7 +19,7 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let ws = cx.workspace()?;
-        let handled = intake::pass(ws, &self.agents.to_ops())?;
+        let handled = pass(ws, &self.agents.to_ops())?;
         let mut lines = Vec::new();
         for issue in &handled {
             lines.push(format!("{} {}: {}", issue.number, safe(&issue.title), words(issue.result)));
@@ -30,7 +30,7 @@ impl Args {
         if lines.is_empty() {
             lines.push(format!(
                 "No issue labelled {} is ready",
-                safe(ws.labels()?.name(Label::Plan))
+                safe(Labels::read(ws)?.name(Label::Plan))
             ));
         }
         let failures = handled.iter().filter_map(|issue| {

@@ -2,6 +2,7 @@
 
 use crate::cli::style::{ago, clipped, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -13,7 +14,7 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let plans = cx.workspace()?.list_plans(self.all)?;
+        let plans = commands::plan::list(cx.workspace()?, self.all)?;
         let rows = plans.iter().map(|listed| {
             let plan = &listed.plan;
             vec![

@@ -13,8 +13,9 @@ mod share;
 mod write;
 
 use crate::cli::{Context, Reply, screens};
+use crate::commands;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
-use crate::ops::Outcome;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -69,20 +70,22 @@ impl Command {
             Self::Check(args) => args.run(cx),
             Self::List(args) => args.run(cx),
             Self::Show => {
-                let stack = cx.workspace()?.show()?;
+                let stack = commands::plan::show(cx.workspace()?)?;
                 Ok(Reply::answer(screens::outline::outline(&stack, &[]), stack))
             }
-            Self::Use { slug } => Ok(Reply::edited(Outcome::Done(cx.workspace()?.use_plan(slug)?))),
+            Self::Use { slug } => {
+                Ok(Reply::edited(Outcome::Done(commands::plan::use_plan(cx.workspace()?, slug)?)))
+            }
             Self::Edit(args) => args.run(cx),
             Self::Accept(args) => args.run(cx),
             Self::Complete => {
-                if let Some(doubt) = cx.workspace()?.doubt_about_completing()? {
+                if let Some(doubt) = commands::plan::doubt_about_completing(cx.workspace()?)? {
                     cx.confirm(&doubt, "Complete it anyway?")?;
                 }
-                Ok(Reply::edited(cx.workspace()?.complete_plan()?))
+                Ok(Reply::edited(commands::plan::complete(cx.workspace()?)?))
             }
-            Self::Abandon => Ok(Reply::edited(cx.workspace()?.abandon_plan()?)),
-            Self::Reopen => Ok(Reply::edited(cx.workspace()?.reopen_plan()?)),
+            Self::Abandon => Ok(Reply::edited(commands::plan::abandon(cx.workspace()?)?)),
+            Self::Reopen => Ok(Reply::edited(commands::plan::reopen(cx.workspace()?)?)),
             Self::Render(args) => args.run(cx),
             Self::Export(args) => args.run(cx),
             Self::Graph(args) => args.run(cx),

@@ -2,10 +2,12 @@
 
 use super::fields::Fields;
 use crate::cli::{Context, Reply, prompt};
+use crate::commands;
+use crate::commands::plan::{NewPlan, NewTicket};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::{Noun, slug_from_prose};
 use crate::model::text::count;
-use crate::ops::{NewPhase, NewPlan, NewTicket, TicketFields};
+use crate::plans::fields::{NewPhase, TicketFields};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -30,7 +32,7 @@ impl Args {
             }
             walk_through(&mut plan)?;
         }
-        let stack = workspace.new_plan(&plan)?;
+        let stack = commands::plan::new(workspace, &plan)?;
         let tickets = (!stack.tickets.is_empty())
             .then(|| format!(" with {}", count(stack.tickets.len(), "ticket")));
         Ok(Reply::change(

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply};
+use crate::commands;
+use crate::commands::plan::EpicOptions;
 use crate::error::Result;
 use crate::forge::issues::IssueNumber;
 use crate::model::text::list;
-use crate::ops::epics::{Epic, EpicOptions};
+use crate::team::epics::Epic;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Args {
@@ -23,7 +25,7 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let options = EpicOptions { epic: self.epic, spec: self.spec.clone() };
-        let done = cx.workspace()?.publish_epic(&options)?;
+        let done = commands::plan::publish(cx.workspace()?, &options)?;
         let mut text: Vec<String> = done
             .pulled
             .last()

@@ -6,10 +6,11 @@ use crate::cli::reply::NextStep;
 use crate::cli::screens::report::short;
 use crate::cli::style::{clipped, safe};
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::{Code, Error, Result};
 use crate::model::Slug;
 use crate::model::text::{count, list};
-use crate::ops::share::{Clash, Exchanged, Pulled, Side};
+use crate::team::share::{Clash, Exchanged, Pulled, Side, push_plan};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Push {
@@ -20,7 +21,7 @@ pub(in crate::cli) struct Push {
 
 impl Push {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let done = match cx.workspace()?.push_plan(self.release)? {
+        let done = match push_plan(cx.workspace()?, self.release)? {
             Exchanged::Done(done) => done,
             Exchanged::Clashed(slug, clashes) => return Ok(clashed(&slug, &clashes)),
         };
@@ -52,7 +53,7 @@ impl Pull {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let prefer = self.ours.then_some(Side::Ours).or(self.theirs.then_some(Side::Theirs));
         let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
-        Ok(match cx.workspace()?.pull_plan(slug, prefer)? {
+        Ok(match commands::plan::pull(cx.workspace()?, slug, prefer)? {
             Exchanged::Done(done) => {
                 let next = next(&done);
                 Reply::change(pulled(&done), done).then(next)

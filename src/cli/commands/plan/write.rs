@@ -4,8 +4,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
 
 use crate::cli::{Context, Reply};
+use crate::commands;
 use crate::error::Result;
 use crate::formats::Format;
+use crate::plans::render::render;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Render {
@@ -16,7 +18,7 @@ pub(in crate::cli) struct Render {
 
 impl Render {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let rendered = cx.workspace()?.render(!self.stdout && !cx.globals.dry_run)?;
+        let rendered = render(cx.workspace()?, !self.stdout && !cx.globals.dry_run)?;
         Ok(Reply::verbatim(
             &rendered.path.clone().unwrap_or_else(|| rendered.markdown.clone()),
             rendered,
@@ -35,7 +37,7 @@ impl Export {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
         let format =
             self.format.unwrap_or(if cx.globals.json { Format::Json } else { Format::Stack });
-        let text = cx.workspace()?.export(format)?;
+        let text = commands::plan::export(cx.workspace()?, format)?;
         let document =
             (format == Format::Json).then(|| serde_json::from_str::<Value>(&text).ok()).flatten();
         Ok(Reply::verbatim(
@@ -61,7 +63,7 @@ pub(in crate::cli) struct Graph {
 
 impl Graph {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let graph = cx.workspace()?.graph()?;
+        let graph = commands::plan::graph(cx.workspace()?)?;
         let text = match self.format {
             Drawing::Text => graph.text.clone(),
             Drawing::Mermaid => graph.mermaid.clone(),

@@ -7,8 +7,8 @@ use crate::cli::style::{clipped, safe, safe_block, table};
 use crate::error::{Code, Error};
 use crate::model::Verdict;
 use crate::model::text::count;
-use crate::ops::Imported;
-use crate::ops::drafts::{DraftView, Role, State, Stop};
+use crate::plans::drafts::{DraftStop, DraftView, Role, State};
+use crate::plans::import::Imported;
 
 fn resume(draft: &DraftView) -> String {
     format!("stack plan draft --slug {}", draft.slug)
@@ -79,11 +79,11 @@ pub(super) fn reasons(draft: &DraftView) -> Vec<String> {
         |text: &str| safe_block(text).lines().map(|line| format!("  {line}")).collect::<Vec<_>>();
     let mut lines: Vec<String> = match &draft.stop {
         None => Vec::new(),
-        Some(Stop::Questions { questions: items } | Stop::Findings { findings: items }) => {
-            listed(items)
-        }
-        Some(Stop::AgentFailed { output, .. }) => indented(output),
-        Some(Stop::Rejected | Stop::NoAgreement) => {
+        Some(
+            DraftStop::Questions { questions: items } | DraftStop::Findings { findings: items },
+        ) => listed(items),
+        Some(DraftStop::AgentFailed { output, .. }) => indented(output),
+        Some(DraftStop::Rejected | DraftStop::NoAgreement) => {
             let reviews = draft.reviews.iterations.last().into_iter().flat_map(|last| {
                 [
                     (Role::Architect, last.architect_verdict, &last.architect_feedback),
@@ -108,21 +108,23 @@ pub(super) fn failure(draft: &DraftView) -> Option<Error> {
         "say what to change with `{resume} --feedback TEXT`, give your own text with `--from FILE`, or end it with `--cancel`"
     );
     Some(match draft.stop.as_ref()? {
-        Stop::Questions { questions } => Error::new(
+        DraftStop::Questions { questions } => Error::new(
             Code::DraftStopped,
             format!("the drafter has {}", count(questions.len(), "question")),
             format!("answer with `{resume} --feedback TEXT`"),
         ),
-        Stop::Findings { .. } => {
+        DraftStop::Findings { .. } => {
             Error::new(Code::DraftStopped, format!("{file} does not pass the check"), steer)
         }
-        Stop::Rejected => Error::new(Code::DraftStopped, format!("{file} was rejected"), steer),
-        Stop::NoAgreement => Error::new(
+        DraftStop::Rejected => {
+            Error::new(Code::DraftStopped, format!("{file} was rejected"), steer)
+        }
+        DraftStop::NoAgreement => Error::new(
             Code::DraftFailed,
             format!("the reviewers did not agree in {}", rounds(draft)),
             format!("allow more with `--max-iterations N`, {steer}"),
         ),
-        Stop::AgentFailed { role, failure, .. } => Error::new(
+        DraftStop::AgentFailed { role, failure, .. } => Error::new(
             Code::DraftFailed,
             format!("the {role} {failure}"),
             format!("`{resume}` asks it again; add `--{role} CMD` to ask another"),
@@ -134,7 +136,7 @@ pub(super) fn next(draft: &DraftView) -> NextStep {
     match (&draft.stop, draft.state) {
         _ if draft.running => NextStep::None,
         (_, State::Complete | State::Cancelled) => NextStep::None,
-        (None | Some(Stop::AgentFailed { .. }), _) => NextStep::Command(resume(draft)),
+        (None | Some(DraftStop::AgentFailed { .. }), _) => NextStep::Command(resume(draft)),
         (Some(_), _) => NextStep::Command(format!("{} --feedback TEXT", resume(draft))),
     }
 }

@@ -1,0 +1,62 @@
+//! How the work on one ticket ended.
+
+use serde::Serialize;
+
+use crate::engine::report::TicketSummary;
+use crate::error::{Code, Error, Kind};
+use crate::model::Plan;
+
+/// Where a ticket is when the run ends.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "result", rename_all = "snake_case")]
+pub(crate) enum Ending {
+    Done,
+    /// Its work is committed and verified, and waits at a milestone.
+    Unreviewed {
+        reason: String,
+        hint: String,
+    },
+    /// It needs a person.
+    Waiting {
+        reason: String,
+        hint: String,
+    },
+    /// A ticket that it depends on is not done.
+    Blocked {
+        reason: String,
+    },
+    Failed {
+        reason: String,
+        hint: String,
+    },
+    Interrupted,
+}
+
+impl Ending {
+    pub fn of(error: &Error) -> Self {
+        let (reason, hint) = (error.message.clone(), error.hint.clone());
+        let is_taken = matches!(error.code, Code::Claimed | Code::WorktreeBusy);
+        match is_taken || error.code.kind() == Kind::Stopped {
+            true => Self::Waiting { reason, hint },
+            false => Self::Failed { reason, hint },
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct TicketRun {
+    #[serde(flatten)]
+    pub ticket: TicketSummary,
+    #[serde(flatten)]
+    pub ending: Ending,
+    /// Its worktree, if that was kept.
+    pub worktree: Option<String>,
+    /// A log for each call of an agent in this run.
+    pub logs: Vec<String>,
+}
+
+impl TicketRun {
+    pub fn new(plan: &Plan, index: usize, ending: Ending) -> Self {
+        Self { ticket: TicketSummary::of(plan, index), ending, worktree: None, logs: Vec::new() }
+    }
+}

@@ -1,0 +1,92 @@
+//! The review gate after a milestone ticket.
+
+use super::JobThread;
+use crate::agents::call::{AgentCall, ask_agent_within};
+use crate::agents::run::context::agent_variables;
+use crate::agents::run::ending::Ending;
+use crate::agents::run::log::tail;
+use crate::agents::run::prompt::{self, Failure};
+use crate::agents::run::record::{approve_milestone, is_milestone_approved};
+use crate::commands::diff::diff;
+use crate::engine::scratch::Scratch;
+use crate::error::Result;
+use crate::model::{TicketId, Verdict};
+
+pub(crate) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
+
+pub(super) enum Judgement {
+    Ends(Ending),
+    /// The reviewer's feedback, for this ticket's worker.
+    Iterate(TicketId, Failure),
+}
+
+/// The ending of a milestone that only a person can let pass.
+pub(crate) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
+    let hint =
+        format!("look at `stack diff {0}`, and let it pass with `stack reviewed {0}`", index + 1);
+    Ending::Unreviewed { reason: reason.into(), hint }
+}
+
+pub(super) fn judge(shift: &JobThread) -> Result<Judgement> {
+    let (ws, crew) = (&shift.ws, shift.job.crew);
+    let (plan, index) = shift.look()?;
+    let ticket = &plan.tickets[index];
+    let has_passed = ticket.status.has_passed_review();
+    if !ticket.milestone || has_passed || is_milestone_approved(ws, ticket.id)? {
+        return Ok(Judgement::Ends(Ending::Done));
+    }
+    let Some(reviewer) = &crew.reviewer else {
+        return Ok(Judgement::Ends(unreviewed(index, NO_REVIEWER)));
+    };
+    shift.step("in review");
+    // The milestone closes all the work since the one before it.
+    let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
+    group.insert(index);
+    group.retain(|&at| plan.tickets[at].cut.is_some());
+    let diffs = group.iter().map(|&at| Ok((at, diff(ws, Some(&plan.tickets[at].slug), &[])?.diff)));
+    let prompt = prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
+    let mut log = shift.log(&plan, index, "review", &prompt)?;
+    let checkout = Scratch::new(ws, plan.require_live(index)?.tip)?;
+    let variables = agent_variables(ws, "run.review", ticket.id, None)?;
+    let errand = AgentCall {
+        command: reviewer,
+        root: &checkout.root,
+        prompt: &prompt,
+        role: "reviewer",
+        variables: &variables,
+    };
+    let answer = ask_agent_within(&ws.repo, &errand, crew.limit)?;
+    log.write(format!("{}{}", answer.remarks, answer.text).as_bytes());
+    Ok(Judgement::Ends(match (answer.failure, Verdict::of(&answer.text)) {
+        (Some(failure), _) => unreviewed(index, format!("the reviewer {failure}")),
+        (None, None) => unreviewed(index, "the reviewer gave no verdict"),
+        (None, Some(Verdict::Approve)) => {
+            approve_milestone(ws, ticket.id).map(|()| Ending::Done)?
+        }
+        (None, Some(Verdict::Reject)) => Ending::Waiting {
+            reason: "the reviewer rejected it".into(),
+            hint: format!(
+                "read the log; mend the work, or overrule it with `stack reviewed {}`",
+                index + 1
+            ),
+        },
+        (None, Some(Verdict::Iterate)) => {
+            let summary = "the reviewer asks for changes".into();
+            let named = named_ticket(&answer.text).and_then(|slug| plan.find_ticket(slug).ok());
+            let about = named.filter(|at| group.contains(at)).unwrap_or(index);
+            return Ok(Judgement::Iterate(
+                plan.tickets[about].id,
+                Failure { summary, detail: tail(answer.text.as_bytes()) },
+            ));
+        }
+    }))
+}
+
+/// The slug on an answer's last `TICKET:` line.
+fn named_ticket(answer: &str) -> Option<&str> {
+    let is_dress = |c: char| !c.is_alphanumeric();
+    let mut lines = answer.lines().rev().filter_map(|line| line.split_once(':'));
+    let (_, slug) =
+        lines.find(|(label, _)| label.trim_matches(is_dress).eq_ignore_ascii_case("ticket"))?;
+    Some(slug.trim_matches(is_dress))
+}

@@ -1,0 +1,100 @@
+//! What came of a run, and of each ticket in it.
+
+use serde::Serialize;
+
+use super::ending::{Ending, TicketRun};
+use super::schedule::Board;
+use crate::engine::report::{Skipped, Submitted, TicketSummary};
+use crate::error::{Code, Error};
+use crate::model::text::{list, one_line};
+use crate::model::{Plan, Slug};
+
+/// Hears how each ticket is getting on, from the tickets' own threads.
+pub(crate) trait Watcher: Sync {
+    /// The ticket has come to a new step.
+    fn step(&self, ticket: &TicketSummary, step: &str);
+    /// Its worker wrote this line.
+    fn said(&self, ticket: &TicketSummary, line: &str);
+    fn ended(&self, run: &TicketRun);
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct RunReport {
+    pub plan: Slug,
+    pub tickets: Vec<TicketRun>,
+    /// In a dry run, the tickets that would be worked on together, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<Vec<TicketSummary>>,
+    pub not_restacked: Vec<Skipped>,
+    pub submitted: Option<Submitted>,
+    pub interrupted: bool,
+    /// What went wrong after the tickets' own work.
+    #[serde(skip)]
+    pub error: Option<Error>,
+}
+
+impl RunReport {
+    pub fn of(plan: &Plan, board: &Board) -> Self {
+        Self {
+            plan: plan.slug.clone(),
+            tickets: board.runs(plan),
+            waves: Vec::new(),
+            not_restacked: Vec::new(),
+            submitted: None,
+            interrupted: false,
+            error: None,
+        }
+    }
+
+    /// The tickets that stopped for a reason of their own, by index, each with what to do.
+    pub fn stops(&self) -> impl Iterator<Item = (usize, String)> {
+        self.tickets.iter().filter_map(|run| match &run.ending {
+            Ending::Failed { reason, hint }
+            | Ending::Waiting { reason, hint }
+            | Ending::Unreviewed { reason, hint } => {
+                let kept =
+                    run.worktree.as_ref().map(|root| format!(" ({root})")).unwrap_or_default();
+                Some((run.ticket.position - 1, format!("{}; {hint}{kept}", one_line(reason))))
+            }
+            Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => None,
+        })
+    }
+
+    /// Why the run did not end with the whole plan in one stack.
+    pub fn failure(&self) -> Option<Error> {
+        if self.interrupted {
+            return Some(Error::new(
+                Code::Cancelled,
+                "the run was interrupted",
+                "`stack run` goes on from here",
+            ));
+        }
+        let (mut failed, mut waiting) = (Vec::new(), Vec::new());
+        for run in &self.tickets {
+            match &run.ending {
+                Ending::Failed { hint, .. } => failed.push((&run.ticket.slug, hint)),
+                Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => {
+                    waiting.push((&run.ticket.slug, hint))
+                }
+                Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => {}
+            }
+        }
+        let about = |code, what: &str, tickets: &[(&Slug, &String)]| {
+            let message = format!("{what} {}", list(tickets.iter().map(|(slug, _)| slug)));
+            Some(Error::new(
+                code,
+                message,
+                format!("{}; then `stack run` goes on", tickets.first()?.1),
+            ))
+        };
+        let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
+        about(Code::WorkerFailed, "the run gave up on", &failed)
+            .or_else(|| self.error.clone())
+            .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
+            .or_else(|| {
+                let message = format!("the work is done, but could not be restacked: {unstacked}");
+                (!unstacked.is_empty())
+                    .then(|| Error::new(Code::Waiting, message, "run `stack restack`"))
+            })
+    }
+}

@@ -1,0 +1,122 @@
+//! A ticket's own worktree during a run: finding, making and removing it.
+
+mod worker_commits;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::context::{stack_at, worktrees_folder};
+use super::dependency_base::dependency_base;
+use super::handle::WorkspaceHandle;
+use crate::commands::start::StartOptions;
+use crate::commands::start::start_on;
+use crate::engine::Workspace;
+use crate::engine::checkout::after_checkout;
+use crate::engine::edit::Edit;
+use crate::error::Result;
+use crate::git::{Head, Worktree, require_free};
+use crate::model::TicketId;
+use crate::team::share::claim_ticket;
+use crate::txn::WorktreeMove;
+
+/// The worktree, and the workspace as seen from it.
+pub(super) struct TicketWorktree {
+    pub ws: Workspace,
+    pub root: PathBuf,
+    pub ticket: TicketId,
+}
+
+/// The ticket's worktree, if an earlier run left it.
+pub(super) fn find_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<PathBuf>> {
+    let (stack, index) = stack_at(ws, ticket)?;
+    let branch = stack.plan.tickets[index].branch();
+    let folder = worktrees_folder(&ws.repo, &stack.plan)?;
+    // It is known by its branch after the ticket is renamed, and by its name off its branch.
+    let named = folder.join(&*stack.plan.tickets[index].slug);
+    let _lock = ws.lock()?;
+    let desks = ws.repo.worktrees()?.into_iter().filter(|desk| desk.root.starts_with(&folder));
+    let holds = |desk: &Worktree| branch.is_some_and(|branch| desk.holds(branch));
+    let ours = desks.filter(|desk| holds(desk) || desk.root == named);
+    Ok(ours.max_by_key(holds).map(|desk| desk.root))
+}
+
+/// Starts the ticket in a worktree of its own, or takes it up where it was left.
+pub(super) fn open_worktree(
+    ws: &Workspace,
+    ticket: TicketId,
+    finished: &[TicketId],
+) -> Result<TicketWorktree> {
+    let (stack, index) = stack_at(ws, ticket)?;
+    let slug = &stack.plan.tickets[index].slug;
+    let kept = find_worktree(ws, ticket)?;
+    let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
+    let seat = WorkspaceHandle { folder: root.clone(), plan: stack.plan.id };
+    if stack.plan.tickets[index].cut.is_none() {
+        // Undoing a run leaves the worktree, with the work in it, and no branch.
+        let there = kept.as_ref().map(|_| seat.open_desk()).transpose()?;
+        let worktree = there.is_none().then(|| root.clone());
+        let options =
+            StartOptions { ticket: Some(slug.to_string()), worktree, base: None, force: true };
+        start_on(
+            there.as_ref().unwrap_or(ws),
+            &options,
+            Some(dependency_base(&ws.repo, &stack, index, finished)?),
+        )?;
+        there.iter().for_each(|there| ws.add_side_effects(there.take_side_effects()));
+    } else {
+        claim_ticket(ws, ticket)?;
+        if kept.is_none() {
+            add_worktree(ws, ticket, &root)?;
+        }
+    }
+    let desk = TicketWorktree { ws: seat.open_desk()?, root, ticket };
+    desk.take_up(finished)?;
+    Ok(desk)
+}
+
+fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
+    let edit = Edit::begin(ws)?;
+    let index = edit.stack.plan.require_ticket(ticket)?;
+    let cut = edit.stack.require_branch(index)?.clone();
+    require_free(&Head::Branch(cut.branch.clone()), &ws.repo.worktrees()?)?;
+    if !root.exists() {
+        // git still lists a worktree whose folder was deleted by hand.
+        let _ = ws.repo.remove_worktree(root, true);
+    }
+    let mut request = edit.request(format!("add a worktree for {}", edit.stack.plan.label(index)));
+    request.change.worktree =
+        Some(WorktreeMove { root: root.into(), branch: cut.branch, add: true });
+    edit.commit_then(request, |_| after_checkout(ws, root, None, cut.tip)).map(drop)
+}
+
+/// Removes the ticket's worktree, unless it holds anything uncommitted. Returns it if it stays.
+pub(super) fn remove_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<PathBuf>> {
+    let Some(root) = find_worktree(ws, ticket)? else {
+        return Ok(None);
+    };
+    if !ws.repo.dirty_paths(&root)?.is_empty() {
+        return Ok(Some(root));
+    }
+    let edit = Edit::begin(ws)?;
+    let index = edit.stack.plan.require_ticket(ticket)?;
+    let branch = edit.stack.require_branch(index)?.branch.clone();
+    if ws.repo.worktree_at(&root)?.is_none_or(|desk| desk.head.branch() != Some(&branch)) {
+        return Ok(Some(root));
+    }
+    let mut request =
+        edit.request(format!("remove the worktree of {}", edit.stack.plan.label(index)));
+    request.change.worktree = Some(WorktreeMove { root: root.clone(), branch, add: false });
+    if let Err(error) = edit.commit(request) {
+        ws.warn(format!("{} stays: {error}", root.display()));
+        return Ok(Some(root));
+    }
+    Ok(None)
+}
+
+/// Removes the folders that held the plan's worktrees, if they are empty.
+pub(super) fn remove_empty_folders(ws: &Workspace) -> Result<()> {
+    let folder = worktrees_folder(&ws.repo, &ws.current_plan()?)?;
+    let own = if ws.repo.config()?.get("stack.runDir").is_some() { 1 } else { 2 };
+    let _ = folder.ancestors().take(own).try_for_each(fs::remove_dir);
+    Ok(())
+}

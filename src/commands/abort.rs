@@ -1,0 +1,18 @@
+//! `stack abort`: ends a rewrite that has stopped at a conflict.
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::rewrite::{abort_pause, require_pause};
+use crate::error::Result;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Aborted {
+    pub operation: String,
+}
+
+pub(crate) fn abort(ws: &Workspace) -> Result<Aborted> {
+    let (txn, paused) = require_pause(ws)?;
+    abort_pause(ws, &txn, &paused)?;
+    Ok(Aborted { operation: paused.script.summary })
+}

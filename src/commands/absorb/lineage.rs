@@ -1,0 +1,106 @@
+//! Follows each line of one file through a run of commits, so an edit can be made in all of them.
+
+use std::ops::Range;
+use std::path::Path;
+
+use crate::error::Result;
+use crate::git::{Commit, Hunk, Repo, hunks, split_lines};
+
+/// A line's identity: it keeps it from commit to commit until one changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Line {
+    /// The index of the commit that wrote it; `None` if it was there before them all.
+    owner: Option<usize>,
+    /// Its number in that version.
+    number: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Version {
+    text: Vec<u8>,
+    lines: Vec<Line>,
+}
+
+/// The file as each commit has it.
+pub(super) struct Lineage(Vec<Version>);
+
+/// A hunk that has found its commit.
+pub(super) struct Placed {
+    pub owner: usize,
+    /// The lines it replaces in each version from `owner` on.
+    ranges: Vec<Range<usize>>,
+    text: Vec<u8>,
+}
+
+impl Lineage {
+    pub fn trace(repo: &Repo, history: &[Commit], path: &Path) -> Result<Self> {
+        let read = |tree| repo.text_file(tree, path).map(Option::unwrap_or_default);
+        let Some(first) = history.first() else {
+            return Ok(Self(Vec::new()));
+        };
+        let text = read(repo.tree_before(first)?)?;
+        let lines =
+            (0..split_lines(&text).len()).map(|number| Line { owner: None, number }).collect();
+        let mut current = Version { text, lines };
+        let mut versions = Vec::new();
+        for (at, commit) in history.iter().enumerate() {
+            let text = read(commit.tree)?;
+            if text != current.text {
+                for Hunk { old, new } in hunks(&current.text, &text)?.into_iter().rev() {
+                    current.lines.splice(old, new.map(|number| Line { owner: Some(at), number }));
+                }
+                current.text = text;
+            }
+            versions.push(current.clone());
+        }
+        Ok(Self(versions))
+    }
+
+    /// The hunks from the last version to `wanted` that belong to one commit which `accepts`.
+    pub fn place(&self, wanted: &[u8], accepts: impl Fn(usize) -> bool) -> Result<Vec<Placed>> {
+        let Some(last) = self.0.last() else {
+            return Ok(Vec::new());
+        };
+        let wanted_lines = split_lines(wanted);
+        let placed = hunks(&last.text, wanted)?.into_iter().filter_map(|Hunk { old, new }| {
+            // New lines belong with the lines on either side of them.
+            let around = if old.is_empty() {
+                old.start.saturating_sub(1)..last.lines.len().min(old.end + 1)
+            } else {
+                old.clone()
+            };
+            let mut owned = around.filter_map(|at| Some((at, last.lines[at].owner?)));
+            let (anchor, owner) = owned.next()?;
+            if owned.any(|(_, other)| other != owner) || !accepts(owner) {
+                return None;
+            }
+            let text = wanted_lines[new].concat();
+            let ranges = self.0[owner..].iter().map(|version| {
+                let found = version.lines.iter().position(|line| *line == last.lines[anchor])?;
+                let start = (found + old.start).checked_sub(anchor)?;
+                let range = start..start + old.len();
+                // Text with no final newline can only end a file.
+                let fits =
+                    text.is_empty() || text.ends_with(b"\n") || range.end == version.lines.len();
+                (fits && *version.lines.get(range.clone())? == last.lines[old.clone()])
+                    .then_some(range)
+            });
+            Some(Placed { owner, ranges: ranges.collect::<Option<_>>()?, text })
+        });
+        Ok(placed.collect())
+    }
+
+    /// The new content of each version that `edits` change, by commit index.
+    pub fn edited(&self, edits: &[Placed]) -> impl Iterator<Item = (usize, Vec<u8>)> {
+        self.0.iter().enumerate().filter(|(at, _)| edits.iter().any(|edit| edit.owner <= *at)).map(
+            |(at, version)| {
+                let mut lines = split_lines(&version.text);
+                // Lines keep their order in every version, so going backwards keeps the ranges true.
+                for edit in edits.iter().rev().filter(|edit| edit.owner <= at) {
+                    lines.splice(edit.ranges[at - edit.owner].clone(), [&edit.text[..]]);
+                }
+                (at, lines.concat())
+            },
+        )
+    }
+}

@@ -1,0 +1,79 @@
+//! `stack forge publish` and `stack forge status`.
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::survey::Stack;
+use crate::engine::view::TicketView;
+use crate::error::Result;
+use crate::forge::Kind;
+use crate::model::Invite;
+use crate::team::forge::connect_forge;
+use crate::team::reviews::{Published, is_published, publish_on, publishable, refresh_reviews};
+
+#[derive(Debug, Default)]
+pub(crate) struct PublishOptions {
+    /// The ticket that `invite` is for; `None` for all.
+    pub ticket: Option<String>,
+    pub invite: Invite,
+    /// Ask the forge nothing if all is as it was last published.
+    pub if_changed: bool,
+}
+
+pub(crate) fn publish(ws: &Workspace, options: &PublishOptions) -> Result<Vec<Published>> {
+    let mut stack = ws.stack()?;
+    let named =
+        options.ticket.as_deref().map(|selector| stack.plan.find_ticket(selector)).transpose()?;
+    let (tickets, waiting) = publishable(&ws.repo, &stack)?;
+    let alike =
+        if options.if_changed { queued_with(ws, &stack, &options.invite)? } else { Vec::new() };
+    let invite = |index| {
+        (named.is_none_or(|named| named == index) || alike.contains(&index))
+            .then_some(&options.invite)
+    };
+    let is_current = options.if_changed && is_published(ws, &stack, &tickets, invite)?;
+    // Each of a submit's events runs this, and each need not say it.
+    waiting.into_iter().filter(|_| !is_current || tickets.is_empty()).for_each(|why| ws.warn(why));
+    if is_current || tickets.is_empty() {
+        return Ok(Vec::new());
+    }
+    let forge = connect_forge(ws)?;
+    publish_on(ws, &*forge, &mut stack, &tickets, invite)
+}
+
+/// The tickets whose undelivered events ask for the same reviewers and labels. The first of a
+/// submit's events serves them all, so that each review and each warning is told of once.
+fn queued_with(ws: &Workspace, stack: &Stack, invite: &Invite) -> Result<Vec<usize>> {
+    let wanted = [
+        ("PLAN_SLUG", stack.plan.slug.to_string()),
+        ("REVIEW_REVIEWERS", invite.reviewers.join(",")),
+        ("REVIEW_LABELS", invite.labels.join(",")),
+    ];
+    let events = ws.store.events()?.into_iter().map(|queued| queued.event);
+    let alike = events.filter(|event| {
+        wanted.iter().all(|(name, value)| {
+            event.variables.iter().any(|(key, set)| key == name && set == value)
+        })
+    });
+    Ok(alike.filter_map(|event| stack.plan.find_ticket(event.ticket()?).ok()).collect())
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct ForgeStatus {
+    pub forge: Kind,
+    pub repository: String,
+    pub tickets: Vec<TicketView>,
+}
+
+/// `stack forge status`: a fresh look, which changes no ticket.
+pub(crate) fn status(ws: &Workspace) -> Result<ForgeStatus> {
+    let (mut stack, forge) = (ws.stack()?, connect_forge(ws)?);
+    refresh_reviews(ws, &*forge, &mut stack)?;
+    if stack.plan.live_tickets().all(|index| stack.review_snapshot(index).is_none()) {
+        // With no review to look at, a bad token or address would go unnoticed.
+        forge.find_open(&ws.repo.trunk()?)?;
+    }
+    let tickets =
+        stack.plan.stack_order().into_iter().map(|index| TicketView::of(&stack, index)).collect();
+    Ok(ForgeStatus { forge: forge.kind(), repository: forge.repository(), tickets })
+}

@@ -1,0 +1,151 @@
+//! `stack hooks`: what is installed, what is trusted, and what waits for a retry.
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::events::events_with_listeners;
+use crate::engine::fired::Fired;
+use crate::error::{Code, Error, Result};
+use crate::hooks::{Bundle, Hook, Installed, Placement};
+use crate::model::{EventKind, Move, PhaseAt, PlanStatus, Ticket, TicketStatus, Transition};
+use crate::store::EventId;
+
+/// An event that waits for `stack hooks retry`.
+#[derive(Debug, Serialize)]
+pub(crate) struct FailedEvent {
+    pub id: EventId,
+    pub event: String,
+    pub ticket: Option<String>,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct HookList {
+    pub folder: String,
+    pub installed: Vec<Hook>,
+    pub failed: Vec<FailedEvent>,
+}
+
+pub(super) fn failed_events(ws: &Workspace) -> Result<Vec<FailedEvent>> {
+    let failed = ws.hooks().undelivered()?.into_iter().map(|queued| FailedEvent {
+        event: queued.event.kind.to_string(),
+        ticket: queued.event.ticket().map(str::to_owned),
+        id: queued.event.id,
+        reason: queued.failure.unwrap_or_else(|| "its delivery was interrupted".into()),
+    });
+    Ok(failed.collect())
+}
+
+pub(crate) fn list(ws: &Workspace) -> Result<HookList> {
+    let hooks = ws.hooks();
+    for path in hooks.misnamed() {
+        ws.warn(format!("{} is named after no event, so it never runs", path.display()));
+    }
+    Ok(HookList {
+        folder: hooks.local_folder().display().to_string(),
+        installed: hooks.all()?,
+        failed: failed_events(ws)?,
+    })
+}
+
+pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installed>> {
+    let placed = bundles
+        .iter()
+        .map(|&bundle| ws.hooks().install(bundle))
+        .collect::<Result<Vec<_>>>()?
+        .concat();
+    for script in placed.iter().filter(|script| script.result == Placement::Occupied) {
+        ws.warn(format!(
+            "{} exists and was left alone; to combine the two, add this to it:\n{}",
+            script.path,
+            script.script.trim_end()
+        ));
+    }
+    Ok(placed)
+}
+
+pub(crate) fn trust(ws: &Workspace) -> Result<Vec<String>> {
+    let trusted = ws.hooks().trust()?;
+    if trusted.is_empty() {
+        return Err(Error::new(
+            Code::NotFound,
+            "there are no team hooks in .stack/hooks to trust",
+            "a hook is named after its event; `stack hooks list` shows those found",
+        ));
+    }
+    Ok(trusted)
+}
+
+/// Delivers the waiting events again, or with `discard` forgets them. Returns what was waiting.
+pub(crate) fn retry(ws: &Workspace, discard: bool) -> Result<Vec<FailedEvent>> {
+    let waiting = failed_events(ws)?;
+    if discard {
+        waiting.iter().try_for_each(|failed| ws.store.remove_event(&failed.id))?;
+    } else {
+        ws.hooks().retry(&mut ws.side_effects.borrow_mut().hooks)?;
+    }
+    Ok(waiting)
+}
+
+/// Fires an event that is true of the plan now, for hooks that were not there or not trusted then.
+pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> Result<usize> {
+    let stack = ws.stack()?;
+    let plan = &stack.plan;
+    let is_true_of = |ticket: &Ticket| match kind {
+        EventKind::TicketStarted | EventKind::PhaseCommitted => ticket.live().is_some(),
+        EventKind::TicketPushed => ticket.live().is_some() && ticket.pushed.is_some(),
+        EventKind::TicketReadyForReview => ticket.status.after(Move::Submit) == Transition::Stay,
+        EventKind::TicketReviewed => ticket.status.after(Move::Review) == Transition::Stay,
+        EventKind::TicketCompleted => ticket.status == TicketStatus::Completed,
+        EventKind::TicketMerged => ticket.merged,
+        EventKind::PlanAccepted | EventKind::PlanCompleted => false,
+    };
+    let named = selector.map(|selector| plan.find_ticket(selector)).transpose()?;
+    let merged = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].merged);
+    let tickets = merged.chain(plan.stack_order()).filter(|&index| {
+        named.is_none_or(|named| named == index) && is_true_of(&plan.tickets[index])
+    });
+    let fired: Vec<Fired> = match (kind, plan.status) {
+        (EventKind::PlanAccepted, PlanStatus::Accepted)
+        | (EventKind::PlanCompleted, PlanStatus::Completed) => {
+            vec![Fired::new(kind, plan, None)]
+        }
+        (EventKind::PhaseCommitted, _) => {
+            let phases = tickets.flat_map(|ticket| {
+                (0..plan.tickets[ticket].phases.len()).map(move |phase| PhaseAt { ticket, phase })
+            });
+            phases
+                .filter(|&at| plan.phase(at).commit().is_some())
+                .map(|at| Fired::phase_committed(plan, at))
+                .collect()
+        }
+        _ => tickets.map(|index| Fired::new(kind, plan, Some(index))).collect(),
+    };
+    if fired.is_empty() {
+        return Err(Error::new(
+            Code::InvalidTransition,
+            format!("{kind} has not happened here"),
+            "only what has happened can be fired again; see `stack status`",
+        ));
+    }
+    let events = events_with_listeners(ws, &stack, &fired)?;
+    if let Some(courier) =
+        ws.hooks().courier(events.iter().map(|event| event.id.clone()).collect())?
+    {
+        ws.store.atomically(|| events.iter().try_for_each(|event| ws.store.queue_event(event)))?;
+        ws.hooks().deliver(courier, &mut ws.side_effects.borrow_mut().hooks)?;
+    }
+    Ok(events.len())
+}
+
+/// The selector and name of the phase that a commit made now would be for. With `adopting`,
+/// only if HEAD is a commit that no phase owns.
+pub(crate) fn current_phase(ws: &Workspace, adopting: bool) -> Result<Option<(String, String)>> {
+    let stack = ws.stack()?;
+    let at = stack.phase(None).ok().filter(|at| {
+        let tip = stack.plan.tickets[at.ticket].live().map(|cut| cut.tip);
+        tip.is_some()
+            && (!adopting || stack.unowned(at.ticket).any(|commit| Some(commit.id) == tip))
+    });
+    Ok(at.map(|at| (at.to_string(), stack.plan.phase(at).name.clone())))
+}

@@ -1,0 +1,53 @@
+//! A file or folder for each command, named as it is typed.
+//!
+//! Each is a function that returns what happened. None prints or prompts.
+
+mod abort;
+mod absorb;
+pub(crate) mod adopt;
+pub(crate) mod amend;
+pub(crate) mod commit_phase;
+mod complete;
+mod r#continue;
+pub(crate) mod diff;
+pub(crate) mod doctor;
+pub(crate) mod forge;
+mod history;
+pub(crate) mod hooks;
+pub(crate) mod land;
+pub(crate) mod next;
+pub(crate) mod phase;
+pub(crate) mod plan;
+mod restack;
+mod reviewed;
+pub(crate) mod skills;
+pub(crate) mod start;
+mod status;
+pub(crate) mod submit;
+pub(crate) mod switch;
+mod sync;
+pub(crate) mod task;
+pub(crate) mod ticket;
+pub(crate) mod undo;
+pub(crate) mod verify;
+
+pub(crate) use abort::abort;
+pub(crate) use absorb::absorb;
+pub(crate) use adopt::adopt;
+pub(crate) use amend::amend;
+pub(crate) use commit_phase::commit_phase;
+pub(crate) use complete::complete;
+pub(crate) use r#continue::r#continue;
+pub(crate) use diff::diff;
+pub(crate) use doctor::doctor;
+pub(crate) use history::history;
+pub(crate) use land::land;
+pub(crate) use next::next;
+pub(crate) use restack::restack;
+pub(crate) use reviewed::reviewed;
+pub(crate) use start::start;
+pub(crate) use status::status;
+pub(crate) use submit::submit;
+pub(crate) use switch::switch;
+pub(crate) use sync::sync;
+pub(crate) use verify::verify;

@@ -1,0 +1,38 @@
+//! On a shared plan: what others have is not offered, and what they have not heard of is.
+
+use super::{Action, Hold, Next, Step};
+use crate::engine::Workspace;
+use crate::engine::survey::Stack;
+use crate::error::Result;
+use crate::team::share::{claimed_elsewhere, has_unpushed_edits};
+
+pub(super) fn adjust(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
+    let plan = &stack.plan;
+    for (index, by) in claimed_elsewhere(ws, plan)? {
+        // Whoever checks the branch out means to work on it.
+        if stack.current() == Some(index) {
+            continue;
+        }
+        let slug = &plan.tickets[index].slug;
+        next.ready.retain(|step| {
+            let is_work = matches!(step.action, Action::Switch | Action::Start | Action::AddPhase);
+            !is_work || step.ticket.as_ref() != Some(slug)
+        });
+        next.held.push(Hold {
+            ticket: slug.clone(),
+            task: None,
+            waits_for: Vec::new(),
+            approve: None,
+            summary: format!("{} is claimed by {by}", plan.label(index)),
+        });
+    }
+    if has_unpushed_edits(ws, plan) {
+        // After the work in hand, and before any other.
+        let is_other =
+            |step: &Step| matches!(step.action, Action::Start | Action::Land | Action::Sync);
+        let at = next.ready.iter().position(is_other).unwrap_or(next.ready.len());
+        let summary = "Let the other clones know what has changed here";
+        next.ready.insert(at, Step::new(Action::PushPlan, "plan push", summary));
+    }
+    Ok(())
+}

@@ -1,0 +1,57 @@
+//! `stack phase`: adds, edits, moves, drops and restores phases.
+
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
+use crate::error::Result;
+use crate::model::{PhaseAt, PhaseStatus, Plan};
+use crate::plans::change::{Edited, Item, Verb, change_plan};
+use crate::plans::fields::{NewPhase, PhaseFields};
+
+pub(crate) fn add(
+    ws: &Workspace,
+    ticket: &str,
+    phase: &NewPhase,
+    fields: &PhaseFields,
+) -> Result<Outcome<Edited>> {
+    change_plan(ws, Verb::ADD, |edit| {
+        let plan = edit.plan();
+        let at = plan.add_phase(plan.find_ticket(ticket)?, &phase.name)?;
+        phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
+        fields.set(plan.phase_mut(at)).map(|()| Item::Phase(at))
+    })
+}
+
+fn change_phase(
+    ws: &Workspace,
+    verb: Verb,
+    selector: Option<&str>,
+    change: impl FnOnce(&mut Plan, PhaseAt) -> Result<PhaseAt>,
+) -> Result<Outcome<Edited>> {
+    change_plan(ws, verb, |edit| {
+        let at = edit.stack.phase(selector)?;
+        change(edit.plan(), at).map(Item::Phase)
+    })
+}
+
+pub(crate) fn edit(
+    ws: &Workspace,
+    selector: Option<&str>,
+    fields: &PhaseFields,
+) -> Result<Outcome<Edited>> {
+    change_phase(ws, Verb::EDIT, selector, |plan, at| fields.set(plan.phase_mut(at)).map(|()| at))
+}
+
+pub(crate) fn move_to(ws: &Workspace, selector: &str, position: usize) -> Result<Outcome<Edited>> {
+    change_phase(ws, Verb::MOVE, Some(selector), |plan, at| plan.move_phase(at, position))
+}
+
+pub(crate) fn drop_phase(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {
+    change_phase(ws, Verb::DROP, selector, |plan, at| plan.drop_phase(at).map(|()| at))
+}
+
+pub(crate) fn restore(ws: &Workspace, selector: &str) -> Result<Outcome<Edited>> {
+    change_phase(ws, Verb::RESTORE, Some(selector), |plan, at| {
+        plan.phase_mut(at).status = PhaseStatus::Active;
+        Ok(at)
+    })
+}

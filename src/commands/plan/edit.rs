@@ -1,0 +1,70 @@
+//! `stack plan edit`: changes a plan's fields, or the whole plan in an editor.
+
+use std::fs;
+
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::formats::{self, Format};
+use crate::model::naming::{Noun, choose_slug};
+use crate::model::{Plan, Slug};
+use crate::plans::change::{Edited, Item, Verb, change_plan};
+use crate::plans::fields::{PlanFields, set_plan_fields};
+use crate::plans::file::PlanFile;
+use crate::plans::import::{
+    ImportOptions, Imported, describe_import, read_importable, update_plan,
+};
+use crate::plans::render::plan_folder;
+
+/// `plan edit --editor`. The edited file is kept if it cannot be applied.
+pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
+    let plan = ws.stack()?.plan;
+    let folder = plan_folder(ws, &plan)?;
+    let draft = tempfile::Builder::new()
+        .prefix("edit-")
+        .suffix(".md")
+        .tempfile_in(&folder)
+        .at(&folder)?
+        .into_temp_path();
+    fs::write(&draft, formats::export(&plan, Format::Stack)?).at(&draft)?;
+    let applied = ws.repo.edit(&draft, ws.progress.is_attended()).map(|()| {
+        let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
+        let mut document = read_importable(ws, &PlanFile::read(&draft)?, &options)?;
+        document.is_current = true;
+        let (stack, changes) = update_plan(ws, &document, &options.fields, None, Some(&plan))?;
+        describe_import(&ws.repo, &stack, Format::Stack, document.findings, 0, Some(changes))
+    })?;
+    applied.map_err(|error: Error| match draft.keep() {
+            Ok(path) => {
+                let hint = format!(
+                    "{}. Your edit is kept in {}; once it is mended, `stack plan import --update` takes that file",
+                    error.hint,
+                    path.display()
+                );
+                error.with_hint(hint)
+            }
+            Err(_) => error,
+        })
+}
+
+pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited>> {
+    change_plan(ws, Verb::EDIT, |edit| {
+        if let Some(slug) = &fields.slug {
+            edit.plan().slug =
+                free_slug(ws, &edit.stack.plan, choose_slug(Some(slug), "", Noun::Plan)?)?;
+        }
+        set_plan_fields(&ws.repo, edit.plan(), fields).map(|()| Item::Plan)
+    })
+}
+
+/// `slug`, unless another plan has it.
+fn free_slug(ws: &Workspace, plan: &Plan, slug: Slug) -> Result<Slug> {
+    match ws.store.plan_named(&slug)? {
+        Some(other) if other != plan.id => Err(Error::new(
+            Code::SlugTaken,
+            format!("another plan has the slug `{slug}`"),
+            "choose another; `stack plan list --all` shows those in use",
+        )),
+        _ => Ok(slug),
+    }
+}

@@ -1,0 +1,68 @@
+//! `stack plan pull`: finds the shared plan that is meant, and pulls it.
+
+use crate::engine::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::model::Slug;
+use crate::model::text::list;
+use crate::team::share::{
+    Exchanged, PLANS, Pulled, Side, fetch_version, open_exchange, pull_version,
+};
+
+pub(crate) fn pull(
+    ws: &Workspace,
+    slug: Option<&str>,
+    prefer: Option<Side>,
+) -> Result<Exchanged<Pulled>> {
+    let name = name_to_pull(ws, slug)?;
+    let theirs = fetch_version(ws, &name)?.ok_or_else(|| not_there(&name, &[]))?;
+    Ok(match pull_version(ws, &theirs, prefer)? {
+        Exchanged::Done(done) => Exchanged::Done(Box::new(done.0)),
+        Exchanged::Clashed(slug, clashes) => Exchanged::Clashed(slug, clashes),
+    })
+}
+
+/// The one named, else the current plan if it is shared, else the remote's only one.
+fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
+    let shared_as = |id| Ok::<_, Error>(ws.store.plan(id)?.and_then(|plan| plan.shared));
+    if slug.is_none() {
+        match ws.plan_id() {
+            Ok(id) => {
+                if let Some(shared) = shared_as(id)? {
+                    return Ok(shared.name);
+                }
+            }
+            Err(error) if error.code == Code::NoPlan => {}
+            Err(error) => return Err(error),
+        }
+    }
+    let exchange = open_exchange(ws)?;
+    let refs = exchange.list(&format!("{PLANS}*"))?;
+    let names = refs.keys().filter_map(|name| name.strip_prefix(PLANS)?.parse().ok());
+    let names: Vec<Slug> = names.collect();
+    match (slug, &names[..]) {
+        (Some(slug), _) => {
+            let local = ws.store.plan_named(slug)?.map(shared_as).transpose()?.flatten();
+            let published = names.iter().find(|name| ***name == *slug).cloned();
+            published.or(local.map(|shared| shared.name)).ok_or_else(|| not_there(slug, &names))
+        }
+        (None, [only]) => Ok(only.clone()),
+        (None, []) => Err(Error::new(
+            Code::NoPlan,
+            format!("{} has no shared plan", exchange.remote),
+            "`stack plan push` shares one, from the clone that has it",
+        )),
+        (None, several) => Err(Error::new(
+            Code::NeedsInput,
+            format!("{} has several plans: {}", exchange.remote, list(several)),
+            "name one: `stack plan pull SLUG`",
+        )),
+    }
+}
+
+fn not_there(slug: &str, others: &[Slug]) -> Error {
+    let mut hint = "`stack plan push` shares it, from the clone that has it".to_owned();
+    if !others.is_empty() {
+        hint += &format!("; the remote's plans are: {}", list(others));
+    }
+    Error::new(Code::NotFound, format!("the remote has no plan `{slug}`"), hint)
+}

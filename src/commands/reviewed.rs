@@ -1,0 +1,16 @@
+//! `stack reviewed`: records that a ticket's review is approved.
+
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
+use crate::error::Result;
+use crate::model::Move;
+use crate::plans::change::{Edited, Verb, move_forward};
+
+pub(crate) fn reviewed(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {
+    move_forward(
+        ws,
+        Verb::repeatable("mark as reviewed", "Marked as reviewed:"),
+        selector,
+        Move::Review,
+    )
+}

@@ -1,0 +1,44 @@
+//! `stack status`: the stack at a glance. It reads refs and the plan, and never scans the work tree.
+
+use serde::Serialize;
+
+use super::hooks::{FailedEvent, failed_events};
+use super::next::{Next, next_for};
+use crate::engine::Workspace;
+use crate::engine::rewrite::{Conflict, read_conflict};
+use crate::engine::view::StackView;
+use crate::error::Result;
+use crate::model::{Branch, Slug};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Status {
+    #[serde(flatten)]
+    pub stack: StackView,
+    /// What is checked out.
+    pub branch: Option<Branch>,
+    /// The ticket whose branch that is.
+    pub current: Option<Slug>,
+    /// What the stack stands on, or will.
+    pub trunk: Option<String>,
+    pub conflict: Option<Box<Conflict>>,
+    pub failed_hooks: Vec<FailedEvent>,
+    #[serde(skip)]
+    pub next: Next,
+}
+
+pub(crate) fn status(ws: &Workspace) -> Result<Status> {
+    let stack = ws.stack()?;
+    let plan = &stack.plan;
+    let recorded =
+        plan.base_branch.as_ref().map(Branch::to_string).or_else(|| plan.base_ref.clone());
+    let paused = ws.paused()?.filter(|paused| paused.script.plan.id == plan.id);
+    Ok(Status {
+        stack: StackView::of(&stack),
+        branch: stack.head.clone(),
+        current: stack.current().map(|index| plan.tickets[index].slug.clone()),
+        trunk: recorded.or_else(|| ws.repo.trunk().ok().map(|trunk| trunk.to_string())),
+        conflict: paused.map(|paused| read_conflict(ws, &paused)).transpose()?,
+        failed_hooks: failed_events(ws)?,
+        next: next_for(ws, &stack)?,
+    })
+}

@@ -1,0 +1,134 @@
+//! The push itself: its leases, its rehearsal, and what is told of it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Sending;
+use crate::engine::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::git::{Push, PushReport, PushResult, Repo};
+use crate::model::CommitId;
+use crate::model::text::list;
+
+/// Pushes, and pushes again where a lease was stale but nothing on the remote would be lost.
+pub(super) fn push(
+    ws: &Workspace,
+    remote: &str,
+    pushes: &mut [Push],
+    sending: &[Sending],
+    verify: bool,
+) -> Result<PushReport> {
+    let report = ws.repo.push(remote, pushes, verify, &*ws.progress)?;
+    if !report.results.contains(&PushResult::Stale) || report.results.contains(&PushResult::Moved) {
+        return Ok(report);
+    }
+    let branches: Vec<_> = sending.iter().map(|ticket| &ticket.cut.branch).collect();
+    let there = ws.repo.ask_remote(remote, &branches, &*ws.progress)?;
+    let mut renewed = false;
+    for (push, ticket) in pushes.iter_mut().zip(sending) {
+        let actual = there.get(&push.branch).copied();
+        if push.lease != actual && may_replace(&ws.repo, remote, push, actual, ticket.cut.tip)? {
+            (push.lease, renewed) = (actual, true);
+        }
+    }
+    if renewed { ws.repo.push(remote, pushes, verify, &*ws.progress) } else { Ok(report) }
+}
+
+/// Whether a push of `tip` over the remote's `actual` loses nothing of anyone else's.
+fn may_replace(
+    repo: &Repo,
+    remote: &str,
+    push: &Push,
+    actual: Option<CommitId>,
+    tip: CommitId,
+) -> Result<bool> {
+    let Some(id) = actual else { return Ok(true) };
+    // A branch that someone wound back is in ours too, but they may have meant it.
+    let went_forward = push.lease.map_or(Ok(true), |lease| repo.is_ancestor(lease, id))?;
+    Ok((went_forward && repo.is_ancestor(id, tip)?)
+        || repo.pushed_from_here(remote, &push.branch, id)?)
+}
+
+/// What the push would do, by what has been fetched.
+pub(super) fn dry_run_push(
+    ws: &Workspace,
+    remote: &str,
+    pushes: &[Push],
+    sending: &[Sending],
+) -> Result<PushReport> {
+    let mut results = Vec::new();
+    for (push, ticket) in pushes.iter().zip(sending) {
+        let tip = ticket.cut.tip;
+        let refuses = |there: Option<CommitId>| {
+            let is_known = there == push.lease || there == Some(tip);
+            Ok::<_, Error>(!is_known && !may_replace(&ws.repo, remote, push, there, tip)?)
+        };
+        // Where a clone's refspec leaves the branch out, its tracking ref lags behind our pushes.
+        let is_stale = refuses(ws.repo.remote_tip(remote, &push.branch)?)?
+            && match ws.repo.ask_remote(remote, &[&push.branch], &*ws.progress) {
+                Ok(there) => refuses(there.get(&push.branch).copied())?,
+                Err(_) => true,
+            };
+        results.push(match push.lease {
+            _ if is_stale => PushResult::Stale,
+            Some(lease) if lease == tip => PushResult::UpToDate,
+            _ => PushResult::Moved,
+        });
+    }
+    let succeeded = !results.contains(&PushResult::Stale);
+    for result in results.iter_mut().filter(|result| !succeeded && **result == PushResult::Moved) {
+        *result = PushResult::NotPushed;
+    }
+    Ok(PushReport { results, succeeded, atomic: true, output: String::new() })
+}
+
+/// A push's output, less the forge's invitations to open or visit a review and its progress notes.
+pub(super) fn without_boilerplate(output: &str) -> String {
+    static BOILERPLATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let invitation = r"(?:Create a (?:new )?pull|Visit the existing pull|To create a merge|View merge) request.*\nremote: +https?://\S+";
+        let progress = r"\.* ?Process(?:ing|ed) [0-9]+ references.*";
+        Regex::new(&format!(r"(?m)^remote: *(?:{invitation}|{progress})?\n")).ok()
+    });
+    BOILERPLATE.as_ref().map_or(output.into(), |lines| lines.replace_all(output, "").into_owned())
+}
+
+pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -> Error {
+    let outcomes = || pushes.iter().map(|push| &push.branch).zip(&report.results);
+    let having = |wanted: PushResult| {
+        list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
+    };
+    let is_refused = report
+        .results
+        .iter()
+        .any(|result| matches!(result, PushResult::Stale | PushResult::Rejected(_)));
+    let extent = match having(PushResult::Moved) {
+        moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
+        moved if moved.is_empty() => "no branch is known to have arrived".to_owned(),
+        moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
+    };
+    if report.results.contains(&PushResult::Stale) {
+        return Error::new(
+            Code::RemoteChanged,
+            format!(
+                "{remote} has commits on {} that stack has not taken in; {extent}",
+                having(PushResult::Stale)
+            ),
+            "`stack sync` takes them in and keeps yours; then submit again",
+        );
+    }
+    let reasons = outcomes().filter_map(|(branch, result)| match result {
+        PushResult::Rejected(reason) => Some(format!("{branch}: {reason}\n")),
+        _ => None,
+    });
+    Error::new(
+        Code::PushFailed,
+        format!(
+            "the push to {remote} failed; {extent}\n{}{}",
+            reasons.collect::<String>(),
+            report.output
+        )
+        .trim_end(),
+        "mend what is reported above, then submit again",
+    )
+}

@@ -1,0 +1,72 @@
+//! Which tickets a submit pushes, and which it leaves behind.
+
+use crate::engine::survey::Stack;
+use crate::error::{Code, Error, Result};
+use crate::model::TicketId;
+use crate::model::text::list;
+
+/// Which tickets to submit.
+#[derive(Clone, Debug)]
+pub(crate) enum Selection {
+    /// This ticket, or the current one, and what it stands on.
+    Downstack(Option<String>),
+    All,
+    /// These tickets, which include what they stand on.
+    These(Vec<TicketId>),
+    /// Those that are finished or were pushed before. Unfinished ones go as drafts.
+    Publishable,
+    /// Those that were pushed before. One that is in progress stays a draft.
+    Pushed,
+}
+
+/// The tickets to push, each after its parent.
+pub(super) fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
+    let plan = &stack.plan;
+    match selection {
+        Selection::Downstack(selector) => {
+            let index = stack.ticket(selector.as_deref())?;
+            plan.require_live(index).map(|_| plan.downstack(index))
+        }
+        Selection::All if plan.live_tickets().next().is_none() => Err(Error::new(
+            Code::NoTicket,
+            format!("plan {} has no branch to push", plan.slug),
+            "`stack next` says what there is to do",
+        )),
+        Selection::All => Ok(plan.stack_order()),
+        Selection::These(ids) => ids.iter().map(|&id| plan.require_ticket(id)).collect(),
+        Selection::Publishable | Selection::Pushed => {
+            let mut chosen: Vec<usize> = Vec::new();
+            for index in plan.stack_order() {
+                let is_new =
+                    matches!(selection, Selection::Publishable) && stack.is_reviewable(index);
+                let wanted = is_new || plan.tickets[index].pushed.is_some();
+                if wanted
+                    && !stack.is_missing(index)
+                    && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))
+                {
+                    chosen.push(index);
+                }
+            }
+            Ok(chosen)
+        }
+    }
+}
+
+/// The warning for tickets above the `sent` ones whose reviews now show an older version.
+pub(super) fn left_behind(stack: &Stack, sent: &[TicketId]) -> Option<String> {
+    let plan = &stack.plan;
+    let is_sent = |index: usize| sent.contains(&plan.tickets[index].id);
+    let mut above = plan.stack_order();
+    above.retain(|&index| {
+        !is_sent(index)
+            && stack.is_ahead_of_push(index)
+            && plan.downstack(index).into_iter().any(is_sent)
+    });
+    (!above.is_empty()).then(|| {
+        format!(
+            "the remote still has an older version of {}; `{}` pushes the rest",
+            list(above.iter().map(|&index| plan.label(index))),
+            stack.how_to_push(&above)
+        )
+    })
+}

@@ -1,0 +1,245 @@
+//! Makes one list of commits for a ticket out of ours and the remote's.
+
+use super::versions::{Entry, Row, Verdict, align, version};
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::engine::script::{Pick, Purpose};
+use crate::engine::survey::{is_same_change, link_phase, own_commits};
+use crate::error::Result;
+use crate::git::{Commit, Repo};
+use crate::model::{CommitId, Cut, Link, Span};
+
+/// How many of the remote branch's earlier states are searched for a commit's older versions.
+const EARLIER_STATES: usize = 10;
+
+/// One row, decided.
+#[derive(Clone)]
+struct Decided<'a> {
+    row: Row<'a>,
+    verdict: Verdict,
+    /// For [`Verdict::Both`], the version that they began from.
+    fork: Option<Commit>,
+}
+
+/// The commits that the ticket should have; `None` if `theirs` is some other branch altogether.
+pub(super) fn combine(
+    ws: &Workspace,
+    edit: &mut Edit,
+    index: usize,
+    remote: &str,
+    span: Span,
+) -> Result<Option<Vec<Pick>>> {
+    let (repo, cut) = (&ws.repo, edit.stack.plan.require_live(index)?.clone());
+    let known = edit.stack.plan.tickets[index].pushed;
+    let [common, ours, theirs] =
+        [version(repo, known)?, version(repo, Some(cut.span()))?, version(repo, Some(span))?];
+    let rows = align(&common, &ours, &theirs);
+    let is_related = rows.iter().any(|row| row.ours.is_some() && row.theirs.is_some());
+    if known.is_none() && !is_related && !repo.is_ancestor(cut.tip, span.tip)? {
+        return Ok(None);
+    }
+    let mut earlier = Vec::new();
+    for tip in repo.former_remote_tips(remote, &cut.branch)?.into_iter().take(EARLIER_STATES) {
+        if repo.has_commit(tip)? {
+            earlier.extend(repo.commits(&edit.stack.trunk.tips(), tip)?);
+        }
+    }
+    let decided =
+        rows.into_iter().map(|row| decide(ws, &cut, row, &earlier)).collect::<Result<Vec<_>>>()?;
+    let row_of = |entry: &Entry, side: for<'a> fn(&Row<'a>) -> Option<&'a Entry>| {
+        decided
+            .iter()
+            .find(|item| side(&item.row).is_some_and(|other| other.commit.id == entry.commit.id))
+    };
+    let our_rows =
+        ours.iter().filter_map(|entry| Some((&entry.commit, row_of(entry, |row| row.ours)?)));
+    let is_new = |entry: &&Entry| {
+        row_of(entry, |row| row.theirs)
+            .is_some_and(|item| item.row.ours.is_none() && item.verdict == Verdict::Theirs)
+    };
+    let mut added = Vec::new();
+    for Entry { commit, .. } in theirs.iter().filter(is_new) {
+        added.push(pick_added(ws, edit, index, commit)?);
+    }
+
+    // If we have only added commits, theirs stands as it is and the next push is a fast-forward.
+    let on_known = known.map_or_else(
+        || repo.is_ancestor(cut.base, span.tip),
+        |known| repo.is_ancestor(known.tip, cut.tip),
+    )?;
+    let stands = |item: &Decided| {
+        item.row.theirs.is_none()
+            || matches!(item.verdict, Verdict::Either | Verdict::Theirs | Verdict::OursReworded)
+    };
+    if on_known
+        && decided.iter().all(stands)
+        && added.iter().all(|pick| pick.as_ref().is_some_and(Pick::is_unchanged))
+    {
+        let before = edit.stack.plan.tickets[index].phases.clone();
+        edit.stack.reload_ticket(repo, index, Some(span.tip), true)?;
+        edit.plan().tickets[index].cut.iter_mut().for_each(|cut| cut.base = span.base);
+        let extra = our_rows.filter(|(_, item)| {
+            item.row.theirs.is_none() && item.verdict != Verdict::DroppedByThem
+        });
+        let extra: Vec<&Commit> = extra.map(|(commit, _)| commit).collect();
+        // These are picked on top, so none of theirs is a rewrite of them, however alike.
+        for (phase, was) in edit.plan().tickets[index].phases.iter_mut().zip(before) {
+            if let Some(commit) = extra.iter().find(|it| was.linked(Link::Own) == Some(it.id)) {
+                link_phase(phase, commit, Link::Missing);
+            }
+        }
+        let all = theirs.iter().map(|entry| &entry.commit).chain(extra);
+        return Ok(Some(all.map(Pick::of).collect()));
+    }
+    let mut picks = Vec::new();
+    for (commit, Decided { row, verdict, fork }) in our_rows {
+        match (verdict, row.theirs.map(|entry| &entry.commit)) {
+            (Verdict::DroppedByThem, _) => relink(edit, index, commit, commit, Link::Missing),
+            (Verdict::Theirs, Some(theirs)) => {
+                relink(edit, index, commit, theirs, Link::Own);
+                picks.push(Pick::of(theirs));
+            }
+            (Verdict::OursReworded | Verdict::Both, Some(theirs)) => {
+                let mut pick = Pick { purpose: Purpose::Amend, ..Pick::of(commit) };
+                let we_reworded =
+                    row.common.is_none_or(|common| common.commit.message != commit.message);
+                pick.message = (!we_reworded).then(|| theirs.message.clone());
+                if *verdict == Verdict::Both {
+                    pick.patches.push_back(
+                        fork.as_ref()
+                            .map_or(Ok(theirs.id), |fork| amendment(repo, fork, theirs))?,
+                    );
+                }
+                picks.push(pick);
+            }
+            _ => picks.push(Pick::of(commit)),
+        }
+    }
+    Ok(Some(picks.into_iter().chain(added.into_iter().flatten()).collect()))
+}
+
+/// `earlier` are the commits that the remote's branch has had, the latest state's first.
+fn decide<'a>(ws: &Workspace, cut: &Cut, row: Row<'a>, earlier: &[Commit]) -> Result<Decided<'a>> {
+    let (repo, me) = (&ws.repo, ws.repo.author().ok());
+    let was_ours = |commit: &Commit| repo.is_in_any(commit.id, &repo.former_tips(&cut.branch)?);
+    let mut verdict =
+        row.verdict(was_ours, |commit| me.is_some_and(|me| me.is_same_person(&commit.author)))?;
+    let mut fork = row.common.map(|common| common.commit.clone());
+    let Some(Entry { commit: ours, .. }) = row.ours else {
+        return Ok(Decided { row, verdict, fork });
+    };
+    let (branch, commit) = (&cut.branch, format!("{} \"{}\"", ours.id.short(), ours.subject()));
+    match (verdict, row.common, row.theirs) {
+        // We only pulled it, with plain git.
+        (Verdict::Both, None, _) if earlier.iter().any(|other| other.id == ours.id) => {
+            verdict = Verdict::Theirs
+        }
+        (Verdict::Both, None, Some(theirs)) => {
+            fork = earlier
+                .iter()
+                .find(|other| {
+                    is_same_change(other, ours)
+                        && was_ours(other).unwrap_or(false)
+                        && other.id != theirs.commit.id
+                })
+                .cloned();
+        }
+        (Verdict::Theirs | Verdict::Both, Some(common), Some(theirs)) => {
+            if let Some(stale) = stale_origin(repo, &common.commit, &theirs.commit, earlier)?
+                .filter(|stale| was_ours(stale).unwrap_or(false))
+            {
+                ws.warn(format!("the remote's {branch} lacks the last amendment of {commit}; it is kept beside theirs"));
+                (verdict, fork) = (Verdict::Both, Some(stale));
+            }
+        }
+        (Verdict::OursThoughDropped, ..) => {
+            ws.warn(format!("the remote's {branch} no longer has your {commit}; its change is kept, so drop it if that was meant"));
+        }
+        (Verdict::OursOverStale, ..) => ws.warn(format!(
+            "the remote's {branch} went back to an older version of {commit}; yours is kept"
+        )),
+        (Verdict::DroppedByThem, ..) => {
+            ws.warn(format!("the remote's {branch} no longer has {commit}, so it goes here too; `git cherry-pick {}` brings it back", ours.id.short()));
+        }
+        _ => {}
+    }
+    if let (Some(common), Some(theirs)) = (row.common, row.theirs)
+        && ![&ours.message, &common.commit.message].contains(&&theirs.commit.message)
+        && ours.message != common.commit.message
+    {
+        ws.warn(format!("you both reworded {commit}; theirs was \"{}\"", theirs.commit.subject()));
+    }
+    Ok(Decided { row, verdict, fork })
+}
+
+/// The pick for a commit that only they have.
+///
+/// It may be a copy of a lower ticket's commit, from a rebase of this branch alone. Then only
+/// what they changed in it is theirs, if anything.
+fn pick_added(ws: &Workspace, edit: &Edit, index: usize, commit: &Commit) -> Result<Option<Pick>> {
+    let repo = &ws.repo;
+    for below in edit.before.downstack(index).into_iter().filter(|&below| below != index) {
+        let Some(pushed) = edit.before.tickets[below].pushed else { continue };
+        let originals =
+            if repo.has_commit(pushed.tip)? { own_commits(repo, pushed)? } else { Vec::new() };
+        let Some(original) = originals.iter().find(|original| is_same_change(original, commit))
+        else {
+            continue;
+        };
+        if repo.edits_id(original)? == repo.edits_id(commit)? {
+            return Ok(None);
+        }
+        ws.warn(format!(
+                "\"{}\" of {} was changed on the branch of {}; the difference is a commit of its own there",
+                commit.subject(),
+                edit.before.label(below),
+                edit.before.label(index)
+            ));
+        return Ok(Some(Pick {
+            patches: [amendment(repo, original, commit)?].into(),
+            ..Pick::of(commit)
+        }));
+    }
+    Ok(Some(Pick::of(commit)))
+}
+
+/// A commit whose change is what turned `old` into `new`, whatever each of them stands on.
+///
+/// Where that cannot be told it is `new` itself, which conflicts rather than loses anything.
+fn amendment(repo: &Repo, old: &Commit, new: &Commit) -> Result<CommitId> {
+    let Some(before) =
+        repo.merge(repo.tree_before(old)?, repo.tree_before(new)?, old.tree)?.clean()
+    else {
+        return Ok(new.id);
+    };
+    let before = repo.scratch_commit(before, &[], "the version that they began from")?;
+    repo.scratch_commit(new.tree, &[before], "the remote's amendment")
+}
+
+/// The version before `common`, if `theirs` lacks the amendment that led from that to `common`:
+/// they pushed from a clone that had not seen it.
+fn stale_origin(
+    repo: &Repo,
+    common: &Commit,
+    theirs: &Commit,
+    earlier: &[Commit],
+) -> Result<Option<Commit>> {
+    let recent = [repo.edits_id(common)?, repo.edits_id(theirs)?];
+    for older in earlier.iter().filter(|older| is_same_change(older, common)) {
+        if !recent.contains(&repo.edits_id(older)?) {
+            let change = repo.commit(amendment(repo, older, common)?)?;
+            let has_it = repo.merge(repo.tree_before(&change)?, theirs.tree, change.tree)?.clean()
+                == Some(theirs.tree);
+            return Ok((!has_it).then(|| older.clone()));
+        }
+    }
+    Ok(None)
+}
+
+/// Ties the phases of the commit `old` to `new`.
+fn relink(edit: &mut Edit, index: usize, old: &Commit, new: &Commit, link: Link) {
+    let phases = edit.stack.plan.tickets[index].phases.iter_mut();
+    phases
+        .filter(|phase| phase.linked(Link::Own) == Some(old.id))
+        .for_each(|phase| link_phase(phase, new, link));
+}

@@ -1,0 +1,148 @@
+//! Merges two versions of a branch's list of commits, given the version that both came from.
+//!
+//! Whatever either side added or changed is kept, and no timestamp decides anything.
+
+use crate::engine::survey::{is_same_change, own_commits};
+use crate::error::Result;
+use crate::git::{Commit, PatchId, Repo};
+use crate::model::Span;
+
+pub(super) struct Entry {
+    pub commit: Commit,
+    /// Its edits without their surroundings, which a rebase may change.
+    edits: Option<PatchId>,
+}
+
+/// A branch's own commits, oldest first.
+pub(super) fn version(repo: &Repo, span: Option<Span>) -> Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    if let Some(span) = span
+        && repo.has_commit(span.tip)?
+    {
+        for commit in own_commits(repo, span)? {
+            entries.push(Entry { edits: repo.edits_id(&commit)?, commit });
+        }
+    }
+    Ok(entries)
+}
+
+/// One commit, as each version has it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Row<'a> {
+    pub common: Option<&'a Entry>,
+    pub ours: Option<&'a Entry>,
+    pub theirs: Option<&'a Entry>,
+}
+
+/// What to do about one row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    /// The two are the same but for their parents.
+    Either,
+    Ours,
+    Theirs,
+    /// Our change, under their new message.
+    OursReworded,
+    /// Ours, with their amendment merged into it.
+    Both,
+    Neither,
+    /// Ours, although they took it out: it may be from a stale clone, and it is our work.
+    OursThoughDropped,
+    /// Ours, because theirs is a version that we had and replaced.
+    OursOverStale,
+    /// They took out a commit that is not our work.
+    DroppedByThem,
+}
+
+/// Lines the versions up. Each commit is in exactly one row, so a patch made twice counts twice.
+pub(super) fn align<'a>(
+    common: &'a [Entry],
+    ours: &'a [Entry],
+    theirs: &'a [Entry],
+) -> Vec<Row<'a>> {
+    let mut rows: Vec<Row> =
+        common.iter().map(|entry| Row { common: Some(entry), ..Row::default() }).collect();
+    place(&mut rows, ours, |row| &mut row.ours);
+    place(&mut rows, theirs, |row| &mut row.theirs);
+    rows
+}
+
+fn place<'a>(
+    rows: &mut Vec<Row<'a>>,
+    side: &'a [Entry],
+    slot: for<'r> fn(&'r mut Row<'a>) -> &'r mut Option<&'a Entry>,
+) {
+    let likenesses: [fn(&Entry, &Entry) -> bool; 3] = [
+        |a, b| a.commit.id == b.commit.id,
+        |a, b| is_same_change(&a.commit, &b.commit),
+        |a, b| a.edits.is_some() && a.edits == b.edits && a.commit.author == b.commit.author,
+    ];
+    let mut left: Vec<&Entry> = side.iter().collect();
+    for alike in likenesses {
+        left.retain(|entry| {
+            for row in rows.iter_mut() {
+                if slot(row).is_none()
+                    && [row.common, row.ours].into_iter().flatten().any(|other| alike(other, entry))
+                {
+                    *slot(row) = Some(entry);
+                    return false;
+                }
+            }
+            true
+        });
+    }
+    for entry in left {
+        let mut row = Row::default();
+        *slot(&mut row) = Some(entry);
+        rows.push(row);
+    }
+}
+
+fn same_edits(a: &Entry, b: &Entry) -> bool {
+    a.edits == b.edits
+}
+
+fn same_words(a: &Entry, b: &Entry) -> bool {
+    a.commit.message == b.commit.message
+}
+
+impl Row<'_> {
+    /// `was_ours` says whether our branch once held a commit, and `is_mine` whether we wrote it.
+    pub fn verdict(
+        &self,
+        was_ours: impl Fn(&Commit) -> Result<bool>,
+        is_mine: impl Fn(&Commit) -> bool,
+    ) -> Result<Verdict> {
+        Ok(match (self.common, self.ours, self.theirs) {
+            (_, None, None) => Verdict::Neither,
+            (None, Some(_), None) => Verdict::Ours,
+            (None, None, Some(_)) => Verdict::Theirs,
+            (Some(common), None, Some(theirs)) if same_edits(common, theirs) => Verdict::Neither,
+            (Some(_), None, Some(_)) => Verdict::Theirs,
+            (Some(common), Some(ours), None)
+                if same_edits(common, ours) && !is_mine(&ours.commit) =>
+            {
+                Verdict::DroppedByThem
+            }
+            (Some(_), Some(_), None) => Verdict::OursThoughDropped,
+            (common, Some(ours), Some(theirs)) => {
+                let kept = |side, same: fn(&Entry, &Entry) -> bool| {
+                    common.is_some_and(|common| same(common, side))
+                };
+                if same_edits(ours, theirs) && same_words(ours, theirs) {
+                    Verdict::Either
+                } else if kept(theirs, same_edits) && kept(theirs, same_words) {
+                    Verdict::Ours
+                } else if was_ours(&theirs.commit)? {
+                    common.map_or(Verdict::Ours, |_| Verdict::OursOverStale)
+                } else if same_edits(ours, theirs) || kept(theirs, same_edits) {
+                    if kept(ours, same_words) { Verdict::OursReworded } else { Verdict::Ours }
+                } else if kept(ours, same_edits) {
+                    Verdict::Theirs
+                } else {
+                    Verdict::Both
+                }
+            }
+        })
+    }
+}

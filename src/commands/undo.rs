@@ -1,0 +1,61 @@
+//! `stack undo`: reverts the last operation.
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::edit::require_undo_keeps_gates;
+use crate::engine::run_state::require_no_run;
+use crate::error::Result;
+use crate::git::RefMove;
+use crate::store::Operation;
+use crate::txn::Direction;
+
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Undone {
+    /// `None` if there was nothing to undo or redo.
+    pub operation: Option<Operation>,
+    pub refs: Vec<RefMove>,
+    /// Whether committed changes went back to the work tree.
+    pub changes_returned: bool,
+}
+
+pub(crate) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undone> {
+    if !ws.store.exists() {
+        return Ok(Undone::default());
+    }
+    let txn = ws.lock()?;
+    ws.require_no_conflict()?;
+    require_no_run(ws)?;
+    if direction == Direction::Undo {
+        require_undo_keeps_gates(ws)?;
+    }
+    let Some((operation, change)) = txn.travel(direction, ws.dry_run)? else {
+        return Ok(Undone::default());
+    };
+    drop(txn);
+    let undoing = direction == Direction::Undo;
+    let lasting = [
+        (change.pushed, "its push stays done"),
+        (!change.events.is_empty(), "what its hooks did stays done"),
+    ];
+    let lasting: Vec<&str> =
+        lasting.iter().filter(|(happened, _)| *happened).map(|(_, what)| *what).collect();
+    if undoing && !lasting.is_empty() {
+        ws.warn(format!("undo is local: {}", lasting.join(", and ")));
+    }
+    if !ws.dry_run {
+        ws.current_plan.set(ws.store.plan_named(&operation.plan)?);
+        // An event that still waits for a retry is no longer true, unless it tells of a push.
+        for id in change.events.iter().filter(|_| undoing && !change.pushed) {
+            ws.store.remove_event(id)?;
+        }
+        for step in change.refs.iter().filter(|step| step.new.is_none()) {
+            ws.repo.forget_upstream(&step.branch)?;
+        }
+    }
+    Ok(Undone {
+        operation: Some(operation),
+        refs: change.refs,
+        changes_returned: undoing && change.taken.is_some(),
+    })
+}

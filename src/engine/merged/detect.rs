@@ -1,0 +1,168 @@
+//! Decides how much of each ticket trunk has.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::PathBuf;
+
+use super::trunk_commits::TrunkCommits;
+use crate::engine::survey::Stack;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::model::{CommitId, Link, PhaseId, ReviewState, Span};
+
+/// How much of a ticket trunk has.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Merge {
+    /// The commit of trunk that has it.
+    pub at: CommitId,
+    /// How many of the ticket's own commits, from the first, were seen there.
+    pub commits: usize,
+    /// Whether that is what was up for review, and not just some commits that were picked.
+    pub is_review: bool,
+}
+
+/// The landing of each ticket that has one, and the commit of trunk that names each phase.
+pub(super) fn find_merges(
+    repo: &Repo,
+    stack: &Stack,
+) -> Result<(HashMap<usize, Merge>, HashMap<PhaseId, CommitId>)> {
+    let mut judge = Detector { repo, stack, news: HashMap::new(), paths: HashMap::new() };
+    let mut landings = HashMap::new();
+    // From the top, since one squash may hold several layers.
+    for index in stack.plan.stack_order().into_iter().rev() {
+        if !landings.contains_key(&index) {
+            landings.extend(judge.landings(index)?);
+        }
+    }
+    Ok((landings, judge.news.into_values().flat_map(|news| news.phases).collect()))
+}
+
+struct Detector<'a> {
+    repo: &'a Repo,
+    stack: &'a Stack,
+    /// By the base of a bottom ticket.
+    news: HashMap<CommitId, TrunkCommits>,
+    paths: HashMap<usize, Vec<PathBuf>>,
+}
+
+impl Detector<'_> {
+    /// The landing of this ticket, and of those beneath it that went in with it.
+    fn landings(&mut self, index: usize) -> Result<Vec<(usize, Merge)>> {
+        let (repo, stack) = (self.repo, self.stack);
+        let span = |index: usize| stack.plan.require_live(index).map(|cut| cut.span());
+        let chain = stack.plan.downstack(index);
+        let (own, bottom) = (span(index)?, span(chain[0])?);
+        let Some(trunk) = stack.branch_state(chain[0]).map(|seen| seen.target) else {
+            return Ok(Vec::new());
+        };
+        let (ticket, commits) = (&stack.plan.tickets[index], stack.commits(index));
+        let phase_commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
+        let found = |at, commits| Ok(vec![(index, Merge { at, commits, is_review: true })]);
+
+        // Its commits are beneath its base, as after a rebase by hand onto a trunk that has them.
+        let mut folded =
+            ticket.phases.iter().filter_map(|phase| phase.linked(Link::Folded)).peekable();
+        if folded.peek().is_some()
+            && ticket.is_finished()
+            && phase_commits().count() == folded.count()
+        {
+            let last = phase_commits().next_back().unwrap_or(own.base);
+            if repo.is_ancestor(last, trunk)? {
+                return found(last, 0);
+            }
+        }
+        if commits.is_empty() || trunk == bottom.base {
+            return Ok(Vec::new());
+        }
+        for &below in &chain {
+            if let Entry::Vacant(entry) = self.paths.entry(below) {
+                let span = span(below)?;
+                let is_here = repo.has_commit(span.tip)?;
+                entry.insert(if is_here {
+                    repo.changed_paths(repo.tree_of(span.base)?, repo.tree_of(span.tip)?)?
+                } else {
+                    Vec::new()
+                });
+            }
+        }
+        let news = match self.news.entry(bottom.base) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(TrunkCommits::since(repo, bottom.base, trunk)?),
+        };
+        // The forge's word comes first, if trunk has the commit that it names.
+        let review = stack.review_snapshot(index).filter(|seen| seen.state == ReviewState::Merged);
+        let told =
+            review.and_then(|seen| seen.merged_as.or(seen.head_sha)).filter(|&at| news.has(at));
+        if let (Some(at), Some(last)) = (
+            told,
+            commits
+                .iter()
+                .position(|commit| Some(commit.id) == review.and_then(|seen| seen.head_sha)),
+        ) && chain.len() == 1
+        {
+            return found(at, last + 1);
+        }
+        let paths = &self.paths[&index];
+        let carriers = ticket.phases.iter().filter(|phase| phase.linked(Link::Own).is_some());
+        let carriers: Option<Vec<CommitId>> =
+            carriers.map(|phase| news.phases.get(&phase.id).copied()).collect();
+        let named_in = told.or(carriers.and_then(|carriers| carriers.last().copied()));
+        if !news.has(commits[0].id)
+            && named_in.is_none()
+            && !paths.iter().any(|path| news.touches(path))
+        {
+            return Ok(Vec::new());
+        }
+
+        let stands_on = |pair: &[usize]| {
+            span(pair[0])
+                .is_ok_and(|below| span(pair[1]).is_ok_and(|above| below.tip == above.base))
+        };
+        let layers = &chain
+            [chain.len() - 1 - chain.windows(2).rev().take_while(|pair| stands_on(pair)).count()..];
+        let explained = |path: &PathBuf| {
+            news.touches(path)
+                || layers.iter().any(|below| *below != index && self.paths[below].contains(path))
+        };
+        if layers.len() > 1
+            && paths.iter().all(explained)
+            && let Some(at) =
+                news.holder(repo, Span { base: span(layers[0])?.base, tip: own.tip })?
+        {
+            let with_commits = layers.iter().filter(|&&layer| !stack.commits(layer).is_empty());
+            return Ok(with_commits
+                .map(|&layer| {
+                    (layer, Merge { at, commits: stack.commits(layer).len(), is_review: true })
+                })
+                .collect());
+        }
+
+        let on_remote = repo.remote_tips(&stack.plan.require_live(index)?.branch)?;
+        let ends: Vec<_> = [own.tip]
+            .into_iter()
+            .chain(ticket.pushed.map(|span| span.tip))
+            .chain(on_remote)
+            .chain(phase_commits().next_back())
+            .collect();
+        let pushed_in = match ticket
+            .pushed
+            .filter(|pushed| commits.iter().all(|commit| commit.id != pushed.tip))
+        {
+            Some(pushed) if pushed.base != pushed.tip && repo.has_commit(pushed.tip)? => {
+                news.holder(repo, pushed)?
+            }
+            _ => None,
+        };
+        let evidence = pushed_in.or(named_in);
+        for (position, commit) in commits.iter().enumerate().rev() {
+            let is_review = evidence.is_some() || ends.contains(&commit.id);
+            // The replay copes with a single picked commit, but not with a squash of several.
+            if (is_review || position > 0)
+                && let Some(at) = news.holder(repo, Span { base: own.base, tip: commit.id })?
+            {
+                return Ok(vec![(index, Merge { at, commits: position + 1, is_review })]);
+            }
+        }
+        evidence.map_or(Ok(Vec::new()), |at| found(at, 0))
+    }
+}

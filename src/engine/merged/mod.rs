@@ -1,0 +1,143 @@
+//! Takes the tickets that trunk has out of the stack, with no forge to ask.
+
+mod detect;
+mod trunk_commits;
+
+use std::collections::HashMap;
+
+use detect::{Merge, find_merges};
+
+use super::Workspace;
+use super::edit::Edit;
+use super::report::TicketSummary;
+use super::rewrite::RewriteOptions;
+use crate::error::Result;
+use crate::model::text::list;
+use crate::model::{CommitId, Landed, Link, PhaseId, Plan, TicketStatus};
+
+/// Marks the tickets that trunk has as merged and completed.
+pub(crate) fn mark_merged(
+    ws: &Workspace,
+    edit: &mut Edit,
+    options: &mut RewriteOptions,
+) -> Result<()> {
+    let (landings, carriers) = find_merges(&ws.repo, &edit.stack)?;
+    let before = options.report.merged.len();
+    for index in edit.stack.plan.stack_order() {
+        if let Some(landing) = landings.get(&index)
+            && record_merge(ws, edit, index, landing, &carriers)?
+        {
+            options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
+            edit.mark_merged(index)?;
+        }
+    }
+    if !landings.is_empty() {
+        edit.stack.refresh(&ws.repo, &[])?;
+    }
+    // A ticket that was merged into one of these has no commits, and has come with it.
+    let is_empty = |index: usize| edit.stack.commits(index).is_empty();
+    match options.report.merged.len() > before && edit.stack.plan.live_tickets().any(is_empty) {
+        true => mark_merged(ws, edit, options),
+        false => Ok(()),
+    }
+}
+
+/// Records what trunk has of a ticket, and says whether that makes it merged.
+fn record_merge(
+    ws: &Workspace,
+    edit: &mut Edit,
+    index: usize,
+    landing: &Merge,
+    carriers: &HashMap<PhaseId, CommitId>,
+) -> Result<bool> {
+    let own: Vec<CommitId> = edit.stack.commits(index).iter().map(|commit| commit.id).collect();
+    let (landed, later) = own.split_at(landing.commits);
+    let everywhere = edit
+        .plan()
+        .tickets
+        .iter_mut()
+        .flat_map(|ticket| &mut ticket.phases)
+        .filter_map(|phase| phase.commit.as_mut());
+    everywhere
+        .filter(|known| known.link == Link::Folded && landed.contains(&known.id))
+        .for_each(|known| known.id = landing.at);
+    let ticket = &mut edit.stack.plan.tickets[index];
+    let commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
+    let has_more = ticket.open_phases().next().is_some() || commits().any(|id| later.contains(&id));
+    let is_draft =
+        ticket.status == TicketStatus::InProgress && has_more && commits().next().is_some();
+    let goes_on = is_draft || !landing.is_review;
+    for phase in &mut ticket.phases {
+        let Some(known) = phase.commit.as_mut().filter(|known| landed.contains(&known.id)) else {
+            continue;
+        };
+        if !ws.repo.is_ancestor(known.id, landing.at)? {
+            (known.id, known.link) =
+                (carriers.get(&phase.id).copied().unwrap_or(landing.at), Link::Folded);
+        } else if goes_on {
+            known.link = Link::Folded;
+        }
+    }
+    if !goes_on {
+        let tip = ticket.cut.as_ref().map(|cut| cut.tip).filter(|_| later.is_empty());
+        ticket.landed = Some(Landed { at: landing.at, tip });
+        keep_later_commits(ws, edit.plan(), index, landed.last().copied(), later)?;
+    } else if let (Some(cut), Some(&last)) = (&mut ticket.cut, landed.last()) {
+        cut.base = last;
+        ws.warn(format!(
+                "trunk has the first commits of {}, which goes on with the rest; `stack ticket edit {} --merged` closes it",
+                edit.stack.plan.label(index),
+                index + 1
+            ));
+    }
+    Ok(!goes_on)
+}
+
+/// Commits made after the merge stay on the branch, and in the tickets that were built on them.
+fn keep_later_commits(
+    ws: &Workspace,
+    plan: &mut Plan,
+    index: usize,
+    last_landed: Option<CommitId>,
+    later: &[CommitId],
+) -> Result<()> {
+    let (Some(&newest), Some(branch)) = (later.last(), plan.tickets[index].branch()) else {
+        return Ok(());
+    };
+    let is_local = ws.repo.is_in_any(newest, ws.repo.tip(branch)?.as_slice())?;
+    let mut places =
+        vec![if is_local { branch.to_string() } else { format!("the remote's {branch}") }];
+    for child in plan.children(Some(index)) {
+        let built_on_them =
+            plan.tickets[child].cut.as_mut().filter(|cut| later.contains(&cut.base));
+        if let (Some(cut), Some(base)) = (built_on_them, last_landed) {
+            cut.base = base;
+            places.push(cut.branch.to_string());
+        }
+    }
+    let (label, commits) = (plan.label(index), list(later.iter().map(CommitId::short)));
+    ws.warn(format!("{label} is merged, but trunk may lack {commits}: kept on {}", list(places)));
+    Ok(())
+}
+
+/// Puts back in the stack a ticket whose merge has left trunk, as after a reset.
+pub(crate) fn restore_unmerged(ws: &Workspace, edit: &mut Edit) -> Result<()> {
+    let trunk = edit.stack.trunk.tips();
+    for index in 0..edit.stack.plan.tickets.len() {
+        let ticket = &mut edit.stack.plan.tickets[index];
+        let (Some(landed), Some(branch)) = (ticket.landed, ticket.branch()) else { continue };
+        let Some(tip) = ws.repo.tip(branch)? else { continue };
+        if !ws.repo.is_in_any(landed.at, &trunk)? {
+            (ticket.merged, ticket.landed) = (false, None);
+            edit.stack.relink_phases(&ws.repo, index, tip)?;
+            ws.warn(format!(
+                "trunk no longer has the merge of {}, so it is back in the stack",
+                edit.stack.plan.label(index)
+            ));
+        }
+    }
+    match edit.is_changed() {
+        true => edit.stack.refresh(&ws.repo, &[]),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,128 @@
+//! What a rewrite, a push and acceptance checks did. These field names are promised to scripts.
+
+use serde::{Deserialize, Serialize};
+
+use super::view::TicketView;
+use crate::git::{Head, RefMove};
+use crate::model::{Branch, Check, CommitId, PhaseAt, Plan, PlanStatus, Slug};
+
+/// What a rewrite did.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Report {
+    /// Trunk, if it was fast-forwarded.
+    pub trunk: Option<RefMove>,
+    pub merged: Vec<TicketSummary>,
+    /// Branches of merged tickets that were removed.
+    pub deleted: Vec<Branch>,
+    /// Tickets that took in what others pushed.
+    pub taken_in: Vec<TicketSummary>,
+    /// Tickets that became `reviewed` because their reviews are approved.
+    pub approved: Vec<TicketSummary>,
+    /// Tickets whose reviews were moved off a branch that has left the stack.
+    pub retargeted: Vec<TicketSummary>,
+    pub amended: Vec<Amended>,
+    /// Files with changes that `absorb` found no phase for.
+    pub left: Vec<String>,
+    pub restacked: Vec<TicketSummary>,
+    pub skipped: Vec<Skipped>,
+    /// What is checked out now, if that changed.
+    pub switched_to: Option<Head>,
+    #[serde(skip_deserializing)]
+    pub submitted: Option<Submitted>,
+    /// The command that goes on with the landing that this was part of.
+    #[serde(skip)]
+    pub then: Option<String>,
+}
+
+/// A ticket, in a report.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TicketSummary {
+    pub position: usize,
+    pub slug: Slug,
+    pub name: String,
+    pub branch: Option<Branch>,
+}
+
+impl TicketSummary {
+    pub fn of(plan: &Plan, index: usize) -> Self {
+        let ticket = &plan.tickets[index];
+        Self {
+            position: index + 1,
+            slug: ticket.slug.clone(),
+            name: ticket.name.clone(),
+            branch: ticket.branch().cloned(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Skipped {
+    #[serde(flatten)]
+    pub ticket: TicketSummary,
+    pub reason: String,
+}
+
+/// A phase whose commit was changed on purpose.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Amended {
+    /// Its selector.
+    pub phase: String,
+    pub name: String,
+    pub commit: Option<CommitId>,
+    pub files: Vec<String>,
+}
+
+impl Amended {
+    pub fn of(plan: &Plan, at: PhaseAt, files: Vec<String>) -> Self {
+        Self { phase: at.to_string(), name: plan.phase(at).name.clone(), commit: None, files }
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Submitted {
+    pub remote: String,
+    /// Bottom first.
+    pub tickets: Vec<SubmittedTicket>,
+    pub verified: Vec<Verified>,
+    pub plan_status: PlanStatus,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct SubmittedTicket {
+    /// Whether the push moved its branch on the remote.
+    pub pushed: bool,
+    #[serde(flatten)]
+    pub ticket: TicketView,
+}
+
+/// One ticket's results.
+#[derive(Debug, Serialize)]
+pub(crate) struct Verified {
+    pub position: usize,
+    pub slug: Slug,
+    pub name: String,
+    pub commit: CommitId,
+    pub checks: Vec<CheckRun>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct CheckRun {
+    #[serde(flatten)]
+    pub check: Check,
+    pub result: CheckResult,
+    pub reason: Option<String>,
+    /// The end of what a failed check wrote.
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CheckResult {
+    Passed,
+    /// It passed on the same tree before.
+    Remembered,
+    Failed,
+    /// It is for the reviewer.
+    Manual,
+}

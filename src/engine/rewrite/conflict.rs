@@ -1,0 +1,137 @@
+//! What is shown of a rewrite that has stopped.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::report::TicketSummary;
+use crate::engine::script::Paused;
+use crate::engine::view::CommitView;
+use crate::error::Result;
+use crate::git::{Head, Repo, Stage, TreeId, Worktree, split_lines};
+use crate::model::PhaseAt;
+
+/// Where a rewrite stopped, for the conflict screen.
+#[derive(Debug, Serialize)]
+pub(crate) struct Conflict {
+    pub operation: String,
+    pub worktree: String,
+    pub ticket: TicketSummary,
+    /// The selector and name of the phase, if one owns the commit.
+    pub phase: Option<String>,
+    pub phase_name: Option<String>,
+    #[serde(flatten)]
+    pub commit: CommitView,
+    /// The files that are still unresolved.
+    pub files: Vec<String>,
+    /// Once none is left: those that are staged with their conflict markers.
+    pub marked: Vec<String>,
+    pub done: Vec<TicketSummary>,
+    pub remaining: Vec<TicketSummary>,
+    /// Whether the ticket is at the bottom and has left the remote, as a merged one does.
+    pub may_be_merged: bool,
+    /// Whether uncommitted edits are set aside until the end.
+    pub edits_set_aside: bool,
+    /// The command that goes on with the landing that it stopped, after `continue`.
+    pub then: Option<String>,
+    /// Whether a dry run met it, so that there is nothing to resolve.
+    #[serde(skip)]
+    pub is_rehearsed: bool,
+}
+
+pub(crate) fn read_conflict(ws: &Workspace, paused: &Paused) -> Result<Box<Conflict>> {
+    let unmerged =
+        if paused.root.exists() { ws.repo.unmerged_paths(&paused.root)? } else { Vec::new() };
+    let files = unmerged.iter().map(|path| path.display().to_string()).collect();
+    let mut conflict = describe_conflict(ws, paused, files)?;
+    // An index with unmerged files has no tree.
+    if unmerged.is_empty()
+        && let Some(there) = ws.repo.worktree_at(&paused.root)?
+        && is_at_conflict(&ws.repo, paused, &there)?
+    {
+        conflict.marked =
+            files_with_markers(&ws.repo, paused, Stage::new(&ws.repo, &there)?.write_tree()?)?;
+    }
+    Ok(conflict)
+}
+
+pub(super) fn describe_conflict(
+    ws: &Workspace,
+    paused: &Paused,
+    files: Vec<String>,
+) -> Result<Box<Conflict>> {
+    let Paused { script, saved, .. } = paused;
+    let (plan, (_, ticket, commit)) = (&script.plan, script.position()?);
+    let owns =
+        |phase: &crate::model::Phase| phase.commit.as_ref().is_some_and(|known| known.id == commit);
+    let phase =
+        plan.tickets[ticket].phases.iter().position(owns).map(|phase| PhaseAt { ticket, phase });
+    let done = script
+        .refs
+        .iter()
+        .filter(|step| step.new.is_some())
+        .filter_map(|step| plan.owner_of(&step.branch));
+    let used = script.taken.as_ref().map_or(saved.base, |taken| taken.tree);
+    let pushed = plan.tickets[ticket].branch().filter(|_| plan.tickets[ticket].pushed.is_some());
+    let is_gone = pushed
+        .map(|branch| ws.repo.remote_tips(branch))
+        .transpose()?
+        .is_some_and(|tips| tips.is_empty());
+    Ok(Box::new(Conflict {
+        operation: script.summary.clone(),
+        worktree: paused.root.display().to_string(),
+        ticket: TicketSummary::of(plan, ticket),
+        phase: phase.map(|at| at.to_string()),
+        phase_name: phase.map(|at| plan.phase(at).name.clone()),
+        commit: CommitView::of(&ws.repo.commit(commit)?),
+        files,
+        marked: Vec::new(),
+        then: paused.landing.clone(),
+        is_rehearsed: ws.dry_run && paused.at.before.is_some(),
+        done: done.map(|index| TicketSummary::of(plan, index)).collect(),
+        remaining: script
+            .jobs
+            .iter()
+            .skip(1)
+            .map(|job| TicketSummary::of(plan, job.ticket))
+            .collect(),
+        may_be_merged: plan.parent(ticket).is_none() && is_gone && script.taken.is_none(),
+        edits_set_aside: saved.files != used || saved.index != used,
+    }))
+}
+
+/// The files of the conflict that have more markers in `staged` than they had before it.
+pub(super) fn files_with_markers(
+    repo: &Repo,
+    paused: &Paused,
+    staged: TreeId,
+) -> Result<Vec<String>> {
+    let before = repo.tree_of(paused.at.head)?;
+    let mut marked = Vec::new();
+    // The stored names are for showing, and have lost any bytes that are not UTF-8.
+    for path in repo.changed_paths(before, staged)? {
+        let name = path.display().to_string();
+        if paused.at.paths.contains(&name)
+            && count_markers(repo, staged, &path)? > count_markers(repo, before, &path)?
+        {
+            marked.push(name);
+        }
+    }
+    Ok(marked)
+}
+
+fn count_markers(repo: &Repo, tree: TreeId, path: &Path) -> Result<usize> {
+    let text = repo.text_file(tree, path)?.unwrap_or_default();
+    Ok(split_lines(&text)
+        .iter()
+        .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+        .count())
+}
+
+pub(super) fn is_at_conflict(repo: &Repo, paused: &Paused, worktree: &Worktree) -> Result<bool> {
+    match worktree.head {
+        Head::Detached(id) => repo.is_ancestor(paused.at.head, id),
+        Head::Branch(_) => Ok(false),
+    }
+}

@@ -1,0 +1,92 @@
+//! The one engine behind restack, amend, absorb, sync and re-parenting.
+//!
+//! A script runs in memory, and branches move only when all of it has run. So at a conflict the
+//! rest of the script is stored, and an abort has only the work tree to restore.
+
+mod abort;
+mod conflict;
+mod finish;
+mod merges;
+mod pause;
+mod replay;
+mod resume;
+mod schedule;
+mod worktree;
+
+use std::collections::HashMap;
+
+pub(crate) use abort::abort_pause;
+pub(crate) use conflict::{Conflict, read_conflict};
+pub(crate) use finish::Rewritten;
+use finish::finish;
+use pause::pause;
+
+use replay::replay;
+pub(crate) use resume::{pause_landing, require_pause, resume};
+use schedule::schedule;
+pub(crate) use schedule::{Revision, RewriteOptions};
+
+use super::Workspace;
+use super::edit::Edit;
+use super::report::Report;
+use super::survey::Stack;
+use crate::error::{Code, Error, Result};
+
+/// The result of something that may stop at a conflict.
+#[derive(Debug)]
+pub(crate) enum Outcome<T> {
+    Done(T),
+    Stopped(Box<Conflict>),
+}
+
+impl<T> Outcome<T> {
+    pub fn try_map<U>(self, done: impl FnOnce(T) -> Result<U>) -> Result<Outcome<U>> {
+        match self {
+            Self::Done(value) => done(value).map(Outcome::Done),
+            Self::Stopped(conflict) => Ok(Outcome::Stopped(conflict)),
+        }
+    }
+
+    pub fn map<U>(self, done: impl FnOnce(T) -> U) -> Outcome<U> {
+        match self {
+            Self::Done(value) => Outcome::Done(done(value)),
+            Self::Stopped(conflict) => Outcome::Stopped(conflict),
+        }
+    }
+}
+
+pub(crate) fn rewrite(
+    ws: &Workspace,
+    mut edit: Edit,
+    options: RewriteOptions,
+) -> Result<Outcome<Rewritten>> {
+    let only = options.only;
+    let mut script = schedule(ws, &mut edit, options)?;
+    match (replay(ws, &mut script)?, only) {
+        (None, _) => finish(ws, edit, script, None).map(Outcome::Done),
+        (Some(stop), None) => pause(ws, &edit.txn, script, &stop).map(Outcome::Stopped),
+        (Some(stop), Some(index)) => Err(Error::new(
+            Code::Conflict,
+            format!("{} {}", edit.stack.plan.label(index), stop.in_words()),
+            "run `stack restack`, and resolve it",
+        )),
+    }
+}
+
+/// A rewrite with nobody to resolve conflicts: a ticket that has one is left where it is.
+pub(crate) fn rewrite_around_conflicts(
+    ws: &Workspace,
+    options: impl Fn(&Stack) -> Result<RewriteOptions>,
+) -> Result<Report> {
+    let mut conflicting = HashMap::new();
+    loop {
+        let mut edit = Edit::begin(ws)?;
+        let mut options = options(&edit.stack)?;
+        options.leave.extend(conflicting.clone());
+        let mut script = schedule(ws, &mut edit, options)?;
+        match replay(ws, &mut script)?.zip(script.jobs.front()) {
+            Some((stop, job)) => conflicting.insert(job.ticket, format!("it {}", stop.in_words())),
+            None => return Ok(finish(ws, edit, script, None)?.report),
+        };
+    }
+}

@@ -1,0 +1,152 @@
+//! Resumes a paused rewrite with the resolution of its conflict.
+
+use super::Outcome;
+use super::conflict::{
+    Conflict, describe_conflict, files_with_markers, is_at_conflict, read_conflict,
+};
+use super::finish::{Rewritten, finish};
+use super::pause::{conflict_state, show_conflict};
+use super::replay::replay;
+
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::engine::script::{Paused, Purpose};
+use crate::error::{Code, Error, Result};
+use crate::git::{Head, Stage, TreeId, Worktree};
+use crate::model::text::list;
+use crate::store::Slot;
+use crate::txn::Txn;
+
+pub(crate) fn require_pause(ws: &Workspace) -> Result<(Txn<'_>, Paused)> {
+    let none = || {
+        let hint = match ws.repo.worktree().ok().and_then(|here| here.busy_with()) {
+            Some(command) => {
+                format!("the {command} in progress is git's own: see `git status`")
+            }
+            None => "`stack undo` takes back a command that has finished".into(),
+        };
+        Error::new(Code::NothingInProgress, "no stack command has stopped at a conflict", hint)
+    };
+    ws.paused()?.ok_or_else(none)?;
+    let txn = ws.lock()?;
+    let paused = ws.paused()?.ok_or_else(none)?;
+    ws.current_plan.set(Some(paused.script.plan.id));
+    Ok((txn, paused))
+}
+
+/// Makes the conflict that has just stopped a sync part of a landing, which `again` goes on with.
+pub(crate) fn pause_landing(ws: &Workspace, again: &str) -> Result<Box<Conflict>> {
+    let (_txn, mut paused) = require_pause(ws)?;
+    paused.landing = Some(again.to_owned());
+    ws.store.fill_slot(Slot::Paused, &paused)?;
+    read_conflict(ws, &paused)
+}
+
+/// A paused script that has run to its end. No branch has moved yet.
+pub(crate) struct Resumed<'a> {
+    pub edit: Edit<'a>,
+    pub paused: Paused,
+    /// The last resolution, which is what is checked out.
+    resolved: TreeId,
+}
+
+impl Resumed<'_> {
+    pub fn finish(self) -> Result<Rewritten> {
+        let Self { edit, paused, resolved } = self;
+        let hint = "that would be overwritten; run `stack abort`, then begin again";
+        finish(edit.ws, edit, paused.script, Some((&paused.saved, resolved))).map_err(|error| {
+            if error.code == Code::RefMoved { error.with_hint(hint) } else { error }
+        })
+    }
+}
+
+/// Takes the staged resolution and runs the rest of the script.
+pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resumed<'_>>> {
+    let (txn, mut paused) = require_pause(ws)?;
+    if !ws.is_here(&paused) {
+        return Err(paused
+            .error()
+            .with_hint("run `stack continue` there, or `stack abort` from anywhere"));
+    }
+    let here = ws.repo.worktree()?;
+    here.require_idle()?;
+    if paused.at.before.is_none() {
+        if !ws.repo.unmerged_paths(&here.root)?.is_empty() {
+            let conflict = read_conflict(ws, &paused)?;
+            ws.warn(format!(
+                "cannot go on until these are resolved and added with `git add`: {}",
+                list(&conflict.files)
+            ));
+            return Ok(Outcome::Stopped(conflict));
+        }
+        let resolved = resolution(ws, &paused, &here, allow_markers)?;
+        if !ws.dry_run {
+            ws.repo.end_conflict(&here.root, true)?;
+        }
+        let script = &mut paused.script;
+        if let (Some(cursor), Some(pick)) =
+            (&mut script.cursor, script.jobs.front_mut().and_then(|job| job.picks.front_mut()))
+        {
+            cursor.tree = resolved;
+            pick.patches.pop_front();
+            if pick.purpose == Purpose::Rebase {
+                pick.purpose = Purpose::Resolved;
+            }
+        }
+        let Some(stop) = replay(ws, script)? else {
+            let edit = Edit::new(ws, txn, ws.survey(script.plan.id)?);
+            return Ok(Outcome::Done(Resumed { edit, paused, resolved }));
+        };
+        paused.at = conflict_state(&ws.repo, &paused.script, &stop, resolved)?;
+    }
+    if !ws.dry_run {
+        show_conflict(ws, &mut paused, &here)?;
+    }
+    describe_conflict(ws, &paused, paused.at.paths.clone()).map(Outcome::Stopped)
+}
+
+/// The tree that the user has staged, or committed, as the answer to the conflict.
+fn resolution(
+    ws: &Workspace,
+    paused: &Paused,
+    here: &Worktree,
+    allow_markers: bool,
+) -> Result<TreeId> {
+    if !is_at_conflict(&ws.repo, paused, here)? {
+        return Err(Error::new(
+            Code::WrongBranch,
+            "HEAD has left the conflict",
+            "run `stack abort`, then begin again; no branch has moved",
+        ));
+    }
+    let stage = Stage::new(&ws.repo, here)?;
+    let staged = stage.write_tree()?;
+    stage.add_tracked()?;
+    let unstaged = ws.repo.changed_paths(staged, stage.write_tree()?)?;
+    if !unstaged.is_empty() {
+        return Err(Error::new(
+            Code::DirtyWorktree,
+            format!(
+                "these files have changes that are not staged: {}",
+                list(unstaged.iter().map(|path| path.display()))
+            ),
+            "`git add` them to make them part of the resolution, or `git restore` them",
+        ));
+    }
+    if let Head::Detached(head) = here.head
+        && let by_hand @ 2.. = ws.repo.commits(&[paused.at.head], head)?.len()
+    {
+        ws.warn(format!(
+            "your {by_hand} commits at the conflict are one resolution, under the original message"
+        ));
+    }
+    let marked = files_with_markers(&ws.repo, paused, staged)?;
+    if allow_markers || marked.is_empty() {
+        return Ok(staged);
+    }
+    Err(Error::new(
+        Code::Conflict,
+        format!("these files are staged with their conflict markers: {}", list(marked)),
+        "resolve them and `git add` them again; if the markers belong there, pass `--allow-markers`",
+    ))
+}

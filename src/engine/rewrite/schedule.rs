@@ -1,0 +1,163 @@
+//! Turns what an operation wants into a script: which branches are rebuilt, on what, from what.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::merges::require_replayable_merges;
+use crate::engine::Workspace;
+use crate::engine::checkout::why_unmovable;
+use crate::engine::edit::Edit;
+use crate::engine::report::{Report, Skipped, TicketSummary};
+use crate::engine::script::{FollowUp, Job, Pick, Script};
+use crate::engine::survey::Stack;
+use crate::error::Result;
+use crate::git::{Head, RefMove};
+use crate::model::CommitId;
+use crate::model::text::count;
+use crate::txn::Taken;
+
+/// What an operation wants of a rewrite. Whatever stands on a ticket named here follows it.
+#[derive(Default)]
+pub(crate) struct RewriteOptions {
+    pub summary: String,
+    /// Tickets to put on their parents.
+    pub retarget: Vec<usize>,
+    /// Tickets whose commits change.
+    pub revisions: HashMap<usize, Revision>,
+    /// The one ticket that may move: nothing above it follows, and a conflict is an error.
+    pub only: Option<usize>,
+    /// Where that ticket goes, in place of its parent's tip.
+    pub onto: Option<CommitId>,
+    /// Tickets that must not move, each with the reason.
+    pub leave: HashMap<usize, String>,
+    /// Other branches to move in the same change.
+    pub refs: Vec<RefMove>,
+    pub taken: Option<Taken>,
+    pub taken_stays: bool,
+    pub leave_for: Option<Head>,
+    pub follow_up: FollowUp,
+    pub report: Report,
+}
+
+/// A ticket's new commits.
+pub(crate) struct Revision {
+    /// Where its ref is.
+    pub was: CommitId,
+    pub picks: Vec<Pick>,
+}
+
+/// What has been decided for a ticket, which decides for those above it.
+#[derive(Clone, Copy, PartialEq)]
+enum Decision {
+    Untouched,
+    InPlace,
+    Moves,
+    Skipped,
+}
+
+pub(super) fn schedule(
+    ws: &Workspace,
+    edit: &mut Edit,
+    mut options: RewriteOptions,
+) -> Result<Script> {
+    let (stack, plan) = (&edit.stack, &edit.stack.plan);
+    let worktrees = ws.repo.worktrees()?;
+    let mut fates = vec![Decision::Untouched; plan.tickets.len()];
+    let mut jobs = VecDeque::new();
+    for index in plan.stack_order() {
+        let (Some(cut), Some(seen)) = (plan.tickets[index].live(), stack.branch_state(index))
+        else {
+            continue;
+        };
+        if options.only.is_some_and(|only| only != index) {
+            continue;
+        }
+        let (parent, target) = (plan.parent(index), options.onto.unwrap_or(seen.target));
+        let below = parent.map_or(Decision::Untouched, |parent| fates[parent]);
+        let revision = options.revisions.remove(&index);
+        let follows = options.retarget.contains(&index) || below != Decision::Untouched;
+        let rebases = follows
+            && below != Decision::Skipped
+            && (below == Decision::Moves || target != cut.base);
+        let mut skip = |reason: String| {
+            options.report.skipped.push(Skipped { ticket: TicketSummary::of(plan, index), reason });
+            Decision::Skipped
+        };
+        fates[index] = if !rebases && revision.is_none() {
+            match parent {
+                Some(parent) if below == Decision::Skipped => {
+                    skip(format!("it stands on {}", plan.label(parent)))
+                }
+                _ if follows => Decision::InPlace,
+                _ => Decision::Untouched,
+            }
+        } else if let Some(reason) = options.leave.remove(&index) {
+            skip(reason)
+        } else if let Some(error) = why_unmovable(&ws.repo, stack, index, &worktrees)? {
+            if revision.is_some() {
+                return Err(error);
+            }
+            skip(format!("{error}; {}", error.hint))
+        } else {
+            let Revision { was, picks } = revision.unwrap_or_else(|| Revision {
+                was: cut.tip,
+                picks: seen.commits.iter().map(Pick::of).collect(),
+            });
+            let stay = if rebases {
+                0
+            } else {
+                picks.iter().take_while(|pick| pick.is_unchanged()).count()
+            };
+            require_replayable_merges(&ws.repo, stack, index, was, &picks[stay..])?;
+            let is_picked = |job: &Job| job.picks.iter().any(|pick| pick.commit == cut.base);
+            if rebases && !jobs.iter().any(is_picked) {
+                warn_of_rewind(ws, stack, index, target)?;
+            }
+            let onto = if rebases {
+                options.onto.or(parent.is_none().then_some(target))
+            } else {
+                Some(cut.base)
+            };
+            jobs.push_back(Job { ticket: index, was, onto, picks: picks.into() });
+            Decision::Moves
+        };
+    }
+    let RewriteOptions { summary, refs, taken, taken_stays, leave_for, follow_up, report, .. } =
+        options;
+    Ok(Script {
+        summary,
+        plan: plan.clone(),
+        jobs,
+        cursor: None,
+        refs,
+        replaced: Vec::new(),
+        amended: Vec::new(),
+        fired: std::mem::take(&mut edit.fired),
+        taken,
+        taken_stays,
+        leave_for,
+        follow_up,
+        report,
+    })
+}
+
+fn warn_of_rewind(ws: &Workspace, stack: &Stack, index: usize, target: CommitId) -> Result<()> {
+    let (plan, cut) = (&stack.plan, stack.plan.require_live(index)?);
+    // A parent that was only wound back has let go of commits that this branch still holds.
+    if target != cut.base
+        && plan.tickets.iter().all(|other| other.branch().is_none() || other.live().is_some())
+    {
+        let is_owned = |id: CommitId| {
+            plan.live_tickets()
+                .any(|other| stack.commits(other).iter().any(|commit| commit.id == id))
+        };
+        if ws.repo.straight_line(target, cut.base)?.is_some() && !is_owned(cut.base) {
+            ws.warn(format!(
+                    "{} stood on {} that its parent no longer has, up to {}; they leave the stack (`stack undo` brings them back)",
+                    plan.label(index),
+                    count(ws.repo.commits(&[target], cut.base)?.len(), "commit"),
+                    cut.base.short(),
+                ));
+        }
+    }
+    Ok(())
+}

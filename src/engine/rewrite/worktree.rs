@@ -1,0 +1,47 @@
+//! Saves uncommitted edits before a conflict is checked out, and restores them afterwards.
+
+use crate::engine::Workspace;
+use crate::engine::script::SavedWorktree;
+use crate::error::Result;
+use crate::git::{Repo, Stage, TreeId, Worktree};
+use crate::model::text::list;
+use crate::txn::Files;
+
+pub(super) fn save_worktree(repo: &Repo, here: &Worktree) -> Result<SavedWorktree> {
+    let stage = Stage::new(repo, here)?;
+    let index = stage.write_tree()?;
+    stage.add_tracked()?;
+    let (base, files) = (repo.head_tree(&here.head)?, stage.write_tree()?);
+    let commit = match repo.head_commit(&here.head)? {
+        Some(head) if index != base || files != base => {
+            let staged = repo.scratch_commit(index, &[head], "stack: staged edits")?;
+            Some(repo.scratch_commit(
+                files,
+                &[head, staged],
+                "stack: edits set aside for a conflict",
+            )?)
+        }
+        _ => None,
+    };
+    Ok(SavedWorktree { head: here.head.clone(), base, index, files, commit })
+}
+
+/// Moves the files from `from` to `onto`, with the saved edits to `base` made again.
+pub(super) fn restore_worktree(
+    ws: &Workspace,
+    saved: &SavedWorktree,
+    here: &Worktree,
+    from: TreeId,
+    base: TreeId,
+    onto: TreeId,
+) -> Result<Files> {
+    let files = ws.repo.merge(base, onto, saved.files)?;
+    if let (crate::git::Merged::Conflict { paths, .. }, Some(commit)) = (&files, saved.commit) {
+        ws.warn(format!(
+                "your uncommitted edits are back, with conflict markers in {}; they are also kept whole as {commit}",
+                list(paths.iter().map(|path| path.display()))
+            ));
+    }
+    let index = ws.repo.merge(base, onto, saved.index)?.clean().unwrap_or(onto);
+    Ok(Files { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
+}

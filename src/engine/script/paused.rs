@@ -1,0 +1,71 @@
+//! A rewrite that has stopped at a conflict, as it is stored.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Script;
+use crate::error::{Code, Error, Result};
+use crate::git::{Head, Repo, TreeId, Worktree};
+use crate::model::CommitId;
+use crate::sys::any_path;
+
+/// A rewrite that waits for a person. It is stored, so a new field needs a default.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Paused {
+    #[serde(rename = "rewrite")]
+    pub script: Script,
+    #[serde(with = "any_path")]
+    pub root: PathBuf,
+    #[serde(rename = "parked")]
+    pub saved: SavedWorktree,
+    pub at: ConflictState,
+    /// If it stopped a landing, the command that goes on with that.
+    #[serde(default)]
+    pub landing: Option<String>,
+}
+
+/// The worktree as it was before the first conflict.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SavedWorktree {
+    pub head: Head,
+    /// The tree of `head`.
+    pub base: TreeId,
+    pub index: TreeId,
+    pub files: TreeId,
+    /// The uncommitted edits, if any, shaped like a stash but not on the user's stash list.
+    pub commit: Option<CommitId>,
+}
+
+/// One conflict.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ConflictState {
+    /// What HEAD is detached at.
+    pub head: CommitId,
+    pub patch: CommitId,
+    /// The merge, with markers.
+    pub merged: TreeId,
+    pub paths: Vec<String>,
+    /// What the files are until the conflict has been checked out; `None` once it has.
+    pub before: Option<TreeId>,
+}
+
+impl Paused {
+    pub fn is_checked_out(&self, repo: &Repo, here: &Worktree) -> Result<bool> {
+        Ok(here.head == Head::Detached(self.at.head)
+            && !repo.unmerged_paths(&here.root)?.is_empty())
+    }
+
+    /// The error for anything that cannot go on meanwhile.
+    pub fn error(&self) -> Error {
+        Error::new(
+            Code::OperationInProgress,
+            format!(
+                "`{}` has stopped at a conflict in {}",
+                self.script.summary,
+                self.root.display()
+            ),
+            "resolve it and run `stack continue`, or run `stack abort`",
+        )
+    }
+}

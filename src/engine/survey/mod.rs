@@ -1,0 +1,236 @@
+//! Sets a stored plan beside what git has now.
+//!
+//! People amend, rebase, rename and commit with plain git, so every command begins here. What it
+//! finds is stored with the next change; reading alone writes nothing.
+
+mod base;
+mod phases;
+mod remote;
+mod selectors;
+
+use std::collections::HashMap;
+
+pub(crate) use phases::{is_same_change, link_phase};
+
+use super::trunk::Trunk;
+use crate::error::{Code, Error, Result};
+use crate::git::{Commit, RefMove, Repo};
+use crate::model::{Branch, CommitId, Cut, Link, Plan, ReviewRecord, Span, TicketId};
+
+/// A plan and its branches.
+pub(crate) struct Stack {
+    /// As it is in the database; `None` for a new plan.
+    pub stored: Option<Plan>,
+    /// As it truly is, and then as an operation changes it.
+    pub plan: Plan,
+    pub trunk: Trunk,
+    pub reviews: HashMap<TicketId, ReviewRecord>,
+    /// By ticket index, for tickets with a live branch.
+    seen: Vec<Option<BranchState>>,
+    /// Where the bottom tickets belong, if an operation says so.
+    pub trunk_target: Option<CommitId>,
+    /// What is checked out here.
+    pub head: Option<Branch>,
+}
+
+/// One live ticket's branch.
+#[derive(Clone, Debug)]
+pub(crate) struct BranchState {
+    /// False if the branch was deleted. The plan then holds its last known tip.
+    pub exists: bool,
+    /// The ticket's own commits, oldest first.
+    pub commits: Vec<Commit>,
+    /// What they should sit on.
+    pub target: CommitId,
+}
+
+impl Stack {
+    /// For a plan that is not stored yet.
+    pub fn new(plan: Plan) -> Self {
+        Self {
+            stored: None,
+            plan,
+            trunk: Trunk::default(),
+            reviews: HashMap::new(),
+            seen: Vec::new(),
+            trunk_target: None,
+            head: None,
+        }
+    }
+
+    pub fn survey(repo: &Repo, stored: Plan) -> Result<Self> {
+        let mut stack = Self::new(stored.clone());
+        stack.stored = Some(stored);
+        stack.head = repo.head()?.branch().cloned();
+        stack.trunk = Trunk::read(repo, stack.plan.base_branch.as_ref())?;
+        stack.seen = vec![None; stack.plan.tickets.len()];
+        for index in stack.plan.stack_order() {
+            let tip = stack.find_branch(repo, index)?;
+            stack.reload_ticket(repo, index, tip, tip.is_some())?;
+        }
+        Ok(stack)
+    }
+
+    /// Looks again at a plan that was changed in memory, as if `refs` had moved already.
+    pub fn refresh(&mut self, repo: &Repo, refs: &[RefMove]) -> Result<()> {
+        let moved = |branch: Option<&Branch>| {
+            refs.iter().find(|step| Some(&step.branch) == branch).map(|step| step.new)
+        };
+        self.trunk = Trunk::read(repo, self.plan.base_branch.as_ref())?;
+        self.trunk.local = moved(self.plan.base_branch.as_ref()).unwrap_or(self.trunk.local);
+        let before = std::mem::replace(&mut self.seen, vec![None; self.plan.tickets.len()]);
+        for index in self.plan.stack_order() {
+            let existed = before.get(index).and_then(Option::as_ref).is_none_or(|seen| seen.exists);
+            let exists =
+                moved(self.plan.tickets[index].branch()).map_or(existed, |new| new.is_some());
+            self.reload_ticket(repo, index, None, exists)?;
+        }
+        Ok(())
+    }
+
+    /// The tip of a ticket's branch, following it if it was renamed.
+    pub fn find_branch(&mut self, repo: &Repo, index: usize) -> Result<Option<CommitId>> {
+        let Some(old) = self.plan.tickets[index].branch().cloned() else {
+            return Ok(None);
+        };
+        if let Some(tip) = repo.tip(&old)? {
+            return Ok(Some(tip));
+        }
+        for branch in repo.branches()? {
+            let is_free = self.plan.owner_of(&branch).is_none()
+                && self.plan.base_branch.as_ref() != Some(&branch);
+            if is_free && repo.former_names(&branch)?.contains(&old) {
+                let (ticket, tip) = (&mut self.plan.tickets[index], repo.tip(&branch)?);
+                ticket.cut = ticket.cut.take().map(|cut| Cut { branch, ..cut });
+                // Nothing has been pushed under the new name.
+                ticket.pushed = None;
+                return Ok(tip);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Brings one ticket up to date with its branch being at `tip`; `None` takes the plan's word.
+    pub fn reload_ticket(
+        &mut self,
+        repo: &Repo,
+        index: usize,
+        tip: Option<CommitId>,
+        exists: bool,
+    ) -> Result<()> {
+        let Some(was) = self.plan.tickets[index].live().map(Cut::span) else {
+            return Ok(());
+        };
+        let moved = tip.filter(|&tip| tip != was.tip);
+        let span = match moved {
+            Some(tip) => Span { base: self.base_of(repo, index, was.base, tip)?, tip },
+            None => was,
+        };
+        // A deleted branch's commits may have been collected.
+        let commits = match exists || repo.has_commit(span.tip)? {
+            true => own_commits(repo, span)?,
+            false => Vec::new(),
+        };
+        // It would seem to add every file, and a replay would bring back those that trunk deleted.
+        if let Some(first) = commits.first().filter(|first| first.is_cut_off) {
+            return Err(Error::new(
+                Code::UnsupportedRepository,
+                format!(
+                    "a shallow fetch has cut off the history of {} at {}",
+                    self.plan.label(index),
+                    first.id.short()
+                ),
+                "get it back with `git fetch --unshallow`, and fetch without `--depth` from now on",
+            ));
+        }
+        let ticket = &mut self.plan.tickets[index];
+        if moved.is_some() {
+            phases::rematch(repo, ticket, was, span, &commits)?;
+            ticket.cut = ticket.cut.take().map(|cut| Cut { base: span.base, tip: span.tip, ..cut });
+        }
+        let target = match self.parent_tip(index).or(self.trunk_target) {
+            Some(tip) => tip,
+            None => self.trunk.target(repo, span)?,
+        };
+        self.seen.resize(self.plan.tickets.len(), None);
+        self.seen[index] = Some(BranchState { exists, commits, target });
+        Ok(())
+    }
+
+    /// Finds the phases of a ticket that comes back into the stack on its own branch again.
+    pub fn relink_phases(&mut self, repo: &Repo, index: usize, tip: CommitId) -> Result<()> {
+        let span = self.plan.require_live(index)?.span();
+        let ticket = &mut self.plan.tickets[index];
+        ticket
+            .phases
+            .iter_mut()
+            .filter_map(|phase| phase.commit.as_mut())
+            .for_each(|known| known.link = Link::Missing);
+        phases::rematch(repo, ticket, span, span, &own_commits(repo, span)?)?;
+        self.reload_ticket(repo, index, Some(tip), true)
+    }
+
+    pub fn parent_tip(&self, index: usize) -> Option<CommitId> {
+        self.plan
+            .parent(index)
+            .and_then(|parent| self.plan.tickets[parent].live())
+            .map(|cut| cut.tip)
+    }
+
+    pub fn branch_state(&self, index: usize) -> Option<&BranchState> {
+        self.seen.get(index)?.as_ref().filter(|_| self.plan.tickets[index].live().is_some())
+    }
+
+    pub fn commits(&self, index: usize) -> &[Commit] {
+        self.branch_state(index).map_or(&[], |seen| &seen.commits)
+    }
+
+    pub fn needs_restack(&self, index: usize) -> bool {
+        self.branch_state(index)
+            .zip(self.plan.tickets[index].live())
+            .is_some_and(|(seen, cut)| seen.target != cut.base)
+    }
+
+    pub fn is_missing(&self, index: usize) -> bool {
+        self.branch_state(index).is_some_and(|seen| !seen.exists)
+    }
+
+    /// The ticket's commits that no phase owns, oldest first.
+    pub fn unowned(&self, index: usize) -> impl Iterator<Item = &Commit> {
+        let phases = &self.plan.tickets[index].phases;
+        self.commits(index)
+            .iter()
+            .filter(|commit| phases.iter().all(|phase| phase.linked(Link::Own) != Some(commit.id)))
+    }
+
+    /// The hand-made commit that the next phase would adopt: the first after the last phase's
+    /// commit, else the first of all.
+    pub fn adoptable(&self, index: usize) -> Option<&Commit> {
+        let free: Vec<&Commit> = self.unowned(index).collect();
+        let is_free = |commit: &&Commit| free.iter().any(|other| other.id == commit.id);
+        let on_top = self
+            .commits(index)
+            .iter()
+            .rev()
+            .take_while(is_free)
+            .filter(|commit| !commit.is_merge())
+            .last();
+        on_top.or(free.iter().copied().find(|commit| !commit.is_merge()))
+    }
+}
+
+/// The commits of `span` along its first parents, so that a merge counts as one commit.
+pub(crate) fn own_commits(repo: &Repo, span: Span) -> Result<Vec<Commit>> {
+    let mut all = repo.commits(&[span.base], span.tip)?;
+    let mut wanted = Some(span.tip);
+    all.reverse();
+    all.retain(|commit| {
+        let on_line = wanted == Some(commit.id);
+        if on_line {
+            wanted = commit.parent();
+        }
+        on_line
+    });
+    all.reverse();
+    Ok(all)
+}

@@ -1,0 +1,55 @@
+//! What has been pushed, and what the forge last said about each review.
+
+use super::Stack;
+use crate::model::{Sent, Sighting, TicketStatus};
+
+impl Stack {
+    /// Whether the branch has moved since it was last pushed, or has never been.
+    pub fn needs_push(&self, index: usize) -> bool {
+        let ticket = &self.plan.tickets[index];
+        ticket.live().is_some_and(|cut| ticket.pushed.is_none_or(|pushed| pushed.tip != cut.tip))
+    }
+
+    /// Whether it is finished, has something to show, and waits for nobody.
+    pub fn is_reviewable(&self, index: usize) -> bool {
+        self.plan.tickets[index].is_finished()
+            && !self.commits(index).is_empty()
+            && self.plan.require_no_hold(index).is_ok()
+    }
+
+    /// Whether the ticket has been pushed, and has moved since.
+    pub fn is_ahead_of_push(&self, index: usize) -> bool {
+        self.plan.tickets[index].pushed.is_some() && self.needs_push(index)
+    }
+
+    /// A command that pushes `tickets`, which are in stack order, and readies no draft.
+    pub fn how_to_push(&self, tickets: &[usize]) -> String {
+        let plan = &self.plan;
+        let is_ready = |index: usize| {
+            self.is_reviewable(index) && plan.tickets[index].status != TicketStatus::InProgress
+        };
+        match tickets.last() {
+            Some(&top) if !plan.live_tickets().all(is_ready) => {
+                let draft =
+                    if plan.downstack(top).into_iter().all(is_ready) { "" } else { " --draft" };
+                format!("stack submit {}{draft}", top + 1)
+            }
+            _ => "stack submit --all".into(),
+        }
+    }
+
+    /// The last look at the review of the ticket's present branch.
+    pub fn review_snapshot(&self, index: usize) -> Option<&Sighting> {
+        let ticket = &self.plan.tickets[index];
+        self.reviews
+            .get(&ticket.id)?
+            .seen
+            .as_ref()
+            .filter(|seen| Some(&seen.head) == ticket.branch())
+    }
+
+    pub fn sent(&self, index: usize) -> Option<&Sent> {
+        self.review_snapshot(index)
+            .and(self.reviews.get(&self.plan.tickets[index].id)?.sent.as_ref())
+    }
+}

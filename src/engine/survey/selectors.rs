@@ -1,0 +1,79 @@
+//! Finds the ticket or phase that a command is about.
+
+use super::Stack;
+use crate::error::{Code, Error, Result};
+use crate::model::{Cut, PhaseAt};
+
+impl Stack {
+    /// How to get a ticket's open phases committed, from what is checked out.
+    pub fn how_to_finish(&self, index: usize) -> String {
+        let go = if self.current() == Some(index) {
+            String::new()
+        } else {
+            format!("`stack switch {}` and ", index + 1)
+        };
+        format!("finish it with {go}`stack commit-phase`")
+    }
+
+    /// The ticket whose branch is checked out.
+    pub fn current(&self) -> Option<usize> {
+        self.plan.owner_of(self.head.as_ref()?)
+    }
+
+    /// The ticket that `selector` names, or else the current one.
+    pub fn ticket(&self, selector: Option<&str>) -> Result<usize> {
+        if let Some(selector) = selector {
+            return self.plan.find_ticket(selector);
+        }
+        self.current().ok_or_else(|| {
+            let hint = match self.plan.live_tickets().last() {
+                Some(last) => format!("check a ticket out, as with `stack switch {}`", last + 1),
+                None => "`stack start` cuts the first ticket's branch".into(),
+            };
+            match &self.head {
+                Some(branch) => Error::new(
+                    Code::WrongBranch,
+                    format!("{branch} is not the branch of a ticket in plan {}", self.plan.slug),
+                    hint,
+                ),
+                None => Error::new(
+                    Code::DetachedHead,
+                    "HEAD is detached, so no ticket is checked out",
+                    hint,
+                ),
+            }
+        })
+    }
+
+    /// The phase that `selector` names, or else the current ticket's first uncommitted one.
+    pub fn phase(&self, selector: Option<&str>) -> Result<PhaseAt> {
+        if let Some(selector) = selector {
+            return self.plan.find_phase(selector);
+        }
+        let ticket = self.ticket(None)?;
+        let phase = self.plan.tickets[ticket].open_phases().next().ok_or_else(|| {
+            Error::new(
+                Code::AlreadyCommitted,
+                format!("{} has no uncommitted phase", self.plan.label(ticket)),
+                format!(
+                    "`stack phase add {} NAME` adds one; `stack amend` changes the last",
+                    ticket + 1
+                ),
+            )
+        })?;
+        Ok(PhaseAt { ticket, phase })
+    }
+
+    /// A ticket's live branch, which must exist.
+    pub fn require_branch(&self, index: usize) -> Result<&Cut> {
+        let cut = self.plan.require_live(index)?;
+        if self.is_missing(index) {
+            return Err(Error::new(
+                Code::BranchMissing,
+                format!("the branch {} of {} has been deleted", cut.branch, self.plan.label(index)),
+                "`stack doctor --fix` restores it; if it was merged, run `stack sync`",
+            ));
+        }
+        Ok(cut)
+    }
+}

@@ -1,0 +1,107 @@
+//! Decides which plan a command is about.
+
+use super::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::model::PlanId;
+use crate::model::text::list;
+
+impl Workspace {
+    pub(crate) fn is_plan_named(&self) -> bool {
+        self.plan_slug.is_some()
+    }
+
+    pub(crate) fn plan_id(&self) -> Result<PlanId> {
+        let id = match (self.current_plan.get(), &self.plan_slug) {
+            (Some(id), _) => id,
+            (None, Some(slug)) => self.plan_named(slug)?,
+            (None, None) => self.implied_plan()?,
+        };
+        self.current_plan.set(Some(id));
+        Ok(id)
+    }
+
+    pub(crate) fn plan_named(&self, slug: &str) -> Result<PlanId> {
+        if let Some(id) = self.store.plan_named(slug)? {
+            return Ok(id);
+        }
+        let hint = match self.store.plans()? {
+            plans if plans.is_empty() => no_plan().hint,
+            plans => format!("the plans are: {}", list(plans.iter().map(|plan| &plan.slug))),
+        };
+        Err(Error::new(Code::NotFound, format!("there is no plan `{slug}`"), hint))
+    }
+
+    /// The plan that a command means when none is named.
+    pub(crate) fn implied_plan(&self) -> Result<PlanId> {
+        if !self.store.exists() {
+            return Err(self.no_plan_at_all());
+        }
+        let head = self.repo.head()?;
+        let owner = match head.branch() {
+            Some(branch) => self.store.plan_owning(branch, true)?,
+            None => self
+                .paused()?
+                .filter(|paused| self.is_here(paused))
+                .map(|paused| paused.script.plan.id),
+        };
+        if let Some(id) = owner {
+            return Ok(id);
+        }
+        if let Some(branch) = head.branch() {
+            // `git branch -m` has not been noticed by any command that writes yet.
+            for former in self.repo.former_names(branch)? {
+                if let (Some(id), None) =
+                    (self.store.plan_owning(&former, false)?, self.repo.tip(&former)?)
+                {
+                    return Ok(id);
+                }
+            }
+        }
+        if let Some(id) = self.store.chosen_plan()? {
+            return Ok(id);
+        }
+        if let Some(id) = self.store.only_open_plan()? {
+            return Ok(id);
+        }
+        match &self.candidate_plans()?[..] {
+            [] => Err(self.no_plan_at_all()),
+            [only] => Ok(only.id),
+            several => Err(Error::new(
+                Code::AmbiguousPlan,
+                format!(
+                    "cannot tell which plan you mean: {}",
+                    list(several.iter().map(|plan| &plan.slug))
+                ),
+                "name one with `--plan SLUG`, or choose one with `stack plan use SLUG`",
+            )),
+        }
+    }
+
+    fn no_plan_at_all(&self) -> Error {
+        match self.store.has_lost_its_plans() {
+            Ok(true) => Error::new(
+                Code::NoPlan,
+                "the plan database has been deleted or emptied",
+                "`stack doctor --fix` brings the plans back; `stack plan new` begins afresh",
+            ),
+            _ => no_plan(),
+        }
+    }
+
+    /// The open plans or, where all are closed, those: a completed plan may still be in review.
+    pub(crate) fn candidate_plans(&self) -> Result<Vec<crate::store::PlanSummary>> {
+        let mut plans = self.store.plans()?;
+        if plans.iter().any(|plan| plan.status.is_open()) {
+            plans.retain(|plan| plan.status.is_open());
+        }
+        Ok(plans)
+    }
+}
+
+pub(super) fn no_plan() -> Error {
+    Error::new(
+        Code::NoPlan,
+        "this repository has no plan yet",
+        "begin one with `stack plan new \"what it is for\"`, or `stack plan import FILE`",
+    )
+}

@@ -1,0 +1,204 @@
+//! A repository and its plans: opening, reading and locking them.
+
+mod current_plan;
+mod side_effects;
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+
+use current_plan::no_plan;
+pub(crate) use side_effects::SideEffects;
+
+use super::script::Paused;
+use super::survey::Stack;
+use crate::error::{Error, IoContext, Result};
+use crate::git::Repo;
+use crate::hooks::Hooks;
+use crate::model::{Plan, PlanId};
+use crate::progress::{Progress, Silent};
+use crate::store::{Slot, Store};
+use crate::txn::Txn;
+
+/// A git repository and the plans in it.
+pub struct Workspace {
+    pub(crate) repo: Repo,
+    pub(crate) store: Store,
+    /// Where the user is, which their paths are relative to.
+    pub(crate) folder: PathBuf,
+    pub(crate) progress: Box<dyn Progress>,
+    pub(crate) dry_run: bool,
+    /// Whether the caller is an agent, which may lift no gate.
+    pub(crate) for_agent: bool,
+    plan_slug: Option<String>,
+    /// The plan that this command is about, once known: a checkout on the way must not change it.
+    pub(crate) current_plan: Cell<Option<PlanId>>,
+    pub(crate) side_effects: RefCell<SideEffects>,
+}
+
+impl Workspace {
+    /// Opens the repository that `folder` is in. Nothing is created until something is written.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let folder = folder.as_ref().canonicalize().at(folder)?;
+        let repo = Repo::discover(&folder)?;
+        Ok(Self {
+            store: Store::new(repo.common_dir()),
+            repo,
+            folder,
+            progress: Box::new(Silent),
+            dry_run: false,
+            for_agent: false,
+            plan_slug: None,
+            current_plan: Cell::new(None),
+            side_effects: RefCell::default(),
+        })
+    }
+
+    /// Works on the plan with this slug, in place of the current one.
+    #[must_use]
+    pub fn with_plan(mut self, slug: impl Into<String>) -> Self {
+        self.plan_slug = Some(slug.into());
+        self
+    }
+
+    /// The current plan, with its commits as git has them now.
+    pub fn plan(&self) -> Result<Plan> {
+        self.current_plan.take();
+        Ok(self.stack()?.plan)
+    }
+
+    pub(crate) fn with_progress(self, progress: Box<dyn Progress>) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Makes every operation stop before it changes anything.
+    pub(crate) fn with_dry_run(self, dry_run: bool) -> Self {
+        Self { dry_run, ..self }
+    }
+
+    pub(crate) fn take_side_effects(&self) -> SideEffects {
+        self.side_effects.take()
+    }
+
+    pub(crate) fn warn(&self, warning: impl Into<crate::hint::Hint>) {
+        let (warning, warnings) =
+            (warning.into().to_string(), &mut self.side_effects.borrow_mut().warnings);
+        if !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    pub(crate) fn hooks(&self) -> Hooks<'_> {
+        Hooks { repo: &self.repo, store: &self.store, progress: &*self.progress }
+    }
+
+    /// Takes the repository's lock, and finishes whatever was interrupted.
+    pub(crate) fn lock(&self) -> Result<Txn<'_>> {
+        if self.dry_run && !self.store.exists() {
+            return Ok(Txn::unlocked(&self.repo, &self.store));
+        }
+        let txn = Txn::lock(&self.repo, &self.store, &*self.progress)?;
+        self.repair()?;
+        if let Some(recovery) = txn.recover(false)? {
+            self.warn(recovery.to_string());
+        }
+        Ok(txn)
+    }
+
+    fn repair(&self) -> Result<()> {
+        self.repo.repair(false).map(|done| done.into_iter().for_each(|line| self.warn(line)))
+    }
+
+    /// Finishes whatever was interrupted, before anything is read. It never waits for the lock.
+    pub(crate) fn recover(&self) -> Result<()> {
+        let is_unfinished = Txn::unfinished(&self.store)?.is_some();
+        let recovered = self.repair().and_then(|()| {
+            if is_unfinished && let Some(txn) = Txn::try_lock(&self.repo, &self.store)? {
+                // Its process may have died only just now.
+                self.repair()?;
+                txn.recover(false)?.inspect(|recovery| self.warn(recovery.to_string()));
+            }
+            self.recover_pause()
+        });
+        recovered.unwrap_or_else(|error| self.warn(format!("{error}; {}", error.hint)));
+        Ok(())
+    }
+
+    /// The current plan beside its branches.
+    pub(crate) fn stack(&self) -> Result<Stack> {
+        self.recover()?;
+        self.survey(self.plan_id()?)
+    }
+
+    pub(crate) fn survey(&self, id: PlanId) -> Result<Stack> {
+        let mut stack = Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)?;
+        stack.reviews = self.store.reviews(id)?;
+        Ok(stack)
+    }
+
+    pub(crate) fn paused(&self) -> Result<Option<Paused>> {
+        self.store.slot(Slot::Paused)
+    }
+
+    pub(crate) fn is_here(&self, paused: &Paused) -> bool {
+        self.repo.root() == Some(&paused.root)
+    }
+
+    /// Refuses while a conflict waits in this worktree.
+    pub(crate) fn require_no_conflict_here(&self) -> Result<()> {
+        self.recover()?;
+        self.paused()?
+            .filter(|paused| self.is_here(paused))
+            .map_or(Ok(()), |paused| Err(paused.error()))
+    }
+
+    pub(crate) fn require_no_conflict(&self) -> Result<()> {
+        self.paused()?.map_or(Ok(()), |paused| Err(paused.error()))
+    }
+
+    /// Works for an agent, which may lift no gate and sees nothing of standard error.
+    pub(crate) fn with_agent(mut self) -> Self {
+        (self.for_agent, self.repo.quotes_hooks) = (true, true);
+        self
+    }
+
+    /// The work tree's root, unless the repository is bare.
+    pub(crate) fn project_root(&self) -> Option<&Path> {
+        self.repo.root()
+    }
+
+    pub(crate) fn require_can_rewrite(&self) -> Result<()> {
+        self.require_no_conflict()?;
+        self.repo.worktree().map_or(Ok(()), |here| here.require_idle())
+    }
+
+    /// Records a conflict that was checked out just before a kill, so that it can be resolved.
+    fn recover_pause(&self) -> Result<()> {
+        let unrecorded = || Ok::<_, Error>(self.paused()?.filter(|it| it.at.before.is_some()));
+        if unrecorded()?.is_some()
+            && let Some(_txn) = Txn::try_lock(&self.repo, &self.store)?
+            && let Some(mut paused) = unrecorded()?
+            && let Some(there) = self.repo.worktree_at(&paused.root)?
+            && paused.is_checked_out(&self.repo, &there)?
+        {
+            paused.at.before = None;
+            self.store.fill_slot(Slot::Paused, &paused)?;
+        }
+        Ok(())
+    }
+
+    /// The plan as it is now. Unlike [`Self::plan`], it stays the same plan whatever is checked out.
+    pub(crate) fn current_plan(&self) -> Result<Plan> {
+        Ok(self.stack()?.plan)
+    }
+
+    /// Takes on the warnings and hook runs of work done on another thread.
+    pub(crate) fn add_side_effects(&self, other: SideEffects) {
+        other.warnings.into_iter().for_each(|warning| self.warn(warning));
+        self.side_effects.borrow_mut().hooks.extend(other.hooks);
+    }
+
+    /// The folder for the readable files of the plan or draft with this slug.
+    pub(crate) fn folder_of(&self, slug: &str) -> PathBuf {
+        self.store.dir().join("plans").join(slug)
+    }
+}

@@ -1,0 +1,73 @@
+//! A ticket's review title and description, ready for any forge.
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use super::forge_text::{checkbox, closes, plain, unkeyed};
+use crate::model::text::one_line;
+use crate::model::{Check, Plan, TaskStatus};
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Description {
+    pub title: String,
+    /// Markdown.
+    pub body: String,
+}
+
+/// Describes the ticket. `passed` are the checks that have passed on its tip.
+///
+/// The map of the stack comes first, so that it survives where a forge's limit cuts the rest. It
+/// has no statuses, which would mean an edit to every review whenever one moved.
+pub(crate) fn describe(
+    plan: &Plan,
+    index: usize,
+    review_url: impl Fn(usize) -> Option<String>,
+    passed: &[&Check],
+    issue: Option<impl Display>,
+) -> Description {
+    let ticket = &plan.tickets[index];
+    let mut blocks = vec![plain(&plan.intent)];
+    blocks.extend(issue.map(closes));
+    let mut section = |heading: String, lines: Vec<String>| {
+        blocks.push(heading);
+        blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
+    };
+    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.counts());
+    let map = kept.map(|(at, other)| {
+        let name = plain(&other.name);
+        let entry = match review_url(at) {
+            _ if at == index => format!("**{name}** (this one)"),
+            Some(url) => {
+                format!("[{name}](<{}>)", url.replace(['<', '>', '\\', '\n', '\r'], ""))
+            }
+            None if other.merged => name,
+            None => format!("{name} (planned)"),
+        };
+        format!("{}. {entry}{}", at + 1, if other.merged { " (merged)" } else { "" })
+    });
+    section(format!("### Stack: {}", plan.slug), map.collect());
+    for (_, phase) in ticket.active_phases() {
+        let commit = phase.commit().map(|id| format!(" ({})", id.short())).unwrap_or_default();
+        let tasks = phase
+            .active_tasks()
+            .map(|(_, task)| checkbox(task.status == TaskStatus::Done, &plain(&task.text)));
+        section(format!("### {}{commit}", plain(&phase.name)), tasks.collect());
+    }
+    if !ticket.acceptance.is_empty() {
+        let checks = ticket.acceptance.iter().map(|check| match check {
+            Check::Command { command, .. } => checkbox(passed.contains(&check), &plain(command)),
+            Check::Manual { text } => {
+                checkbox(false, &format!("For the reviewer: {}", plain(text)))
+            }
+        });
+        section("### Acceptance".into(), checks.collect());
+    }
+    if !plan.closed_decisions.is_empty() {
+        section(
+            "### Closed decisions".into(),
+            plan.closed_decisions.iter().map(|text| format!("- {}", plain(text))).collect(),
+        );
+    }
+    Description { title: unkeyed(&one_line(&ticket.name)), body: blocks.join("\n\n") + "\n" }
+}

@@ -1,0 +1,240 @@
+//! Applies one edit to a plan, and restacks the tickets whose parent it changes.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::engine::report::Report;
+use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
+use crate::engine::survey::Stack;
+use crate::engine::view::{PhaseView, PlanView, TaskView, TicketView};
+use crate::error::{Code, Error, Result};
+use crate::git::Repo;
+use crate::model::text::count;
+use crate::model::{Approval, Move, PhaseAt, Plan, PlanStatus, TaskAt, TicketId};
+
+/// The result of an edit: the item as it is now, inside what holds it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Edited {
+    /// Whether anything changed. Repeating a forward move succeeds and changes nothing.
+    pub changed: bool,
+    /// What happened, in words.
+    pub summary: String,
+    pub plan: PlanView,
+    pub ticket: Option<TicketView>,
+    pub phase: Option<PhaseView>,
+    pub task: Option<TaskView>,
+    /// Whether it completed the plan by finishing its last ticket.
+    pub completed_plan: bool,
+    /// What was restacked because a ticket's parent changed.
+    pub restack: Option<Report>,
+}
+
+/// What an edit was about.
+#[derive(Clone, Copy)]
+pub(crate) enum Item {
+    Plan,
+    Ticket(usize),
+    Phase(PhaseAt),
+    Task(TaskAt),
+}
+
+impl Item {
+    fn label(self, plan: &Plan) -> String {
+        match self {
+            Self::Plan => format!("plan {}", plan.slug),
+            Self::Ticket(index) => plan.label(index),
+            Self::Phase(at) => plan.phase_label(at),
+            Self::Task(at) => plan.task_label(at),
+        }
+    }
+}
+
+/// What an edit is called in the history, and in its result.
+#[derive(Clone, Copy)]
+pub(crate) struct Verb {
+    pub command: &'static str,
+    pub done: &'static str,
+    /// Whether asking again for what is so already is fine, not a mistake.
+    pub repeatable: bool,
+}
+
+impl Verb {
+    pub const ADD: Self = Self::new("add", "Added");
+
+    pub const EDIT: Self = Self::new("edit", "Edited");
+
+    pub const MOVE: Self = Self::new("move", "Moved");
+
+    pub const DROP: Self = Self::new("drop", "Dropped");
+
+    pub const RESTORE: Self = Self::new("restore", "Restored");
+
+    pub const REOPEN: Self = Self::new("reopen", "Reopened");
+
+    pub const APPROVE: Self = Self::repeatable("approve", "Approved");
+
+    pub const ABANDON: Self = Self::repeatable("abandon", "Abandoned");
+
+    pub const COMPLETE: Self = Self::repeatable("complete", "Completed");
+
+    pub const fn new(command: &'static str, done: &'static str) -> Self {
+        Self { command, done, repeatable: false }
+    }
+
+    pub const fn repeatable(command: &'static str, done: &'static str) -> Self {
+        Self { command, done, repeatable: true }
+    }
+}
+
+impl Edited {
+    pub fn of(stack: &Stack, item: Item, changed: bool, summary: String) -> Self {
+        let plan = &stack.plan;
+        let (ticket, phase, task) = match item {
+            Item::Plan => (None, None, None),
+            Item::Ticket(index) => (Some(index), None, None),
+            Item::Phase(at) => (Some(at.ticket), Some(at), None),
+            Item::Task(at) => (Some(at.phase.ticket), Some(at.phase), Some(at)),
+        };
+        Self {
+            changed,
+            summary,
+            plan: PlanView::of(plan),
+            ticket: ticket.map(|index| TicketView::of(stack, index)),
+            phase: phase.map(|at| PhaseView::of(at.phase, plan.phase(at))),
+            task: task.map(|at| TaskView::of(at.task, plan.task(at))),
+            completed_plan: ticket.is_some()
+                && plan.status == PlanStatus::Completed
+                && stack.stored.as_ref().is_some_and(|stored| stored.status.is_open()),
+            restack: None,
+        }
+    }
+}
+
+/// Makes one edit. A ticket that it gives another parent is restacked, with all above it.
+pub(crate) fn change_plan(
+    ws: &Workspace,
+    verb: Verb,
+    change: impl FnOnce(&mut Edit) -> Result<Item>,
+) -> Result<Outcome<Edited>> {
+    let mut edit = Edit::begin(ws)?;
+    let item = change(&mut edit)?;
+    let label = item.label(&edit.stack.plan);
+    if !edit.is_changed() {
+        let summary = format!("Nothing to do for {label}");
+        return verb
+            .repeatable
+            .then(|| Outcome::Done(Edited::of(&edit.stack, item, false, summary)))
+            .ok_or_else(no_change);
+    }
+    edit.stack.plan.check_order()?;
+    let (summary, done) = (format!("{} {label}", verb.command), format!("{} {label}", verb.done));
+    let retarget = reparented(&edit.before, &edit.stack.plan);
+    if retarget.is_empty() {
+        let request = edit.request(summary);
+        return Ok(Outcome::Done(Edited::of(&edit.commit(request)?, item, true, done)));
+    }
+    ws.require_can_rewrite()?;
+    let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
+    if merged(&edit.stack.plan) > merged(&edit.before) {
+        // The merge may have reached only the remote's trunk.
+        edit.stack.trunk_target = edit.stack.trunk.newest(&ws.repo)?;
+    }
+    edit.stack.refresh(&ws.repo, &[])?;
+    let outcome =
+        rewrite(ws, edit, RewriteOptions { summary, retarget, ..RewriteOptions::default() })?;
+    Ok(outcome.map(|Rewritten { stack, report, .. }| Edited {
+        restack: Some(report),
+        ..Edited::of(&stack, item, true, done)
+    }))
+}
+
+/// The live tickets that stand on something else in `after`, or have come back into the stack.
+fn reparented(before: &Plan, after: &Plan) -> Vec<usize> {
+    let footing = |plan: &Plan, index: usize| match plan.parent(index) {
+        Some(parent) => (Some(plan.tickets[parent].id), None),
+        None => (None, plan.base_branch.clone()),
+    };
+    let was: HashMap<TicketId, _> = before
+        .live_tickets()
+        .map(|index| (before.tickets[index].id, footing(before, index)))
+        .collect();
+    after
+        .live_tickets()
+        .filter(|&index| was.get(&after.tickets[index].id) != Some(&footing(after, index)))
+        .collect()
+}
+
+fn no_change() -> Error {
+    Error::new(
+        Code::NoChange,
+        "that would change nothing",
+        "`stack plan show` shows the plan as it is, and `--help` what can be changed",
+    )
+}
+
+/// Changes one ticket, by default the current one. `change` returns where it then is.
+pub(crate) fn change_ticket(
+    ws: &Workspace,
+    verb: Verb,
+    selector: Option<&str>,
+    change: impl FnOnce(&mut Edit, usize) -> Result<usize>,
+) -> Result<Outcome<Edited>> {
+    change_plan(ws, verb, |edit| {
+        let index = edit.stack.ticket(selector)?;
+        let index = change(edit, index)?;
+        // Now, since a restack that stops at a conflict stores the edit for whoever continues.
+        edit.keep_gates().map(|()| Item::Ticket(index))
+    })
+}
+
+pub(crate) fn grant(
+    repo: &Repo,
+    approval: &mut Approval,
+    label: &str,
+    now: crate::model::Time,
+) -> Result<()> {
+    match approval {
+        Approval::NotNeeded => {
+            return Err(Error::new(
+                Code::NoChange,
+                format!("{label} does not wait for approval"),
+                "`stack next` shows what does",
+            ));
+        }
+        Approval::Required => {
+            *approval = Approval::Granted { by: repo.committer()?.who(), at: now }
+        }
+        Approval::Granted { .. } => {}
+    }
+    Ok(())
+}
+
+pub(crate) fn move_forward(
+    ws: &Workspace,
+    verb: Verb,
+    selector: Option<&str>,
+    step: Move,
+) -> Result<Outcome<Edited>> {
+    change_ticket(ws, verb, selector, |edit, index| {
+        let plan = &edit.stack.plan;
+        if plan.status == PlanStatus::Abandoned {
+            plan.require_open()?;
+        }
+        plan.require_no_hold(index)?;
+        let (label, open) = (plan.label(index), plan.tickets[index].open_phases().count());
+        if edit.advance(index, step)? {
+            if open > 0 {
+                ws.warn(format!("{label} still has {}", count(open, "uncommitted phase")));
+            } else if edit.stack.needs_push(index) {
+                ws.warn(format!(
+                    "{label} has commits that stack has not pushed; `stack submit {}` pushes them",
+                    index + 1
+                ));
+            }
+        }
+        Ok(index)
+    })
+}

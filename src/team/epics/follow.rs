@@ -1,0 +1,140 @@
+//! Work on a published plan: starting a ticket by its issue, and closing the issue at its merge.
+
+use std::cell::LazyCell;
+
+use super::marker::{self, Key};
+use super::survey::find_issues;
+use super::{pages, require_issue};
+use crate::engine::Workspace;
+use crate::engine::records::{EpicRecord, epic_record, issue_of, set_epic_record};
+use crate::engine::survey::Stack;
+use crate::error::{Code, Error, Result};
+use crate::forge::issues::{Change, IssueNumber, Tracker};
+use crate::model::{Plan, ReviewState};
+use crate::team::forge::connect_tracker;
+
+/// The tickets that are in trunk, or whose review has been merged into any branch.
+pub(crate) fn merged_tickets(stack: &Stack) -> Vec<usize> {
+    let is_merged = |&index: &usize| {
+        stack.plan.tickets[index].merged
+            || stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Merged)
+    };
+    (0..stack.plan.tickets.len()).filter(is_merged).collect()
+}
+
+/// Turns `#N` into the slug of that issue's ticket, and makes its plan the one that the command
+/// is about. Any other selector is returned as it is.
+pub(crate) fn ticket_selector(ws: &Workspace, selector: Option<&str>) -> Result<Option<String>> {
+    let Some(number) = selector.filter(|selector| selector.starts_with('#')) else {
+        return Ok(selector.map(str::to_owned));
+    };
+    let number: IssueNumber = number.parse()?;
+    let tracker = connect_tracker(ws)?;
+    let issue = require_issue(&*tracker, number)?;
+    let refusal = |what: String, hint: &str| {
+        Error::new(Code::NotFound, format!("issue {number} {what}"), hint)
+    };
+    let marker = marker::of_issue(&*tracker, &issue, |_| true)?.ok_or_else(|| {
+        refusal("is not from a plan".into(), "`stack plan publish` opens an issue for each ticket")
+    })?;
+    let Key::Ticket(id) = marker.key else {
+        let what = if marker.key == Key::Epic {
+            "an epic"
+        } else {
+            "a person's check of the finished work"
+        };
+        return Err(refusal(
+            format!("is {what}, and has no ticket"),
+            "start one of the epic's other issues",
+        ));
+    };
+    let plan = ws.store.plan(marker.plan)?;
+    let (index, plan) =
+        plan.and_then(|plan| Some((plan.index_of(id)?, plan))).ok_or_else(|| {
+            refusal(
+                format!("is a ticket of plan {}, and this clone lacks it", marker.slug),
+                &format!("`stack plan pull {}` fetches it", marker.slug),
+            )
+        })?;
+    if ws.is_plan_named() && ws.plan_id()? != plan.id {
+        return Err(refusal(format!("belongs to plan {}", plan.slug), "leave `--plan` out"));
+    }
+    if !issue.is_open {
+        ws.warn(format!("issue {number} is closed"));
+    }
+    ws.current_plan.set(Some(plan.id));
+    if issue_of(ws, &plan, index)? != Some(number) {
+        learn_issues(ws, &*tracker, &plan)?;
+    }
+    Ok(Some(plan.tickets[index].slug.to_string()))
+}
+
+fn learn_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<()> {
+    set_epic_record(ws, plan, &find_issues(ws, tracker, plan)?.record)
+}
+
+/// Looks for the issues of a shared plan, which another clone may have published. Reviews do
+/// without them if that fails.
+pub(crate) fn learn_shared_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
+    if plan.shared.is_none() {
+        return Ok(());
+    }
+    let known = epic_record(ws, plan)?.unwrap_or_default().tickets;
+    if plan.live_tickets().any(|index| !known.contains_key(&plan.tickets[index].id))
+        && let Err(error) =
+            connect_tracker(ws).and_then(|tracker| learn_issues(ws, &*tracker, plan))
+    {
+        ws.warn(format!("could not look for the plan's issues: {error}"));
+    }
+    Ok(())
+}
+
+/// Closes the issues of merged tickets, which a forge does only for a merge into its default
+/// branch. A failure is a warning, and the next call tries again.
+pub(crate) fn close_merged_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
+    let Some(mut record) = epic_record(ws, plan)?.filter(|_| !ws.dry_run) else {
+        return Ok(());
+    };
+    let stack = ws.survey(plan.id)?;
+    // Connecting starts git, and may start `gh` or `glab`.
+    let tracker = LazyCell::new(|| connect_tracker(ws));
+    for id in merged_tickets(&stack).into_iter().map(|index| stack.plan.tickets[index].id) {
+        let Some(&number) = record.tickets.get(&id).filter(|_| !record.closed.contains(&id)) else {
+            continue;
+        };
+        let tracker = tracker.as_deref().map_err(Error::clone);
+        if let Err(error) = tracker.and_then(|tracker| close(tracker, &record, number)) {
+            ws.warn(format!(
+                "issue {number} was not closed, and `stack sync` will try again: {error}; {}",
+                error.hint
+            ));
+            break;
+        }
+        record.closed.push(id);
+        set_epic_record(ws, plan, &record)?;
+    }
+    Ok(())
+}
+
+/// Closes the issue, and ticks it in the epic's task list.
+fn close(tracker: &dyn Tracker, record: &EpicRecord, number: IssueNumber) -> Result<()> {
+    // The remote may have been pointed at another repository, whose numbers mean other issues.
+    if tracker.repository() != record.repository {
+        return Err(Error::new(
+            Code::NoForge,
+            format!("the plan was published on {}", record.repository),
+            "`stack plan publish` finds or opens its issues here",
+        ));
+    }
+    if let Some(issue) = tracker.issue(number)?.filter(|issue| issue.is_open) {
+        tracker.change(&issue, Change::Close { is_done: true })?;
+    }
+    let Some(epic) = record.epic.map(|epic| tracker.issue(epic)).transpose()?.flatten() else {
+        return Ok(());
+    };
+    let body = epic.body.replace(&pages::entry(number, true), &pages::entry(number, false));
+    match body == epic.body {
+        true => Ok(()),
+        false => tracker.change(&epic, Change::Text { title: &epic.title, body: &body }),
+    }
+}

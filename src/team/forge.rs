@@ -1,0 +1,28 @@
+//! Connects to the forge of the repository's remote.
+
+use crate::engine::Workspace;
+use crate::error::Result;
+use crate::forge::issues::Tracker;
+use crate::forge::{self, Forge, Settings};
+
+/// Seconds for one request, unless `stack.forgeTimeout` says otherwise.
+const TIME_LIMIT: u32 = 30;
+
+pub(crate) fn connect_forge(ws: &Workspace) -> Result<Box<dyn Forge + '_>> {
+    let config = ws.repo.config()?;
+    let (upstream, fork) = (config.remote()?, config.push_remote()?);
+    let fork_url = (fork != upstream).then(|| ws.repo.remote_url(fork)).transpose()?;
+    let settings = Settings {
+        remote_url: &ws.repo.remote_url(upstream)?,
+        fork_url: fork_url.as_deref(),
+        kind: config.get("stack.forge"),
+        kind_is_local: ws.repo.is_set_locally("stack.forge")?,
+        url: config.get("stack.forgeUrl"),
+        timeout: config.seconds("stack.forgeTimeout", TIME_LIMIT)?,
+    };
+    forge::connect(&settings, &*ws.progress)
+}
+
+pub(crate) fn connect_tracker(ws: &Workspace) -> Result<Box<dyn Tracker + '_>> {
+    Ok(connect_forge(ws)?.into_tracker())
+}

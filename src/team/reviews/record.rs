@@ -1,0 +1,110 @@
+//! Records what the forge says about a ticket's review.
+
+use crate::engine::Workspace;
+use crate::engine::survey::Stack;
+use crate::error::{Code, Error, Result};
+use crate::forge::{Forge, Review};
+use crate::model::{Checks, Decision, Invite, ReviewRecord, Sent, Sighting, Time};
+
+/// Records a look at a ticket's review. Checks and verdicts hold while its head is the same.
+pub(crate) fn note_review(
+    ws: &Workspace,
+    stack: &mut Stack,
+    index: usize,
+    review: &Review,
+    verdicts: Option<(Checks, Decision)>,
+    sent: Option<(Sent, Invite)>,
+) -> Result<()> {
+    let ticket = &stack.plan.tickets[index];
+    let Some(head) = ticket.branch().cloned() else {
+        return Ok(());
+    };
+    let before = stack.review_snapshot(index).filter(|seen| seen.number == review.number);
+    let carried = before.map(|seen| match seen.checks {
+        checks if seen.head_sha == review.head_sha || checks == Checks::None => {
+            (checks, seen.decision)
+        }
+        _ => (Checks::Pending, seen.decision),
+    });
+    let (checks, decision) = verdicts.or(carried).unwrap_or_default();
+    let Review { number, state, head_sha, merged_as, .. } = *review;
+    let objected_to = before.and_then(|seen| seen.objected_to).or(head_sha);
+    let objected_to = objected_to.filter(|_| decision == Decision::ChangesRequested);
+    let kept = before.and(stack.reviews.get(&ticket.id));
+    let (sent, invited) = sent
+        .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
+        .unzip();
+    let record = ReviewRecord {
+        url: review.url.clone(),
+        sent,
+        invited: invited.unwrap_or_default(),
+        seen: Some(Sighting {
+            number,
+            head,
+            base: review.base.clone(),
+            state,
+            checks,
+            decision,
+            head_sha,
+            objected_to,
+            merged_as,
+            at: Time::now(),
+        }),
+    };
+    if !ws.dry_run {
+        ws.store.set_review(ticket.id, Some(&record))?;
+    }
+    stack.reviews.insert(ticket.id, record);
+    Ok(())
+}
+
+/// The review that the ticket has now: the recorded one while it is open, else any open one
+/// of its branch, else the recorded one as it ended.
+pub(super) fn current_review(
+    forge: &dyn Forge,
+    stack: &Stack,
+    index: usize,
+) -> Result<Option<Review>> {
+    let recorded =
+        stack.review_snapshot(index).map(|seen| forge.review(seen.number)).transpose()?;
+    match stack.plan.tickets[index].branch() {
+        Some(branch) if recorded.as_ref().is_none_or(|review| !review.state.is_open()) => {
+            Ok(forge.find_open(branch)?.or(recorded))
+        }
+        _ => Ok(recorded),
+    }
+}
+
+/// Records the address of a review that a hook of the user's opened; `""` forgets it.
+pub(crate) fn set_review_url(
+    ws: &Workspace,
+    stack: &mut Stack,
+    index: usize,
+    url: &str,
+) -> Result<bool> {
+    let id = stack.plan.tickets[index].id;
+    let is_address = (url.starts_with("https://") || url.starts_with("http://"))
+        && !url.contains(|c: char| c.is_whitespace() || c.is_control());
+    if !url.is_empty() && !is_address {
+        return Err(Error::new(
+            Code::InvalidInput,
+            "a review's address begins with http:// or https://, and has no spaces",
+            "copy it from the forge",
+        ));
+    }
+    if stack.reviews.get(&id).map_or("", |record| &record.url) == url {
+        return Ok(false);
+    }
+    let record = is_address.then(|| ReviewRecord {
+        url: url.to_owned(),
+        seen: None,
+        sent: None,
+        invited: Invite::default(),
+    });
+    if !ws.dry_run {
+        ws.store.set_review(id, record.as_ref())?;
+    }
+    stack.reviews.remove(&id);
+    stack.reviews.extend(record.map(|record| (id, record)));
+    Ok(true)
+}

@@ -1,0 +1,161 @@
+//! Opens one ticket's review, or sends what differs from what it should be.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+use super::Publication;
+use super::record::{current_review, note_review};
+use crate::engine::Workspace;
+use crate::engine::events::describe_review;
+use crate::engine::survey::Stack;
+use crate::error::Result;
+use crate::forge::{Forge, Kind, NewReview, Review, Update};
+use crate::formats::forge_text;
+use crate::git::Repo;
+use crate::model::{Branch, Invite, ReviewState, Sent, TicketStatus};
+use crate::team::section;
+
+/// What a ticket's review should be.
+pub(super) struct Wanted {
+    head: Branch,
+    base: Branch,
+    text: String,
+    pub sent: Sent,
+}
+
+/// `None` for a ticket whose review has been merged; no review in a dry run that would open one.
+pub(super) fn find_or_open(
+    ws: &Workspace,
+    forge: &dyn Forge,
+    stack: &mut Stack,
+    index: usize,
+) -> Result<Option<(Option<Review>, Publication)>> {
+    let (review, result) = match current_review(forge, stack, index)? {
+        Some(review) if review.state.is_open() => (review, Publication::Unchanged),
+        Some(review)
+            if review.state == ReviewState::Merged
+                && !has_gone_on(&ws.repo, stack, index, &review)? =>
+        {
+            note_review(ws, stack, index, &review, None, None)?;
+            ws.warn(format!(
+                "the review of {} is merged; `stack sync` catches up",
+                stack.plan.label(index)
+            ));
+            return Ok(None);
+        }
+        _ if ws.dry_run => return Ok(Some((None, Publication::Opened))),
+        _ => {
+            let Wanted { head, base, text, sent } = wanted_review(ws, stack, index)?;
+            let template = read_template(&ws.repo, forge.kind(), stack)?;
+            let body = section::rewrite(&template, &text, forge.body_limit())
+                .or_else(|| section::rewrite("", &text, forge.body_limit()));
+            let new = NewReview {
+                head: &head,
+                base: &base,
+                title: &sent.title,
+                body: &body.unwrap_or_default(),
+                draft: sent.draft,
+            };
+            (forge.create(&new)?, Publication::Opened)
+        }
+    };
+    note_review(ws, stack, index, &review, None, None)?;
+    Ok(Some((Some(review), result)))
+}
+
+/// Whether the ticket has been restacked on its own merge, and has more to review.
+fn has_gone_on(repo: &Repo, stack: &Stack, index: usize, merged: &Review) -> Result<bool> {
+    let base = stack.plan.require_live(index)?.base;
+    merged.merged_as.or(merged.head_sha).map_or(Ok(false), |id| repo.is_ancestor(id, base))
+}
+
+/// Sends what differs, and says whether anything did.
+pub(super) fn bring_up_to_date(
+    ws: &Workspace,
+    forge: &dyn Forge,
+    stack: &mut Stack,
+    index: usize,
+    mut review: Review,
+    asked: Option<&Invite>,
+) -> Result<bool> {
+    let Wanted { base, text, sent, .. } = wanted_review(ws, stack, index)?;
+    let last = stack.sent(index);
+    let body = section::rewrite(&review.body, &text, forge.body_limit());
+    // A person's title, or their turning it into a draft, stands until ours changes.
+    let retitles = review.title != sent.title && last.is_some_and(|last| last.title != sent.title);
+    let flips = (review.state == ReviewState::Draft) != sent.draft
+        && last.map_or(!sent.draft, |last| last.draft != sent.draft);
+    let update = Update {
+        title: retitles.then_some(&sent.title),
+        body: body.as_deref(),
+        base: (review.base != *base).then_some(&base),
+        draft: flips.then_some(sent.draft),
+    };
+    let mut invite = asked.cloned().unwrap_or_default();
+    // Once for each review that we opened, even if a crash came in between.
+    if last.is_none() && section::is_marked(&review.body) {
+        let config = ws.repo.config()?;
+        invite.reviewers.extend(config.all("stack.reviewer"));
+        invite.labels.extend(config.all("stack.label"));
+    }
+    let (updates, invites) = (update != Update::default(), invite != Invite::default());
+    if ws.dry_run {
+        return Ok(updates || invites);
+    }
+    if updates {
+        forge.update(&review, &update)?;
+        review.base = base.to_string();
+        if flips {
+            review.state = if sent.draft { ReviewState::Draft } else { ReviewState::Open };
+        }
+    }
+    if invites {
+        forge
+            .invite(&review, &invite.reviewers, &invite.labels)?
+            .into_iter()
+            .for_each(|warning| ws.warn(warning));
+    }
+    note_review(ws, stack, index, &review, None, Some((sent, asked.cloned().unwrap_or_default())))?;
+    Ok(updates || invites)
+}
+
+pub(super) fn wanted_review(ws: &Workspace, stack: &Stack, index: usize) -> Result<Wanted> {
+    let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
+    let head = plan.require_live(index)?.branch.clone();
+    let base = plan.target_branch(index).cloned().map_or_else(|| ws.repo.trunk(), Ok)?;
+    let described = describe_review(ws, stack, index)?;
+    let pushed = ticket.pushed.map(|span| span.tip.to_string()).unwrap_or_default();
+    let digest =
+        format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));
+    let title = forge_text::cut_title(&described.title);
+    Ok(Wanted {
+        head,
+        base,
+        text: described.body,
+        sent: Sent { title, draft: ticket.status == TicketStatus::InProgress, digest },
+    })
+}
+
+/// The repository's template for a description, from trunk, where the forge itself would look.
+fn read_template(repo: &Repo, kind: Kind, stack: &Stack) -> Result<String> {
+    let (folders, names): (&[&str], _) = match kind {
+        Kind::Github => {
+            (&[".github", "", "docs"], ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"])
+        }
+        Kind::Gitea => (
+            &["", ".forgejo", ".gitea", ".github"],
+            ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"],
+        ),
+        Kind::Gitlab => (&[".gitlab/merge_request_templates"], ["Default.md", "default.md"]),
+    };
+    let Some(trunk) = stack.trunk.newest(repo)? else {
+        return Ok(String::new());
+    };
+    for path in folders.iter().flat_map(|folder| names.map(|name| Path::new(folder).join(name))) {
+        if let Some(text) = repo.text_file(repo.tree_of(trunk)?, &path)? {
+            return Ok(String::from_utf8_lossy(&text).trim().to_owned());
+        }
+    }
+    Ok(String::new())
+}

@@ -1,0 +1,226 @@
+//! Claims: a ref on the remote that says who has a piece of work, and until when.
+//!
+//! Every change is a compare-and-swap of that ref, so of any number of rivals exactly one wins.
+
+use std::fs::File;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::open_exchange;
+use super::versioned::Versioned;
+use crate::engine::Workspace;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::fault;
+use crate::git::Repo;
+use crate::model::{CommitId, Time};
+use crate::store::Shelf;
+
+const FOLDER: &str = "refs/stack/claims/";
+
+/// How often to look again at a claim that changes hands while it is being taken.
+const ATTEMPTS: usize = 5;
+
+/// Whether a process is at work under a claim.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Hold {
+    /// One is, and even the owner must keep off.
+    Working,
+    /// It is only kept, and the owner may take it up from any clone.
+    Reserved,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Terms<'a> {
+    pub owner: &'a str,
+    pub hold: Hold,
+    pub lasts: Duration,
+}
+
+/// A claim as the remote has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Claim {
+    format: u64,
+    pub owner: String,
+    pub hold: Hold,
+    /// The git identity that took it, for people to read.
+    pub by: String,
+    /// The clone that took it.
+    clone: String,
+    pub taken_at: Time,
+    pub expires_at: Time,
+}
+
+impl Versioned for Claim {
+    const FILE: &str = "claim.json";
+    const FORMAT: u64 = 1;
+}
+
+/// A claim of ours. Dropping it leaves the claim on the remote, until it expires.
+#[derive(Debug)]
+pub(crate) struct Held {
+    name: String,
+    claim: Claim,
+    /// `None` in a dry run.
+    commit: Option<CommitId>,
+    /// Whether its owner had it already.
+    pub resumed: bool,
+    /// Keeps this clone's other processes off, and so shows when a `Working` one has died.
+    _lock: Option<File>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    id: String,
+    folder: String,
+}
+
+impl Claim {
+    pub fn is_expired(&self) -> bool {
+        self.expires_at <= Time::now()
+    }
+
+    fn yields_to(&self, ours: &Self) -> bool {
+        self.is_expired()
+            || (self.owner == ours.owner
+                && (self.hold == Hold::Reserved || self.clone == ours.clone))
+    }
+}
+
+/// Takes the claim `name` if it is free, expired, or the owner's and not being worked under.
+/// Otherwise fails with [`Code::Claimed`]. `what` names the work in that error.
+pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -> Result<Held> {
+    let (exchange, full) = (open_exchange(ws)?, format!("{FOLDER}{name}"));
+    let lock = (!ws.dry_run).then(|| lock_claim(ws, name, what)).transpose()?;
+    let claim = Claim {
+        format: Claim::FORMAT,
+        owner: terms.owner.to_owned(),
+        hold: terms.hold,
+        by: ws.repo.committer().map_or_else(|_| terms.owner.to_owned(), |me| me.who()),
+        clone: clone_id(ws)?,
+        taken_at: Time::now(),
+        expires_at: after(terms.lasts)?,
+    };
+    for _ in 0..ATTEMPTS {
+        let (old, there) = find_claim(ws, name)?.unzip();
+        if let Some(there) = there.as_ref().filter(|there| !there.yields_to(&claim)) {
+            return Err(Error::new(
+                Code::Claimed,
+                format!(
+                    "{what} is claimed by {} until {:.16} UTC",
+                    there.by,
+                    there.expires_at.to_string().replace('T', " ")
+                ),
+                format!("if they have given it up, {} frees it", exchange.how_to_delete(&full)),
+            ));
+        }
+        let commit = (!ws.dry_run).then(|| write_claim(&ws.repo, name, &claim)).transpose()?;
+        if ws.dry_run || exchange.swap(&full, old, commit)? {
+            fault::point("claim-taken");
+            let resumed = there.is_some_and(|there| there.owner == claim.owner);
+            return Ok(Held { name: name.to_owned(), claim, commit, resumed, _lock: lock });
+        }
+    }
+    Err(Error::new(Code::Claimed, format!("others keep claiming {what}"), "try again later"))
+}
+
+/// Makes a claim last from now. Fails with [`Code::Claimed`] if it has been taken from us.
+pub(crate) fn renew_claim(
+    ws: &Workspace,
+    held: &mut Held,
+    hold: Hold,
+    lasts: Duration,
+) -> Result<()> {
+    let claim = Claim { hold, expires_at: after(lasts)?, ..held.claim.clone() };
+    if held.commit.is_some() {
+        let commit = Some(write_claim(&ws.repo, &held.name, &claim)?);
+        if !open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, commit)? {
+            return Err(Error::new(
+                Code::Claimed,
+                format!("the claim {} expired or was deleted, and is no longer ours", held.name),
+                "leave the work to whoever has it now",
+            ));
+        }
+        held.commit = commit;
+        fault::point("claim-renewed");
+    }
+    held.claim = claim;
+    Ok(())
+}
+
+/// Gives a claim up. One that has been taken from us stays with its new owner.
+pub(crate) fn release_claim(ws: &Workspace, held: Held) -> Result<()> {
+    if held.commit.is_some() {
+        open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, None)?;
+        fault::point("claim-released");
+    }
+    Ok(())
+}
+
+/// Gives up a claim that `owner` has reserved, and says whether there was one.
+pub(super) fn release_own_claim(ws: &Workspace, name: &str, owner: &str) -> Result<bool> {
+    let lock = match (!ws.dry_run).then(|| lock_claim(ws, name, name)).transpose() {
+        Err(error) if error.code == Code::Claimed => return Ok(false),
+        lock => lock?,
+    };
+    let Some((id, claim)) = find_claim(ws, name)?.filter(|(_, it)| it.owner == owner) else {
+        return Ok(false);
+    };
+    let commit = (!ws.dry_run).then_some(id);
+    let held = Held { name: name.to_owned(), claim, commit, resumed: true, _lock: lock };
+    release_claim(ws, held).map(|()| true)
+}
+
+/// The claim `name` and its commit, if the remote has one. It may have expired.
+pub(crate) fn find_claim(ws: &Workspace, name: &str) -> Result<Option<(CommitId, Claim)>> {
+    let (exchange, full) = (open_exchange(ws)?, format!("{FOLDER}{name}"));
+    let place = format!("{full} on {}", exchange.remote);
+    let found = exchange.read(&full)?;
+    found.map(|id| Ok((id, Claim::read(&ws.repo, id, &place)?))).transpose()
+}
+
+/// The names of the claims in `folder`, such as `issues/`, without it.
+pub(crate) fn claim_names(ws: &Workspace, folder: &str) -> Result<Vec<String>> {
+    let folder = format!("{FOLDER}{folder}");
+    let refs = open_exchange(ws)?.list(&format!("{folder}*"))?;
+    Ok(refs.keys().filter_map(|name| Some(name.strip_prefix(&folder)?.to_owned())).collect())
+}
+
+fn write_claim(repo: &Repo, name: &str, claim: &Claim) -> Result<CommitId> {
+    claim.write(repo, None, &format!("Claim {name}"))
+}
+
+fn lock_claim(ws: &Workspace, name: &str, what: &str) -> Result<File> {
+    let lock = ws.store.lock_file(&format!("claim-{}", name.replace('/', "-")))?;
+    ws.store.try_hold(lock)?.ok_or_else(|| {
+        Error::new(
+            Code::Claimed,
+            format!("{what} is claimed by another stack command in this clone"),
+            "wait for it to end",
+        )
+    })
+}
+
+/// What tells this clone from every other. A copy of its folder gets a new one.
+pub(super) fn clone_id(ws: &Workspace) -> Result<String> {
+    let folder = ws.repo.common_dir();
+    let folder = folder.canonicalize().at(folder)?.display().to_string();
+    let stored = || {
+        let known: Option<Identity> = ws.store.record(Shelf::Claims, "clone")?;
+        Ok::<_, Error>(known.filter(|known| known.folder == folder).map(|known| known.id))
+    };
+    let fresh = format!("{:016x}", fastrand::u64(..));
+    match stored()? {
+        Some(id) => Ok(id),
+        None if ws.dry_run => Ok(fresh),
+        None => ws.store.atomically(|| {
+            let identity = Identity { id: stored()?.unwrap_or(fresh), folder: folder.clone() };
+            ws.store.set_record(Shelf::Claims, "clone", &identity).map(|()| identity.id)
+        }),
+    }
+}
+
+fn after(span: Duration) -> Result<Time> {
+    jiff::Timestamp::now().checked_add(span).unwrap_or(jiff::Timestamp::MAX).to_string().parse()
+}

@@ -1,0 +1,245 @@
+//! `stack plan pull`: merges the remote's version of a plan into this clone's, as one change.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::branches::Arrival;
+use super::document::PlanDoc;
+use super::holders::claimed_elsewhere;
+use super::merge::{Clash, Side, ThreeWay, Work, merge};
+use super::open_exchange;
+use super::tickets::look_at_claims;
+use super::versioned::unusable;
+use super::versions::{Version, common_version, keep_version, place_of};
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::engine::survey::Stack;
+use crate::engine::view::PlanView;
+use crate::error::{Code, Error, Result};
+use crate::git::RefMove;
+use crate::model::{Branch, Check, Plan, PlanStatus, Shared, Slug, Ticket};
+
+/// How a push or a pull ended.
+pub(crate) enum Exchanged<T> {
+    Done(Box<T>),
+    /// Nothing was changed.
+    Clashed(Slug, Vec<Clash>),
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Pulled {
+    pub plan: PlanView,
+    pub remote: String,
+    /// Whether the plan is new to this clone.
+    pub created: bool,
+    pub changed: bool,
+    pub added_tickets: Vec<Slug>,
+    pub changed_tickets: Vec<Slug>,
+    pub refs: Vec<RefMove>,
+    /// The clashes that `--ours` or `--theirs` settled.
+    pub settled: Vec<Clash>,
+    /// The commands that this pull brought.
+    pub new_commands: Vec<String>,
+    pub claimed: Vec<Claimed>,
+    pub needs_accept: bool,
+    pub needs_sync: bool,
+}
+
+/// A ticket that another clone has.
+#[derive(Debug, Serialize)]
+pub(crate) struct Claimed {
+    pub ticket: Slug,
+    pub by: String,
+}
+
+/// Fetches the branches that `doc` names, and the one that they stand on.
+pub(super) fn fetch_branches(ws: &Workspace, doc: &PlanDoc) -> Result<()> {
+    let config = ws.repo.config()?;
+    let (upstream, fork) = (config.remote()?, config.push_remote()?);
+    let mut wanted: Vec<&Branch> = doc.tickets.iter().filter_map(|it| it.live()).collect();
+    if fork != upstream && !wanted.is_empty() {
+        ws.repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
+    }
+    wanted.extend(&doc.base_branch);
+    match wanted.is_empty() {
+        true => Ok(()),
+        false => ws.repo.fetch(upstream, &wanted, &*ws.progress),
+    }
+}
+
+pub(crate) fn pull_version(
+    ws: &Workspace,
+    theirs: &Version,
+    prefer: Option<Side>,
+) -> Result<Exchanged<(Pulled, Stack)>> {
+    fetch_branches(ws, &theirs.doc)?;
+    let mut edit = edit_pulled(ws, theirs)?;
+    let (before, created) = (edit.before.clone(), edit.stack.stored.is_none());
+    let known = common_version(ws, &before, theirs)?;
+    let (merged, settled) = if created {
+        (theirs.doc.clone(), Vec::new())
+    } else {
+        let ours = PlanDoc::of(&before);
+        let plans = ThreeWay { base: known.as_ref(), ours: &ours, theirs: &theirs.doc };
+        let side = prefer.unwrap_or(Side::Ours);
+        let mut merged = merge(plans, &before.slug, side, &work_in(&before, plans));
+        merged.circle.into_iter().for_each(|circle| ws.warn(circle));
+        if prefer.is_none() && !merged.clashes.is_empty() {
+            return Ok(Exchanged::Clashed(before.slug, merged.clashes));
+        }
+        merged.notes.into_iter().for_each(|note| ws.warn(note));
+        merged.plan.vet(&before.slug).map_err(|cause| {
+            cause
+                .prefixed(format!("the two versions of plan {} do not fit: ", before.slug))
+                .with_hint("nothing was changed; edit the plan here to avoid that, then pull again")
+        })?;
+        (merged.plan, merged.clashes)
+    };
+    require_new_ids(ws, &before, &merged, theirs)?;
+
+    let Arrival { mut stack, refs, needs_sync, .. } =
+        Arrival::of(ws, &before, known.as_ref(), &merged)?;
+    stack.stored = edit.stack.stored.take();
+    stack.reviews = std::mem::take(&mut edit.stack.reviews);
+    edit.stack = stack;
+    let new_commands = new_commands(&before, &edit.stack.plan);
+    let plan = edit.plan();
+    if !new_commands.is_empty() {
+        plan.needs_accept = true;
+        if plan.status == PlanStatus::Accepted {
+            plan.status = PlanStatus::InProgress;
+        }
+    }
+    let changed = created || edit.is_changed() || !refs.is_empty();
+    edit.plan().shared = Some(Shared { name: theirs.name.clone(), version: theirs.id });
+    let mut stack = if changed || edit.is_changed() {
+        keep_version(ws, &theirs.name, theirs.id)?;
+        let mut request = edit.request(format!("pull plan {}", before.slug));
+        request.change.refs = refs.clone();
+        edit.commit(request)?
+    } else {
+        edit.into_stack()
+    };
+
+    forget_stale_reviews(ws, &before, &mut stack)?;
+    if let Err(error) = look_at_claims(ws, &stack.plan) {
+        ws.warn(format!("cannot tell which tickets others have: {error}"));
+    }
+
+    let was = |ticket: &Ticket| before.index_of(ticket.id).map(|at| &before.tickets[at]);
+    let slugs = |keep: &dyn Fn(&Ticket) -> bool| {
+        stack.plan.tickets.iter().filter(|it| keep(it)).map(|it| it.slug.clone()).collect()
+    };
+    let pulled = Pulled {
+        plan: PlanView::of(&stack.plan),
+        remote: open_exchange(ws)?.remote.to_owned(),
+        created,
+        changed,
+        added_tickets: slugs(&|ticket| was(ticket).is_none()),
+        changed_tickets: slugs(&|ticket| was(ticket).is_some_and(|was| was != ticket)),
+        refs,
+        settled,
+        new_commands,
+        claimed: (claimed_elsewhere(ws, &stack.plan)?.into_iter())
+            .map(|(index, by)| Claimed { ticket: stack.plan.tickets[index].slug.clone(), by })
+            .collect(),
+        needs_accept: stack.plan.needs_accept,
+        needs_sync,
+    };
+    Ok(Exchanged::Done(Box::new((pulled, stack))))
+}
+
+/// Begins the change to the plan that has this version's id, or to a new one.
+fn edit_pulled<'a>(ws: &'a Workspace, theirs: &Version) -> Result<Edit<'a>> {
+    let (id, doc) = (theirs.doc.id, &theirs.doc);
+    if ws.store.plan(id)?.is_none() {
+        let blank = Plan::new(theirs.name.clone(), doc.intent.clone(), doc.created_at);
+        let edit = Edit::create(ws, Plan { id, ..blank })?;
+        // Another pull may have made it while this one waited for the lock.
+        if ws.store.plan(id)?.is_none() {
+            return Ok(edit);
+        }
+    }
+    ws.current_plan.set(Some(id));
+    Edit::begin(ws)
+}
+
+/// Ids are unique across plans, and a copied document would break that.
+fn require_new_ids(
+    ws: &Workspace,
+    before: &Plan,
+    merged: &PlanDoc,
+    theirs: &Version,
+) -> Result<()> {
+    let known: HashSet<String> = PlanDoc::of(before).item_ids().collect();
+    let new: HashSet<String> = merged.item_ids().filter(|id| !known.contains(id)).collect();
+    for other in ws.store.plans()?.iter().filter(|_| !new.is_empty()) {
+        if let Some(plan) = ws.store.plan(other.id)?
+            && PlanDoc::of(&plan).item_ids().any(|id| new.contains(&id))
+        {
+            let why = format!("it has an item with the id of one in plan {}", plan.slug);
+            return Err(unusable(&place_of(ws, &theirs.name)?, why));
+        }
+    }
+    Ok(())
+}
+
+fn work_in(ours: &Plan, plans: ThreeWay<&PlanDoc>) -> Work {
+    let mut work = Work::default();
+    for ticket in &ours.tickets {
+        let cut = ticket.cut.as_ref();
+        work.tickets.extend(cut.filter(|cut| cut.base != cut.tip).map(|_| ticket.id));
+        let committed = ticket.phases.iter().filter(|phase| phase.commit().is_some());
+        work.phases.extend(committed.map(|phase| phase.id));
+    }
+    for ticket in &plans.theirs.tickets {
+        let known = plans.base.and_then(|base| base.ticket(ticket.id)?.pushed.as_ref());
+        if let Some(pushed) = ticket.pushed.as_ref().filter(|&pushed| Some(pushed) != known) {
+            work.tickets.insert(ticket.id);
+            work.phases.extend(pushed.commits.iter().map(|commit| commit.phase));
+        }
+    }
+    work
+}
+
+/// The commands that `after` could run and `before` could not, or that `before` did not hold.
+fn new_commands(before: &Plan, after: &Plan) -> Vec<String> {
+    fn commands(plan: &Plan) -> impl Iterator<Item = (&String, bool)> {
+        plan.tickets.iter().flat_map(|ticket| {
+            ticket.acceptance.iter().filter_map(|check| match check {
+                Check::Command { command, .. } => Some((command, ticket.counts())),
+                Check::Manual { .. } => None,
+            })
+        })
+    }
+    let mut known: HashSet<(&String, bool)> =
+        commands(before).flat_map(|(command, runs)| [(command, runs), (command, false)]).collect();
+    commands(after).filter(|&one| known.insert(one)).map(|(command, _)| command.clone()).collect()
+}
+
+impl<T> Exchanged<T> {
+    pub fn or_clash(self) -> Result<T> {
+        match self {
+            Self::Done(done) => Ok(*done),
+            Self::Clashed(slug, _) => Err(Error::new(
+                Code::PlanClash,
+                format!("edits to plan {slug} here clash with the remote's"),
+                format!("`stack plan pull {slug}` shows them, and how to settle them"),
+            )),
+        }
+    }
+}
+
+/// The last look at a review is out of date once a pull says that its ticket is merged.
+fn forget_stale_reviews(ws: &Workspace, before: &Plan, stack: &mut Stack) -> Result<()> {
+    for was in before.tickets.iter().filter(|was| !was.merged && !ws.dry_run) {
+        if stack.plan.tickets.iter().any(|ticket| ticket.id == was.id && ticket.merged)
+            && let Some(review) = stack.reviews.get_mut(&was.id)
+            && review.seen.take_if(|seen| seen.state.is_open()).is_some()
+        {
+            ws.store.set_review(was.id, Some(review))?;
+        }
+    }
+    Ok(())
+}

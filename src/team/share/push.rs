@@ -1,0 +1,189 @@
+//! `stack plan push`: takes in what the remote has, then moves its ref on from exactly there.
+
+use serde::Serialize;
+
+use super::document::{CommitDoc, PlanDoc, Pushed};
+use super::open_exchange;
+use super::pull::{Exchanged, Pulled, fetch_branches, pull_version};
+use super::tickets::release_tickets;
+use super::versioned::Versioned;
+use super::versions::{PLANS, Version, fetch_version, keep_version};
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::engine::survey::Stack;
+use crate::engine::view::PlanView;
+use crate::error::{Code, Error, Result};
+use crate::git::Repo;
+use crate::model::text::list;
+use crate::model::{CommitId, Cut, Link, Plan, Shared, Slug, Span};
+use crate::txn::Request;
+use crate::{fault, store};
+
+/// Each lost race means that someone else's push went through, so this is how many may come first.
+const ATTEMPTS: usize = 32;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct PlanPushed {
+    pub plan: PlanView,
+    pub remote: String,
+    #[serde(rename = "ref")]
+    pub reference: String,
+    /// False if the remote had it as it is.
+    pub pushed: bool,
+    /// What had to be taken in first.
+    pub pulled: Vec<Pulled>,
+    /// The tickets whose claims were given up.
+    pub released: Vec<Slug>,
+}
+
+/// `release` also gives up the claims on tickets that are in progress.
+pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanPushed>> {
+    let (exchange, mut pulled) = (open_exchange(ws)?, Vec::new());
+    for _ in 0..ATTEMPTS {
+        let mut stack = Edit::begin(ws)?.into_stack();
+        let shared = stack.plan.shared.clone();
+        let name = shared.as_ref().map_or(&stack.plan.slug, |shared| &shared.name).clone();
+        let last = shared.map(|shared| shared.version);
+        let theirs = fetch_version(ws, &name)?;
+        match &theirs {
+            Some(theirs) if theirs.doc.id != stack.plan.id => {
+                return Err(name_taken(exchange.remote, &name, last.is_some()));
+            }
+            Some(theirs) if Some(theirs.id) == last => fetch_branches(ws, &theirs.doc)?,
+            Some(theirs) => match pull_version(ws, theirs, None)? {
+                Exchanged::Done(done) => {
+                    pulled.extend(Some(done.0).filter(|pulled| pulled.changed));
+                    stack = done.1;
+                }
+                Exchanged::Clashed(slug, clashes) => {
+                    return Ok(Exchanged::Clashed(slug, clashes));
+                }
+            },
+            None => {}
+        }
+        let mut doc = document_to_push(ws, &stack.plan, theirs.as_ref())?;
+        doc.vet(&name).map_err(|cause| {
+            cause.prefixed(format!("plan {} cannot be shared: ", stack.plan.slug))
+        })?;
+        let reference = format!("{PLANS}{name}");
+        let pushed = theirs.as_ref().is_none_or(|theirs| theirs.doc != doc);
+        if pushed && !ws.dry_run {
+            let old = theirs.map(|theirs| theirs.id);
+            // A ref that was deleted gets its history back, which other clones merge from.
+            let parent = old.or(last).filter(|&id| ws.repo.has_commit(id).unwrap_or(false));
+            let by = ws.repo.committer().map(|me| format!("\n\nBy {}", me.who()));
+            let message = format!("Share plan {name}{}", by.unwrap_or_default());
+            let new = doc.write(&ws.repo, parent, &message)?;
+            if !exchange.swap(&reference, old, Some(new))? {
+                continue;
+            }
+            fault::point("plan-pushed");
+            record_version(ws, &stack.plan, name, new)?;
+        }
+        warn_of_unshared_commits(ws, &stack);
+        return Ok(Exchanged::Done(Box::new(PlanPushed {
+            plan: PlanView::of(&stack.plan),
+            remote: exchange.remote.to_owned(),
+            reference,
+            pushed,
+            pulled,
+            released: release_tickets(ws, &stack.plan, release),
+        })));
+    }
+    Err(Error::new(
+        Code::RemoteChanged,
+        format!("the plan on {} kept changing, so yours was not pushed", exchange.remote),
+        "run `stack plan push` again",
+    ))
+}
+
+pub(super) fn document_to_push(
+    ws: &Workspace,
+    plan: &Plan,
+    theirs: Option<&Version>,
+) -> Result<PlanDoc> {
+    let (mut doc, remote) = (PlanDoc::of(plan), open_exchange(ws)?.remote);
+    let mut published = Stack::new(plan.clone());
+    for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&plan.tickets).enumerate() {
+        let Some(branch) = ticket.branch() else { continue };
+        let told = theirs.and_then(|theirs| theirs.doc.ticket(doc.id));
+        let told = told.filter(|told| told.branch == doc.branch && told.merged == doc.merged);
+        if let Some(told) = told {
+            (doc.pushed, doc.landed) = (told.pushed.clone(), told.landed.or(doc.landed));
+        }
+        // A clone that is behind must not put its older knowledge over the newer.
+        let there = ws.repo.remote_tip(remote, branch)?;
+        let is_current = |span: &Span| !doc.merged && there == Some(span.tip);
+        if let Some(span) = ticket.pushed.filter(|span| doc.pushed.is_none() || is_current(span)) {
+            let known = doc.pushed.as_ref().filter(|known| known.tip == span.tip);
+            let at = known.map_or(ticket.pushed_at, |known| known.at);
+            let commits = commits_as_pushed(&ws.repo, &mut published, index, span)?;
+            doc.pushed = Some(Pushed { base: span.base, tip: span.tip, at, commits });
+        }
+    }
+    Ok(doc)
+}
+
+/// The phases' commits in `span`, which the branch here may have moved on from.
+fn commits_as_pushed(
+    repo: &Repo,
+    stack: &mut Stack,
+    index: usize,
+    span: Span,
+) -> Result<Vec<CommitDoc>> {
+    let ticket = &mut stack.plan.tickets[index];
+    if ticket.live().is_some_and(|cut| cut.tip != span.tip) {
+        if !repo.has_commit(span.tip)? {
+            return Ok(Vec::new());
+        }
+        ticket.cut = ticket.cut.take().map(|cut| Cut { base: span.base, ..cut });
+        stack.reload_ticket(repo, index, Some(span.tip), true)?;
+    }
+    let commits = stack.plan.tickets[index].phases.iter().filter_map(|phase| {
+        let known = phase.commit.as_ref().filter(|known| known.link != Link::Missing)?;
+        Some(CommitDoc {
+            phase: phase.id,
+            commit: known.id,
+            folded: known.link == Link::Folded,
+            author_time: known.author_time,
+            subject: known.subject.clone(),
+        })
+    });
+    Ok(commits.collect())
+}
+
+/// No undo takes a push back, so this is kept out of the history.
+fn record_version(ws: &Workspace, pushed: &Plan, name: Slug, version: CommitId) -> Result<()> {
+    let txn = ws.lock()?;
+    // After a pull or an undo meanwhile, the plan here no longer comes from this version.
+    let Some(stored) = ws.store.plan(pushed.id)?.filter(|it| it.shared == pushed.shared) else {
+        return Ok(());
+    };
+    keep_version(ws, &name, version)?;
+    let mut request = Request::new(&stored.slug, format!("push plan {}", stored.slug));
+    let shared = Some(Shared { name, version });
+    request.change.rows = store::diff(Some(&stored), &Plan { shared, ..stored.clone() });
+    request.undoable = false;
+    txn.commit(request, false)
+}
+
+fn warn_of_unshared_commits(ws: &Workspace, stack: &Stack) {
+    let ahead = stack.plan.live_tickets();
+    let ahead = ahead.filter(|&at| stack.needs_push(at) && !stack.commits(at).is_empty());
+    let slugs = list(ahead.map(|at| &stack.plan.tickets[at].slug));
+    if !slugs.is_empty() {
+        ws.warn(format!(
+                "other clones will not get the unpushed commits of {slugs}; `stack submit --all --draft` pushes them"
+            ));
+    }
+}
+
+fn name_taken(remote: &str, name: &Slug, was_ours: bool) -> Error {
+    let hint = match was_ours {
+        true => {
+            "it has replaced this one there; `stack plan export` and `stack plan import --slug` make a copy to share"
+        }
+        false => "give yours another slug first: `stack plan edit --slug SLUG`",
+    };
+    Error::new(Code::SlugTaken, format!("{remote} has another plan called {name}"), hint)
+}

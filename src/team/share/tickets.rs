@@ -1,0 +1,152 @@
+//! The claims that keep two clones from taking one ticket of a shared plan.
+
+use super::claims::{
+    Held, Hold, Terms, claim_names, clone_id, find_claim, release_claim, release_own_claim,
+    take_claim,
+};
+use super::document::Standing;
+use super::holders::{Holder, Holders, read_holders, set_holders};
+use super::versions::{common_version, fetch_version};
+use crate::engine::Workspace;
+use crate::error::{Code, Error, Result};
+use crate::model::{Plan, Slug, TicketId, TicketStatus};
+
+/// How long a ticket's claim lasts, unless `stack.claimSeconds` says otherwise: a week.
+const CLAIM_SECONDS: u32 = 7 * 24 * 60 * 60;
+
+fn claim_folder(plan: &Plan) -> String {
+    format!("tickets/{}/", plan.id)
+}
+
+fn claim_name(plan: &Plan, index: usize) -> String {
+    format!("{}{}", claim_folder(plan), plan.tickets[index].id)
+}
+
+/// Whether the current plan's tickets must be claimed. For an unshared one, this is one query.
+pub(crate) fn uses_claims(ws: &Workspace) -> Result<bool> {
+    Ok(ws.store.is_shared(ws.plan_id()?)? && ws.repo.config()?.flag("stack.claims", true)?)
+}
+
+/// Takes or renews the claim on a ticket of the current plan, if that is shared.
+pub(crate) fn claim_ticket(ws: &Workspace, id: TicketId) -> Result<()> {
+    if !uses_claims(ws)? {
+        return Ok(());
+    }
+    let plan = ws.stack()?.plan;
+    plan.index_of(id).map_or(Ok(()), |index| hold_ticket(ws, &plan, index).map(drop))
+}
+
+/// Fails with [`Code::Claimed`] if another clone has the ticket, or has moved it on already.
+pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<Held> {
+    let lasts = ws.repo.config()?.seconds("stack.claimSeconds", CLAIM_SECONDS)?;
+    let terms = Terms { owner: &clone_id(ws)?, hold: Hold::Reserved, lasts };
+    let taken = take_claim(ws, &claim_name(plan, index), &plan.label(index), terms);
+    let held = taken.map_err(|error| match error.code {
+            Code::FetchFailed | Code::PushFailed => {
+                let hint = format!(
+                    "{}; a shared plan's tickets are claimed there, unless `git config stack.claims false`",
+                    error.hint
+                );
+                error.with_hint(hint)
+            }
+            Code::Claimed => {
+                let hint = format!(
+                    "`stack plan pull` brings their work once they have pushed it; {}",
+                    error.hint
+                );
+                error.with_hint(hint)
+            }
+            _ => error,
+        })?;
+    // Only after the claim: whoever had it published the ticket's state before letting go.
+    match require_not_overtaken(ws, plan, index) {
+        Ok(()) => {
+            let mut holders = read_holders(ws, plan)?;
+            if holders.remove(&plan.tickets[index].id).is_some() {
+                set_holders(ws, plan, &holders)?;
+            }
+            Ok(held)
+        }
+        Err(error) => {
+            give_back(ws, held);
+            Err(error)
+        }
+    }
+}
+
+fn require_not_overtaken(ws: &Workspace, plan: &Plan, index: usize) -> Result<()> {
+    let Some(shared) = &plan.shared else { return Ok(()) };
+    let newer = fetch_version(ws, &shared.name)?.filter(|it| it.id != shared.version);
+    let Some(newer) = newer else { return Ok(()) };
+    let ours = &plan.tickets[index];
+    let known = common_version(ws, plan, &newer)?;
+    if newer.doc.status == Standing::Abandoned
+        && known.as_ref().is_none_or(|known| known.status != Standing::Abandoned)
+    {
+        return Err(Error::new(
+            Code::PlanClosed,
+            format!("plan {} has been abandoned in another clone", plan.slug),
+            "`stack plan pull` takes that in; `stack plan reopen` then takes it up again",
+        ));
+    }
+    let was = known.as_ref().and_then(|known| known.ticket(ours.id)).map(|it| it.status);
+    match newer.doc.ticket(ours.id).map(|ticket| ticket.status) {
+        Some(status)
+            if status != TicketStatus::Pending && status != ours.status && Some(status) != was =>
+        {
+            Err(Error::new(
+                Code::Claimed,
+                format!("{} is {} in another clone", plan.label(index), status.words()),
+                "`stack plan pull` brings the plan up to date",
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Notes which tickets other clones have, so that `next` can keep off them without asking.
+pub(super) fn look_at_claims(ws: &Workspace, plan: &Plan) -> Result<()> {
+    let (claimed, us) = (claim_names(ws, &claim_folder(plan))?, clone_id(ws)?);
+    let mut holders = Holders::new();
+    for (index, ticket) in plan.tickets.iter().enumerate() {
+        if claimed.contains(&ticket.id.to_string())
+            && let Some((_, claim)) = find_claim(ws, &claim_name(plan, index))?
+            && claim.owner != us
+        {
+            holders.insert(ticket.id, Holder { by: claim.by, expires_at: claim.expires_at });
+        }
+    }
+    set_holders(ws, plan, &holders)
+}
+
+/// Releases a claim that was taken in vain. One that this clone had before stays.
+pub(crate) fn give_back(ws: &Workspace, held: Held) {
+    if !held.resumed
+        && let Err(error) = release_claim(ws, held)
+    {
+        ws.warn(format!("the ticket stays claimed until the next `stack plan push`: {error}"));
+    }
+}
+
+/// Gives up this clone's claims on the tickets that are not in progress, or on `all`.
+/// The pushed plan keeps others from starting them again.
+pub(super) fn release_tickets(ws: &Workspace, plan: &Plan, all: bool) -> Vec<Slug> {
+    let mut released = Vec::new();
+    let mut release = || {
+        let claimed = claim_names(ws, &claim_folder(plan))?;
+        for (index, ticket) in plan.tickets.iter().enumerate() {
+            let name = claim_name(plan, index);
+            if claimed.contains(&ticket.id.to_string())
+                && (all || ticket.status != TicketStatus::InProgress)
+                && release_own_claim(ws, &name, &clone_id(ws)?)?
+            {
+                released.push(ticket.slug.clone());
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    if let Err(error) = release() {
+        ws.warn(format!("the plan was pushed, but its claims stay: {error}"));
+    }
+    released
+}
