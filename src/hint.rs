@@ -36,7 +36,8 @@ pub(crate) enum Command {
     PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
     PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
     TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit, TicketMove, TicketReopen,
-    TicketRestore, PhaseAdd, PhaseDrop, PhaseRestore, TaskAdd, TaskApprove, TaskReopen,
+    TicketRestore, PhaseAdd, PhaseDrop, PhaseRestore, TaskAdd, TaskApprove, TaskDone,
+    TaskReopen,
 }
 
 /// A flag that a hint can name. `NoVerify` is `--no-verify`.
@@ -82,6 +83,10 @@ pub(crate) trait Arguments: Into<Action> {
         self.with(Argument::Flag(flag, None))
     }
 
+    fn flag_if(self, is_set: bool, flag: Flag) -> Action {
+        if is_set { self.flag(flag) } else { self.into() }
+    }
+
     fn option(self, flag: Flag, value: impl Display) -> Action {
         self.with(Argument::Flag(flag, Some(value.to_string())))
     }
@@ -123,6 +128,12 @@ impl Action {
             Argument::Flag(flag, Some(value)) => format!("--{flag} {}", shell_words::quote(value)),
         });
         command.into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl Serialize for Action {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

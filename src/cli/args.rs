@@ -8,7 +8,7 @@ use super::commands::*;
 use super::style::Color;
 use super::{Context, Reply};
 use crate::commands;
-use crate::commands::switch::Destination;
+
 use crate::error::Result;
 use crate::txn::Direction;
 
@@ -191,11 +191,11 @@ impl Command {
             Self::Next => status::next(cx),
             Self::Diff(args) => args.run(cx),
             Self::Verify(args) => args.run(cx),
-            Self::Switch { ticket } => switch::run(cx, &Destination::Named(ticket.clone())),
-            Self::Up(by) => switch::run(cx, &Destination::Up(by.steps)),
-            Self::Down(by) => switch::run(cx, &Destination::Down(by.steps)),
-            Self::Top => switch::run(cx, &Destination::Top),
-            Self::Bottom => switch::run(cx, &Destination::Bottom),
+            Self::Switch { ticket } => commands::switch(cx.workspace()?, ticket).map(switch::reply),
+            Self::Up(by) => commands::up(cx.workspace()?, by.steps).map(switch::reply),
+            Self::Down(by) => commands::down(cx.workspace()?, by.steps).map(switch::reply),
+            Self::Top => commands::top(cx.workspace()?).map(switch::reply),
+            Self::Bottom => commands::bottom(cx.workspace()?).map(switch::reply),
             Self::Adopt(args) => args.run(cx),
             Self::Amend(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
@@ -207,15 +207,14 @@ impl Command {
                 commands::sync(cx.workspace()?, *push)?,
                 "The stack is up to date",
             )),
-            Self::Continue { allow_markers } => Ok(Reply::rewritten(
-                crate::commands::r#continue(cx.workspace()?, *allow_markers)?,
-                "Done",
-            )),
+            Self::Continue { allow_markers } => {
+                Ok(Reply::rewritten(commands::r#continue(cx.workspace()?, *allow_markers)?, "Done"))
+            }
             Self::Land(args) => args.run(cx),
             Self::Forge(command) => command.run(cx),
             Self::Abort => history::abort(cx),
-            Self::Undo => history::travel(cx, Direction::Undo),
-            Self::Redo => history::travel(cx, Direction::Redo),
+            Self::Undo => history::undo_or_redo(cx, Direction::Undo),
+            Self::Redo => history::undo_or_redo(cx, Direction::Redo),
             Self::History(args) => args.run(cx),
             Self::Run(args) => args.run(cx),
             Self::Mcp(args) => args.run(cx),

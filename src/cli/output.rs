@@ -69,7 +69,7 @@ impl<'a> Output<'a> {
                 let next = crate::commands::next(workspace?).ok()?;
                 match next.waiting().filter(|_| !self.globals.json) {
                     Some(waiting) => waiting,
-                    None => next.ready.into_iter().next()?.command,
+                    None => next.ready.into_iter().next()?.command.to_string(),
                 }
             }
             NextStep::Command(command) if is_wanted => command.clone(),
@@ -167,7 +167,7 @@ impl<'a> Output<'a> {
             }
         }
         for warning in &side_effects.warnings {
-            self.aside(style("warning:").yellow(), warning);
+            self.aside(style("warning:").yellow(), &warning.to_string());
         }
         match (failure, next) {
             (Some(_), _) if is_conflict_screen => {}

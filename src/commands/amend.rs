@@ -86,12 +86,8 @@ pub(crate) fn amend_with(
     let edit = edit_unmoved(ws, &stack, &source, only)?;
     let mut picks: Vec<Pick> = edit.stack.commits(at.ticket).iter().map(Pick::of).collect();
     for pick in picks.iter_mut().filter(|pick| pick.commit == old.id) {
-        *pick = Pick {
-            commit: old.id,
-            patches: patches.clone().into(),
-            message: new_message.clone(),
-            purpose: Purpose::Amend,
-        };
+        (pick.patches, pick.message) = (patches.clone().into(), new_message.clone());
+        pick.purpose = Purpose::Amend;
     }
     let mut rewriting = RewriteOptions {
         summary: format!("amend {}", stack.plan.phase_label(at)),
@@ -100,7 +96,7 @@ pub(crate) fn amend_with(
     };
     rewriting
         .revisions
-        .insert(at.ticket, Revision { was: stack.require_branch(at.ticket)?.tip, picks });
+        .insert(at.ticket, Revision { old_tip: Some(stack.require_branch(at.ticket)?.tip), picks });
     rewriting.taken_stays =
         stack.current().is_some_and(|here| stack.plan.downstack(here).contains(&at.ticket));
     let files = ws.repo.changed_paths(staged.base, staged.tree)?;

@@ -1,16 +1,20 @@
 //! A file or folder for each command, named as it is typed.
 //!
 //! Each is a function that returns what happened. None prints or prompts.
+//! Those that call agents are in `agents`: `stack run`, `stack plan draft` and `stack plan intake`.
+//! `stack mcp`, `stack completions`, `stack manual` and `stack demo` are only in `cli`.
 
 mod abort;
 mod absorb;
 pub(crate) mod adopt;
 pub(crate) mod amend;
+mod bottom;
 pub(crate) mod commit_phase;
 mod complete;
 mod r#continue;
 pub(crate) mod diff;
 pub(crate) mod doctor;
+mod down;
 pub(crate) mod forge;
 mod history;
 pub(crate) mod hooks;
@@ -18,6 +22,7 @@ pub(crate) mod land;
 pub(crate) mod next;
 pub(crate) mod phase;
 pub(crate) mod plan;
+mod redo;
 mod restack;
 mod reviewed;
 pub(crate) mod skills;
@@ -28,21 +33,26 @@ pub(crate) mod switch;
 mod sync;
 pub(crate) mod task;
 pub(crate) mod ticket;
+mod top;
 pub(crate) mod undo;
+mod up;
 pub(crate) mod verify;
 
 pub(crate) use abort::abort;
 pub(crate) use absorb::absorb;
 pub(crate) use adopt::adopt;
 pub(crate) use amend::amend;
+pub(crate) use bottom::bottom;
 pub(crate) use commit_phase::commit_phase;
 pub(crate) use complete::complete;
 pub(crate) use r#continue::r#continue;
 pub(crate) use diff::diff;
 pub(crate) use doctor::doctor;
+pub(crate) use down::down;
 pub(crate) use history::history;
 pub(crate) use land::land;
 pub(crate) use next::next;
+pub(crate) use redo::redo;
 pub(crate) use restack::restack;
 pub(crate) use reviewed::reviewed;
 pub(crate) use start::start;
@@ -50,4 +60,7 @@ pub(crate) use status::status;
 pub(crate) use submit::submit;
 pub(crate) use switch::switch;
 pub(crate) use sync::sync;
+pub(crate) use top::top;
+pub(crate) use undo::undo;
+pub(crate) use up::up;
 pub(crate) use verify::verify;

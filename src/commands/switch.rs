@@ -1,4 +1,4 @@
-//! `stack switch`, `up`, `down`, `top` and `bottom`. They only check out, so undo passes over them.
+//! `stack switch`: checks out a ticket's branch. That is no change to the plan, so undo skips it.
 
 use serde::Serialize;
 
@@ -6,20 +6,11 @@ use crate::engine::Workspace;
 use crate::engine::checkout::require_nothing_left_behind;
 use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
-use crate::error::{Code, Error, Result};
+use crate::engine::trunk::base_branch;
+use crate::error::Result;
 use crate::git::{Head, require_free};
-use crate::model::text::list;
-use crate::model::{Branch, Move};
 
-#[derive(Debug)]
-pub(crate) enum Destination {
-    /// A selector, `trunk`, or the name of trunk's or a ticket's branch.
-    Named(String),
-    Up(usize),
-    Down(usize),
-    Top,
-    Bottom,
-}
+use crate::model::{Branch, Move};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Switched {
@@ -30,12 +21,29 @@ pub(crate) struct Switched {
     pub ticket: Option<TicketSummary>,
 }
 
-pub(crate) fn switch(ws: &Workspace, destination: &Destination) -> Result<Switched> {
+/// `name` is a selector, `trunk`, or the name of trunk's or a ticket's branch.
+pub(crate) fn switch(ws: &Workspace, name: &str) -> Result<Switched> {
+    switch_to(ws, |Stack { plan, .. }| match name {
+        "trunk" => Ok(None),
+        _ => plan.find_ticket(name).map(Some).or_else(|error| match name.parse::<Branch>() {
+            Ok(branch) if base_branch(&ws.repo, plan).is_ok_and(|trunk| trunk == branch) => {
+                Ok(None)
+            }
+            Ok(branch) => plan.owner_of(&branch).map(Some).ok_or(error),
+            Err(_) => Err(error),
+        }),
+    })
+}
+
+/// Checks out the ticket that `locate` finds, or trunk for `None`.
+pub(super) fn switch_to(
+    ws: &Workspace,
+    locate: impl FnOnce(&Stack) -> Result<Option<usize>>,
+) -> Result<Switched> {
     ws.require_no_conflict_here()?;
     let stack = ws.stack()?;
     let plan = &stack.plan;
-    let trunk = || plan.base_branch.clone().map_or_else(|| ws.repo.trunk(), Ok);
-    let ticket = locate(&stack, destination, trunk().ok())?;
+    let ticket = locate(&stack)?;
     let branch = match ticket {
         Some(index) if plan.tickets[index].live().is_some() => {
             stack.require_branch(index)?.branch.clone()
@@ -50,7 +58,7 @@ pub(crate) fn switch(ws: &Workspace, destination: &Destination) -> Result<Switch
                     .unwrap_or_else(|| plan.refusal(index, Move::Submit)));
             }
         },
-        None => trunk()?,
+        None => base_branch(&ws.repo, plan)?,
     };
     let changed = stack.head.as_ref() != Some(&branch);
     if changed {
@@ -65,60 +73,15 @@ pub(crate) fn switch(ws: &Workspace, destination: &Destination) -> Result<Switch
     Ok(Switched { changed, branch, ticket: ticket.map(|index| TicketSummary::of(plan, index)) })
 }
 
-/// The ticket to go to; `None` for trunk.
-fn locate(
-    stack: &Stack,
-    destination: &Destination,
-    trunk: Option<Branch>,
-) -> Result<Option<usize>> {
-    let plan = &stack.plan;
-    let here = || match stack.head.is_some() && stack.head == plan.base_branch {
+/// The checked-out ticket, or `None` on trunk.
+pub(super) fn position(stack: &Stack) -> Result<Option<usize>> {
+    match stack.head.is_some() && stack.head == stack.plan.base_branch {
         true => Ok(None),
         false => stack.ticket(None).map(Some),
-    };
-    // From anywhere off the stack, its ends are still clear.
-    let here_or_trunk = stack.current().filter(|&index| plan.tickets[index].live().is_some());
-    let climb = |mut at: Option<usize>, steps: usize| {
-        for _ in 0..steps {
-            match plan.children(at)[..] {
-                [] if at.is_none() => {
-                    return Err(Error::new(
-                        Code::NotStarted,
-                        format!("plan {} has no branch to go to", plan.slug),
-                        "`stack next` says what there is to do",
-                    ));
-                }
-                [] => break,
-                [only] => at = Some(only),
-                ref several => {
-                    return Err(Error::new(
-                        Code::NeedsInput,
-                        format!(
-                            "the stack forks: {}",
-                            list(several.iter().map(|&index| plan.label(index)))
-                        ),
-                        format!("name one, as in `stack switch {}`", several[0] + 1),
-                    ));
-                }
-            }
-        }
-        Ok(at)
-    };
-    match destination {
-        Destination::Named(name) if name == "trunk" => Ok(None),
-        Destination::Named(selector) => {
-            plan.find_ticket(selector).map(Some).or_else(|error| match selector.parse::<Branch>() {
-                Ok(branch) if Some(&branch) == trunk.as_ref() => Ok(None),
-                Ok(branch) => plan.owner_of(&branch).map(Some).ok_or(error),
-                Err(_) => Err(error),
-            })
-        }
-        Destination::Up(steps) => climb(here()?, *steps),
-        Destination::Top => climb(here_or_trunk, usize::MAX),
-        Destination::Down(steps) => {
-            Ok(here()?.and_then(|index| plan.downstack(index).into_iter().rev().nth(*steps)))
-        }
-        Destination::Bottom => here_or_trunk
-            .map_or_else(|| climb(None, 1), |index| Ok(plan.downstack(index).first().copied())),
     }
+}
+
+/// The checked-out ticket, or `None` anywhere off the stack.
+pub(super) fn live_position(stack: &Stack) -> Option<usize> {
+    stack.current().filter(|&index| stack.plan.tickets[index].live().is_some())
 }

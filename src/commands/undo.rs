@@ -19,7 +19,11 @@ pub(crate) struct Undone {
     pub changes_returned: bool,
 }
 
-pub(crate) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undone> {
+pub(crate) fn undo(ws: &Workspace) -> Result<Undone> {
+    undo_or_redo(ws, Direction::Undo)
+}
+
+pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undone> {
     if !ws.store.exists() {
         return Ok(Undone::default());
     }

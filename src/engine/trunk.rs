@@ -112,3 +112,8 @@ pub(crate) fn no_such_base(branch: &Branch) -> Error {
         "fetch or create it, or name another with `stack plan edit --base BRANCH`",
     )
 }
+
+/// The plan's base branch or, before its first ticket is started, the repository's trunk.
+pub(crate) fn base_branch(repo: &Repo, plan: &Plan) -> Result<Branch> {
+    plan.base_branch.clone().map_or_else(|| repo.trunk(), Ok)
+}

@@ -131,7 +131,7 @@ pub(super) fn finish(
     let failure = failure.or_else(|| side_effects.hook_failure()).map(in_our_terms);
     fields["error"] = json!(failure);
     fields["dry_run"] = dry_run.into();
-    fields["warnings"] = side_effects.warnings.iter().map(|it| reworded(it)).collect();
+    fields["warnings"] = side_effects.warnings.iter().map(|it| reworded(&it.to_string())).collect();
     fields["hooks"] = side_effects.hooks.into_iter().map(shortened).map(|run| json!(run)).collect();
     compact(&mut fields);
     match (text, failure) {

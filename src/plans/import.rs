@@ -81,7 +81,9 @@ pub(crate) fn read_importable(
     }
     let name = file.name();
     ws.side_effects.borrow_mut().warnings.extend(
-        advisory.iter().map(|finding| format!("{name}:{}: {}", finding.line, finding.message)),
+        advisory
+            .iter()
+            .map(|finding| format!("{name}:{}: {}", finding.line, finding.message).into()),
     );
     Ok(document)
 }

@@ -5,4 +5,3 @@ pub(crate) mod drafts;
 pub(crate) mod fields;
 pub(crate) mod file;
 pub(crate) mod import;
-pub(crate) mod render;

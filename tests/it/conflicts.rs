@@ -123,7 +123,7 @@ fn a_resolution_that_leaves_nothing_reopens_the_phase() {
     let r = clashing();
     r.exits(3, "restack");
     r.sh("git checkout -q --ours f3.1; git add f3.1");
-    has(&r.stack("continue"), "left nothing of it");
+    has(&r.stack("continue"), "is empty after your resolution");
     assert!(r.show()["tickets"][2]["phases"][0]["commit"].is_null());
 }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 
 use super::import::import_drafted;
+use crate::commands::plan::render;
 use crate::engine::Workspace;
 use crate::engine::scratch::remove_stale_checkouts;
 use crate::error::{Code, Error, Result};
@@ -16,7 +17,6 @@ use crate::plans::drafts::{
     stored_draft, write_history,
 };
 use crate::plans::import::Imported;
-use crate::plans::render::render;
 
 /// Which draft a command means.
 #[derive(Clone, Copy)]

@@ -37,8 +37,11 @@ impl Args {
     }
 }
 
-pub(in crate::cli) fn travel(cx: &Context, direction: Direction) -> Result<Reply> {
-    let done = commands::undo::undo_or_redo(cx.workspace()?, direction)?;
+pub(in crate::cli) fn undo_or_redo(cx: &Context, direction: Direction) -> Result<Reply> {
+    let done = match direction {
+        Direction::Undo => commands::undo(cx.workspace()?)?,
+        Direction::Redo => commands::redo(cx.workspace()?)?,
+    };
     let mut lines = vec![match (&done.operation, direction) {
         (None, _) => format!("Nothing to {direction}"),
         (Some(operation), Direction::Undo) => format!("Undid: {}", safe(&operation.summary)),

@@ -59,7 +59,7 @@ impl Args {
         );
         let next = match (&started.worktree, started.next.ready.first()) {
             (Some(root), _) => NextStep::Command(format!("cd {}", shell_words::quote(root))),
-            (None, Some(step)) => NextStep::Command(step.command.clone()),
+            (None, Some(step)) => NextStep::Command(step.command.to_string()),
             (None, None) => NextStep::Implied,
         };
         Ok(Reply::change(lines, started).then(next))

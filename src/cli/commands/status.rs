@@ -10,7 +10,7 @@ use crate::commands::next::Next;
 use crate::error::Result;
 
 fn first_command(next: &Next) -> Option<String> {
-    next.ready.first().map(|step| step.command.clone())
+    next.ready.first().map(|step| step.command.to_string())
 }
 
 pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {

@@ -1,10 +1,8 @@
 //! `stack switch`, `up`, `down`, `top` and `bottom`.
 
 use crate::cli::style::safe;
-use crate::cli::{Context, Reply, screens};
-use crate::commands;
-use crate::commands::switch::Destination;
-use crate::error::Result;
+use crate::cli::{Reply, screens};
+use crate::commands::switch::Switched;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Steps {
@@ -13,8 +11,7 @@ pub(in crate::cli) struct Steps {
     pub steps: usize,
 }
 
-pub(in crate::cli) fn run(cx: &Context, destination: &Destination) -> Result<Reply> {
-    let switched = commands::switch(cx.workspace()?, destination)?;
+pub(in crate::cli) fn reply(switched: Switched) -> Reply {
     let verb = if switched.changed { "Switched to" } else { "Already on" };
     let line = match &switched.ticket {
         Some(ticket) => format!(
@@ -24,5 +21,5 @@ pub(in crate::cli) fn run(cx: &Context, destination: &Destination) -> Result<Rep
         ),
         None => format!("{verb} {}", safe(&switched.branch)),
     };
-    Ok(Reply::change(vec![line], switched))
+    Reply::change(vec![line], switched)
 }

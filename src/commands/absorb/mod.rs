@@ -106,7 +106,7 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
         });
         rewriting.revisions.insert(
             ticket,
-            Revision { was: stack.require_branch(ticket)?.tip, picks: picks.collect() },
+            Revision { old_tip: Some(stack.require_branch(ticket)?.tip), picks: picks.collect() },
         );
     }
     rewriting.report.amended =

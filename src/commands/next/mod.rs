@@ -9,6 +9,7 @@ use crate::engine::Workspace;
 use crate::engine::run_state::{is_being_run, stopped_tickets};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Result};
+use crate::hint::{Action, Arguments, Command, Flag};
 use crate::model::text::count;
 use crate::model::{Link, PlanStatus, Slug, TicketKind};
 use crate::txn::Txn;
@@ -23,7 +24,7 @@ pub(crate) struct Next {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Action {
+pub(crate) enum StepKind {
     NewPlan,
     AddTicket,
     AddPhase,
@@ -46,8 +47,8 @@ pub(crate) enum Action {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Step {
-    pub action: Action,
-    pub command: String,
+    pub action: StepKind,
+    pub command: Action,
     pub summary: String,
     pub ticket: Option<Slug>,
     /// The phase's selector.
@@ -74,7 +75,7 @@ pub(crate) struct Hold {
     pub waits_for: Vec<Slug>,
     /// The command with which a person approves it. It is never among the ready steps, so that
     /// an agent that follows those cannot approve its own work.
-    pub approve: Option<String>,
+    pub approve: Option<Action>,
     pub summary: String,
 }
 
@@ -82,13 +83,13 @@ impl Next {
     /// What a run is doing, or why the last one stopped.
     pub fn of_runs(&self) -> impl Iterator<Item = &str> {
         let steps =
-            self.ready.iter().filter(|step| matches!(step.action, Action::Wait | Action::Run));
+            self.ready.iter().filter(|step| matches!(step.action, StepKind::Wait | StepKind::Run));
         steps.map(|step| &*step.summary)
     }
 
     /// If only a person's approval can get the work going again: what waits, and the command.
     pub fn waiting(&self) -> Option<String> {
-        let idle = self.ready.iter().all(|step| step.action == Action::Sync);
+        let idle = self.ready.iter().all(|step| step.action == StepKind::Sync);
         let hold = self
             .held
             .iter()
@@ -98,8 +99,8 @@ impl Next {
 }
 
 impl Step {
-    fn new(action: Action, command: &str, summary: impl Into<String>) -> Self {
-        let (command, summary) = (format!("stack {command}"), summary.into());
+    fn new(action: StepKind, command: impl Into<Action>, summary: impl Into<String>) -> Self {
+        let (command, summary) = (command.into(), summary.into());
         Self {
             action,
             command,
@@ -127,8 +128,8 @@ pub(crate) fn next(ws: &Workspace) -> Result<Next> {
     match ws.stack() {
         Err(error) if error.code == Code::NoPlan => {
             let step = Step::new(
-                Action::NewPlan,
-                "plan new",
+                StepKind::NewPlan,
+                Command::PlanNew,
                 "Write a plan, or read one with `stack plan import FILE`",
             );
             Ok(Next { ready: vec![step], ..Next::default() })
@@ -144,23 +145,23 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
         ws.paused()?.filter(|paused| paused.script.plan.id == plan.id || ws.is_here(paused))
     {
         next.ready.push(Step::new(
-            Action::Continue,
-            "continue",
+            StepKind::Continue,
+            Command::Continue,
             format!("{}; resolve it, or run `stack abort`", paused.error()),
         ));
         return Ok(next);
     }
     if is_being_run(ws, plan) {
         next.ready.push(Step::new(
-            Action::Wait,
-            "status",
+            StepKind::Wait,
+            Command::Status,
             "Wait for the `stack run` that is at work on this plan",
         ));
         return Ok(next);
     }
     for (index, reason) in stopped_tickets(ws, plan)? {
         let summary = format!("A run stopped at {}: {reason}", plan.label(index));
-        next.ready.push(Step::new(Action::Run, "run", summary).on(stack, index));
+        next.ready.push(Step::new(StepKind::Run, Command::Run, summary).on(stack, index));
     }
     repairs(ws, stack, &mut next)?;
     if plan.status != PlanStatus::Abandoned {
@@ -172,7 +173,7 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     if ws.implied_plan().ok() != Some(plan.id) {
         let approvals = next.held.iter_mut().filter_map(|hold| hold.approve.as_mut());
         for command in next.ready.iter_mut().map(|step| &mut step.command).chain(approvals) {
-            *command += &format!(" --plan {}", plan.slug);
+            *command = command.clone().option(Flag::Plan, &plan.slug);
         }
     }
     Ok(next)
@@ -186,15 +187,21 @@ fn repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
     };
     if let Some(index) = plan.live_tickets().find(|&index| is_broken(index)) {
         let summary = format!("The branch or a commit of {} has gone", plan.label(index));
-        next.ready.push(Step::new(Action::Doctor, "doctor --fix", summary).on(stack, index));
+        next.ready.push(
+            Step::new(StepKind::Doctor, Command::Doctor.flag(Flag::Fix), summary).on(stack, index),
+        );
     } else if Txn::unfinished(&ws.store)?.is_some() && Txn::try_lock(&ws.repo, &ws.store)?.is_some()
     {
-        next.ready.push(Step::new(Action::Doctor, "doctor --fix", "A command was interrupted"));
+        next.ready.push(Step::new(
+            StepKind::Doctor,
+            Command::Doctor.flag(Flag::Fix),
+            "A command was interrupted",
+        ));
     }
     if let waiting @ 1.. = ws.hooks().undelivered()?.len() {
         next.ready.push(Step::new(
-            Action::RetryHooks,
-            "hooks retry",
+            StepKind::RetryHooks,
+            Command::HooksRetry,
             format!("Deliver {} again", count(waiting, "hook event")),
         ));
     }
@@ -205,8 +212,8 @@ fn repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
     {
         next.ready.push(
             Step::new(
-                Action::Restack,
-                "restack",
+                StepKind::Restack,
+                Command::Restack,
                 format!("Put {} back on its parent", plan.label(index)),
             )
             .on(stack, index),

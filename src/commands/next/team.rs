@@ -1,9 +1,10 @@
 //! On a shared plan: what others have is not offered, and what they have not heard of is.
 
-use super::{Action, Hold, Next, Step};
+use super::{Hold, Next, Step, StepKind};
 use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::Result;
+use crate::hint::Command;
 use crate::team::share::{claimed_elsewhere, has_unpushed_edits};
 
 pub(super) fn adjust(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
@@ -15,7 +16,8 @@ pub(super) fn adjust(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<(
         }
         let slug = &plan.tickets[index].slug;
         next.ready.retain(|step| {
-            let is_work = matches!(step.action, Action::Switch | Action::Start | Action::AddPhase);
+            let is_work =
+                matches!(step.action, StepKind::Switch | StepKind::Start | StepKind::AddPhase);
             !is_work || step.ticket.as_ref() != Some(slug)
         });
         next.held.push(Hold {
@@ -29,10 +31,10 @@ pub(super) fn adjust(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<(
     if has_unpushed_edits(ws, plan) {
         // After the work in hand, and before any other.
         let is_other =
-            |step: &Step| matches!(step.action, Action::Start | Action::Land | Action::Sync);
+            |step: &Step| matches!(step.action, StepKind::Start | StepKind::Land | StepKind::Sync);
         let at = next.ready.iter().position(is_other).unwrap_or(next.ready.len());
         let summary = "Let the other clones know what has changed here";
-        next.ready.insert(at, Step::new(Action::PushPlan, "plan push", summary));
+        next.ready.insert(at, Step::new(StepKind::PushPlan, Command::PlanPush, summary));
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! The plan's own work: phases to commit, tickets to start and submit, and what waits.
 
-use super::{Action, Hold, Next, ReadyTask, Step};
+use super::{Hold, Next, ReadyTask, Step, StepKind};
 use crate::engine::survey::Stack;
+use crate::hint::{Arguments, Command, Flag};
 use crate::model::text::list;
 use crate::model::{Approval, Checks, Decision, PhaseAt, ReviewState, TaskAt, TicketStatus};
 
@@ -37,8 +38,8 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
     if let Some(&index) = plan.children(None).iter().find(|&&index| is_approved(index)) {
         next.ready.push(
             Step::new(
-                Action::Land,
-                &format!("land {}", index + 1),
+                StepKind::Land,
+                Command::Land.arg(index + 1),
                 format!("Merge {}, which is approved", plan.label(index)),
             )
             .on(stack, index),
@@ -46,8 +47,8 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
     }
     if waits_for_review {
         next.ready.push(Step::new(
-            Action::Sync,
-            "sync",
+            StepKind::Sync,
+            Command::Sync,
             "Once a review is merged or trunk has moved, bring the stack up to date",
         ));
     }
@@ -64,19 +65,19 @@ fn starts(stack: &Stack, next: &mut Next) {
             continue;
         }
         let command = if std::mem::take(&mut is_first) {
-            "start".into()
+            Command::Start.into()
         } else {
-            format!("start {}", index + 1)
+            Command::Start.arg(index + 1)
         };
         next.ready.push(
-            Step::new(Action::Start, &command, format!("Start {}", plan.label(index)))
+            Step::new(StepKind::Start, command, format!("Start {}", plan.label(index)))
                 .on(stack, index),
         );
     }
     if !plan.tickets.iter().any(|ticket| ticket.counts()) {
         next.ready.push(Step::new(
-            Action::AddTicket,
-            "ticket add NAME",
+            StepKind::AddTicket,
+            Command::TicketAdd.arg("NAME"),
             "Give the plan its first ticket",
         ));
     }
@@ -85,8 +86,8 @@ fn starts(stack: &Stack, next: &mut Next) {
 fn ticket_hold(stack: &Stack, index: usize) -> Option<Hold> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     let blockers = if ticket.cut.is_none() { plan.blockers(index) } else { Vec::new() };
-    let approve = (ticket.approval == Approval::Required)
-        .then(|| format!("stack ticket approve {}", index + 1));
+    let approve =
+        (ticket.approval == Approval::Required).then(|| Command::TicketApprove.arg(index + 1));
     let reasons: Vec<String> = blockers
         .iter()
         .map(|&blocker| plan.label(blocker))
@@ -110,7 +111,7 @@ fn task_holds(stack: &Stack, ticket: usize) -> Vec<Hold> {
         ticket: plan.tickets[ticket].slug.clone(),
         task: Some(task.to_string()),
         waits_for: Vec::new(),
-        approve: Some(format!("stack task approve {task}")),
+        approve: Some(Command::TaskApprove.arg(task)),
         summary: format!("{} waits for a person's approval", plan.task_label(task)),
     })
     .collect()
@@ -122,7 +123,7 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     if ticket.active_phases().next().is_none() && stack.commits(index).is_empty() {
         let summary = format!("Give {} a phase", plan.label(index));
         return Some(
-            Step::new(Action::AddPhase, &format!("phase add {} NAME", index + 1), summary)
+            Step::new(StepKind::AddPhase, Command::PhaseAdd.arg(index + 1).arg("NAME"), summary)
                 .on(stack, index),
         );
     }
@@ -136,19 +137,19 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     let (action, command, summary) = match (to_tick, stack.adoptable(index)) {
         (Some(None), _) => return None,
         _ if stack.current() != Some(index) => {
-            (Action::Switch, format!("switch {}", index + 1), format!("Go on with {label}"))
+            (StepKind::Switch, Command::Switch.arg(index + 1), format!("Go on with {label}"))
         }
         (Some(Some(task)), _) => {
-            (Action::Task, format!("task done {task}"), format!("Work on {label}"))
+            (StepKind::Task, Command::TaskDone.arg(task), format!("Work on {label}"))
         }
         (None, Some(commit)) => (
-            Action::CommitPhase,
-            "commit-phase".into(),
+            StepKind::CommitPhase,
+            Command::CommitPhase.into(),
             format!("Adopt {} as {label}, or make its changes", commit.id.short()),
         ),
         (None, None) => (
-            Action::CommitPhase,
-            "commit-phase".into(),
+            StepKind::CommitPhase,
+            Command::CommitPhase.into(),
             format!("Make the changes for {label}, then commit them"),
         ),
     };
@@ -158,7 +159,7 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     Some(Step {
         phase: Some(at.to_string()),
         tasks: tasks.collect(),
-        ..Step::new(action, &command, summary).on(stack, index)
+        ..Step::new(action, command, summary).on(stack, index)
     })
 }
 
@@ -176,11 +177,11 @@ fn review_step(stack: &Stack, index: usize) -> Option<Step> {
         _ => return None,
     };
     let (action, command) = match stack.current() == Some(index) {
-        true => (Action::Amend, "amend".into()),
-        false => (Action::Switch, format!("switch {}", index + 1)),
+        true => (StepKind::Amend, Command::Amend.into()),
+        false => (StepKind::Switch, Command::Switch.arg(index + 1)),
     };
     let summary = format!("{what} on #{}, the review of {}", seen.number, stack.plan.label(index));
-    Some(Step::new(action, &command, summary).on(stack, index))
+    Some(Step::new(action, command, summary).on(stack, index))
 }
 
 fn submit_step(stack: &Stack) -> Option<Step> {
@@ -201,13 +202,13 @@ fn submit_step(stack: &Stack) -> Option<Step> {
     let command = if !wanted.iter().all(|index| carried.contains(index))
         && plan.live_tickets().all(|index| can_go[index])
     {
-        "submit --all".into()
+        Command::Submit.flag(Flag::All)
     } else if stack.current() == Some(top) {
-        "submit".into()
+        Command::Submit.into()
     } else {
-        format!("submit {}", top + 1)
+        Command::Submit.arg(top + 1)
     };
     let summary =
         format!("Push {} for review", list(wanted.iter().map(|&index| plan.label(index))));
-    Some(Step::new(Action::Submit, &command, summary).on(stack, top))
+    Some(Step::new(StepKind::Submit, command, summary).on(stack, top))
 }

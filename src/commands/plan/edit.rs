@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use super::render::plan_folder;
 use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, IoContext, Result};
@@ -14,7 +15,6 @@ use crate::plans::file::PlanFile;
 use crate::plans::import::{
     ImportOptions, Imported, describe_import, read_importable, update_plan,
 };
-use crate::plans::render::plan_folder;
 
 /// `plan edit --editor`. The edited file is kept if it cannot be applied.
 pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {

@@ -17,6 +17,7 @@ use crate::engine::trunk::{Trunk, no_such_base, resolve_base, trunk_with_merges}
 use crate::engine::view::TicketView;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::text::count;
 use crate::model::{Branch, CommitId, Cut, Move, Plan, Transition, Veto};
 use crate::team::share::uses_claims;
@@ -209,7 +210,7 @@ fn require_startable(stack: &Stack, index: usize, force: bool) -> Result<()> {
         None => (
             Code::Blocked,
             "has not been started".into(),
-            format!("begin with `stack start {}`", blocker + 1),
+            hint!("begin with {}", Command::Start.arg(blocker + 1)),
         ),
     };
     Err(Error::new(

@@ -56,7 +56,7 @@ pub(super) fn pull_in(
         if let Some(picks) = combine(ws, edit, index, remote, theirs)? {
             edit.plan().tickets[index].pushed = Some(theirs);
             options.report.taken_in.push(TicketSummary::of(&edit.stack.plan, index));
-            options.revisions.insert(index, Revision { was: cut.tip, picks });
+            options.revisions.insert(index, Revision { old_tip: Some(cut.tip), picks });
         } else {
             ws.warn(format!(
                 "{remote}'s {} shares nothing with {}, and was left alone",

@@ -17,7 +17,7 @@ use crate::engine::report::Report;
 use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
 use crate::engine::script::FollowUp;
 use crate::engine::survey::Stack;
-use crate::engine::trunk::trunk_with_merges;
+use crate::engine::trunk::{base_branch, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Repo, Worktree};
 use crate::model::{Branch, CommitId, Landed};
@@ -41,7 +41,7 @@ pub(super) fn sync_if(
     let has_forge = try_refresh_reviews(ws, &mut before)?;
     let config = ws.repo.config()?;
     let (upstream, fork) = (config.remote()?, config.push_remote()?);
-    let trunk = before.plan.base_branch.clone().map_or_else(|| ws.repo.trunk(), Ok)?;
+    let trunk = base_branch(&ws.repo, &before.plan)?;
     let branches =
         before.plan.tickets.iter().filter_map(|ticket| ticket.live()).map(|cut| &cut.branch);
     let mut wanted: Vec<&Branch> = branches.collect();
@@ -186,15 +186,14 @@ fn remove_merged(
                 continue;
             }
             Some(_) => {
-                options.leave_for = Some(
+                options.switch_to = Some(
                     refuge(&ws.repo, stack, index, trunk, worktrees)?
                         .unwrap_or(Head::Detached(stack.trunk_target.unwrap_or(tip))),
                 )
             }
             None => {}
         }
-        options.refs.push(RefMove { branch: branch.clone(), old: Some(tip), new: None });
-        options.report.deleted.push(branch.clone());
+        options.delete.push((index, tip));
     }
     Ok(())
 }

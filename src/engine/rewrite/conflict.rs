@@ -10,7 +10,6 @@ use crate::engine::script::Paused;
 use crate::engine::view::CommitView;
 use crate::error::Result;
 use crate::git::{Head, Repo, Stage, TreeId, Worktree, split_lines};
-use crate::model::PhaseAt;
 
 /// Where a rewrite stopped, for the conflict screen.
 #[derive(Debug, Serialize)]
@@ -62,11 +61,9 @@ pub(super) fn describe_conflict(
     files: Vec<String>,
 ) -> Result<Box<Conflict>> {
     let Paused { script, saved, .. } = paused;
-    let (plan, (_, ticket, commit)) = (&script.plan, script.position()?);
-    let owns =
-        |phase: &crate::model::Phase| phase.commit.as_ref().is_some_and(|known| known.id == commit);
-    let phase =
-        plan.tickets[ticket].phases.iter().position(owns).map(|phase| PhaseAt { ticket, phase });
+    let (plan, (_, ticket, pick)) = (&script.plan, script.position()?);
+    let phase = pick.phases.first().map(|&id| plan.locate(id)).transpose()?;
+    let remaining = script.jobs.iter().skip(1).filter_map(|job| plan.index_of(job.ticket));
     let done = script
         .refs
         .iter()
@@ -84,18 +81,13 @@ pub(super) fn describe_conflict(
         ticket: TicketSummary::of(plan, ticket),
         phase: phase.map(|at| at.to_string()),
         phase_name: phase.map(|at| plan.phase(at).name.clone()),
-        commit: CommitView::of(&ws.repo.commit(commit)?),
+        commit: CommitView::of(&ws.repo.commit(pick.commit)?),
         files,
         marked: Vec::new(),
         then: paused.landing.clone(),
         is_rehearsed: ws.dry_run && paused.at.before.is_some(),
         done: done.map(|index| TicketSummary::of(plan, index)).collect(),
-        remaining: script
-            .jobs
-            .iter()
-            .skip(1)
-            .map(|job| TicketSummary::of(plan, job.ticket))
-            .collect(),
+        remaining: remaining.map(|index| TicketSummary::of(plan, index)).collect(),
         may_be_merged: plan.parent(ticket).is_none() && is_gone && script.taken.is_none(),
         edits_set_aside: saved.files != used || saved.index != used,
     }))

@@ -36,7 +36,7 @@ pub(super) fn finish(
     let mut checkout = None;
     if let Ok(here) = ws.repo.worktree() {
         let before = resumed.map_or(&here.head, |(saved, _)| &saved.head).clone();
-        let after = script.leave_for.clone().unwrap_or_else(|| before.clone());
+        let after = script.switch_to.clone().unwrap_or_else(|| before.clone());
         let moved = script
             .refs
             .iter()
@@ -71,7 +71,7 @@ pub(super) fn finish(
                 .head_commit(&here.head)?
                 .zip(new_head)
                 .map(|(old, new)| (here.root.clone(), old, new));
-            script.report.switched_to = script.leave_for.clone();
+            script.report.switched_to = script.switch_to.clone();
             request.change.switch = Some(Switch { root: here.root, before, after });
         }
     }

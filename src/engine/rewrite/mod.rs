@@ -11,6 +11,8 @@ mod pause;
 mod replay;
 mod resume;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod worktree;
 
 use std::collections::HashMap;
@@ -84,9 +86,9 @@ pub(crate) fn rewrite_around_conflicts(
         let mut options = options(&edit.stack)?;
         options.leave.extend(conflicting.clone());
         let mut script = schedule(ws, &mut edit, options)?;
-        match replay(ws, &mut script)?.zip(script.jobs.front()) {
-            Some((stop, job)) => conflicting.insert(job.ticket, format!("it {}", stop.in_words())),
-            None => return Ok(finish(ws, edit, script, None)?.report),
+        let Some(stop) = replay(ws, &mut script)? else {
+            return Ok(finish(ws, edit, script, None)?.report);
         };
+        conflicting.insert(script.position()?.1, format!("it {}", stop.in_words()));
     }
 }

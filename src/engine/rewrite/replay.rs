@@ -1,17 +1,19 @@
 //! Runs a script in memory, until it ends or a patch conflicts.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use super::merges::{cannot_replay_merge, is_plain_update};
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
-use crate::engine::script::{Cursor, Job, Pick, Purpose, Script};
+use crate::engine::script::{Cursor, JobKind, Parent, Pick, Purpose, Script};
 use crate::engine::survey::link_phase;
 use crate::engine::trunk::Trunk;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::git::{Commit, Draft, Merged, RefMove, Repo, TreeId};
+use crate::hint::{Command, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, Cut, Link, PhaseAt};
+use crate::model::{CommitId, Cut, Link, Phase, PhaseAt, Plan};
 
 /// The patch that a script stopped at.
 pub(super) struct PatchConflict {
@@ -50,78 +52,91 @@ enum Picked {
 /// ```
 pub(super) fn replay(ws: &Workspace, script: &mut Script) -> Result<Option<PatchConflict>> {
     while let Some(mut job) = script.jobs.pop_front() {
-        let cut = script.plan.require_live(job.ticket)?.clone();
-        let mut cursor = match script.cursor.take() {
-            Some(cursor) => cursor,
-            None => begin_job(&ws.repo, script, &job)?,
-        };
-        while let Some(mut pick) = job.picks.pop_front() {
-            let commit = ws.repo.commit(pick.commit)?;
-            let picked = match apply_pick(ws, script, &job, &cut, &mut cursor, &mut pick, &commit)?
-            {
-                Picked::Conflict(stop) => {
-                    job.picks.push_front(pick);
+        let new = match &mut job.kind {
+            JobKind::Replay { onto, picks } => {
+                let ticket = script.plan.require_ticket(job.ticket)?;
+                if let Some(conflict) = replay_picks(ws, script, ticket, *onto, picks)? {
                     script.jobs.push_front(job);
-                    script.cursor = Some(cursor);
-                    return Ok(Some(stop));
+                    return Ok(Some(conflict));
                 }
-                picked => picked,
-            };
-            record_pick(ws, script, job.ticket, &commit, &picked, cursor.head)?;
-            if pick.purpose == Purpose::Amend {
-                script.amended.push(commit.id);
+                Some(script.plan.require_live(ticket)?.tip)
             }
+            JobKind::Delete => {
+                script.report.deleted.push(job.branch.clone());
+                None
+            }
+        };
+        if new != job.old_tip {
+            script.refs.push(RefMove { branch: job.branch, old: job.old_tip, new });
         }
-        end_job(ws, script, &job, cut, cursor)?;
     }
     Ok(None)
 }
 
-fn begin_job(repo: &Repo, script: &Script, job: &Job) -> Result<Cursor> {
-    let plan = &script.plan;
-    let parent = || {
-        plan.parent(job.ticket).and_then(|parent| plan.tickets[parent].live()).map(|cut| cut.tip)
+/// Applies `picks`, and writes the ticket's new base and tip into the script's plan.
+fn replay_picks(
+    ws: &Workspace,
+    script: &mut Script,
+    ticket: usize,
+    onto: Parent,
+    picks: &mut VecDeque<Pick>,
+) -> Result<Option<PatchConflict>> {
+    let cut = script.plan.require_live(ticket)?.clone();
+    let base = match onto {
+        Parent::Commit(id) => id,
+        Parent::Ticket(id) => script.plan.require_live(script.plan.require_ticket(id)?)?.tip,
     };
-    let base = job.onto.or_else(parent).ok_or_else(|| {
-        Error::new(
-            Code::NeedsDoctor,
-            format!("{} has lost its parent", plan.label(job.ticket)),
-            "run `stack abort`",
-        )
-    })?;
-    Ok(Cursor { base, head: base, tree: repo.tree_of(base)? })
+    let mut cursor = match script.cursor.take() {
+        Some(cursor) => cursor,
+        None => Cursor { base, head: base, tree: ws.repo.tree_of(base)? },
+    };
+    while let Some(mut pick) = picks.pop_front() {
+        let commit = ws.repo.commit(pick.commit)?;
+        let is_in_place = pick.is_unchanged()
+            && (commit.parent() == Some(cursor.head)
+                || ([cursor.base, cursor.head] == [cut.base; 2]
+                    && keeps_merge(&ws.repo, picks, &cut, &commit)?));
+        let picked = if is_in_place {
+            (cursor.head, cursor.tree) = (commit.id, commit.tree);
+            Picked::As(commit.id)
+        } else {
+            apply_pick(ws, &script.plan, ticket, &mut cursor, &mut pick, &commit)?
+        };
+        if let Picked::Conflict(conflict) = picked {
+            picks.push_front(pick);
+            script.cursor = Some(cursor);
+            return Ok(Some(conflict));
+        }
+        record_pick(ws, script, &pick, &commit, &picked);
+        let phases = script.plan.tickets[ticket].phases.iter_mut();
+        for phase in phases.filter(|phase| pick.phases.contains(&phase.id)) {
+            relink_phase(&ws.repo, phase, &picked, cursor.head)?;
+        }
+    }
+    if cursor.base != cut.base {
+        script.report.restacked.push(TicketSummary::of(&script.plan, ticket));
+    }
+    for phase in 0..script.plan.tickets[ticket].phases.len() {
+        relink_folded_phase(ws, script, PhaseAt { ticket, phase }, cursor)?;
+    }
+    script.plan.tickets[ticket].cut = Some(Cut { base: cursor.base, tip: cursor.head, ..cut });
+    Ok(None)
 }
 
 fn apply_pick(
     ws: &Workspace,
-    script: &Script,
-    job: &Job,
-    cut: &Cut,
+    plan: &Plan,
+    ticket: usize,
     cursor: &mut Cursor,
     pick: &mut Pick,
     commit: &Commit,
 ) -> Result<Picked> {
-    let repo = &ws.repo;
-    if pick.is_unchanged() {
-        let is_in_place = commit.parent() == Some(cursor.head)
-            || (cursor.base == cut.base
-                && cursor.head == cursor.base
-                && keeps_merge(&ws.repo, job, cut, commit)?);
-        if is_in_place {
-            (cursor.head, cursor.tree) = (commit.id, commit.tree);
-            return Ok(Picked::As(commit.id));
-        }
-    }
+    let (repo, cut) = (&ws.repo, plan.require_live(ticket)?);
     if commit.is_merge() {
-        let mut below = Trunk::read(repo, script.plan.base_branch.as_ref())?.tips();
+        let mut below = Trunk::read(repo, plan.base_branch.as_ref())?.tips();
         below.extend([cut.base, cursor.base]);
-        if pick.purpose == Purpose::Amend || !is_plain_update(&ws.repo, commit, &below)? {
-            return Err(cannot_replay_merge(
-                &script.plan.label(job.ticket),
-                &cut.branch,
-                cut.base,
-                commit,
-            ));
+        if pick.purpose == Purpose::Amend || !is_plain_update(repo, commit, &below)? {
+            return Err(cannot_replay_merge(&plan.label(ticket), &cut.branch, cut.base, commit));
         }
         return Ok(Picked::Redundant(cursor.head));
     }
@@ -130,7 +145,7 @@ fn apply_pick(
         match repo.merge(repo.tree_before(change)?, cursor.tree, change.tree)? {
             Merged::Clean(tree) => cursor.tree = tree,
             Merged::Conflict { tree, paths } => {
-                return Ok(match same_patch_below(&ws.repo, change, cut.base, cursor.base)? {
+                return Ok(match same_patch_below(repo, change, cut.base, cursor.base)? {
                     Some(twin) if pick.purpose == Purpose::Rebase => Picked::Redundant(twin),
                     _ => Picked::Conflict(PatchConflict { patch, tree, paths }),
                 });
@@ -142,8 +157,7 @@ fn apply_pick(
         match pick.purpose {
             Purpose::Rebase => {
                 return Ok(Picked::Redundant(
-                    same_patch_below(&ws.repo, commit, cut.base, cursor.base)?
-                        .unwrap_or(cursor.head),
+                    same_patch_below(repo, commit, cut.base, cursor.base)?.unwrap_or(cursor.head),
                 ));
             }
             Purpose::Resolved => return Ok(Picked::Discarded),
@@ -169,11 +183,11 @@ fn apply_pick(
 
 /// After `git merge PARENT` the ticket's first commits are older than its base. While the
 /// base stays, they stay too, as long as nothing up to that merge is to be changed.
-fn keeps_merge(repo: &Repo, job: &Job, cut: &Cut, commit: &Commit) -> Result<bool> {
+fn keeps_merge(repo: &Repo, later: &VecDeque<Pick>, cut: &Cut, commit: &Commit) -> Result<bool> {
     if repo.is_ancestor(cut.base, commit.id)? {
         return Ok(false);
     }
-    for later in job.picks.iter().take_while(|pick| pick.is_unchanged()) {
+    for later in later.iter().take_while(|pick| pick.is_unchanged()) {
         if repo.commit(later.commit)?.parents.iter().skip(1).any(|&parent| parent == cut.base) {
             return Ok(true);
         }
@@ -203,60 +217,30 @@ fn same_patch_below(
     Ok(None)
 }
 
-/// Keeps the ticket's phases tied to what became of their commit.
-fn record_pick(
-    ws: &Workspace,
-    script: &mut Script,
-    ticket: usize,
-    old: &Commit,
-    picked: &Picked,
-    head: CommitId,
-) -> Result<()> {
-    let left_out = |why: &str| format!("left out {} \"{}\": {why}", old.id.short(), old.subject());
-    match *picked {
-        Picked::As(new) if new == old.id => {}
-        Picked::As(new) => script.replaced.push((old.id, new)),
-        Picked::Redundant(_) if old.is_merge() => {
-            ws.warn(left_out("it only merged in what the ticket now stands on"))
-        }
-        Picked::Redundant(_) => ws.warn(left_out("its change is beneath it already")),
+/// Records the pick for git's `post-rewrite` hook, and warns if its commit was left out.
+fn record_pick(ws: &Workspace, script: &mut Script, pick: &Pick, old: &Commit, picked: &Picked) {
+    script.amended.extend((pick.purpose == Purpose::Amend).then_some(old.id));
+    let why = match *picked {
+        Picked::As(new) => return script.replaced.extend((new != old.id).then_some((old.id, new))),
+        Picked::Redundant(_) if old.is_merge() => hint!("it only merged in the ticket's new base"),
+        Picked::Redundant(_) => hint!("an earlier commit already makes the same change"),
         Picked::Discarded | Picked::Conflict(_) => {
-            ws.warn(left_out("the resolution left nothing of it (`stack undo` brings it back)"))
+            hint!("it is empty after your resolution ({} brings it back)", Command::Undo)
         }
-    }
-    for phase in &mut script.plan.tickets[ticket].phases {
-        let Some(known) = phase.commit.as_mut().filter(|known| known.id == old.id) else {
-            continue;
-        };
-        match *picked {
-            Picked::As(new) if known.link == Link::Folded => known.id = new,
-            Picked::As(new) => link_phase(phase, &ws.repo.commit(new)?, Link::Own),
-            Picked::Redundant(holder) => (known.id, known.link) = (holder, Link::Folded),
-            Picked::Discarded | Picked::Conflict(_) if known.link == Link::Folded => {
-                known.id = head
-            }
-            Picked::Discarded | Picked::Conflict(_) => phase.commit = None,
-        }
-    }
-    Ok(())
+    };
+    ws.warn(hint!("left out {} \"{}\": {}", old.id.short(), old.subject(), why));
 }
 
-fn end_job(ws: &Workspace, script: &mut Script, job: &Job, cut: Cut, cursor: Cursor) -> Result<()> {
-    if cursor.head != job.was {
-        script.refs.push(RefMove {
-            branch: cut.branch.clone(),
-            old: Some(job.was),
-            new: Some(cursor.head),
-        });
+/// Links a phase to the commit that now has its change. `head` is the newest commit so far.
+fn relink_phase(repo: &Repo, phase: &mut Phase, picked: &Picked, head: CommitId) -> Result<()> {
+    let Some(known) = &mut phase.commit else { return Ok(()) };
+    match *picked {
+        Picked::As(new) if known.link == Link::Folded => known.id = new,
+        Picked::As(new) => link_phase(phase, &repo.commit(new)?, Link::Own),
+        Picked::Redundant(holder) => (known.id, known.link) = (holder, Link::Folded),
+        Picked::Discarded | Picked::Conflict(_) if known.link == Link::Folded => known.id = head,
+        Picked::Discarded | Picked::Conflict(_) => phase.commit = None,
     }
-    if cursor.base != cut.base {
-        script.report.restacked.push(TicketSummary::of(&script.plan, job.ticket));
-    }
-    for phase in 0..script.plan.tickets[job.ticket].phases.len() {
-        relink_folded_phase(ws, script, PhaseAt { ticket: job.ticket, phase }, cursor)?;
-    }
-    let ticket = &mut script.plan.tickets[job.ticket];
-    ticket.cut = Some(Cut { base: cursor.base, tip: cursor.head, ..cut });
     Ok(())
 }
 

@@ -10,7 +10,7 @@ use super::replay::replay;
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::script::{Paused, Purpose};
+use crate::engine::script::Paused;
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, Stage, TreeId, Worktree};
 use crate::model::text::list;
@@ -83,16 +83,9 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
         if !ws.dry_run {
             ws.repo.end_conflict(&here.root, true)?;
         }
+        paused.script.position()?;
         let script = &mut paused.script;
-        if let (Some(cursor), Some(pick)) =
-            (&mut script.cursor, script.jobs.front_mut().and_then(|job| job.picks.front_mut()))
-        {
-            cursor.tree = resolved;
-            pick.patches.pop_front();
-            if pick.purpose == Purpose::Rebase {
-                pick.purpose = Purpose::Resolved;
-            }
-        }
+        script.resolve(resolved);
         let Some(stop) = replay(ws, script)? else {
             let edit = Edit::new(ws, txn, ws.survey(script.plan.id)?);
             return Ok(Outcome::Done(Resumed { edit, paused, resolved }));

@@ -7,7 +7,7 @@ use crate::engine::Workspace;
 use crate::engine::checkout::why_unmovable;
 use crate::engine::edit::Edit;
 use crate::engine::report::{Report, Skipped, TicketSummary};
-use crate::engine::script::{FollowUp, Job, Pick, Script};
+use crate::engine::script::{FollowUp, Job, JobKind, Parent, Pick, Script};
 use crate::engine::survey::Stack;
 use crate::error::Result;
 use crate::git::{Head, RefMove};
@@ -29,19 +29,21 @@ pub(crate) struct RewriteOptions {
     pub onto: Option<CommitId>,
     /// Tickets that must not move, each with the reason.
     pub leave: HashMap<usize, String>,
+    /// Tickets whose branches are deleted, each with the tip that it must still have.
+    pub delete: Vec<(usize, CommitId)>,
     /// Other branches to move in the same change.
     pub refs: Vec<RefMove>,
     pub taken: Option<Taken>,
     pub taken_stays: bool,
-    pub leave_for: Option<Head>,
+    pub switch_to: Option<Head>,
     pub follow_up: FollowUp,
     pub report: Report,
 }
 
 /// A ticket's new commits.
 pub(crate) struct Revision {
-    /// Where its ref is.
-    pub was: CommitId,
+    /// Where its branch is now. `None` creates the branch.
+    pub old_tip: Option<CommitId>,
     pub picks: Vec<Pick>,
 }
 
@@ -62,7 +64,11 @@ pub(super) fn schedule(
     let (stack, plan) = (&edit.stack, &edit.stack.plan);
     let worktrees = ws.repo.worktrees()?;
     let mut fates = vec![Decision::Untouched; plan.tickets.len()];
-    let mut jobs = VecDeque::new();
+    let deletions = options.delete.iter().filter_map(|&(index, tip)| {
+        let (ticket, branch) = (plan.tickets[index].id, plan.tickets[index].branch()?.clone());
+        Some(Job { ticket, branch, old_tip: Some(tip), kind: JobKind::Delete })
+    });
+    let mut jobs: VecDeque<Job> = deletions.collect();
     for index in plan.stack_order() {
         let (Some(cut), Some(seen)) = (plan.tickets[index].live(), stack.branch_state(index))
         else {
@@ -98,8 +104,8 @@ pub(super) fn schedule(
             }
             skip(format!("{error}; {}", error.hint))
         } else {
-            let Revision { was, picks } = revision.unwrap_or_else(|| Revision {
-                was: cut.tip,
+            let Revision { old_tip, picks } = revision.unwrap_or_else(|| Revision {
+                old_tip: Some(cut.tip),
                 picks: seen.commits.iter().map(Pick::of).collect(),
             });
             let stay = if rebases {
@@ -107,26 +113,39 @@ pub(super) fn schedule(
             } else {
                 picks.iter().take_while(|pick| pick.is_unchanged()).count()
             };
-            require_replayable_merges(&ws.repo, stack, index, was, &picks[stay..])?;
-            let is_picked = |job: &Job| job.picks.iter().any(|pick| pick.commit == cut.base);
+            require_replayable_merges(
+                &ws.repo,
+                stack,
+                index,
+                old_tip.unwrap_or(cut.tip),
+                &picks[stay..],
+            )?;
+            let is_picked = |job: &Job| job.picks().any(|pick| pick.commit == cut.base);
             if rebases && !jobs.iter().any(is_picked) {
                 warn_of_rewind(ws, stack, index, target)?;
             }
-            let onto = if rebases {
-                options.onto.or(parent.is_none().then_some(target))
-            } else {
-                Some(cut.base)
+            let onto = match parent.filter(|_| options.onto.is_none()) {
+                _ if !rebases => Parent::Commit(cut.base),
+                Some(parent) => Parent::Ticket(plan.tickets[parent].id),
+                None => Parent::Commit(target),
             };
-            jobs.push_back(Job { ticket: index, was, onto, picks: picks.into() });
+            jobs.push_back(Job::replay(
+                &plan.tickets[index],
+                cut.branch.clone(),
+                old_tip,
+                onto,
+                picks,
+            ));
             Decision::Moves
         };
     }
-    let RewriteOptions { summary, refs, taken, taken_stays, leave_for, follow_up, report, .. } =
+    let RewriteOptions { summary, refs, taken, taken_stays, switch_to, follow_up, report, .. } =
         options;
     Ok(Script {
         summary,
         plan: plan.clone(),
         jobs,
+        old_jobs: Vec::new(),
         cursor: None,
         refs,
         replaced: Vec::new(),
@@ -134,7 +153,7 @@ pub(super) fn schedule(
         fired: std::mem::take(&mut edit.fired),
         taken,
         taken_stays,
-        leave_for,
+        switch_to,
         follow_up,
         report,
     })

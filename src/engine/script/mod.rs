@@ -1,39 +1,48 @@
 //! A rewrite as data: the branches to rebuild, and the commits to pick for each.
 
 mod paused;
+mod upgrade;
 
 use std::collections::VecDeque;
 
-pub(super) use paused::{ConflictState, Paused, SavedWorktree};
+pub(crate) use paused::{ConflictState, Paused, SavedWorktree};
 use serde::{Deserialize, Serialize};
 
 use super::fired::Fired;
 use super::report::Report;
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Head, RefMove, TreeId};
-use crate::model::{CommitId, Plan};
+use crate::hint::{Command, hint};
+use crate::model::{Branch, CommitId, PhaseId, Plan, Ticket, TicketId};
 use crate::txn::Taken;
 
-/// A script, and what has come of it so far. It is stored, so a new field needs a default.
+/// The jobs, and their results so far. It is stored, so a new field needs a default.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Script {
     pub summary: String,
     /// The plan as it will be. Each finished job is written into it.
     pub plan: Plan,
-    /// What is left; the first is under way.
+    /// The jobs that are left; the first has begun.
+    #[serde(default, rename = "queue")]
     pub jobs: VecDeque<Job>,
+    /// Empty, except in a script that has not been upgraded yet.
+    #[serde(default, rename = "jobs", skip_serializing)]
+    pub old_jobs: Vec<upgrade::OldJob>,
     pub cursor: Option<Cursor>,
+    /// The branches to move once every job has run.
     pub refs: Vec<RefMove>,
-    /// Each commit that was picked, and what became of it.
+    /// Each commit that was picked, and the commit that replaces it.
     pub replaced: Vec<(CommitId, CommitId)>,
     /// The picks whose content or message was changed on purpose.
     pub amended: Vec<CommitId>,
     pub fired: Vec<Fired>,
+    /// Uncommitted changes that go into the picks.
     pub taken: Option<Taken>,
-    /// Whether the taken changes go into commits that HEAD has, and so stay in the work tree.
+    /// Whether those changes go into commits that HEAD has, and so stay in the work tree.
     pub taken_stays: bool,
     /// Where HEAD goes because its branch is being deleted.
-    pub leave_for: Option<Head>,
+    #[serde(rename = "leave_for")]
+    pub switch_to: Option<Head>,
     #[serde(flatten)]
     pub follow_up: FollowUp,
     pub report: Report,
@@ -48,15 +57,31 @@ pub(crate) struct FollowUp {
     pub push: bool,
 }
 
-/// Rebuilds one ticket's branch.
+/// Creates, rebuilds or deletes one ticket's branch.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Job {
-    pub ticket: usize,
-    /// Where its ref is.
-    pub was: CommitId,
-    /// `None` for its parent's tip, which an earlier job may move.
-    pub onto: Option<CommitId>,
-    pub picks: VecDeque<Pick>,
+    pub ticket: TicketId,
+    pub branch: Branch,
+    /// Where the branch must still be when it moves. `None` creates it.
+    pub old_tip: Option<CommitId>,
+    pub kind: JobKind,
+}
+
+/// It is stored by name, so another kind, such as a merge of the parent, needs no upgrade.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum JobKind {
+    Replay { onto: Parent, picks: VecDeque<Pick> },
+    Delete,
+}
+
+/// What a job's first commit goes on.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Parent {
+    Commit(CommitId),
+    /// That ticket's tip, after any earlier job has moved it.
+    Ticket(TicketId),
 }
 
 /// Makes one commit.
@@ -64,7 +89,10 @@ pub(crate) struct Job {
 pub(crate) struct Pick {
     /// The commit that it replaces, which gives it its author.
     pub commit: CommitId,
-    /// The commits whose changes it is yet to get.
+    /// The phases that the new commit will belong to: none for a hand-made commit, several for a squash.
+    #[serde(default)]
+    pub phases: Vec<PhaseId>,
+    /// The commits whose changes have not been applied to it yet.
     pub patches: VecDeque<CommitId>,
     pub message: Option<Vec<u8>>,
     pub purpose: Purpose,
@@ -76,25 +104,10 @@ pub(crate) enum Purpose {
     /// The same change on another parent.
     #[serde(rename = "carry")]
     Rebase,
-    /// Carried, through a conflict that a person resolved.
+    /// A rebase, with a conflict that a person resolved.
     Resolved,
     /// Changed on purpose.
     Amend,
-}
-
-impl Pick {
-    pub fn is_unchanged(&self) -> bool {
-        self.purpose == Purpose::Rebase && self.patches == [self.commit]
-    }
-
-    pub fn of(commit: &Commit) -> Self {
-        Self {
-            commit: commit.id,
-            patches: [commit.id].into(),
-            message: None,
-            purpose: Purpose::Rebase,
-        }
-    }
 }
 
 /// How far the first job has got.
@@ -106,23 +119,78 @@ pub(crate) struct Cursor {
     pub tree: TreeId,
 }
 
+impl Pick {
+    pub fn of(commit: &Commit) -> Self {
+        let (commit, purpose) = (commit.id, Purpose::Rebase);
+        Self { commit, phases: Vec::new(), patches: [commit].into(), message: None, purpose }
+    }
+
+    pub fn is_unchanged(&self) -> bool {
+        self.purpose == Purpose::Rebase && self.patches == [self.commit]
+    }
+}
+
+impl Job {
+    /// Each pick is given the ticket's phases that are linked to its commit.
+    pub fn replay(
+        ticket: &Ticket,
+        branch: Branch,
+        old_tip: Option<CommitId>,
+        onto: Parent,
+        mut picks: Vec<Pick>,
+    ) -> Self {
+        for pick in &mut picks {
+            let phases = ticket.phases.iter();
+            let linked =
+                phases.filter(|it| it.commit.as_ref().is_some_and(|it| it.id == pick.commit));
+            pick.phases.extend(linked.map(|phase| phase.id));
+        }
+        let kind = JobKind::Replay { onto, picks: picks.into() };
+        Self { ticket: ticket.id, branch, old_tip, kind }
+    }
+
+    pub fn picks(&self) -> impl Iterator<Item = &Pick> {
+        match &self.kind {
+            JobKind::Replay { picks, .. } => picks.iter(),
+            JobKind::Delete => Default::default(),
+        }
+    }
+}
+
 impl Script {
-    /// The cursor, ticket and commit that a stopped script is at.
-    pub fn position(&self) -> Result<(Cursor, usize, CommitId)> {
-        let position = self
-            .jobs
-            .front()
-            .and_then(|job| Some((self.cursor?, job.ticket, job.picks.front()?.commit)));
+    /// The cursor, ticket and pick that a stopped script is at.
+    pub fn position(&self) -> Result<(Cursor, usize, &Pick)> {
+        let position = self.jobs.front().and_then(|job| {
+            Some((self.cursor?, self.plan.index_of(job.ticket)?, job.picks().next()?))
+        });
         position.ok_or_else(|| {
-            Error::new(Code::NeedsDoctor, "the stored conflict is damaged", "run `stack abort`")
+            let hint = hint!("run {}", Command::Abort);
+            Error::new(Code::NeedsDoctor, "the stored conflict is damaged", hint)
         })
     }
 
-    /// The commits that the rest of the script needs, which no branch may hold.
+    /// Takes `tree` as the result of the patch that the script stopped at.
+    pub fn resolve(&mut self, tree: TreeId) {
+        if let (Some(cursor), Some(job)) = (&mut self.cursor, self.jobs.front_mut())
+            && let JobKind::Replay { picks, .. } = &mut job.kind
+            && let Some(pick) = picks.front_mut()
+        {
+            cursor.tree = tree;
+            pick.patches.pop_front();
+            if pick.purpose == Purpose::Rebase {
+                pick.purpose = Purpose::Resolved;
+            }
+        }
+    }
+
+    /// The commits that the rest of the script needs. Some may be on no branch.
     pub fn commits(&self) -> Vec<CommitId> {
-        let picks = self.jobs.iter().flat_map(|job| &job.picks);
+        let picks = self.jobs.iter().flat_map(Job::picks);
         let waiting = picks.flat_map(|pick| pick.patches.iter().copied().chain([pick.commit]));
-        let bases = self.jobs.iter().filter_map(|job| job.onto);
+        let bases = self.jobs.iter().filter_map(|job| match job.kind {
+            JobKind::Replay { onto: Parent::Commit(id), .. } => Some(id),
+            _ => None,
+        });
         waiting.chain(bases).chain(self.refs.iter().filter_map(|step| step.new)).collect()
     }
 }

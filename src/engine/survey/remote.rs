@@ -1,6 +1,7 @@
 //! What has been pushed, and what the forge last said about each review.
 
 use super::Stack;
+use crate::hint::{Action, Arguments, Command, Flag};
 use crate::model::{Sent, Sighting, TicketStatus};
 
 impl Stack {
@@ -23,18 +24,17 @@ impl Stack {
     }
 
     /// A command that pushes `tickets`, which are in stack order, and readies no draft.
-    pub fn how_to_push(&self, tickets: &[usize]) -> String {
+    pub fn how_to_push(&self, tickets: &[usize]) -> Action {
         let plan = &self.plan;
         let is_ready = |index: usize| {
             self.is_reviewable(index) && plan.tickets[index].status != TicketStatus::InProgress
         };
         match tickets.last() {
             Some(&top) if !plan.live_tickets().all(is_ready) => {
-                let draft =
-                    if plan.downstack(top).into_iter().all(is_ready) { "" } else { " --draft" };
-                format!("stack submit {}{draft}", top + 1)
+                let is_draft = !plan.downstack(top).into_iter().all(is_ready);
+                Command::Submit.arg(top + 1).flag_if(is_draft, Flag::Draft)
             }
-            _ => "stack submit --all".into(),
+            _ => Command::Submit.flag(Flag::All),
         }
     }
 

@@ -2,17 +2,17 @@
 
 use super::Stack;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Hint, hint};
 use crate::model::{Cut, PhaseAt};
 
 impl Stack {
     /// How to get a ticket's open phases committed, from what is checked out.
-    pub fn how_to_finish(&self, index: usize) -> String {
-        let go = if self.current() == Some(index) {
-            String::new()
-        } else {
-            format!("`stack switch {}` and ", index + 1)
-        };
-        format!("finish it with {go}`stack commit-phase`")
+    pub fn how_to_finish(&self, index: usize) -> Hint {
+        let switch = Command::Switch.arg(index + 1);
+        match self.current() == Some(index) {
+            true => hint!("finish it with {}", Command::CommitPhase),
+            false => hint!("finish it with {} and {}", switch, Command::CommitPhase),
+        }
     }
 
     /// The ticket whose branch is checked out.

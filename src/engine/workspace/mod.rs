@@ -13,6 +13,7 @@ use super::script::Paused;
 use super::survey::Stack;
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
+use crate::hint::Hint;
 use crate::hooks::Hooks;
 use crate::model::{Plan, PlanId};
 use crate::progress::{Progress, Silent};
@@ -79,9 +80,8 @@ impl Workspace {
         self.side_effects.take()
     }
 
-    pub(crate) fn warn(&self, warning: impl Into<crate::hint::Hint>) {
-        let (warning, warnings) =
-            (warning.into().to_string(), &mut self.side_effects.borrow_mut().warnings);
+    pub(crate) fn warn(&self, warning: impl Into<Hint>) {
+        let (warning, warnings) = (warning.into(), &mut self.side_effects.borrow_mut().warnings);
         if !warnings.contains(&warning) {
             warnings.push(warning);
         }
@@ -136,7 +136,9 @@ impl Workspace {
     }
 
     pub(crate) fn paused(&self) -> Result<Option<Paused>> {
-        self.store.slot(Slot::Paused)
+        let mut paused: Option<Paused> = self.store.slot(Slot::Paused)?;
+        paused.iter_mut().for_each(|paused| paused.script.upgrade());
+        Ok(paused)
     }
 
     pub(crate) fn is_here(&self, paused: &Paused) -> bool {

@@ -1,13 +1,14 @@
 //! Warnings and hook runs, which a command reports beside its result.
 
 use crate::error::{Code, Error};
+use crate::hint::Hint;
 use crate::hooks::{HookRun, RunResult};
 use crate::model::text::list;
 
 /// What happened beside an operation's own result, whether or not it succeeded.
 #[derive(Debug, Default)]
 pub(crate) struct SideEffects {
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Hint>,
     pub hooks: Vec<HookRun>,
 }
 

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use super::{Arguments, Tool};
 use crate::commands;
 use crate::commands::next::Next;
+use crate::commands::plan::render;
 use crate::engine::Workspace;
 use crate::engine::skills::Library;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Selector;
 use crate::model::TicketKind;
-use crate::plans::render::render;
 
 /// Get a plan with all its tickets, phases and tasks, or with just one ticket.
 #[derive(Deserialize, JsonSchema)]
@@ -80,7 +80,7 @@ impl Steps {
         for step in &next.ready {
             let mut fields = json!(step);
             fields["action"].take();
-            let tool = Tool::standing_for(&step.command);
+            let tool = Tool::standing_for(&step.command.to_string());
             let is_work = step.phase.is_some() || tool.is_some_and(|it| it.command == "start");
             if is_work && step.kind == Some(TicketKind::Human) {
                 steps.for_user.push(fields);

@@ -10,7 +10,7 @@ use crate::commands::amend::AmendOptions;
 use crate::commands::commit_phase::CommitOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
-use crate::commands::switch::Destination;
+
 use crate::commands::verify::VerifyOptions;
 use crate::engine::Workspace;
 use crate::engine::edit::{require_agent_may_commit, ticket_for_agent};
@@ -19,7 +19,6 @@ use crate::error::{Code, Error, Result};
 use crate::mcp::reply::{Reply, submitted};
 use crate::mcp::schema::Selector;
 use crate::team::epics::ticket_selector;
-use crate::txn::Direction;
 
 /// Cut a ticket's branch on its parent and check it out. Load the `skills` that it returns before
 /// you edit anything.
@@ -51,7 +50,7 @@ pub(super) struct Switch {
 
 impl Arguments for Switch {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let done = commands::switch(workspace, &Destination::Named(self.ticket.into()))?;
+        let done = commands::switch(workspace, &self.ticket)?;
         let ticket = done.ticket.map(|ticket| ticket.slug);
         Ok(Reply::of(json!({ "changed": done.changed, "ticket": ticket, "branch": done.branch })))
     }
@@ -251,7 +250,7 @@ pub(super) struct Undo {}
 
 impl Arguments for Undo {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let done = commands::undo::undo_or_redo(workspace, Direction::Undo)?;
+        let done = commands::undo(workspace)?;
         Ok(Reply::of(json!({
             "changed": done.operation.is_some(),
             "undone": done.operation.map(|operation| operation.summary),

@@ -4,7 +4,7 @@ mod history;
 mod record;
 mod store;
 
-pub(super) use history::gather_history;
+pub(crate) use history::gather_history;
 pub(crate) use history::{DraftView, REVIEWS, draft_view, replace_file, write_history};
 pub(crate) use record::{
     Agents, Brief, Draft, DraftStop, Ending, Guidance, Review, Role, State, Version,

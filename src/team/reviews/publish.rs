@@ -54,7 +54,8 @@ pub(crate) fn publish_unmoved(
         tell_of_opened(ws, &published);
         // The hook may have said the same of the tickets that moved.
         let SideEffects { warnings, hooks, .. } = &mut *ws.side_effects.borrow_mut();
-        warnings.retain(|warning| !hooks.iter().any(|run| run.output.contains(warning)));
+        warnings
+            .retain(|warning| !hooks.iter().any(|run| run.output.contains(&warning.to_string())));
     }
     Ok(true)
 }

@@ -10,7 +10,7 @@ use crate::commands;
 use crate::error::{Code, Error, Result};
 use crate::model::Slug;
 use crate::model::text::{count, list};
-use crate::team::share::{Clash, Exchanged, Pulled, Side, push_plan};
+use crate::team::share::{Clash, Exchanged, Pulled, Side};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Push {
@@ -21,7 +21,7 @@ pub(in crate::cli) struct Push {
 
 impl Push {
     pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let done = match push_plan(cx.workspace()?, self.release)? {
+        let done = match commands::plan::push(cx.workspace()?, self.release)? {
             Exchanged::Done(done) => done,
             Exchanged::Clashed(slug, clashes) => return Ok(clashed(&slug, &clashes)),
         };

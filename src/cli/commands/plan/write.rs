@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use crate::cli::{Context, Reply};
 use crate::commands;
+use crate::commands::plan::render;
 use crate::error::Result;
 use crate::formats::Format;
-use crate::plans::render::render;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Render {

@@ -1,15 +1,15 @@
-//! Writes a plan's `plan.md`.
+//! `stack plan render`: the plan as markdown, written to its `plan.md`.
 
 use std::fs;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::drafts::gather_history;
 use crate::engine::Workspace;
 use crate::error::{IoContext, Result};
 use crate::formats;
 use crate::model::Plan;
+use crate::plans::drafts::gather_history;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Rendered {
@@ -19,7 +19,7 @@ pub(crate) struct Rendered {
 }
 
 /// A plan's folder, made if need be.
-pub(crate) fn plan_folder(ws: &Workspace, plan: &Plan) -> Result<PathBuf> {
+pub(super) fn plan_folder(ws: &Workspace, plan: &Plan) -> Result<PathBuf> {
     let folder = ws.folder_of(&plan.slug);
     fs::create_dir_all(&folder).at(&folder).map(|()| folder)
 }
