@@ -36,7 +36,7 @@ impl Scenario {
 
     /// A clone of the one repository of a fake GitHub.
     pub fn with_forge() -> (Self, Host) {
-        let (host, repo) = Host::start(Which::Github).unwrap();
+        let (host, repo) = Host::start(Which::Github);
         (Self { repo, facts: Facts::default() }, host)
     }
 
