@@ -125,7 +125,11 @@ impl Action {
         let arguments = self.arguments.iter().map(|argument| match argument {
             Argument::Positional(value) => shell_words::quote(value).into_owned(),
             Argument::Flag(flag, None) => format!("--{flag}"),
-            Argument::Flag(flag, Some(value)) => format!("--{flag} {}", shell_words::quote(value)),
+            Argument::Flag(flag, Some(value)) => {
+                // As a word of its own, such a value would be read as a flag.
+                let separator = if value.starts_with('-') { '=' } else { ' ' };
+                format!("--{flag}{separator}{}", shell_words::quote(value))
+            }
         });
         command.into_iter().chain(arguments).collect::<Vec<_>>().join(" ")
     }

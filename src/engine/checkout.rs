@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::{Head, Repo, TreeId, Worktree};
 use crate::model::{Branch, CommitId};
 
-/// A submodule that is left behind looks like a change, and the next commit would take it back.
+/// A submodule that was not updated looks like a change, and the next commit would revert it.
 pub(crate) fn warn_of_submodules(
     ws: &Workspace,
     root: &Path,
@@ -37,7 +37,7 @@ pub(crate) fn why_unmovable(
     }
 }
 
-/// Another worktree follows its branch only if it is clean and idle.
+/// A branch that another worktree has checked out can move only if that worktree is clean and idle.
 pub(crate) fn busy_elsewhere(
     repo: &Repo,
     branch: &Branch,
@@ -59,7 +59,7 @@ pub(crate) fn busy_elsewhere(
     )))
 }
 
-/// Leaving a detached HEAD would strand the commits made on it.
+/// Leaving a detached HEAD would make the commits made on it unreachable.
 pub(crate) fn require_nothing_left_behind(repo: &Repo, head: &Head) -> Result<()> {
     match head {
         Head::Detached(id) if !repo.is_on_a_ref(*id)? => Err(Error::new(

@@ -1,4 +1,4 @@
-//! Facts from outside that are stored beside a plan: its issues, and the checks that passed.
+//! Records that undo leaves alone: a plan's issues, and the checks that have passed.
 
 use std::collections::BTreeMap;
 
@@ -34,7 +34,7 @@ pub(crate) struct EpicRecord {
     pub epic: Option<IssueNumber>,
     pub verify: Option<IssueNumber>,
     pub tickets: BTreeMap<TicketId, IssueNumber>,
-    /// The tickets whose merge has closed their issue. A person who reopens one has the last word.
+    /// The tickets whose issue was closed at their merge. If a person reopens it, it stays open.
     pub closed: Vec<TicketId>,
 }
 

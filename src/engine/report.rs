@@ -15,7 +15,7 @@ pub(crate) struct Report {
     pub merged: Vec<TicketSummary>,
     /// Branches of merged tickets that were removed.
     pub deleted: Vec<Branch>,
-    /// Tickets that took in what others pushed.
+    /// Tickets that pulled in commits that others pushed.
     pub taken_in: Vec<TicketSummary>,
     /// Tickets that became `reviewed` because their reviews are approved.
     pub approved: Vec<TicketSummary>,
@@ -30,7 +30,7 @@ pub(crate) struct Report {
     pub switched_to: Option<Head>,
     #[serde(skip_deserializing)]
     pub submitted: Option<Submitted>,
-    /// The command that goes on with the landing that this was part of.
+    /// The `stack land` command to run next, if this rewrite was part of one.
     #[serde(skip)]
     pub then: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! What other commands know of a run: that one is at work, and where the last one stopped.
+//! What other commands know of `stack run`: whether one is running, and where the last one stopped.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,7 +13,7 @@ const LOCK_PREFIX: &str = "run-";
 #[derive(Serialize, Deserialize)]
 struct StoppedTicket {
     ticket: TicketId,
-    /// The ticket as it was. Once it has moved on, the reason may be past.
+    /// The ticket's status and tip then. If either has changed, the reason may no longer hold.
     seen: (TicketStatus, CommitId),
     reason: String,
 }

@@ -1,4 +1,4 @@
-//! Throwaway checkouts, for checks and for agents that only read.
+//! Temporary checkouts, for acceptance checks and for agents that only read.
 
 use std::path::PathBuf;
 

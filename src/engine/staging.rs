@@ -1,5 +1,5 @@
-//! Gathers the changes that `commit-phase`, `amend` and `absorb` take, leaving the index alone
-//! until the commit is certain.
+//! Stages the changes for `commit-phase`, `amend` and `absorb` in a copy of the index. The real index
+//! changes only once the commit is certain.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use super::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::formats::scope::Scope;
 use crate::git::{CommitHooks, Repo, Stage, TreeId, Worktree};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{PhaseId, Plan};
 
@@ -32,7 +33,7 @@ pub(crate) struct StagedChanges<'a> {
     pub swept: bool,
     stage: Stage<'a>,
     original: Stage<'a>,
-    /// The index afterwards, where that holds more than was taken.
+    /// The index after the commit, if the user has staged more than is committed.
     remainder: Option<Stage<'a>>,
 }
 
@@ -107,14 +108,16 @@ pub(crate) fn require_in_scope(
             named.retain(|name| !ends.contains(name));
         }
     }
-    let kept: String =
-        globs.iter().map(|glob| format!(" --scope={}", shell_words::quote(glob))).collect();
+    let scopes = globs.iter().map(String::as_str).chain(["GLOB"]);
+    let widen =
+        scopes.fold(Command::TicketEdit.arg(ticket + 1), |edit, it| edit.option(Flag::Scope, it));
     Err(Error::new(
         Code::OutOfScope,
         format!("{} may change only {}, not: {}", plan.label(ticket), list(globs), list(named)),
-        format!(
-            "name what to take after `--`, widen the scope with `stack ticket edit {}{kept} --scope GLOB`, or override with `--no-verify`",
-            ticket + 1
+        hint!(
+            "name the files to commit after `--`, widen the scope with {}, or override with {}",
+            widen,
+            Flag::NoVerify
         ),
     ))
 }
@@ -151,7 +154,7 @@ impl StagedChanges<'_> {
         Ok(())
     }
 
-    /// Makes the changes the index's. If `commit` then fails, the index is put back.
+    /// Installs the changes as the real index. If `commit` then fails, the old index is restored.
     pub fn stage_for<T>(&self, ws: &Workspace, commit: impl FnOnce() -> Result<T>) -> Result<T> {
         if ws.dry_run {
             return commit();
@@ -166,7 +169,7 @@ impl StagedChanges<'_> {
     }
 }
 
-/// The phases that a commit's message should name, unless `stack.trailer` is off.
+/// The phases that a commit's trailers should name: none if `stack.trailer` is off.
 pub(crate) fn trailers(
     repo: &Repo,
     ids: impl IntoIterator<Item = PhaseId>,

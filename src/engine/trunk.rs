@@ -2,6 +2,7 @@
 
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Plan, Span};
 
 /// Where the plan's base branch is.
@@ -100,7 +101,7 @@ pub(crate) fn resolve_base(repo: &Repo, base: Option<&str>) -> Result<(Branch, C
         None => Err(Error::new(
             Code::NotFound,
             format!("the base `{base}` is not a branch, tag or commit here"),
-            "fetch it first, or give another with `--base`",
+            hint!("fetch it first, or give another with {}", Flag::Base),
         )),
     }
 }
@@ -109,7 +110,10 @@ pub(crate) fn no_such_base(branch: &Branch) -> Error {
     Error::new(
         Code::NoTrunk,
         format!("there is no branch {branch} to stack on, here or on a remote"),
-        "fetch or create it, or name another with `stack plan edit --base BRANCH`",
+        hint!(
+            "fetch or create it, or name another with {}",
+            Command::PlanEdit.option(Flag::Base, "BRANCH")
+        ),
     )
 }
 

@@ -50,7 +50,7 @@ pub(crate) struct TicketView {
     pub base_branch: Option<Branch>,
     pub base_sha: Option<CommitId>,
     pub head_sha: Option<CommitId>,
-    /// The ticket that it stands on or will stand on; `None` for trunk.
+    /// Its parent, or the one that it will have; `None` for trunk.
     pub parent: Option<Slug>,
     pub merged: bool,
     pub needs_restack: bool,
@@ -80,7 +80,7 @@ pub(crate) struct PhaseView {
     pub detail: String,
     pub status: PhaseStatus,
     pub commit: Option<CommitId>,
-    /// Whether `commit` merely holds the phase's change, among others.
+    /// Whether `commit` has the phase's change together with other changes.
     pub folded: bool,
     /// The commit that it had, which has left the branch.
     pub missing_commit: Option<CommitId>,

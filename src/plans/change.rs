@@ -12,8 +12,9 @@ use crate::engine::survey::Stack;
 use crate::engine::view::{PhaseView, PlanView, TaskView, TicketView};
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::count;
-use crate::model::{Approval, Move, PhaseAt, Plan, PlanStatus, TaskAt, TicketId};
+use crate::model::{Approval, Move, PhaseAt, Plan, PlanStatus, TaskAt, TicketId, Time};
 
 /// The result of an edit: the item as it is now, inside what holds it.
 #[derive(Debug, Serialize)]
@@ -57,27 +58,19 @@ impl Item {
 pub(crate) struct Verb {
     pub command: &'static str,
     pub done: &'static str,
-    /// Whether asking again for what is so already is fine, not a mistake.
+    /// Whether it succeeds even when it changes nothing.
     pub repeatable: bool,
 }
 
 impl Verb {
     pub const ADD: Self = Self::new("add", "Added");
-
     pub const EDIT: Self = Self::new("edit", "Edited");
-
     pub const MOVE: Self = Self::new("move", "Moved");
-
     pub const DROP: Self = Self::new("drop", "Dropped");
-
     pub const RESTORE: Self = Self::new("restore", "Restored");
-
     pub const REOPEN: Self = Self::new("reopen", "Reopened");
-
     pub const APPROVE: Self = Self::repeatable("approve", "Approved");
-
     pub const ABANDON: Self = Self::repeatable("abandon", "Abandoned");
-
     pub const COMPLETE: Self = Self::repeatable("complete", "Completed");
 
     pub const fn new(command: &'static str, done: &'static str) -> Self {
@@ -151,19 +144,19 @@ pub(crate) fn change_plan(
     }))
 }
 
-/// The live tickets that stand on something else in `after`, or have come back into the stack.
+/// The live tickets that have another parent in `after`, or have returned to the stack.
 fn reparented(before: &Plan, after: &Plan) -> Vec<usize> {
-    let footing = |plan: &Plan, index: usize| match plan.parent(index) {
+    let parent_of = |plan: &Plan, index: usize| match plan.parent(index) {
         Some(parent) => (Some(plan.tickets[parent].id), None),
         None => (None, plan.base_branch.clone()),
     };
     let was: HashMap<TicketId, _> = before
         .live_tickets()
-        .map(|index| (before.tickets[index].id, footing(before, index)))
+        .map(|index| (before.tickets[index].id, parent_of(before, index)))
         .collect();
     after
         .live_tickets()
-        .filter(|&index| was.get(&after.tickets[index].id) != Some(&footing(after, index)))
+        .filter(|&index| was.get(&after.tickets[index].id) != Some(&parent_of(after, index)))
         .collect()
 }
 
@@ -171,7 +164,11 @@ fn no_change() -> Error {
     Error::new(
         Code::NoChange,
         "that would change nothing",
-        "`stack plan show` shows the plan as it is, and `--help` what can be changed",
+        hint!(
+            "{} shows the plan as it is, and {} what can be changed",
+            Command::PlanShow,
+            Flag::Help
+        ),
     )
 }
 
@@ -185,23 +182,18 @@ pub(crate) fn change_ticket(
     change_plan(ws, verb, |edit| {
         let index = edit.stack.ticket(selector)?;
         let index = change(edit, index)?;
-        // Now, since a restack that stops at a conflict stores the edit for whoever continues.
+        // Checked now, because a restack that stops at a conflict stores the edit for `continue`.
         edit.keep_gates().map(|()| Item::Ticket(index))
     })
 }
 
-pub(crate) fn grant(
-    repo: &Repo,
-    approval: &mut Approval,
-    label: &str,
-    now: crate::model::Time,
-) -> Result<()> {
+pub(crate) fn grant(repo: &Repo, approval: &mut Approval, label: &str, now: Time) -> Result<()> {
     match approval {
         Approval::NotNeeded => {
             return Err(Error::new(
                 Code::NoChange,
                 format!("{label} does not wait for approval"),
-                "`stack next` shows what does",
+                hint!("{} shows what does", Command::Next),
             ));
         }
         Approval::Required => {
@@ -229,9 +221,10 @@ pub(crate) fn move_forward(
             if open > 0 {
                 ws.warn(format!("{label} still has {}", count(open, "uncommitted phase")));
             } else if edit.stack.needs_push(index) {
-                ws.warn(format!(
-                    "{label} has commits that stack has not pushed; `stack submit {}` pushes them",
-                    index + 1
+                let submit = Command::Submit.arg(index + 1);
+                ws.warn(hint!(
+                    "{label} has commits that stack has not pushed; {} pushes them",
+                    submit
                 ));
             }
         }

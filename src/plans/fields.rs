@@ -4,6 +4,7 @@ use crate::engine::trunk::resolve_base;
 use crate::error::{Code, Error, Result};
 use crate::formats::scope::Scope;
 use crate::git::Repo;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::required;
 use crate::model::{Approval, Branch, Check, On, Phase, Plan, PlanType, Task, TicketKind};
 
@@ -40,7 +41,7 @@ impl TaskFields {
     pub fn set(&self, task: &mut Task) -> Result<()> {
         if let Some(text) = &self.text {
             let text = required("a task's text", text)?;
-            // What was approved was the old wording.
+            // The approval was for the old text.
             if text != task.text && task.approval != Approval::NotNeeded {
                 task.approval = Approval::Required;
             }
@@ -107,13 +108,14 @@ pub(crate) fn set_plan_fields(repo: &Repo, plan: &mut Plan, fields: &PlanFields)
             let (branch, commit) = resolve_base(repo, base)?;
             if let Some(owner) = plan.owner_of(&branch) {
                 let message = format!(
-                    "{branch} is the branch of {}, so the plan cannot stand on it",
+                    "{branch} is the branch of {}, so it cannot be the plan's base",
                     plan.label(owner)
                 );
+                let edit = Command::TicketEdit.arg("TICKET").option(Flag::On, "TICKET");
                 return Err(Error::new(
                     Code::Cycle,
                     message,
-                    "`stack ticket edit TICKET --on TICKET` stacks one ticket on another",
+                    hint!("{} stacks one ticket on another", edit),
                 ));
             }
             if plan.base_branch.as_ref().is_some_and(|recorded| *recorded != branch) {

@@ -88,7 +88,7 @@ impl Checked {
             Error::new(
                 Code::InvalidPlanFile,
                 format!("{} has {}", self.file, count(errors, "error")),
-                "mend those lines, then check again",
+                "fix those lines, then check again",
             )
         })
     }

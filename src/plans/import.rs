@@ -11,6 +11,7 @@ use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::formats::{self, Document, Finding, Format, Severity};
 use crate::git::Repo;
+use crate::hint::{Command, Flag, hint};
 use crate::model::{Branch, EventKind, Plan, PlanStatus};
 
 #[derive(Debug, Default)]
@@ -68,16 +69,12 @@ pub(crate) fn read_importable(
         let lines: Vec<_> = Checked { file: file.name(), format: document.format, findings: fatal }
             .lines()
             .collect();
-        let hint = if options.strict {
-            "mend those lines, or leave `--strict` out"
-        } else {
-            "mend those lines, then try again"
+        let hint = match options.strict {
+            true => hint!("fix those lines, or leave {} out", Flag::Strict),
+            false => hint!("fix those lines, then try again"),
         };
-        return Err(Error::new(
-            Code::InvalidPlanFile,
-            format!("nothing was imported:\n{}", lines.join("\n")),
-            hint,
-        ));
+        let message = format!("nothing was imported:\n{}", lines.join("\n"));
+        return Err(Error::new(Code::InvalidPlanFile, message, hint));
     }
     let name = file.name();
     ws.side_effects.borrow_mut().warnings.extend(
@@ -101,7 +98,7 @@ pub(crate) fn update_plan(
         return Err(Error::new(
             Code::RefMoved,
             "the plan changed while you were editing it",
-            "compare with `stack plan export`",
+            hint!("compare with {}", Command::PlanExport),
         ));
     }
     let updated = formats::update(&edit.stack.plan, document)?;

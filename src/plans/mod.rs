@@ -1,4 +1,4 @@
-//! Creating, importing, updating and exporting a plan.
+//! What the commands that create, import and edit a plan have in common.
 
 pub(crate) mod change;
 pub(crate) mod drafts;

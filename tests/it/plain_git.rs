@@ -119,7 +119,7 @@ fn a_dropped_commit_reopens_its_phase() {
     r.sh("stack bottom; git reset -q --hard HEAD~");
     assert_eq!(commits(&r, 1), format!("{} null", r.rev("HEAD")));
     r.refuses("submit", "uncommitted_phases");
-    has(&r.stack("restack"), "they leave the stack");
+    has(&r.stack("restack"), "they are dropped");
     has(&r.stack("doctor --fix"), "git cherry-pick");
     r.commit("again", "x");
     r.stack("restack");

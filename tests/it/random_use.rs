@@ -100,7 +100,8 @@ impl Trial {
             self.sh("git diff --name-only --diff-filter=U | while read -r f; do touch $f; \
                      grep -v '^[<=>]\\{7\\}' $f >../kept || true; mv ../kept $f; git add $f; done");
             let reply = self.stack("continue");
-            self.has_discarded |= reply["warnings"].to_string().contains("is empty after your resolution");
+            self.has_discarded |=
+                reply["warnings"].to_string().contains("is empty after your resolution");
             match reply["error"]["code"].as_str() {
                 None => return true,
                 Some("conflict") => {}

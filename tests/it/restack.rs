@@ -127,7 +127,7 @@ fn a_plain_merge_of_trunk_is_dropped_aloud() {
 fn a_commit_that_trunk_picked_is_not_doubled() {
     let r = Repo::stacked(&[2]);
     r.sh("git switch -q main; git commit -q --allow-empty -m first; git cherry-pick stack/p-t1~; echo edited >f1.1; git commit -qam edited; git switch -q -");
-    has(&r.stack("restack"), "beneath it already");
+    has(&r.stack("restack"), "already makes the same change");
     assert_eq!((r.log("main.."), r.tickets("merged")), ("phase 1.2".into(), "false".into()));
     assert_eq!(r.show()["tickets"][0]["phases"][0]["commit"], r.rev("main~"));
 }

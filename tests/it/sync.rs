@@ -168,7 +168,7 @@ fn a_merged_draft_goes_on_with_its_other_phases() {
     r.build(&[1]);
     r.stack("submit --draft");
     on_forge(&r, &squash("t1"));
-    has(&r.stack("sync"), "goes on with the rest");
+    has(&r.stack("sync"), "keeps only the rest");
     r.commit("b", "b");
     assert_eq!((r.tickets("status"), r.log("main..")), ("in_progress".into(), "phase 1.2".into()));
     r.stack("sync");
@@ -239,7 +239,7 @@ fn work_that_was_pushed_after_the_squash_goes_on_alone() {
     let r = submitted();
     on_forge(&r, &squash("t1"));
     r.sh("stack bottom; stack phase add 1 more; echo more >more; stack commit-phase; stack submit");
-    has(&r.stack("sync"), "goes on with the rest");
+    has(&r.stack("sync"), "keeps only the rest");
     assert_eq!(r.log("main..stack/p-t3"), "more, phase 2.1, phase 3.1");
 }
 

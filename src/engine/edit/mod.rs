@@ -1,4 +1,4 @@
-//! What every writing operation does: lock, look, change the plan in memory, commit, run hooks.
+//! The steps of every change: lock, survey, change the plan in memory, commit, run hooks.
 
 mod gates;
 mod worker;
@@ -12,11 +12,12 @@ use super::fired::Fired;
 use super::skills::warn_of_unknown_skills;
 use super::survey::Stack;
 use crate::error::Result;
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{EventKind, Move, Plan, Time};
 use crate::txn::{Request, Txn};
 use crate::{fault, store};
 
-/// A change to one plan in the making. Dropping it changes nothing.
+/// An uncommitted change to one plan. Dropping it changes nothing.
 pub(crate) struct Edit<'a> {
     pub ws: &'a Workspace,
     pub txn: Txn<'a>,
@@ -58,8 +59,9 @@ impl<'a> Edit<'a> {
             ws.warn(format!("there is a plan {} already, so this one is {free}", plan.slug));
         }
         if taken.iter().any(|other| other.status.is_open()) {
-            ws.warn(format!(
-                "other plans are open; `stack plan use {free}` makes this the current one"
+            ws.warn(hint!(
+                "other plans are open; {} makes this the current one",
+                Command::PlanUse.arg(&free)
             ));
         }
         plan.slug = free;
@@ -136,7 +138,7 @@ impl<'a> Edit<'a> {
                 && old.id == new.id
                 && was != is
             {
-                ws.warn(format!("{was} is now {is}; the remote's {was}, its review and what others push to it are no longer followed"));
+                ws.warn(format!("{was} is now {is}; stack no longer follows the remote's {was} or its review"));
             }
         }
         stack.refresh(&ws.repo, &request.change.refs)?;

@@ -7,8 +7,8 @@ use crate::error::{Code, Error, Result};
 pub(crate) const TICKET_VARIABLE: &str = "STACK_RUN_TICKET";
 
 impl Edit<'_> {
-    /// A run's agent that calls `stack` may commit and tick its own ticket's work, and no more.
-    /// Amending another ticket, or widening its scope, would get round the run's checks.
+    /// A run's agent that calls `stack` may only commit and tick its own ticket's work. Amending
+    /// another ticket, or widening its scope, would bypass the run's checks.
     pub fn confine_worker(&self) -> Result<()> {
         let own = std::env::var(TICKET_VARIABLE)
             .ok()

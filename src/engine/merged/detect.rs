@@ -1,4 +1,4 @@
-//! Decides how much of each ticket trunk has.
+//! Finds how much of each ticket has been merged into trunk.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -10,44 +10,52 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::model::{CommitId, Link, PhaseId, ReviewState, Span};
 
-/// How much of a ticket trunk has.
+/// The part of a ticket that is in trunk.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Merge {
     /// The commit of trunk that has it.
     pub at: CommitId,
     /// How many of the ticket's own commits, from the first, were seen there.
     pub commits: usize,
-    /// Whether that is what was up for review, and not just some commits that were picked.
+    /// Whether the reviewed branch was merged, as opposed to some commits being cherry-picked.
     pub is_review: bool,
 }
 
-/// The landing of each ticket that has one, and the commit of trunk that names each phase.
+/// The merge of each ticket that has one, and the commit of trunk whose trailer names each phase.
 pub(super) fn find_merges(
     repo: &Repo,
     stack: &Stack,
 ) -> Result<(HashMap<usize, Merge>, HashMap<PhaseId, CommitId>)> {
-    let mut judge = Detector { repo, stack, news: HashMap::new(), paths: HashMap::new() };
-    let mut landings = HashMap::new();
-    // From the top, since one squash may hold several layers.
+    let mut detector =
+        Detector { repo, stack, trunk_commits: HashMap::new(), paths: HashMap::new() };
+    let mut merges = HashMap::new();
+    // From the top, since one squash may hold several tickets.
     for index in stack.plan.stack_order().into_iter().rev() {
-        if !landings.contains_key(&index) {
-            landings.extend(judge.landings(index)?);
+        if !merges.contains_key(&index) {
+            merges.extend(detector.merges(index)?);
         }
     }
-    Ok((landings, judge.news.into_values().flat_map(|news| news.phases).collect()))
+    Ok((
+        merges,
+        detector
+            .trunk_commits
+            .into_values()
+            .flat_map(|trunk_commits| trunk_commits.phases)
+            .collect(),
+    ))
 }
 
 struct Detector<'a> {
     repo: &'a Repo,
     stack: &'a Stack,
     /// By the base of a bottom ticket.
-    news: HashMap<CommitId, TrunkCommits>,
+    trunk_commits: HashMap<CommitId, TrunkCommits>,
     paths: HashMap<usize, Vec<PathBuf>>,
 }
 
 impl Detector<'_> {
-    /// The landing of this ticket, and of those beneath it that went in with it.
-    fn landings(&mut self, index: usize) -> Result<Vec<(usize, Merge)>> {
+    /// The merge of this ticket, and of the tickets below it that were merged with it.
+    fn merges(&mut self, index: usize) -> Result<Vec<(usize, Merge)>> {
         let (repo, stack) = (self.repo, self.stack);
         let span = |index: usize| stack.plan.require_live(index).map(|cut| cut.span());
         let chain = stack.plan.downstack(index);
@@ -59,7 +67,7 @@ impl Detector<'_> {
         let phase_commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
         let found = |at, commits| Ok(vec![(index, Merge { at, commits, is_review: true })]);
 
-        // Its commits are beneath its base, as after a rebase by hand onto a trunk that has them.
+        // Its commits are ancestors of its base, as after `git rebase` onto a trunk that has them.
         let mut folded =
             ticket.phases.iter().filter_map(|phase| phase.linked(Link::Folded)).peekable();
         if folded.peek().is_some()
@@ -85,16 +93,17 @@ impl Detector<'_> {
                 });
             }
         }
-        let news = match self.news.entry(bottom.base) {
+        let trunk_commits = match self.trunk_commits.entry(bottom.base) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(TrunkCommits::since(repo, bottom.base, trunk)?),
         };
-        // The forge's word comes first, if trunk has the commit that it names.
+        // Trust the forge first, if trunk has the commit that it names.
         let review = stack.review_snapshot(index).filter(|seen| seen.state == ReviewState::Merged);
-        let told =
-            review.and_then(|seen| seen.merged_as.or(seen.head_sha)).filter(|&at| news.has(at));
+        let reported = review
+            .and_then(|seen| seen.merged_as.or(seen.head_sha))
+            .filter(|&at| trunk_commits.has(at));
         if let (Some(at), Some(last)) = (
-            told,
+            reported,
             commits
                 .iter()
                 .position(|commit| Some(commit.id) == review.and_then(|seen| seen.head_sha)),
@@ -103,33 +112,36 @@ impl Detector<'_> {
             return found(at, last + 1);
         }
         let paths = &self.paths[&index];
-        let carriers = ticket.phases.iter().filter(|phase| phase.linked(Link::Own).is_some());
-        let carriers: Option<Vec<CommitId>> =
-            carriers.map(|phase| news.phases.get(&phase.id).copied()).collect();
-        let named_in = told.or(carriers.and_then(|carriers| carriers.last().copied()));
-        if !news.has(commits[0].id)
+        let trailer_commits =
+            ticket.phases.iter().filter(|phase| phase.linked(Link::Own).is_some());
+        let trailer_commits: Option<Vec<CommitId>> =
+            trailer_commits.map(|phase| trunk_commits.phases.get(&phase.id).copied()).collect();
+        let named_in = reported
+            .or(trailer_commits.and_then(|trailer_commits| trailer_commits.last().copied()));
+        if !trunk_commits.has(commits[0].id)
             && named_in.is_none()
-            && !paths.iter().any(|path| news.touches(path))
+            && !paths.iter().any(|path| trunk_commits.touches(path))
         {
             return Ok(Vec::new());
         }
 
-        let stands_on = |pair: &[usize]| {
+        let is_based_on = |pair: &[usize]| {
             span(pair[0])
                 .is_ok_and(|below| span(pair[1]).is_ok_and(|above| below.tip == above.base))
         };
-        let layers = &chain
-            [chain.len() - 1 - chain.windows(2).rev().take_while(|pair| stands_on(pair)).count()..];
+        let stacked = &chain[chain.len()
+            - 1
+            - chain.windows(2).rev().take_while(|pair| is_based_on(pair)).count()..];
         let explained = |path: &PathBuf| {
-            news.touches(path)
-                || layers.iter().any(|below| *below != index && self.paths[below].contains(path))
+            trunk_commits.touches(path)
+                || stacked.iter().any(|below| *below != index && self.paths[below].contains(path))
         };
-        if layers.len() > 1
+        if stacked.len() > 1
             && paths.iter().all(explained)
             && let Some(at) =
-                news.holder(repo, Span { base: span(layers[0])?.base, tip: own.tip })?
+                trunk_commits.merge_of(repo, Span { base: span(stacked[0])?.base, tip: own.tip })?
         {
-            let with_commits = layers.iter().filter(|&&layer| !stack.commits(layer).is_empty());
+            let with_commits = stacked.iter().filter(|&&layer| !stack.commits(layer).is_empty());
             return Ok(with_commits
                 .map(|&layer| {
                     (layer, Merge { at, commits: stack.commits(layer).len(), is_review: true })
@@ -149,7 +161,7 @@ impl Detector<'_> {
             .filter(|pushed| commits.iter().all(|commit| commit.id != pushed.tip))
         {
             Some(pushed) if pushed.base != pushed.tip && repo.has_commit(pushed.tip)? => {
-                news.holder(repo, pushed)?
+                trunk_commits.merge_of(repo, pushed)?
             }
             _ => None,
         };
@@ -158,7 +170,8 @@ impl Detector<'_> {
             let is_review = evidence.is_some() || ends.contains(&commit.id);
             // The replay copes with a single picked commit, but not with a squash of several.
             if (is_review || position > 0)
-                && let Some(at) = news.holder(repo, Span { base: own.base, tip: commit.id })?
+                && let Some(at) =
+                    trunk_commits.merge_of(repo, Span { base: own.base, tip: commit.id })?
             {
                 return Ok(vec![(index, Merge { at, commits: position + 1, is_review })]);
             }

@@ -1,4 +1,4 @@
-//! Takes the tickets that trunk has out of the stack, with no forge to ask.
+//! Finds merged tickets using git alone, and takes them out of the stack.
 
 mod detect;
 mod trunk_commits;
@@ -12,6 +12,7 @@ use super::edit::Edit;
 use super::report::TicketSummary;
 use super::rewrite::RewriteOptions;
 use crate::error::Result;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Landed, Link, PhaseId, Plan, TicketStatus};
 
@@ -21,20 +22,20 @@ pub(crate) fn mark_merged(
     edit: &mut Edit,
     options: &mut RewriteOptions,
 ) -> Result<()> {
-    let (landings, carriers) = find_merges(&ws.repo, &edit.stack)?;
+    let (merges, trailer_commits) = find_merges(&ws.repo, &edit.stack)?;
     let before = options.report.merged.len();
     for index in edit.stack.plan.stack_order() {
-        if let Some(landing) = landings.get(&index)
-            && record_merge(ws, edit, index, landing, &carriers)?
+        if let Some(merge) = merges.get(&index)
+            && record_merge(ws, edit, index, merge, &trailer_commits)?
         {
             options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
             edit.mark_merged(index)?;
         }
     }
-    if !landings.is_empty() {
+    if !merges.is_empty() {
         edit.stack.refresh(&ws.repo, &[])?;
     }
-    // A ticket that was merged into one of these has no commits, and has come with it.
+    // A ticket that was merged into one of these now has no commits, and is merged too.
     let is_empty = |index: usize| edit.stack.commits(index).is_empty();
     match options.report.merged.len() > before && edit.stack.plan.live_tickets().any(is_empty) {
         true => mark_merged(ws, edit, options),
@@ -47,11 +48,11 @@ fn record_merge(
     ws: &Workspace,
     edit: &mut Edit,
     index: usize,
-    landing: &Merge,
-    carriers: &HashMap<PhaseId, CommitId>,
+    merge: &Merge,
+    trailer_commits: &HashMap<PhaseId, CommitId>,
 ) -> Result<bool> {
     let own: Vec<CommitId> = edit.stack.commits(index).iter().map(|commit| commit.id).collect();
-    let (landed, later) = own.split_at(landing.commits);
+    let (landed, later) = own.split_at(merge.commits);
     let everywhere = edit
         .plan()
         .tickets
@@ -60,37 +61,38 @@ fn record_merge(
         .filter_map(|phase| phase.commit.as_mut());
     everywhere
         .filter(|known| known.link == Link::Folded && landed.contains(&known.id))
-        .for_each(|known| known.id = landing.at);
+        .for_each(|known| known.id = merge.at);
     let ticket = &mut edit.stack.plan.tickets[index];
     let commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
     let has_more = ticket.open_phases().next().is_some() || commits().any(|id| later.contains(&id));
     let is_draft =
         ticket.status == TicketStatus::InProgress && has_more && commits().next().is_some();
-    let goes_on = is_draft || !landing.is_review;
+    let stays_open = is_draft || !merge.is_review;
     for phase in &mut ticket.phases {
         let Some(known) = phase.commit.as_mut().filter(|known| landed.contains(&known.id)) else {
             continue;
         };
-        if !ws.repo.is_ancestor(known.id, landing.at)? {
+        if !ws.repo.is_ancestor(known.id, merge.at)? {
             (known.id, known.link) =
-                (carriers.get(&phase.id).copied().unwrap_or(landing.at), Link::Folded);
-        } else if goes_on {
+                (trailer_commits.get(&phase.id).copied().unwrap_or(merge.at), Link::Folded);
+        } else if stays_open {
             known.link = Link::Folded;
         }
     }
-    if !goes_on {
+    if !stays_open {
         let tip = ticket.cut.as_ref().map(|cut| cut.tip).filter(|_| later.is_empty());
-        ticket.landed = Some(Landed { at: landing.at, tip });
+        ticket.landed = Some(Landed { at: merge.at, tip });
         keep_later_commits(ws, edit.plan(), index, landed.last().copied(), later)?;
     } else if let (Some(cut), Some(&last)) = (&mut ticket.cut, landed.last()) {
         cut.base = last;
-        ws.warn(format!(
-                "trunk has the first commits of {}, which goes on with the rest; `stack ticket edit {} --merged` closes it",
-                edit.stack.plan.label(index),
-                index + 1
-            ));
+        let (label, close) =
+            (edit.stack.plan.label(index), Command::TicketEdit.arg(index + 1).flag(Flag::Merged));
+        ws.warn(hint!(
+            "trunk has the first commits of {label}, so it keeps only the rest; {} closes it",
+            close
+        ));
     }
-    Ok(!goes_on)
+    Ok(!stays_open)
 }
 
 /// Commits made after the merge stay on the branch, and in the tickets that were built on them.
@@ -120,7 +122,7 @@ fn keep_later_commits(
     Ok(())
 }
 
-/// Puts back in the stack a ticket whose merge has left trunk, as after a reset.
+/// Puts a ticket back in the stack if trunk no longer has its merge, as after a reset.
 pub(crate) fn restore_unmerged(ws: &Workspace, edit: &mut Edit) -> Result<()> {
     let trunk = edit.stack.trunk.tips();
     for index in 0..edit.stack.plan.tickets.len() {

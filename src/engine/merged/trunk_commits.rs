@@ -1,4 +1,4 @@
-//! What trunk has gained since a stack left it, and whether some commits are among that.
+//! The commits that trunk has gained since a stack's base, and which of them merged a ticket.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,7 @@ use crate::model::{CommitId, PhaseId, Span};
 pub(super) struct TrunkCommits {
     tip: CommitId,
     ids: HashSet<CommitId>,
-    /// Trunk's own line, oldest first, with the files that each commit changed.
+    /// Trunk's first-parent history, oldest first, with the files that each commit changed.
     line: Vec<(Commit, Vec<PathBuf>)>,
     touched: HashSet<PathBuf>,
     /// The commit whose message names each phase. A squash usually keeps the trailers.
@@ -46,11 +46,11 @@ impl TrunkCommits {
         self.touched.contains(path)
     }
 
-    /// The commit of trunk that took in the whole of `span`, by merge, rebase or squash.
+    /// The commit of trunk that merged all of `span`, by merge, rebase or squash.
     ///
-    /// It is the first into which merging the span changes nothing. Asking that of each commit,
-    /// not only of trunk's tip, still finds a squash whose lines trunk has edited since.
-    pub fn holder(&self, repo: &Repo, span: Span) -> Result<Option<CommitId>> {
+    /// It is the first commit that already has the span's changes. Testing each commit, not only
+    /// trunk's tip, finds a squash even if trunk has edited its lines since.
+    pub fn merge_of(&self, repo: &Repo, span: Span) -> Result<Option<CommitId>> {
         if self.has(span.tip) {
             return Ok(Some(self.tip));
         }

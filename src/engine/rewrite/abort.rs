@@ -41,23 +41,23 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
     let [original, stage] = [Stage::new(&ws.repo, worktree)?, Stage::new(&ws.repo, worktree)?];
     stage.add_tracked()?;
     // A `git add -A` on the way must not get the user's own untracked files deleted.
-    let mut strays = Vec::new();
+    let mut untracked = Vec::new();
     for change in ws.repo.changes(paused.at.merged, stage.write_tree()?)? {
         if change.is_addition()
             && !ws.repo.tree_has(saved.files, &change.path)?
             && paused.at.before.is_none()
             && !is_side_copy(&change.path)
         {
-            strays.push(change.path);
+            untracked.push(change.path);
         }
     }
-    stage.untrack(&strays)?;
+    stage.untrack(&untracked)?;
     let from = stage.write_tree()?;
     let detached_at = Vec::from_iter(ws.repo.head_commit(&worktree.head)?);
     request.keep.push(ws.repo.scratch_commit(
         from,
         &detached_at,
-        "stack: a resolution that was given up",
+        "stack: an aborted resolution",
     )?);
     let after = match ws.repo.head_commit(&saved.head)? {
         Some(_) => saved.head.clone(),
@@ -68,7 +68,7 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
         Some(restore_worktree(ws, saved, worktree, from, saved.base, ws.repo.head_tree(&after)?)?);
     request.change.switch =
         Some(Switch { root: worktree.root.clone(), before: worktree.head.clone(), after });
-    // First, since a recovery would not come back to it.
+    // Before the transaction, since crash recovery would not do this step.
     ws.repo.end_conflict(&worktree.root, false)?;
     stage.install()?;
     txn.commit(request, false).or_else(|error| original.install().and(Err(error)))

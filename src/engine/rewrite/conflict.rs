@@ -24,17 +24,17 @@ pub(crate) struct Conflict {
     pub commit: CommitView,
     /// The files that are still unresolved.
     pub files: Vec<String>,
-    /// Once none is left: those that are staged with their conflict markers.
+    /// Once all are staged: those that still have conflict markers.
     pub marked: Vec<String>,
     pub done: Vec<TicketSummary>,
     pub remaining: Vec<TicketSummary>,
-    /// Whether the ticket is at the bottom and has left the remote, as a merged one does.
+    /// Whether the ticket is at the bottom and its remote branch is gone, as after a merge.
     pub may_be_merged: bool,
     /// Whether uncommitted edits are set aside until the end.
     pub edits_set_aside: bool,
-    /// The command that goes on with the landing that it stopped, after `continue`.
+    /// The `stack land` command to run after `continue`, if the conflict stopped one.
     pub then: Option<String>,
-    /// Whether a dry run met it, so that there is nothing to resolve.
+    /// Whether this is a dry run, so that there is nothing to resolve.
     #[serde(skip)]
     pub is_rehearsed: bool,
 }

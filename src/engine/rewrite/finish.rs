@@ -1,4 +1,4 @@
-//! Runs a rewrite from orders to its end, where every branch and the work tree move at once.
+//! Ends a rewrite: moves every branch and the work tree in one transaction.
 
 use super::worktree::restore_worktree;
 
@@ -96,8 +96,8 @@ pub(super) fn finish(
     Ok(Rewritten { stack, report, follow_up: script.follow_up })
 }
 
-/// The files that the work tree should have: the new tip's, and any taken change that a later
-/// commit has overridden, which must not vanish.
+/// The files that the work tree should have: those of the new tip, plus any of the user's changes
+/// that a later commit overwrote, so that they are not lost.
 fn with_unused(
     ws: &Workspace,
     taken: &Taken,
@@ -114,15 +114,15 @@ fn with_unused(
 }
 
 fn after_rewrite(ws: &Workspace, script: &Script) {
-    let (amended, carried): (Vec<(CommitId, CommitId)>, Vec<_>) =
+    let (amended, rebased): (Vec<(CommitId, CommitId)>, Vec<_>) =
         script.replaced.iter().partition(|(old, _)| script.amended.contains(old));
-    let told = [("amend", amended), ("rebase", carried)]
+    let hooks = [("amend", amended), ("rebase", rebased)]
         .iter()
         .filter(|(_, pairs)| !pairs.is_empty())
         .try_for_each(|(command, pairs)| ws.repo.post_rewrite(command, pairs));
-    let tidied =
+    let config =
         script.report.deleted.iter().try_for_each(|branch| ws.repo.forget_upstream(branch));
-    if let Err(error) = told.and(tidied) {
+    if let Err(error) = hooks.and(config) {
         ws.warn(error.message);
     }
 }

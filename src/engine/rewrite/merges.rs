@@ -4,9 +4,10 @@ use crate::engine::script::Pick;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Repo};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{Branch, CommitId};
 
-/// Refuses, before any conflict is resolved in vain, to replay a merge that would be flattened.
+/// Refuses to replay a merge that would be flattened, before the user resolves any conflict.
 pub(super) fn require_replayable_merges(
     repo: &Repo,
     stack: &Stack,
@@ -16,7 +17,7 @@ pub(super) fn require_replayable_merges(
 ) -> Result<()> {
     let cut = stack.plan.require_live(index)?;
     let mut below = stack.trunk.tips();
-    below.extend(stack.branch_state(index).map(|seen| seen.target).into_iter().chain([cut.base]));
+    below.extend(stack.branch_state(index).map(|state| state.target).into_iter().chain([cut.base]));
     for pick in picks {
         let commit = repo.commit(pick.commit)?;
         if commit.is_merge() && !is_plain_update(repo, &commit, &below)? {
@@ -26,7 +27,9 @@ pub(super) fn require_replayable_merges(
                 true => error,
                 false => {
                     let theirs = format!("{}/{}", repo.config()?.push_remote()?, cut.branch);
-                    error.with_hint(format!("it is on {theirs}; take it in by hand with `stack switch {}` and `git merge {}`, then sync again", index + 1, shell_words::quote(&theirs)))
+                    let (switch, quoted) =
+                        (Command::Switch.arg(index + 1), shell_words::quote(&theirs));
+                    error.with_hint(hint!("it is on {theirs}; merge it with {} and `git merge {quoted}`, then sync again", switch))
                 }
             });
         }
@@ -57,7 +60,7 @@ pub(super) fn cannot_replay_merge(
     Error::new(
         Code::MergeCommit,
         format!(
-            "{label} holds the merge commit {} \"{}\", which replaying would flatten; nothing was changed",
+            "{label} has the merge commit {} \"{}\", which a rebase would flatten; nothing was changed",
             merge.id.short(),
             merge.subject()
         ),

@@ -33,6 +33,7 @@ use super::edit::Edit;
 use super::report::Report;
 use super::survey::Stack;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 
 /// The result of something that may stop at a conflict.
 #[derive(Debug)]
@@ -70,7 +71,7 @@ pub(crate) fn rewrite(
         (Some(stop), Some(index)) => Err(Error::new(
             Code::Conflict,
             format!("{} {}", edit.stack.plan.label(index), stop.in_words()),
-            "run `stack restack`, and resolve it",
+            hint!("run {}, and resolve it", Command::Restack),
         )),
     }
 }

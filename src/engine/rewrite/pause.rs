@@ -9,6 +9,7 @@ use crate::engine::script::{ConflictState, Paused, Script};
 use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::git::{Head, Repo, Stage, TreeId, Worktree};
+use crate::hint::{Command, hint};
 use crate::store::Slot;
 use crate::sys::HeldSignals;
 use crate::txn::{self, PAUSE_PIN, Txn};
@@ -88,7 +89,7 @@ fn check_out_conflict(repo: &Repo, paused: &Paused, here: &Worktree) -> Result<(
         return Err(Error::new(
             Code::DirtyWorktree,
             "files were edited before the conflict could be checked out",
-            "run `stack abort`, then begin again",
+            hint!("run {}, then start again", Command::Abort),
         ));
     }
     repo.move_head(here, &Head::Detached(paused.at.head))?;

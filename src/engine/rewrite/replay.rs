@@ -24,10 +24,10 @@ pub(super) struct PatchConflict {
 }
 
 impl PatchConflict {
-    /// To follow the ticket's name.
+    /// The rest of a sentence that begins with the ticket's name.
     pub fn in_words(&self) -> String {
         format!(
-            "conflicts with what is beneath it, in {}",
+            "conflicts with its parent in {}",
             list(self.paths.iter().map(|path| path.display()))
         )
     }
@@ -244,7 +244,7 @@ fn relink_phase(repo: &Repo, phase: &mut Phase, picked: &Picked, head: CommitId)
     Ok(())
 }
 
-/// The commit that held a folded phase's change may have been rewritten, or left behind.
+/// The commit that had a folded phase's change may have been rewritten or dropped.
 fn relink_folded_phase(
     ws: &Workspace,
     script: &mut Script,
@@ -265,7 +265,7 @@ fn relink_folded_phase(
     let is_lost = again.and_then(|merged| merged.clean()).is_some_and(|tree| tree != cursor.tree);
     if is_lost {
         ws.warn(format!(
-                "the change of {} was in {}, which is no longer beneath it; `git cherry-pick {1}` brings it back",
+                "the change of {} was in {}, which is no longer in its history; `git cherry-pick {1}` brings it back",
                 script.plan.phase_label(at),
                 old.short()
             ));

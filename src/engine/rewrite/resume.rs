@@ -7,6 +7,7 @@ use super::conflict::{
 use super::finish::{Rewritten, finish};
 use super::pause::{conflict_state, show_conflict};
 use super::replay::replay;
+use crate::hint::{Command, Flag, hint};
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
@@ -20,10 +21,8 @@ use crate::txn::Txn;
 pub(crate) fn require_pause(ws: &Workspace) -> Result<(Txn<'_>, Paused)> {
     let none = || {
         let hint = match ws.repo.worktree().ok().and_then(|here| here.busy_with()) {
-            Some(command) => {
-                format!("the {command} in progress is git's own: see `git status`")
-            }
-            None => "`stack undo` takes back a command that has finished".into(),
+            Some(command) => hint!("the {command} in progress is git's own: see `git status`"),
+            None => hint!("{} reverts a command that has finished", Command::Undo),
         };
         Error::new(Code::NothingInProgress, "no stack command has stopped at a conflict", hint)
     };
@@ -34,7 +33,7 @@ pub(crate) fn require_pause(ws: &Workspace) -> Result<(Txn<'_>, Paused)> {
     Ok((txn, paused))
 }
 
-/// Makes the conflict that has just stopped a sync part of a landing, which `again` goes on with.
+/// Records that the paused sync is part of `stack land`, which the command `again` resumes.
 pub(crate) fn pause_landing(ws: &Workspace, again: &str) -> Result<Box<Conflict>> {
     let (_txn, mut paused) = require_pause(ws)?;
     paused.landing = Some(again.to_owned());
@@ -53,7 +52,7 @@ pub(crate) struct Resumed<'a> {
 impl Resumed<'_> {
     pub fn finish(self) -> Result<Rewritten> {
         let Self { edit, paused, resolved } = self;
-        let hint = "that would be overwritten; run `stack abort`, then begin again";
+        let hint = hint!("continuing would overwrite it; run {}, then start again", Command::Abort);
         finish(edit.ws, edit, paused.script, Some((&paused.saved, resolved))).map_err(|error| {
             if error.code == Code::RefMoved { error.with_hint(hint) } else { error }
         })
@@ -64,9 +63,8 @@ impl Resumed<'_> {
 pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resumed<'_>>> {
     let (txn, mut paused) = require_pause(ws)?;
     if !ws.is_here(&paused) {
-        return Err(paused
-            .error()
-            .with_hint("run `stack continue` there, or `stack abort` from anywhere"));
+        let hint = hint!("run {} there, or {} from anywhere", Command::Continue, Command::Abort);
+        return Err(paused.error().with_hint(hint));
     }
     let here = ws.repo.worktree()?;
     here.require_idle()?;
@@ -74,7 +72,7 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
         if !ws.repo.unmerged_paths(&here.root)?.is_empty() {
             let conflict = read_conflict(ws, &paused)?;
             ws.warn(format!(
-                "cannot go on until these are resolved and added with `git add`: {}",
+                "cannot continue until these are resolved and added with `git add`: {}",
                 list(&conflict.files)
             ));
             return Ok(Outcome::Stopped(conflict));
@@ -109,7 +107,7 @@ fn resolution(
         return Err(Error::new(
             Code::WrongBranch,
             "HEAD has left the conflict",
-            "run `stack abort`, then begin again; no branch has moved",
+            hint!("run {}, then start again; no branch has moved", Command::Abort),
         ));
     }
     let stage = Stage::new(&ws.repo, here)?;
@@ -130,7 +128,7 @@ fn resolution(
         && let by_hand @ 2.. = ws.repo.commits(&[paused.at.head], head)?.len()
     {
         ws.warn(format!(
-            "your {by_hand} commits at the conflict are one resolution, under the original message"
+            "your {by_hand} commits at the conflict become one commit, with the original message"
         ));
     }
     let marked = files_with_markers(&ws.repo, paused, staged)?;
@@ -140,6 +138,9 @@ fn resolution(
     Err(Error::new(
         Code::Conflict,
         format!("these files are staged with their conflict markers: {}", list(marked)),
-        "resolve them and `git add` them again; if the markers belong there, pass `--allow-markers`",
+        hint!(
+            "resolve them and `git add` them again; if the markers belong there, pass {}",
+            Flag::AllowMarkers
+        ),
     ))
 }

@@ -1,4 +1,4 @@
-//! Turns what an operation wants into a script: which branches are rebuilt, on what, from what.
+//! Builds a rewrite's script: which branches are rebuilt, on which parents, from which commits.
 
 use std::collections::{HashMap, VecDeque};
 
@@ -11,11 +11,12 @@ use crate::engine::script::{FollowUp, Job, JobKind, Parent, Pick, Script};
 use crate::engine::survey::Stack;
 use crate::error::Result;
 use crate::git::{Head, RefMove};
+use crate::hint::{Command, hint};
 use crate::model::CommitId;
 use crate::model::text::count;
 use crate::txn::Taken;
 
-/// What an operation wants of a rewrite. Whatever stands on a ticket named here follows it.
+/// What a rewrite must do. The tickets above a ticket that moves are restacked too.
 #[derive(Default)]
 pub(crate) struct RewriteOptions {
     pub summary: String,
@@ -47,7 +48,7 @@ pub(crate) struct Revision {
     pub picks: Vec<Pick>,
 }
 
-/// What has been decided for a ticket, which decides for those above it.
+/// What happens to a ticket, which decides what happens to those above it.
 #[derive(Clone, Copy, PartialEq)]
 enum Decision {
     Untouched,
@@ -63,22 +64,22 @@ pub(super) fn schedule(
 ) -> Result<Script> {
     let (stack, plan) = (&edit.stack, &edit.stack.plan);
     let worktrees = ws.repo.worktrees()?;
-    let mut fates = vec![Decision::Untouched; plan.tickets.len()];
+    let mut decisions = vec![Decision::Untouched; plan.tickets.len()];
     let deletions = options.delete.iter().filter_map(|&(index, tip)| {
         let (ticket, branch) = (plan.tickets[index].id, plan.tickets[index].branch()?.clone());
         Some(Job { ticket, branch, old_tip: Some(tip), kind: JobKind::Delete })
     });
     let mut jobs: VecDeque<Job> = deletions.collect();
     for index in plan.stack_order() {
-        let (Some(cut), Some(seen)) = (plan.tickets[index].live(), stack.branch_state(index))
+        let (Some(cut), Some(state)) = (plan.tickets[index].live(), stack.branch_state(index))
         else {
             continue;
         };
         if options.only.is_some_and(|only| only != index) {
             continue;
         }
-        let (parent, target) = (plan.parent(index), options.onto.unwrap_or(seen.target));
-        let below = parent.map_or(Decision::Untouched, |parent| fates[parent]);
+        let (parent, target) = (plan.parent(index), options.onto.unwrap_or(state.target));
+        let below = parent.map_or(Decision::Untouched, |parent| decisions[parent]);
         let revision = options.revisions.remove(&index);
         let follows = options.retarget.contains(&index) || below != Decision::Untouched;
         let rebases = follows
@@ -88,10 +89,10 @@ pub(super) fn schedule(
             options.report.skipped.push(Skipped { ticket: TicketSummary::of(plan, index), reason });
             Decision::Skipped
         };
-        fates[index] = if !rebases && revision.is_none() {
+        decisions[index] = if !rebases && revision.is_none() {
             match parent {
                 Some(parent) if below == Decision::Skipped => {
-                    skip(format!("it stands on {}", plan.label(parent)))
+                    skip(format!("it is based on {}", plan.label(parent)))
                 }
                 _ if follows => Decision::InPlace,
                 _ => Decision::Untouched,
@@ -106,7 +107,7 @@ pub(super) fn schedule(
         } else {
             let Revision { old_tip, picks } = revision.unwrap_or_else(|| Revision {
                 old_tip: Some(cut.tip),
-                picks: seen.commits.iter().map(Pick::of).collect(),
+                picks: state.commits.iter().map(Pick::of).collect(),
             });
             let stay = if rebases {
                 0
@@ -161,7 +162,7 @@ pub(super) fn schedule(
 
 fn warn_of_rewind(ws: &Workspace, stack: &Stack, index: usize, target: CommitId) -> Result<()> {
     let (plan, cut) = (&stack.plan, stack.plan.require_live(index)?);
-    // A parent that was only wound back has let go of commits that this branch still holds.
+    // If the parent was reset to an earlier commit, restacking drops the commits after that one.
     if target != cut.base
         && plan.tickets.iter().all(|other| other.branch().is_none() || other.live().is_some())
     {
@@ -170,12 +171,9 @@ fn warn_of_rewind(ws: &Workspace, stack: &Stack, index: usize, target: CommitId)
                 .any(|other| stack.commits(other).iter().any(|commit| commit.id == id))
         };
         if ws.repo.straight_line(target, cut.base)?.is_some() && !is_owned(cut.base) {
-            ws.warn(format!(
-                    "{} stood on {} that its parent no longer has, up to {}; they leave the stack (`stack undo` brings them back)",
-                    plan.label(index),
-                    count(ws.repo.commits(&[target], cut.base)?.len(), "commit"),
-                    cut.base.short(),
-                ));
+            let (label, newest) = (plan.label(index), cut.base.short());
+            let dropped = count(ws.repo.commits(&[target], cut.base)?.len(), "commit");
+            ws.warn(hint!("{label} was based on {dropped} that its parent no longer has, up to {newest}; they are dropped ({} brings them back)", Command::Undo));
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Script;
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, Repo, TreeId, Worktree};
+use crate::hint::{Command, hint};
 use crate::model::CommitId;
 use crate::sys::any_path;
 
@@ -20,7 +21,7 @@ pub(crate) struct Paused {
     #[serde(rename = "parked")]
     pub saved: SavedWorktree,
     pub at: ConflictState,
-    /// If it stopped a landing, the command that goes on with that.
+    /// The `stack land` command to run after `continue`, if the conflict stopped one.
     #[serde(default)]
     pub landing: Option<String>,
 }
@@ -33,7 +34,7 @@ pub(crate) struct SavedWorktree {
     pub base: TreeId,
     pub index: TreeId,
     pub files: TreeId,
-    /// The uncommitted edits, if any, shaped like a stash but not on the user's stash list.
+    /// The uncommitted edits, if any, as a stash commit that is not on the user's stash list.
     pub commit: Option<CommitId>,
 }
 
@@ -56,7 +57,7 @@ impl Paused {
             && !repo.unmerged_paths(&here.root)?.is_empty())
     }
 
-    /// The error for anything that cannot go on meanwhile.
+    /// The error for a command that cannot run until the conflict is resolved.
     pub fn error(&self) -> Error {
         Error::new(
             Code::OperationInProgress,
@@ -65,7 +66,7 @@ impl Paused {
                 self.script.summary,
                 self.root.display()
             ),
-            "resolve it and run `stack continue`, or run `stack abort`",
+            hint!("resolve it and run {}, or run {}", Command::Continue, Command::Abort),
         )
     }
 }

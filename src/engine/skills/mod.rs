@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::model::Plan;
 use crate::model::text::{list, one_line};
 
@@ -29,7 +30,7 @@ const SIZE_LIMIT: u64 = 256 * 1024;
 pub(crate) struct Skill {
     pub name: String,
     pub description: String,
-    /// Its file, beside which lie any that it refers to. `None` for one that is built in.
+    /// Its file, in the folder of any files that it refers to. `None` for a built-in skill.
     pub path: Option<String>,
     /// Its instructions, without the front matter.
     #[serde(skip)]
@@ -59,7 +60,8 @@ impl Skill {
     }
 
     fn read(folder: &Path, name: &str) -> Option<Self> {
-        // A plan or a clone may be a stranger's, so neither a name nor a link leads to other files.
+        // A plan or a clone may be untrusted, so neither a name nor a symlink may lead to other
+        // files.
         Path::new(name).file_name().filter(|last| *last == name)?;
         let path = folder.join(name).join(FILE);
         let real =
@@ -142,10 +144,10 @@ pub(super) fn warn_of_unknown_skills(
         names.retain(|name| library.find(name).is_none());
     }
     if !names.is_empty() {
-        ws.warn(format!(
-            "unknown {}: {}; `stack skills list` shows those that an agent can load",
-            if names.len() == 1 { "skill" } else { "skills" },
-            list(names)
+        let (noun, names) = (if names.len() == 1 { "skill" } else { "skills" }, list(names));
+        ws.warn(hint!(
+            "unknown {noun}: {names}; {} shows those that an agent can load",
+            Command::SkillsList
         ));
     }
     Ok(())

@@ -1,7 +1,7 @@
-//! Sets a stored plan beside what git has now.
+//! Compares a stored plan with the branches as they are now.
 //!
-//! People amend, rebase, rename and commit with plain git, so every command begins here. What it
-//! finds is stored with the next change; reading alone writes nothing.
+//! People amend, rebase, rename and commit with plain git, so every command begins here. What the
+//! survey finds is stored with the next change; a command that only reads writes nothing.
 
 mod base;
 mod phases;
@@ -21,12 +21,12 @@ use crate::model::{Branch, CommitId, Cut, Link, Plan, ReviewRecord, Span, Ticket
 pub(crate) struct Stack {
     /// As it is in the database; `None` for a new plan.
     pub stored: Option<Plan>,
-    /// As it truly is, and then as an operation changes it.
+    /// As git has it now, with any changes that the command has made in memory.
     pub plan: Plan,
     pub trunk: Trunk,
     pub reviews: HashMap<TicketId, ReviewRecord>,
     /// By ticket index, for tickets with a live branch.
-    seen: Vec<Option<BranchState>>,
+    branches: Vec<Option<BranchState>>,
     /// Where the bottom tickets belong, if an operation says so.
     pub trunk_target: Option<CommitId>,
     /// What is checked out here.
@@ -40,7 +40,7 @@ pub(crate) struct BranchState {
     pub exists: bool,
     /// The ticket's own commits, oldest first.
     pub commits: Vec<Commit>,
-    /// What they should sit on.
+    /// The commit that they should be based on.
     pub target: CommitId,
 }
 
@@ -52,7 +52,7 @@ impl Stack {
             plan,
             trunk: Trunk::default(),
             reviews: HashMap::new(),
-            seen: Vec::new(),
+            branches: Vec::new(),
             trunk_target: None,
             head: None,
         }
@@ -63,7 +63,7 @@ impl Stack {
         stack.stored = Some(stored);
         stack.head = repo.head()?.branch().cloned();
         stack.trunk = Trunk::read(repo, stack.plan.base_branch.as_ref())?;
-        stack.seen = vec![None; stack.plan.tickets.len()];
+        stack.branches = vec![None; stack.plan.tickets.len()];
         for index in stack.plan.stack_order() {
             let tip = stack.find_branch(repo, index)?;
             stack.reload_ticket(repo, index, tip, tip.is_some())?;
@@ -71,16 +71,17 @@ impl Stack {
         Ok(stack)
     }
 
-    /// Looks again at a plan that was changed in memory, as if `refs` had moved already.
+    /// Surveys a plan again after a change in memory, as if `refs` had moved already.
     pub fn refresh(&mut self, repo: &Repo, refs: &[RefMove]) -> Result<()> {
         let moved = |branch: Option<&Branch>| {
             refs.iter().find(|step| Some(&step.branch) == branch).map(|step| step.new)
         };
         self.trunk = Trunk::read(repo, self.plan.base_branch.as_ref())?;
         self.trunk.local = moved(self.plan.base_branch.as_ref()).unwrap_or(self.trunk.local);
-        let before = std::mem::replace(&mut self.seen, vec![None; self.plan.tickets.len()]);
+        let before = std::mem::replace(&mut self.branches, vec![None; self.plan.tickets.len()]);
         for index in self.plan.stack_order() {
-            let existed = before.get(index).and_then(Option::as_ref).is_none_or(|seen| seen.exists);
+            let existed =
+                before.get(index).and_then(Option::as_ref).is_none_or(|state| state.exists);
             let exists =
                 moved(self.plan.tickets[index].branch()).map_or(existed, |new| new.is_some());
             self.reload_ticket(repo, index, None, exists)?;
@@ -110,7 +111,7 @@ impl Stack {
         Ok(None)
     }
 
-    /// Brings one ticket up to date with its branch being at `tip`; `None` takes the plan's word.
+    /// Updates one ticket for its branch being at `tip`. `None` uses the tip that the plan records.
     pub fn reload_ticket(
         &mut self,
         repo: &Repo,
@@ -126,7 +127,7 @@ impl Stack {
             Some(tip) => Span { base: self.base_of(repo, index, was.base, tip)?, tip },
             None => was,
         };
-        // A deleted branch's commits may have been collected.
+        // `git gc` may have removed a deleted branch's commits.
         let commits = match exists || repo.has_commit(span.tip)? {
             true => own_commits(repo, span)?,
             false => Vec::new(),
@@ -152,12 +153,12 @@ impl Stack {
             Some(tip) => tip,
             None => self.trunk.target(repo, span)?,
         };
-        self.seen.resize(self.plan.tickets.len(), None);
-        self.seen[index] = Some(BranchState { exists, commits, target });
+        self.branches.resize(self.plan.tickets.len(), None);
+        self.branches[index] = Some(BranchState { exists, commits, target });
         Ok(())
     }
 
-    /// Finds the phases of a ticket that comes back into the stack on its own branch again.
+    /// Finds the phases' commits again, for a ticket that returns to the stack.
     pub fn relink_phases(&mut self, repo: &Repo, index: usize, tip: CommitId) -> Result<()> {
         let span = self.plan.require_live(index)?.span();
         let ticket = &mut self.plan.tickets[index];
@@ -178,24 +179,24 @@ impl Stack {
     }
 
     pub fn branch_state(&self, index: usize) -> Option<&BranchState> {
-        self.seen.get(index)?.as_ref().filter(|_| self.plan.tickets[index].live().is_some())
+        self.branches.get(index)?.as_ref().filter(|_| self.plan.tickets[index].live().is_some())
     }
 
     pub fn commits(&self, index: usize) -> &[Commit] {
-        self.branch_state(index).map_or(&[], |seen| &seen.commits)
+        self.branch_state(index).map_or(&[], |state| &state.commits)
     }
 
     pub fn needs_restack(&self, index: usize) -> bool {
         self.branch_state(index)
             .zip(self.plan.tickets[index].live())
-            .is_some_and(|(seen, cut)| seen.target != cut.base)
+            .is_some_and(|(state, cut)| state.target != cut.base)
     }
 
     pub fn is_missing(&self, index: usize) -> bool {
-        self.branch_state(index).is_some_and(|seen| !seen.exists)
+        self.branch_state(index).is_some_and(|state| !state.exists)
     }
 
-    /// The ticket's commits that no phase owns, oldest first.
+    /// The ticket's commits that belong to no phase, oldest first.
     pub fn unowned(&self, index: usize) -> impl Iterator<Item = &Commit> {
         let phases = &self.plan.tickets[index].phases;
         self.commits(index)

@@ -14,16 +14,16 @@ pub(crate) fn link_phase(phase: &mut Phase, commit: &Commit, link: Link) {
     });
 }
 
-/// Whether two commits are versions of one.
+/// Whether two commits are versions of the same change.
 pub(crate) fn is_same_change(a: &Commit, b: &Commit) -> bool {
     message::phases(&a.message).any(|id| message::phases(&b.message).any(|other| other == id))
         || (a.author == b.author && a.subject() == b.subject())
 }
 
-/// A way to know a rewritten commit that has no trailer, given the old one if it is still here.
-type Likeness<'a> = &'a dyn Fn(&PhaseCommit, Option<&Commit>, &Commit) -> Result<bool>;
+/// A way to recognise a rewritten commit that has no trailer, given the old commit if it exists.
+type Matcher<'a> = &'a dyn Fn(&PhaseCommit, Option<&Commit>, &Commit) -> Result<bool>;
 
-/// Ties the ticket's phases to `commits`, which are the span `now`. The branch was at `was`.
+/// Links the ticket's phases to `commits`, which are the span `now`. The branch was at `was`.
 pub(super) fn rematch(
     repo: &Repo,
     ticket: &mut Ticket,
@@ -53,15 +53,15 @@ pub(super) fn rematch(
         return Ok(());
     }
 
-    let same_patch: Likeness = &|_, old, new| {
+    let same_patch: Matcher = &|_, old, new| {
         let patch = old.map(|old| repo.patch_id(old)).transpose()?.flatten();
         Ok(patch.is_some() && patch == repo.patch_id(new)?)
     };
-    let same_time_and_subject: Likeness = &|known, _, new| {
+    let same_time_and_subject: Matcher = &|known, _, new| {
         Ok(known.author_time == new.author.time() && known.subject == new.subject())
     };
     // `git commit --amend -m` changes the patch and the subject, and drops the trailer.
-    let amended_outright: Likeness = &|known, old, new| {
+    let amended_outright: Matcher = &|known, old, new| {
         let Some(old) =
             old.filter(|_| known.link == Link::Own && known.author_time == new.author.time())
         else {
@@ -81,10 +81,10 @@ pub(super) fn rematch(
         }
     }
 
-    // What is left is beneath the ticket's own commits, as after a merge, or gone.
-    let beneath = repo.commits(&[was.base], now.base)?;
+    // The other phases' commits are gone, or are ancestors of the new base, as after a merge.
+    let in_base = repo.commits(&[was.base], now.base)?;
     for phase in lost {
-        let carrier = beneath.iter().find(|commit| names(commit, phase)).map(|commit| commit.id);
+        let carrier = in_base.iter().find(|commit| names(commit, phase)).map(|commit| commit.id);
         let Some(known) = &mut phase.commit else { continue };
         (known.id, known.link) = match carrier {
             Some(id) => (id, Link::Folded),
@@ -100,7 +100,7 @@ fn names(commit: &Commit, phase: &Phase) -> bool {
     message::phases(&commit.message).any(|id| id == phase.id)
 }
 
-fn find(repo: &Repo, phase: &Phase, free: &[&Commit], alike: Likeness) -> Result<Option<usize>> {
+fn find(repo: &Repo, phase: &Phase, free: &[&Commit], alike: Matcher) -> Result<Option<usize>> {
     let Some(known) = phase.commit.as_ref().filter(|known| known.link != Link::Folded) else {
         return Ok(None);
     };

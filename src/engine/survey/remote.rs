@@ -11,7 +11,7 @@ impl Stack {
         ticket.live().is_some_and(|cut| ticket.pushed.is_none_or(|pushed| pushed.tip != cut.tip))
     }
 
-    /// Whether it is finished, has something to show, and waits for nobody.
+    /// Whether it is finished, has commits, and needs no approval.
     pub fn is_reviewable(&self, index: usize) -> bool {
         self.plan.tickets[index].is_finished()
             && !self.commits(index).is_empty()
@@ -23,7 +23,7 @@ impl Stack {
         self.plan.tickets[index].pushed.is_some() && self.needs_push(index)
     }
 
-    /// A command that pushes `tickets`, which are in stack order, and readies no draft.
+    /// A command that pushes `tickets`, which are in stack order, and leaves drafts as drafts.
     pub fn how_to_push(&self, tickets: &[usize]) -> Action {
         let plan = &self.plan;
         let is_ready = |index: usize| {
@@ -38,7 +38,7 @@ impl Stack {
         }
     }
 
-    /// The last look at the review of the ticket's present branch.
+    /// The last known state of the review of the ticket's current branch.
     pub fn review_snapshot(&self, index: usize) -> Option<&Sighting> {
         let ticket = &self.plan.tickets[index];
         self.reviews

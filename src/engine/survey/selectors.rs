@@ -2,7 +2,7 @@
 
 use super::Stack;
 use crate::error::{Code, Error, Result};
-use crate::hint::{Arguments, Command, Hint, hint};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::{Cut, PhaseAt};
 
 impl Stack {
@@ -27,8 +27,10 @@ impl Stack {
         }
         self.current().ok_or_else(|| {
             let hint = match self.plan.live_tickets().last() {
-                Some(last) => format!("check a ticket out, as with `stack switch {}`", last + 1),
-                None => "`stack start` cuts the first ticket's branch".into(),
+                Some(last) => {
+                    hint!("check a ticket out, as with {}", Command::Switch.arg(last + 1))
+                }
+                None => hint!("{} creates the first ticket's branch", Command::Start),
             };
             match &self.head {
                 Some(branch) => Error::new(
@@ -52,13 +54,11 @@ impl Stack {
         }
         let ticket = self.ticket(None)?;
         let phase = self.plan.tickets[ticket].open_phases().next().ok_or_else(|| {
+            let add = Command::PhaseAdd.arg(ticket + 1).arg("NAME");
             Error::new(
                 Code::AlreadyCommitted,
                 format!("{} has no uncommitted phase", self.plan.label(ticket)),
-                format!(
-                    "`stack phase add {} NAME` adds one; `stack amend` changes the last",
-                    ticket + 1
-                ),
+                hint!("{} adds one; {} changes the last", add, Command::Amend),
             )
         })?;
         Ok(PhaseAt { ticket, phase })
@@ -71,7 +71,11 @@ impl Stack {
             return Err(Error::new(
                 Code::BranchMissing,
                 format!("the branch {} of {} has been deleted", cut.branch, self.plan.label(index)),
-                "`stack doctor --fix` restores it; if it was merged, run `stack sync`",
+                hint!(
+                    "{} restores it; if it was merged, run {}",
+                    Command::Doctor.flag(Flag::Fix),
+                    Command::Sync
+                ),
             ));
         }
         Ok(cut)

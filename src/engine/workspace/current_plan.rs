@@ -2,6 +2,7 @@
 
 use super::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::PlanId;
 use crate::model::text::list;
 
@@ -25,8 +26,8 @@ impl Workspace {
             return Ok(id);
         }
         let hint = match self.store.plans()? {
-            plans if plans.is_empty() => no_plan().hint,
-            plans => format!("the plans are: {}", list(plans.iter().map(|plan| &plan.slug))),
+            plans if plans.is_empty() => no_plan().typed_hint(),
+            plans => hint!("the plans are: {}", list(plans.iter().map(|plan| &plan.slug))),
         };
         Err(Error::new(Code::NotFound, format!("there is no plan `{slug}`"), hint))
     }
@@ -72,7 +73,11 @@ impl Workspace {
                     "cannot tell which plan you mean: {}",
                     list(several.iter().map(|plan| &plan.slug))
                 ),
-                "name one with `--plan SLUG`, or choose one with `stack plan use SLUG`",
+                hint!(
+                    "name one with {}, or choose one with {}",
+                    Flag::Plan.value("SLUG"),
+                    Command::PlanUse.arg("SLUG")
+                ),
             )),
         }
     }
@@ -82,13 +87,18 @@ impl Workspace {
             Ok(true) => Error::new(
                 Code::NoPlan,
                 "the plan database has been deleted or emptied",
-                "`stack doctor --fix` brings the plans back; `stack plan new` begins afresh",
+                hint!(
+                    "{} restores the plans; {} starts a new one",
+                    Command::Doctor.flag(Flag::Fix),
+                    Command::PlanNew
+                ),
             ),
             _ => no_plan(),
         }
     }
 
-    /// The open plans or, where all are closed, those: a completed plan may still be in review.
+    /// The open plans or, if all are closed, the closed ones: a completed plan may still be in
+    /// review.
     pub(crate) fn candidate_plans(&self) -> Result<Vec<crate::store::PlanSummary>> {
         let mut plans = self.store.plans()?;
         if plans.iter().any(|plan| plan.status.is_open()) {
@@ -99,9 +109,10 @@ impl Workspace {
 }
 
 pub(super) fn no_plan() -> Error {
+    let (new, import) = (Command::PlanNew.arg("what it is for"), Command::PlanImport.arg("FILE"));
     Error::new(
         Code::NoPlan,
         "this repository has no plan yet",
-        "begin one with `stack plan new \"what it is for\"`, or `stack plan import FILE`",
+        hint!("create one with {}, or {}", new, import),
     )
 }

@@ -13,7 +13,7 @@ use super::script::Paused;
 use super::survey::Stack;
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
-use crate::hint::Hint;
+use crate::hint::{Hint, hint};
 use crate::hooks::Hooks;
 use crate::model::{Plan, PlanId};
 use crate::progress::{Progress, Silent};
@@ -28,10 +28,10 @@ pub struct Workspace {
     pub(crate) folder: PathBuf,
     pub(crate) progress: Box<dyn Progress>,
     pub(crate) dry_run: bool,
-    /// Whether the caller is an agent, which may lift no gate.
+    /// Whether the caller is an agent, which may not bypass a person's approval.
     pub(crate) for_agent: bool,
     plan_slug: Option<String>,
-    /// The plan that this command is about, once known: a checkout on the way must not change it.
+    /// The plan that this command is about, once known. A later checkout must not change it.
     pub(crate) current_plan: Cell<Option<PlanId>>,
     pub(crate) side_effects: RefCell<SideEffects>,
 }
@@ -113,17 +113,17 @@ impl Workspace {
         let is_unfinished = Txn::unfinished(&self.store)?.is_some();
         let recovered = self.repair().and_then(|()| {
             if is_unfinished && let Some(txn) = Txn::try_lock(&self.repo, &self.store)? {
-                // Its process may have died only just now.
+                // That process may have died after the first repair.
                 self.repair()?;
                 txn.recover(false)?.inspect(|recovery| self.warn(recovery.to_string()));
             }
             self.recover_pause()
         });
-        recovered.unwrap_or_else(|error| self.warn(format!("{error}; {}", error.hint)));
+        recovered.unwrap_or_else(|error| self.warn(hint!("{error}; {}", error.typed_hint())));
         Ok(())
     }
 
-    /// The current plan beside its branches.
+    /// The current plan, with its branches as they are now.
     pub(crate) fn stack(&self) -> Result<Stack> {
         self.recover()?;
         self.survey(self.plan_id()?)
@@ -157,7 +157,7 @@ impl Workspace {
         self.paused()?.map_or(Ok(()), |paused| Err(paused.error()))
     }
 
-    /// Works for an agent, which may lift no gate and sees nothing of standard error.
+    /// Acts for an agent, which may not bypass a person's approval and cannot see standard error.
     pub(crate) fn with_agent(mut self) -> Self {
         (self.for_agent, self.repo.quotes_hooks) = (true, true);
         self
@@ -193,7 +193,7 @@ impl Workspace {
         Ok(self.stack()?.plan)
     }
 
-    /// Takes on the warnings and hook runs of work done on another thread.
+    /// Adds the warnings and hook runs of work done on another thread.
     pub(crate) fn add_side_effects(&self, other: SideEffects) {
         other.warnings.into_iter().for_each(|warning| self.warn(warning));
         self.side_effects.borrow_mut().hooks.extend(other.hooks);

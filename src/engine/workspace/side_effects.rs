@@ -1,7 +1,7 @@
 //! Warnings and hook runs, which a command reports beside its result.
 
 use crate::error::{Code, Error};
-use crate::hint::Hint;
+use crate::hint::{Command, Flag, Hint, hint};
 use crate::hooks::{HookRun, RunResult};
 use crate::model::text::list;
 
@@ -13,7 +13,7 @@ pub(crate) struct SideEffects {
 }
 
 impl SideEffects {
-    /// The change was made, and a hook then failed.
+    /// The error to report if the change was made but a hook then failed.
     pub fn hook_failure(&self) -> Option<Error> {
         let failed = self.hooks.iter().filter(|run| run.result == RunResult::Failed);
         let sentences: Vec<String> = failed
@@ -27,7 +27,11 @@ impl SideEffects {
             Error::new(
                 Code::HookFailed,
                 format!("the change was made, but {}", list(sentences)),
-                "mend the cause, then run `stack hooks retry`; `--discard` gives the event up",
+                hint!(
+                    "fix the cause, then run {}; add {} to skip the hook instead",
+                    Command::HooksRetry,
+                    Flag::Discard
+                ),
             )
         })
     }

@@ -56,8 +56,8 @@ fn version_file(index: usize) -> String {
 }
 
 impl Reviews {
-    /// Until the critic has answered, the architect's review is left out: a checkout leads to the
-    /// git folder, and so to these. Only a person is told its verdict early.
+    /// Until the critic has answered, the architect's review is left out, since the critic could read
+    /// these files from its checkout. Only a person sees the verdict early.
     fn of(draft: &Draft, with_early_verdict: bool) -> Self {
         let (mut iterations, mut violations) = (Vec::new(), Vec::new());
         let versions = draft.versions.iter().enumerate();
@@ -114,7 +114,7 @@ pub(crate) fn write_history(ws: &Workspace, draft: &Draft) -> Result<()> {
     let folder = ws.folder_of(&draft.slug);
     fs::create_dir_all(&folder).at(&folder)?;
     for (index, version) in draft.versions.iter().enumerate() {
-        // A version never changes, and a person may be mending this copy of it.
+        // A version never changes, and a person may be editing this copy of it.
         let path = folder.join(version_file(index));
         if !path.exists() {
             replace_file(&path, &version.text)?;
@@ -124,7 +124,7 @@ pub(crate) fn write_history(ws: &Workspace, draft: &Draft) -> Result<()> {
     replace_file(&folder.join(REVIEWS), &format!("{:#}\n", serde_json::json!(reviews)))
 }
 
-/// Brings a drafted plan's history to the folder of its present slug.
+/// Moves a drafted plan's history to the folder of its current slug.
 pub(crate) fn gather_history(ws: &Workspace, plan: &Plan) -> Result<()> {
     let Some(mut draft) = stored_draft(ws, plan.id)? else { return Ok(()) };
     if draft.slug == plan.slug {

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{CommitId, PlanId, Slug, Time, Verdict};
 use crate::sys;
 
@@ -40,7 +41,7 @@ pub(crate) struct Agents {
     pub critic: Option<String>,
 }
 
-/// One task on its way to an agreed plan.
+/// A task that agents are turning into a plan.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Draft {
     /// The id that its plan will have, so that it is never imported twice.
@@ -56,7 +57,7 @@ pub(crate) struct Draft {
     pub max_iterations: u32,
     pub guidance: Vec<Guidance>,
     pub versions: Vec<Version>,
-    /// How often findings have gone back to the drafter since a version passed or a person spoke.
+    /// How often findings have gone back to the drafter since a version passed or a person answered.
     pub repairs: u32,
     pub stop: Option<DraftStop>,
     pub ending: Option<Ending>,
@@ -87,7 +88,7 @@ pub(crate) struct Review {
     pub violations: Vec<String>,
 }
 
-/// Why the loop cannot go on by itself.
+/// Why drafting cannot continue without a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "reason", rename_all = "snake_case")]
 pub(crate) enum DraftStop {
@@ -206,12 +207,16 @@ impl Draft {
             Some(Ending::Cancelled) => Err(Error::new(
                 Code::Cancelled,
                 format!("draft {slug} was cancelled"),
-                "`stack plan draft TASK` begins another",
+                hint!("{} starts another", Command::PlanDraft.arg("TASK")),
             )),
             Some(Ending::Complete) => Err(Error::new(
                 Code::InvalidTransition,
                 format!("draft {slug} is complete"),
-                "`stack plan list --all` shows its plan; if the import was undone, `stack redo` brings it back",
+                hint!(
+                    "{} shows its plan; if the import was undone, {} brings it back",
+                    Command::PlanList.flag(Flag::All),
+                    Command::Redo
+                ),
             )),
         }
     }

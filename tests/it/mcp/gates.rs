@@ -41,7 +41,7 @@ fn a_held_ticket_stays_held() {
     repo.stack("ticket approve 1");
     let edited =
         agent.call("update_ticket", json!({ "ticket": 1, "detail": "Drop the table too" }));
-    has(&edited["warnings"].to_string(), "held again");
+    has(&edited["warnings"].to_string(), "needs approval again");
     agent.refuses("undo", json!({}), "approval_required");
     repo.stack("ticket approve 1");
     agent.call("start_ticket", json!({}));

@@ -85,7 +85,7 @@ fn a_conflict_between_tickets_is_left_for_a_restack() {
     worker(&r, "echo $TICKET_SLUG >shared");
     r.exits(3, "run");
     r.stack("ticket approve 1");
-    has(&r.exits(3, "run --submit"), "conflicts with what is beneath it, in shared");
+    has(&r.exits(3, "run --submit"), "conflicts with its parent in shared");
     assert_eq!((r.branch(), r.changes()), ("main".into(), String::new()));
     assert_eq!(r.origin().branches(), "main stack/p-t1");
     r.exits(3, "restack");

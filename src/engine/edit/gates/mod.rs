@@ -1,4 +1,4 @@
-//! What an agent may not do to a plan: get round what a person has to approve or has accepted.
+//! Stops an agent from bypassing what a person must approve or has accepted.
 //!
 //! The rules compare the plan before and after, so they hold for every way of changing it.
 
@@ -11,6 +11,7 @@ pub(crate) use people::{require_agent_may_commit, ticket_for_agent};
 use super::Edit;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, Hint, hint};
 use crate::model::{
     Approval, Check, PhaseAt, Plan, PlanStatus, Task, TaskAt, TaskId, Ticket, TicketId, TicketKind,
 };
@@ -18,11 +19,11 @@ use crate::store::{OperationState, RowEdit};
 use crate::txn::Change;
 
 impl Edit<'_> {
-    /// For an agent: refuses a change that lifts a gate, and asks again for what it makes stale.
+    /// For an agent: refuses a change that removes a gate, and withdraws approvals that it outdates.
     pub fn keep_gates(&mut self) -> Result<()> {
         if self.ws.for_agent {
             check(&self.before, &self.stack.plan)?;
-            ask_again(&self.before, &mut self.stack.plan)
+            withdraw_approvals(&self.before, &mut self.stack.plan)
                 .into_iter()
                 .for_each(|it| self.ws.warn(it));
         }
@@ -30,7 +31,7 @@ impl Edit<'_> {
     }
 }
 
-/// For an agent: refuses to undo the last operation if that would lift a gate. Needs the lock.
+/// For an agent: refuses to undo the last operation if that would remove a gate. Needs the lock.
 pub(crate) fn require_undo_keeps_gates(ws: &Workspace) -> Result<()> {
     if !ws.for_agent {
         return Ok(());
@@ -45,26 +46,26 @@ pub(crate) fn require_undo_keeps_gates(ws: &Workspace) -> Result<()> {
     let (Some(before), Some(after)) = (ws.store.plan(id)?, ws.store.plan_after(id, &rows)?) else {
         return Ok(());
     };
-    // Only an agent's change or a pull withdraws an acceptance, and a pull moves `shared`.
-    // Taking back the first leaves the very plan that the agent found.
-    let withdrew = before.needs_accept && !after.needs_accept && is_settled(&after);
+    // Only an agent's change or a pull withdraws an acceptance, and a pull changes `shared`. Undoing
+    // the agent's change restores the plan that was accepted, so it is allowed.
+    let withdrew = before.needs_accept && !after.needs_accept && is_agreed(&after);
     if withdrew && before.shared == after.shared {
         return Ok(());
     }
     let refusal = |code, why: &str| {
         let message = format!("an agent cannot undo `{}`: {why}", operation.summary);
-        Error::new(code, message, "ask the user to run `stack undo`")
+        Error::new(code, message, hint!("ask the user to run {}", Command::Undo))
     };
     check(&before, &after).map_err(|error| refusal(error.code, &error.message))?;
-    let is_withdrawn = before.status == PlanStatus::Accepted && !is_settled(&after);
-    match is_withdrawn || !ask_again(&before, &mut after.clone()).is_empty() {
+    let is_withdrawn = before.status == PlanStatus::Accepted && !is_agreed(&after);
+    match is_withdrawn || !withdraw_approvals(&before, &mut after.clone()).is_empty() {
         true => Err(refusal(Code::NotAccepted, "it would change what a person agreed to")),
         false => Ok(()),
     }
 }
 
-/// Whether the plan is no longer a draft that an agent may shape freely.
-fn is_settled(plan: &Plan) -> bool {
+/// Whether the plan is past drafting, so that an agent may no longer change it freely.
+fn is_agreed(plan: &Plan) -> bool {
     plan.status != PlanStatus::InProgress || plan.needs_accept
 }
 
@@ -92,44 +93,39 @@ fn tasks_by_id(plan: &Plan) -> HashMap<TaskId, &Task> {
 }
 
 fn check(before: &Plan, after: &Plan) -> Result<()> {
-    check_holds(before, after)?;
-    check_terms(before, after)?;
+    check_approvals(before, after)?;
+    check_constraints(before, after)?;
     people::check(before, after)
 }
 
-fn check_holds(before: &Plan, after: &Plan) -> Result<()> {
-    let held = |what: String| {
-        Err(Error::new(
-            Code::ApprovalRequired,
-            what,
-            "ask the user to approve it, or to make this change; `stack next` gives the command",
-        ))
-    };
-    let lifted = |label| {
-        held(format!(
-            "{label} waits for a person's approval, so only a person can release or drop it"
-        ))
+fn check_approvals(before: &Plan, after: &Plan) -> Result<()> {
+    let held = |label: String, action: &str| {
+        let hint = hint!(
+            "ask the user to approve it, or to make this change; {} gives the command",
+            Command::Next
+        );
+        let message =
+            format!("{label} waits for a person's approval, so only a person can {action}");
+        Err(Error::new(Code::ApprovalRequired, message, hint))
     };
     let (new_tickets, new_tasks) = (tickets_by_id(after), tasks_by_id(after));
     for (at, old) in
         tasks(before).filter(|(_, it)| it.approval == Approval::Required && it.is_open())
     {
         if new_tasks.get(&old.id).is_none_or(|new| new.approval != Approval::Required) {
-            return lifted(before.task_label(at));
+            return held(before.task_label(at), "release or drop it");
         }
     }
     for (index, old) in tickets(before).filter(|&(at, _)| before.require_no_hold(at).is_err()) {
         let new = new_tickets.get(&old.id);
         if old.approval == Approval::Required && new.is_none_or(|new| new.approval != old.approval)
         {
-            return lifted(before.label(index));
+            return held(before.label(index), "release or drop it");
         }
         if let Some(freed) = freed_from(before, after, old.id) {
-            return held(format!(
-                "{} comes after {}, which waits for a person's approval, so only a person can change that order",
-                before.label(freed),
-                before.label(index)
-            ));
+            let both =
+                format!("{} comes after {}, which", before.label(freed), before.label(index));
+            return held(both, "change that order");
         }
     }
     Ok(())
@@ -159,26 +155,21 @@ fn waiting_for(plan: &Plan, id: TicketId) -> HashSet<TicketId> {
     }
 }
 
-/// Checks, scopes, review gates and decisions bind an agent once they are agreed or in use.
-fn check_terms(before: &Plan, after: &Plan) -> Result<()> {
-    let refuse = |what: String| {
-        Err(Error::new(
-            Code::NotAccepted,
-            format!("only a person can {what}"),
-            "ask the user to make this change, with `stack ticket edit` or `stack plan edit`",
-        ))
-    };
+/// An agent may not weaken checks, scopes, review gates or decisions that are agreed or in use.
+fn check_constraints(before: &Plan, after: &Plan) -> Result<()> {
+    let refuse =
+        |what: String| Err(person_only(format!("only a person can {what}"), Command::PlanEdit));
     let gains_acceptance =
         before.status == PlanStatus::InProgress && after.status == PlanStatus::Accepted;
     if gains_acceptance || (before.needs_accept && !after.needs_accept) {
         return refuse(format!("accept plan {}", before.slug));
     }
-    let settled = is_settled(before);
-    if settled && before.closed_decisions.iter().any(|it| !after.closed_decisions.contains(it)) {
+    let agreed = is_agreed(before);
+    if agreed && before.closed_decisions.iter().any(|it| !after.closed_decisions.contains(it)) {
         return refuse(format!("reopen a closed decision of plan {}", before.slug));
     }
     let by_id = tickets_by_id(after);
-    for (index, old) in tickets(before).filter(|(_, it)| settled || it.cut.is_some()) {
+    for (index, old) in tickets(before).filter(|(_, it)| agreed || it.cut.is_some()) {
         let new = by_id.get(&old.id);
         let is_widened = |new: &&Ticket| {
             let (old, new) = (&old.write_scope, &new.write_scope);
@@ -188,14 +179,14 @@ fn check_terms(before: &Plan, after: &Plan) -> Result<()> {
             .is_some_and(|new| old.acceptance.iter().any(|it| !new.acceptance.contains(it)))
         {
             "change or remove an acceptance check of"
-        } else if !settled {
+        } else if !agreed {
             continue;
         } else if new.is_some_and(is_widened) {
             "widen the write scope of"
         } else if old.milestone && new.is_none_or(|new| !new.milestone) {
             "remove the review gate at"
         } else if old.kind != TicketKind::Auto && new.is_none_or(|new| new.kind != old.kind) {
-            "take a person's part out of"
+            "change the kind of"
         } else {
             continue;
         };
@@ -204,8 +195,14 @@ fn check_terms(before: &Plan, after: &Plan) -> Result<()> {
     Ok(())
 }
 
-/// Withdraws each approval or acceptance that was given to something else, and says which.
-fn ask_again(before: &Plan, after: &mut Plan) -> Vec<String> {
+/// `other` is a command that makes such a change, besides `stack ticket edit`.
+fn person_only(message: String, other: Command) -> Error {
+    let hint = hint!("ask the user to make this change, with {} or {}", Command::TicketEdit, other);
+    Error::new(Code::NotAccepted, message, hint)
+}
+
+/// Withdraws each approval or acceptance whose subject has changed, and returns a warning for each.
+fn withdraw_approvals(before: &Plan, after: &mut Plan) -> Vec<Hint> {
     let is_granted = |approval: &Approval| matches!(approval, Approval::Granted { .. });
     let (old_tickets, old_tasks) = (tickets_by_id(before), tasks_by_id(before));
     let mut notes = Vec::new();
@@ -216,7 +213,7 @@ fn ask_again(before: &Plan, after: &mut Plan) -> Vec<String> {
     });
     for at in reworded.map(|(at, _)| at).collect::<Vec<_>>() {
         after.task_mut(at).approval = Approval::Required;
-        notes.push(format!("{} was approved as it was, so it is held again", after.task_label(at)));
+        notes.push(hint!("{} has changed, so it needs approval again", after.task_label(at)));
     }
     let reworded = tickets(after).filter(|(_, new)| {
         let differs = |old: &&Ticket| {
@@ -227,23 +224,23 @@ fn ask_again(before: &Plan, after: &mut Plan) -> Vec<String> {
     });
     for index in reworded.map(|(index, _)| index).collect::<Vec<_>>() {
         after.tickets[index].approval = Approval::Required;
-        notes.push(format!("{} was approved as it was, so it is held again", after.label(index)));
+        notes.push(hint!("{} has changed, so it needs approval again", after.label(index)));
     }
 
-    let is_unseen = |(_, new): (usize, &Ticket)| {
+    let is_unaccepted = |(_, new): (usize, &Ticket)| {
         old_tickets.get(&new.id).is_none_or(|old| {
             let mut commands =
                 new.acceptance.iter().filter(|it| matches!(it, Check::Command { .. }));
             commands.any(|command| !old.acceptance.contains(command))
         })
     };
-    let is_reopened = is_settled(before) && !is_settled(after);
+    let is_reopened = is_agreed(before) && !is_agreed(after);
     let was_agreed = before.status == PlanStatus::Accepted || is_reopened;
-    if was_agreed && !after.needs_accept && tickets(after).any(is_unseen) {
+    if was_agreed && !after.needs_accept && tickets(after).any(is_unaccepted) {
         (after.status, after.needs_accept) = (PlanStatus::InProgress, true);
-        notes.push(format!(
-            "plan {} now has a ticket or a command that nobody accepted, so no check runs until the user runs `stack plan accept`; `stack undo` takes this change back",
-            after.slug
+        notes.push(hint!(
+            "plan {} now has a ticket or a command that nobody accepted, so no check runs until the user runs {}; {} reverts this change",
+            &*after.slug, Command::PlanAccept, Command::Undo
         ));
     }
     notes
