@@ -7,6 +7,7 @@ use crate::engine::trunk::{Trunk, resolve_base};
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::hint::{Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::{list, required};
 use crate::model::{Branch, CommitId, Cut, Link, Move, On, Plan, Span, Time};
@@ -43,7 +44,7 @@ pub(crate) fn adopt(ws: &Workspace, options: &AdoptOptions) -> Result<StackView>
             return Err(Error::new(
                 Code::AlreadyStarted,
                 format!("{branch} belongs to plan {} already", owner.slug),
-                "leave it out; to stack on it, pass it as `--base`",
+                hint!("leave it out; to stack on it, pass it as {}", Flag::Base),
             ));
         }
         adopt_branch(&ws.repo, &mut edit, branch, tip)?;
@@ -101,7 +102,7 @@ fn adopt_branch(repo: &Repo, edit: &mut Edit, branch: Branch, tip: CommitId) -> 
         Error::new(
             Code::InvalidInput,
             format!("{branch} shares no history with the base"),
-            "name the branch that it was cut from with `--base`",
+            hint!("name the branch that it is based on with {}", Flag::Base),
         )
     })?;
     // Its parent is the one that leaves it the fewest commits of its own.

@@ -9,6 +9,7 @@ use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_change
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Worktree, message};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Link, PhaseAt};
 use crate::txn::Taken;
 
@@ -64,7 +65,7 @@ pub(crate) fn amend_with(
         return Err(Error::new(
             Code::NothingToCommit,
             format!("there is nothing to amend {} with", stack.plan.phase_label(at)),
-            "change some files first, or give a new message with `-m`",
+            hint!("change some files first, or give a new message with {}", Flag::Message),
         ));
     }
     let mut patches = vec![old.id];
@@ -76,7 +77,7 @@ pub(crate) fn amend_with(
                     "{} has these changes already: they undo something that came after it",
                     stack.plan.phase_label(at)
                 ),
-                "`stack absorb` finds the phase that last touched those lines",
+                hint!("{} finds the phase that last touched those lines", Command::Absorb),
             ));
         }
         patches.push(ws.repo.scratch_commit(staged.tree, &[source.tip], "your changes")?);
@@ -116,7 +117,7 @@ pub(super) fn source_branch(ws: &Workspace) -> Result<Source> {
         None => Err(Error::new(
             Code::DetachedHead,
             "HEAD is not on a branch with commits",
-            "check a ticket out with `stack switch TICKET`",
+            hint!("check a ticket out with {}", Command::Switch.arg("TICKET")),
         )),
     }
 }
@@ -167,30 +168,27 @@ fn target(stack: &Stack, selector: Option<&str>) -> Result<PhaseAt> {
         phases.iter().rposition(|phase| phase.linked(Link::Own) == Some(commit.id))
     });
     owners.next().map(|phase| PhaseAt { ticket, phase }).ok_or_else(|| {
-        Error::new(
-            Code::NotCommitted,
-            format!("{} has no committed phase to amend", stack.plan.label(ticket)),
-            "`stack commit-phase` commits one; `stack amend TICKET/N` amends another ticket's",
-        )
+        let message = format!("{} has no committed phase to amend", stack.plan.label(ticket));
+        let other = Command::Amend.arg("TICKET/N");
+        let hint = hint!("{} commits one; {} amends another ticket's", Command::CommitPhase, other);
+        Error::new(Code::NotCommitted, message, hint)
     })
 }
 
 fn own_commit(stack: &Stack, at: PhaseAt) -> Result<CommitId> {
     stack.require_branch(at.ticket)?;
     let (phase, label) = (stack.plan.phase(at), stack.plan.phase_label(at));
+    let add_phase = Command::PhaseAdd.arg(at.ticket + 1).arg("NAME");
     phase.linked(Link::Own).ok_or_else(|| match phase.commit() {
         Some(holder) => Error::new(
             Code::NotCommitted,
             format!("{label} has no commit of its own: its change is in {}", holder.short()),
-            format!(
-                "amend another phase, or add one with `stack phase add {} NAME`",
-                at.ticket + 1
-            ),
+            hint!("amend another phase, or add one with {}", add_phase),
         ),
         None => Error::new(
             Code::NotCommitted,
             format!("{label} is not committed yet"),
-            format!("`stack commit-phase {at}` commits it"),
+            hint!("{} commits it", Command::CommitPhase.arg(at)),
         ),
     })
 }

@@ -11,6 +11,7 @@ use crate::engine::survey::{Stack, link_phase};
 use crate::engine::view::{PhaseView, TicketView};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, CommitHooks, Draft, RefMove, Repo, TreeId};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
 use crate::model::{Branch, CommitId, Cut, Link, Phase, PhaseAt, PlanStatus, TaskStatus, Veto};
 use crate::txn::{Files, Taken};
@@ -153,7 +154,7 @@ fn unowned_commit<'a>(
                 "`{revision}` is not a commit of {} that no phase owns",
                 stack.plan.label(at.ticket)
             ),
-            "`stack status` lists those",
+            hint!("{} lists the commits that can be adopted", Command::Status),
         )
     })
 }
@@ -171,9 +172,8 @@ fn record_adoption(
         require_in_scope(&ws.repo, &stack.plan, at.ticket, trees[0], trees[1])?;
     }
     if options.message.is_some() || options.edit {
-        ws.warn(format!(
-            "an adopted commit keeps its message; `stack amend {at} -m MESSAGE` changes it"
-        ));
+        let reword = Command::Amend.arg(at).option(Flag::Message, "MESSAGE");
+        ws.warn(hint!("an adopted commit keeps its message; {} changes it", reword));
     }
     let (mut edit, at) = edit_phase_again(ws, stack, at)?;
     record(&mut edit, at, commit);
@@ -218,7 +218,7 @@ fn committable(stack: &Stack, at: PhaseAt) -> Result<&Cut> {
         return Err(Error::new(
             Code::AlreadyCommitted,
             format!("{} is committed already, as {}", plan.phase_label(at), id.short()),
-            format!("`stack amend {at}` folds more changes into it"),
+            hint!("{} adds more changes to it", Command::Amend.arg(at)),
         ));
     }
     if stack.head.as_ref() != Some(&cut.branch) {
@@ -229,7 +229,7 @@ fn committable(stack: &Stack, at: PhaseAt) -> Result<&Cut> {
         return Err(Error::new(
             code,
             format!("{} belongs on {}, but {here}", plan.phase_label(at), cut.branch),
-            format!("`stack switch {}` goes there, and takes your changes along", at.ticket + 1),
+            hint!("{} goes there with your changes", Command::Switch.arg(at.ticket + 1)),
         ));
     }
     plan.require_approved(at.ticket)?;
@@ -257,6 +257,6 @@ fn empty_phase(stack: &Stack, at: PhaseAt) -> Error {
     Error::new(
         Code::NothingToCommit,
         format!("there is nothing to commit for {}", stack.plan.phase_label(at)),
-        format!("make its changes first; if it needs none, `stack phase drop {at}`"),
+        hint!("make its changes first; if it needs none, run {}", Command::PhaseDrop.arg(at)),
     )
 }

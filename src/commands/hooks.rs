@@ -6,6 +6,7 @@ use crate::engine::Workspace;
 use crate::engine::events::events_with_listeners;
 use crate::engine::fired::Fired;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::hooks::{Bundle, Hook, Installed, Placement};
 use crate::model::{EventKind, Move, PhaseAt, PlanStatus, Ticket, TicketStatus, Transition};
 use crate::store::EventId;
@@ -70,7 +71,7 @@ pub(crate) fn trust(ws: &Workspace) -> Result<Vec<String>> {
         return Err(Error::new(
             Code::NotFound,
             "there are no team hooks in .stack/hooks to trust",
-            "a hook is named after its event; `stack hooks list` shows those found",
+            hint!("a hook is named after its event; {} shows those found", Command::HooksList),
         ));
     }
     Ok(trusted)
@@ -125,7 +126,7 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
         return Err(Error::new(
             Code::InvalidTransition,
             format!("{kind} has not happened here"),
-            "only what has happened can be fired again; see `stack status`",
+            hint!("only what has happened can be fired again; see {}", Command::Status),
         ));
     }
     let events = events_with_listeners(ws, &stack, &fired)?;

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::engine::skills::{AGENT_FOLDERS, BUILT_IN, FILE};
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Flag, hint};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Installed {
@@ -36,7 +37,7 @@ pub(crate) fn install(folders: &[PathBuf], force: bool, dry_run: bool) -> Result
                     "{} differs from the built-in skill, so nothing was written",
                     path.display()
                 ),
-                "`--force` replaces it; keep your own advice in a skill with another name",
+                hint!("{} replaces it; keep your own advice under another name", Flag::Force),
             ));
         }
         files.push((folder, path, source, changed));

@@ -3,6 +3,7 @@
 use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{Plan, TaskAt, TaskStatus, Time};
 use crate::plans::change::{Edited, Item, Verb, change_plan, grant};
 use crate::plans::fields::TaskFields;
@@ -59,12 +60,9 @@ pub(crate) fn set_status(
             plan.require_active(at.phase)?;
             plan.require_task_approved(at)?;
             if plan.task(at).status == TaskStatus::Dropped {
-                let hint = format!("`stack task reopen {at}` brings it back");
-                return Err(Error::new(
-                    Code::Dropped,
-                    format!("{} is dropped", plan.task_label(at)),
-                    hint,
-                ));
+                let message = format!("{} is dropped", plan.task_label(at));
+                let hint = hint!("{} brings it back", Command::TaskReopen.arg(at));
+                return Err(Error::new(Code::Dropped, message, hint));
             }
         }
         if status == TaskStatus::Dropped && plan.held_tasks(at.phase).any(|held| held == at) {

@@ -11,7 +11,7 @@ use crate::engine::scratch::Scratch;
 use crate::engine::staging::untracked_plan_files;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::hint::{Flag, hint};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{list, one_line};
 use crate::model::{Check, CommitId};
 use crate::sys;
@@ -49,15 +49,14 @@ pub(crate) fn verify_failure(results: &[Verified], with_output: bool) -> Option<
             message += format!("\n`{}` {reason}\n{}", one_line(command), run.output).trim_end();
         }
     }
-    Some(Error::new(
-        Code::VerifyFailed,
-        message,
-        format!(
-            "mend it with `stack amend`, then run `stack verify {}`. Checks run in a fresh checkout: \
-             `git config stack.verifySetup CMD` prepares one, and `stack verify --in-place` uses yours",
-            first.position
-        ),
-    ))
+    let hint = hint!(
+        "fix it with {}, then run {}. Checks run in a fresh checkout: \
+         `git config stack.verifySetup CMD` prepares one, and {} uses yours",
+        Command::Amend,
+        Command::Verify.arg(first.position),
+        Command::Verify.flag(Flag::InPlace)
+    );
+    Some(Error::new(Code::VerifyFailed, message, hint))
 }
 
 pub(crate) fn verify(ws: &Workspace, options: &VerifyOptions) -> Result<Vec<Verified>> {
@@ -136,13 +135,11 @@ fn own_clean_checkout(ws: &Workspace, stack: &Stack, index: usize) -> Result<Pat
     if stack.current() == Some(index) && is_clean {
         return Ok(worktree.root);
     }
+    let label = stack.plan.label(index);
     Err(Error::new(
         Code::DirtyWorktree,
-        format!(
-            "`--in-place` needs {} checked out with no uncommitted changes",
-            stack.plan.label(index)
-        ),
-        "commit them, or leave `--in-place` out",
+        format!("running checks in place needs {label} checked out with no uncommitted changes"),
+        hint!("commit them, or leave {} out", Flag::InPlace),
     ))
 }
 

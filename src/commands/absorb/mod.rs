@@ -15,6 +15,7 @@ use crate::engine::staging::{Take, stage_changes};
 use crate::engine::survey::{Stack, own_commits};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, TreeId};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::{CommitId, Link, PhaseAt, Span};
 
 pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Outcome<Report>> {
@@ -114,19 +115,21 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     rewrite_with(ws, edit, rewriting, &source, &staged)
 }
 
-/// How a commit that no phase owns, such as a teammate's, can be made to take changes.
-fn how_to_adopt(stack: &Stack, commit: &Commit) -> Option<String> {
+/// Says how to give a phase to a commit that has none, such as a teammate's.
+fn how_to_adopt(stack: &Stack, commit: &Commit) -> Option<Hint> {
     let plan = &stack.plan;
     let ticket =
         plan.live_tickets().find(|&index| stack.unowned(index).any(|own| own.id == commit.id))?;
     let at = PhaseAt { ticket, phase: plan.tickets[ticket].phases.len() };
-    let (id, position) = (commit.id.short(), ticket + 1);
-    let go = match stack.current() == Some(ticket) {
-        true => String::new(),
-        false => format!("`stack switch {position}`, "),
-    };
-    Some(format!(
-        "some of those lines are from {id} \"{}\", which is in no phase; give it one with {go}`stack phase add {position} NAME` and `stack commit-phase {at} --adopt {id}`, then absorb again",
-        commit.subject()
-    ))
+    let (id, subject) = (commit.id.short(), commit.subject());
+    let mut steps = hint!(
+        "{} and {}",
+        Command::PhaseAdd.arg(ticket + 1).arg("NAME"),
+        Command::CommitPhase.arg(at).option(Flag::Adopt, &id)
+    );
+    if stack.current() != Some(ticket) {
+        steps = hint!("{}, {}", Command::Switch.arg(ticket + 1), steps);
+    }
+    let problem = format!("some of those lines are from {id} \"{subject}\", which is in no phase");
+    Some(hint!("{problem}; give it one with {}, then absorb again", steps))
 }

@@ -12,6 +12,7 @@ use state::{check_database, check_events, check_journal, check_locks, check_writ
 use crate::engine::Workspace;
 use crate::engine::scratch::remove_stale_checkouts;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::PlanStatus;
 use crate::model::text::count;
 
@@ -64,26 +65,26 @@ pub(crate) struct Checkup {
 }
 
 impl Checkup {
-    fn add(&mut self, state: Health, message: impl Into<String>, remedy: impl Into<String>) {
+    fn add(&mut self, state: Health, message: impl Into<String>, remedy: impl Into<Hint>) {
         let state = if state == Health::Fixable && self.fixing { Health::Fixed } else { state };
-        self.findings.push(Diagnosis { state, message: message.into(), remedy: remedy.into() });
+        let (message, remedy) = (message.into(), remedy.into().to_string());
+        self.findings.push(Diagnosis { state, message, remedy });
     }
 
     /// The error for the problems that remain.
     pub fn failure(&self) -> Option<Error> {
         let having = |state| self.findings.iter().filter(|finding| finding.state == state).count();
-        let hint = match (having(Health::Fixable), having(Health::Broken)) {
+        let (fixable, broken) = (having(Health::Fixable), having(Health::Broken));
+        let fix = Command::Doctor.flag(Flag::Fix);
+        let hint = match (fixable, broken) {
             (0, 0) => return None,
-            (0, _) => "each says what mends it",
+            (0, _) => hint!("follow the advice under each problem"),
             _ => {
-                "`stack doctor --fix` mends what it can, and `stack undo` takes back what it does to a plan"
+                hint!("{} fixes what it can; {} reverts its changes to a plan", fix, Command::Undo)
             }
         };
-        Some(Error::new(
-            Code::NeedsDoctor,
-            format!("found {}", count(having(Health::Fixable) + having(Health::Broken), "problem")),
-            hint,
-        ))
+        let message = format!("found {}", count(fixable + broken, "problem"));
+        Some(Error::new(Code::NeedsDoctor, message, hint))
     }
 }
 

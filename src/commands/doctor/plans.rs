@@ -6,6 +6,7 @@ use crate::engine::edit::Edit;
 use crate::engine::survey::{Stack, link_phase};
 use crate::error::{Error, Result};
 use crate::git::{Commit, RefMove, Repo};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{CommitId, Link, PhaseAt, PlanId};
 use crate::txn::Txn;
 
@@ -38,10 +39,11 @@ pub(super) fn check_plan_against_git(
         if stack.is_missing(index) {
             let message = format!("the branch {} of {label} has been deleted", cut.branch);
             let Some(tip) = last_tip(&ws.repo, stack, index)? else {
+                let abandon = Command::TicketAbandon.arg(index + 1);
                 checkup.add(
                     Health::Broken,
                     message,
-                    format!("its commits are gone too: `stack ticket abandon {}`", index + 1),
+                    hint!("its commits are gone too: {}", abandon),
                 );
                 continue;
             };
@@ -53,11 +55,9 @@ pub(super) fn check_plan_against_git(
         for commit in stack.unowned(index) {
             let message =
                 format!("no phase owns {} \"{}\" in {label}", commit.id.short(), commit.subject());
-            checkup.add(
-                Health::Note,
-                message,
-                "it stays in the ticket; `stack commit-phase --adopt COMMIT` gives it a phase",
-            );
+            let adopt = Command::CommitPhase.option(Flag::Adopt, "COMMIT");
+            let remedy = hint!("it stays in the ticket; {} gives it a phase", adopt);
+            checkup.add(Health::Note, message, remedy);
         }
     }
     if checkup.fixing && (renamed || edit.is_changed() || !request.change.refs.is_empty()) {

@@ -20,7 +20,7 @@ impl Checkup {
                 let state = if let Part::Git = name { Health::Broken } else { Health::Note };
                 let detail =
                     error.message.lines().next().unwrap_or_default().trim_end_matches(':').into();
-                self.add(state, error.message, error.hint);
+                self.add(state, &error.message, error.typed_hint());
                 (false, detail)
             }
         };

@@ -6,6 +6,7 @@ use crate::engine::Workspace;
 use crate::engine::rewrite::abort_pause;
 use crate::error::Result;
 use crate::git::Repo;
+use crate::hint::Command;
 use crate::model::text::{count, list};
 use crate::txn::{Txn, rescue_pins, set_pin, stray_pins};
 
@@ -48,7 +49,7 @@ pub(super) fn check_database(ws: &Workspace, checkup: &mut Checkup) -> Result<bo
 /// Says whether the repository's lock can be taken, which the other checks need.
 pub(super) fn check_writable(ws: &Workspace, checkup: &mut Checkup) -> bool {
     let refusal = ws.store.lock_file("lock").err();
-    refusal.map(|error| checkup.add(Health::Broken, error.message, error.hint)).is_none()
+    refusal.map(|error| checkup.add(Health::Broken, &error.message, error.typed_hint())).is_none()
 }
 
 pub(super) fn check_locks(repo: &Repo, checkup: &mut Checkup) -> Result<()> {
@@ -84,7 +85,7 @@ pub(super) fn check_events(ws: &Workspace, checkup: &mut Checkup) -> Result<()> 
                 failed.ticket.map(|ticket| format!(" for {ticket}")).unwrap_or_default(),
                 failed.reason
             ),
-            "`stack hooks retry`",
+            Command::HooksRetry,
         );
     }
     Ok(())
@@ -102,7 +103,7 @@ pub(super) fn check_journal(ws: &Workspace, checkup: &mut Checkup) -> Result<()>
     }
     match ws.paused()? {
         Some(paused) if paused.root.exists() => {
-            checkup.add(Health::Note, paused.error().message, paused.error().hint)
+            checkup.add(Health::Note, paused.error().message, paused.error().typed_hint())
         }
         Some(paused) => {
             checkup.add(Health::Fixable, format!("{}, which is gone", paused.error()), "abort it");

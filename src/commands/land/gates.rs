@@ -3,35 +3,32 @@
 use crate::engine::survey::Stack;
 use crate::engine::view::ReviewView;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Action, Arguments, Command, hint};
 use crate::model::{Checks, Decision, ReviewState, TicketStatus};
 
 /// Refuses a review that, at the last look, a person or a check stood in the way of.
-pub(super) fn require_unopposed(stack: &Stack, index: usize) -> Result<()> {
+pub(super) fn require_unopposed(stack: &Stack, index: usize, again: &Action) -> Result<()> {
     let (Some(seen), Some(view)) = (stack.review_snapshot(index), ReviewView::of(stack, index))
     else {
         return Ok(());
     };
     let is_of_tip = seen.head_sha == stack.plan.tickets[index].live().map(|cut| cut.tip);
-    let (code, what, hint) = match seen.state {
-        ReviewState::Closed => (
-            Code::ReviewGate,
-            "has been closed",
-            "reopen it, or open another with `stack forge publish`",
-        ),
-        ReviewState::Draft => (Code::ReviewGate, "is a draft", "mark it as ready"),
+    let (code, what, first) = match seen.state {
+        ReviewState::Closed => {
+            let first = hint!("reopen it, or open another with {}", Command::ForgePublish);
+            (Code::ReviewGate, "has been closed", first)
+        }
+        ReviewState::Draft => (Code::ReviewGate, "is a draft", hint!("mark it as ready")),
         ReviewState::Open if is_of_tip && seen.decision == Decision::ChangesRequested => {
-            (Code::ReviewGate, "has changes requested", "answer them")
+            (Code::ReviewGate, "has changes requested", hint!("answer them"))
         }
         ReviewState::Open if is_of_tip && seen.checks == Checks::Failed => {
-            (Code::ChecksFailed, "has failed checks", "mend them with `stack amend`")
+            (Code::ChecksFailed, "has failed checks", hint!("fix them with {}", Command::Amend))
         }
         ReviewState::Open | ReviewState::Merged => return Ok(()),
     };
-    Err(Error::new(
-        code,
-        format!("the review of {} {what}: {}", stack.plan.label(index), view.url),
-        format!("{hint}, then run `stack land` again"),
-    ))
+    let message = format!("the review of {} {what}: {}", stack.plan.label(index), view.url);
+    Err(Error::new(code, message, hint!("{}, then run {} again", first, again.clone())))
 }
 
 pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
@@ -44,6 +41,6 @@ pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     Err(Error::new(
         Code::NoReview,
         format!("{} has not been submitted for review", plan.label(index)),
-        format!("`stack submit {}` does that; or name a ticket beneath it", index + 1),
+        hint!("{} does that; or name a ticket below it", Command::Submit.arg(index + 1)),
     ))
 }

@@ -8,7 +8,8 @@ use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Merging, Method, Review};
-use crate::model::{Checks, CommitId, ReviewState};
+use crate::hint::{Action, Command, hint};
+use crate::model::{Checks, Cut, ReviewState};
 use crate::team::reviews::note_review;
 
 /// Seconds to wait for one review, unless `stack.landTimeout` says otherwise.
@@ -28,7 +29,7 @@ struct Backoff<'a> {
 }
 
 impl Backoff<'_> {
-    fn wait(&mut self, review: &Review, what: &str) -> Result<()> {
+    fn wait(&mut self, review: &Review, what: &str, again: &Action) -> Result<()> {
         if self.began.elapsed() >= self.limit {
             return Err(Error::new(
                 Code::ForgeUnavailable,
@@ -37,7 +38,7 @@ impl Backoff<'_> {
                     self.limit.as_secs(),
                     review.url
                 ),
-                "run `stack land` again to go on; `stack.landTimeout` sets the limit",
+                hint!("run {} again to go on; `stack.landTimeout` sets the limit", again.clone()),
             ));
         }
         if !self.ws.progress.is_attended() && self.told != what {
@@ -63,14 +64,16 @@ pub(super) fn merge_review(
     stack: &mut Stack,
     index: usize,
     method: Method,
+    again: &Action,
 ) -> Result<()> {
-    let (label, tip) = (stack.plan.label(index), stack.require_branch(index)?.tip);
+    let label = stack.plan.label(index);
+    let Cut { branch, tip, .. } = stack.require_branch(index)?.clone();
     let seen =
         stack.review_snapshot(index).filter(|seen| seen.state.is_open()).ok_or_else(|| {
             Error::new(
                 Code::NoReview,
                 format!("{label} has no open review"),
-                "run `stack sync`, then `stack forge publish`",
+                hint!("run {}, then {}", Command::Sync, Command::ForgePublish),
             )
         })?;
     let (number, had_checks) = (seen.number, seen.checks != Checks::None);
@@ -94,13 +97,18 @@ pub(super) fn merge_review(
             .then(|| Ok::<_, Error>((forge.checks(&review)?, forge.decision(&review)?)))
             .transpose()?;
         note_review(ws, stack, index, &review, verdicts, None)?;
-        require_unopposed(stack, index)?;
+        require_unopposed(stack, index, again)?;
         let (checks, _) = verdicts.unwrap_or_default();
         let is_early = patience.began.elapsed() < GRACE;
         let waits_for = match review.state {
             ReviewState::Merged => return Ok(()),
             _ if review.head_sha != Some(tip) => {
-                require_remote_at(ws, stack, index, tip)?;
+                // Either the forge is behind, or somebody else has pushed.
+                let remote = ws.repo.config()?.push_remote()?;
+                let remote_tips = ws.repo.ask_remote(remote, &[&branch], &*ws.progress)?;
+                if remote_tips.get(&branch) != Some(&tip) {
+                    return Err(pushed_by_others(&label, again));
+                }
                 "the forge to see the push".into()
             }
             _ if accepted => "the merge".into(),
@@ -111,7 +119,7 @@ pub(super) fn merge_review(
                         "the review of {label} targets {}, not trunk: {}",
                         review.base, review.url
                     ),
-                    "run `stack forge publish`, then run `stack land` again",
+                    hint!("run {}, then run {} again", Command::ForgePublish, again.clone()),
                 ));
             }
             _ => match checks {
@@ -126,16 +134,6 @@ pub(super) fn merge_review(
                 },
             },
         };
-        patience.wait(&review, &waits_for)?;
+        patience.wait(&review, &waits_for, again)?;
     }
-}
-
-/// A review with another head is either behind, or has somebody's push in it.
-fn require_remote_at(ws: &Workspace, stack: &Stack, index: usize, tip: CommitId) -> Result<()> {
-    let (branch, remote) =
-        (&stack.plan.require_live(index)?.branch, ws.repo.config()?.push_remote()?);
-    if ws.repo.ask_remote(remote, &[branch], &*ws.progress)?.get(branch) == Some(&tip) {
-        return Ok(());
-    }
-    Err(pushed_by_others(&stack.plan.label(index)))
 }

@@ -22,6 +22,7 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Method};
 use crate::git::Head;
+use crate::hint::{Action, Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{Branch, Checks, PlanStatus, ReviewState, Slug, TicketId};
 use crate::team::epics::close_merged_issues;
@@ -65,15 +66,14 @@ pub(crate) fn land(ws: &Workspace, options: &LandOptions) -> Result<Outcome<Land
         .ticket(options.ticket.as_deref())
         .or_else(|error| last.filter(|_| options.ticket.is_none()).ok_or(error))?;
     // The checked-out ticket changes on the way, so a bare `stack land` may not mean the same.
-    let mut again = format!("stack land {}", target + 1);
-    again.extend(options.method.map(|method| format!(" --method {method}")));
-    if ws.implied_plan().ok() != Some(stack.plan.id) {
-        again += &format!(" --plan {}", stack.plan.slug);
+    let mut again = Command::Land.arg(target + 1);
+    if let Some(method) = options.method {
+        again = again.option(Flag::Method, method);
     }
-    land_up_to(ws, stack, target, options.method, &again).map_err(|error| {
-        error
-            .map_hint(|hint| hint.to_string().replace("`stack land`", &format!("`{again}`")).into())
-    })
+    if ws.implied_plan().ok() != Some(stack.plan.id) {
+        again = again.option(Flag::Plan, &stack.plan.slug);
+    }
+    land_up_to(ws, stack, target, options.method, &again)
 }
 
 /// `again` is the command that goes on with this landing.
@@ -82,7 +82,7 @@ fn land_up_to(
     mut stack: Stack,
     target: usize,
     method: Option<Method>,
-    again: &str,
+    again: &Action,
 ) -> Result<Outcome<Landed>> {
     let layers =
         if stack.plan.tickets[target].merged { Vec::new() } else { stack.plan.downstack(target) };
@@ -105,8 +105,8 @@ fn land_up_to(
     let forge = connect_forge(ws)?;
     if ws.dry_run {
         refresh_reviews(ws, &*forge, &mut stack)?;
-        require_nothing_unseen(ws, &stack, unmerged(&stack))?;
-        layers.iter().try_for_each(|&index| require_unopposed(&stack, index))?;
+        require_nothing_unseen(ws, &stack, unmerged(&stack), again)?;
+        layers.iter().try_for_each(|&index| require_unopposed(&stack, index, again))?;
         let pending = layers.iter().position(|&index| {
             let seen = stack.review_snapshot(index);
             seen.is_some_and(|seen| seen.state.is_open() && seen.checks == Checks::Pending)
@@ -141,10 +141,10 @@ fn land_up_to(
                     "the forge merged the review of {}, but trunk does not have all of it",
                     stack.plan.label(bottom)
                 ),
-                "see `stack status`, then run `stack land` again",
+                hint!("see {}, then run {} again", Command::Status, again.clone()),
             ));
         }
-        merge_review(ws, &*forge, &mut stack, bottom, method)?;
+        merge_review(ws, &*forge, &mut stack, bottom, method, again)?;
         if let Some(seen) = stack.review_snapshot(bottom) {
             ws.progress.output(
                 format!("Merged #{}, {}\n", seen.number, stack.plan.label(bottom)).as_bytes(),
@@ -158,7 +158,7 @@ fn catch_up(
     ws: &Workspace,
     forge: &dyn Forge,
     landing: &[TicketId],
-    again: &str,
+    again: &Action,
     landed: &mut Landed,
 ) -> Result<Outcome<Stack>> {
     let mut stack = ws.stack()?;
@@ -168,18 +168,20 @@ fn catch_up(
         let is_closed =
             stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Closed);
         if is_closed && !stack.plan.tickets[index].merged {
-            require_unopposed(&stack, index)?;
+            require_unopposed(&stack, index, again)?;
         }
     }
-    require_nothing_unseen(ws, &stack, unmerged(&stack))?;
+    require_nothing_unseen(ws, &stack, unmerged(&stack), again)?;
     // Only then: a restack for any other reason would throw away approvals and passed checks.
     if stack.plan.live_tickets().any(|index| {
         stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Merged)
     }) {
-        let admit = |edit: &Edit, index| admit_push(ws, edit, index, landing);
+        let admit = |edit: &Edit, index| admit_push(ws, edit, index, landing, again);
         let report = match sync_if(ws, false, admit)? {
             Outcome::Done(report) => report,
-            Outcome::Stopped(_) => return pause_landing(ws, again).map(Outcome::Stopped),
+            Outcome::Stopped(_) => {
+                return pause_landing(ws, &again.to_string()).map(Outcome::Stopped);
+            }
         };
         landed.deleted.extend(report.deleted);
         landed.switched_to = report.switched_to.or(landed.switched_to.take());
@@ -192,7 +194,8 @@ fn catch_up(
     retarget_orphans(ws, &mut stack)?;
     landed.deleted_on_remote.extend(delete_merged_branches(ws, &stack)?);
     if stack.plan.live_tickets().any(|index| stack.is_ahead_of_push(index)) {
-        push_restacked(ws, &stack, landed)?;
+        require_nothing_unseen(ws, &stack, stack.plan.stack_order().into_iter(), again)?;
+        push_restacked(ws, landed)?;
         stack = ws.stack()?;
     }
     let (tickets, _) = publishable(&ws.repo, &stack)?;
@@ -201,8 +204,7 @@ fn catch_up(
     Ok(Outcome::Done(stack))
 }
 
-fn push_restacked(ws: &Workspace, stack: &Stack, landed: &mut Landed) -> Result<()> {
-    require_nothing_unseen(ws, stack, stack.plan.stack_order().into_iter())?;
+fn push_restacked(ws: &Workspace, landed: &mut Landed) -> Result<()> {
     let submitted = submit(ws, &SubmitOptions::of(Selection::Pushed))?;
     let moved = submitted.tickets.into_iter().filter(|sent| sent.pushed);
     let mut branches: Vec<Branch> = moved.filter_map(|sent| sent.ticket.branch).collect();

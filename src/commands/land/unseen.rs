@@ -7,6 +7,7 @@ use crate::engine::edit::Edit;
 use crate::engine::survey::{Stack, own_commits};
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::hint::{Action, Command, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Plan, ReviewState, Span, TicketId};
 use crate::store::Shelf;
@@ -24,6 +25,7 @@ pub(super) fn require_nothing_unseen(
     ws: &Workspace,
     stack: &Stack,
     tickets: impl Iterator<Item = usize>,
+    again: &Action,
 ) -> Result<()> {
     let mut changed = Vec::new();
     for index in tickets {
@@ -34,16 +36,12 @@ pub(super) fn require_nothing_unseen(
     if changed.is_empty() {
         return Ok(());
     }
+    let labels = list(changed.iter().map(|&index| stack.plan.label(index)));
+    let push = stack.how_to_push(&changed);
     Err(Error::new(
         Code::NoReview,
-        format!(
-            "no review has shown the latest changes to {}: they were never pushed",
-            list(changed.iter().map(|&index| stack.plan.label(index)))
-        ),
-        format!(
-            "push them with `{}`, and run `stack land` again once they are reviewed",
-            stack.how_to_push(&changed)
-        ),
+        format!("no review has shown the latest changes to {labels}: they were never pushed"),
+        hint!("push them with {}, and run {} again once they are reviewed", push, again.clone()),
     ))
 }
 
@@ -69,6 +67,7 @@ pub(super) fn admit_push(
     edit: &Edit,
     index: usize,
     landing: &[TicketId],
+    again: &Action,
 ) -> Result<()> {
     let (ticket, label) = (&edit.stack.plan.tickets[index], edit.stack.plan.label(index));
     if let Some((ours, theirs)) = edit.before.tickets[index].pushed.zip(ticket.pushed)
@@ -77,7 +76,7 @@ pub(super) fn admit_push(
         return Ok(());
     }
     if landing.contains(&ticket.id) {
-        return Err(pushed_by_others(&label));
+        return Err(pushed_by_others(&label, again));
     }
     ws.warn(format!("took in what was pushed to {label}; look at it before you land it"));
     Ok(())
@@ -116,11 +115,15 @@ pub(crate) fn accept_restack(ws: &Workspace, before: &Stack, after: &Plan) -> Re
     Ok(())
 }
 
-pub(super) fn pushed_by_others(label: &str) -> Error {
+pub(super) fn pushed_by_others(label: &str, again: &Action) -> Error {
     Error::new(
         Code::RemoteChanged,
         format!("the remote's branch of {label} is not what you have, so it was not merged"),
-        "`stack sync` takes its commits in; look at them, then run `stack land` again",
+        hint!(
+            "{} pulls in its commits; check them, then run {} again",
+            Command::Sync,
+            again.clone()
+        ),
     )
 }
 

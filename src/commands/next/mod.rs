@@ -9,7 +9,7 @@ use crate::engine::Workspace;
 use crate::engine::run_state::{is_being_run, stopped_tickets};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Result};
-use crate::hint::{Action, Arguments, Command, Flag};
+use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
 use crate::model::{Link, PlanStatus, Slug, TicketKind};
 use crate::txn::Txn;
@@ -94,13 +94,13 @@ impl Next {
             .held
             .iter()
             .find(|hold| idle && hold.approve.is_some() && hold.waits_for.is_empty())?;
-        Some(format!("{}: `{}`", hold.summary, hold.approve.as_ref()?))
+        Some(hint!("{}: {}", &hold.summary, hold.approve.clone()?).to_string())
     }
 }
 
 impl Step {
-    fn new(action: StepKind, command: impl Into<Action>, summary: impl Into<String>) -> Self {
-        let (command, summary) = (command.into(), summary.into());
+    fn new(action: StepKind, command: impl Into<Action>, summary: impl Into<Hint>) -> Self {
+        let (command, summary) = (command.into(), summary.into().to_string());
         Self {
             action,
             command,
@@ -130,7 +130,7 @@ pub(crate) fn next(ws: &Workspace) -> Result<Next> {
             let step = Step::new(
                 StepKind::NewPlan,
                 Command::PlanNew,
-                "Write a plan, or read one with `stack plan import FILE`",
+                hint!("Write a plan, or read one with {}", Command::PlanImport.arg("FILE")),
             );
             Ok(Next { ready: vec![step], ..Next::default() })
         }
@@ -147,7 +147,7 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
         next.ready.push(Step::new(
             StepKind::Continue,
             Command::Continue,
-            format!("{}; resolve it, or run `stack abort`", paused.error()),
+            hint!("{}; resolve it, or run {}", paused.error().message, Command::Abort),
         ));
         return Ok(next);
     }
@@ -155,7 +155,7 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
         next.ready.push(Step::new(
             StepKind::Wait,
             Command::Status,
-            "Wait for the `stack run` that is at work on this plan",
+            hint!("Wait for the {} that is working on this plan", Command::Run),
         ));
         return Ok(next);
     }

@@ -7,6 +7,7 @@ use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats::{self, Format};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::{Plan, Slug};
 use crate::plans::change::{Edited, Item, Verb, change_plan};
@@ -34,17 +35,13 @@ pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
         let (stack, changes) = update_plan(ws, &document, &options.fields, None, Some(&plan))?;
         describe_import(&ws.repo, &stack, Format::Stack, document.findings, 0, Some(changes))
     })?;
-    applied.map_err(|error: Error| match draft.keep() {
-            Ok(path) => {
-                let hint = format!(
-                    "{}. Your edit is kept in {}; once it is mended, `stack plan import --update` takes that file",
-                    error.hint,
-                    path.display()
-                );
-                error.with_hint(hint)
-            }
-            Err(_) => error,
+    applied.map_err(|error: Error| {
+        let Ok(path) = draft.keep() else { return error };
+        let (path, update) = (path.display(), Command::PlanImport.flag(Flag::Update));
+        error.map_hint(|hint| {
+            hint!("{}. Your edit is kept in {path}; fix it, then pass it to {}", hint, update)
         })
+    })
 }
 
 pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited>> {
@@ -63,7 +60,7 @@ fn free_slug(ws: &Workspace, plan: &Plan, slug: Slug) -> Result<Slug> {
         Some(other) if other != plan.id => Err(Error::new(
             Code::SlugTaken,
             format!("another plan has the slug `{slug}`"),
-            "choose another; `stack plan list --all` shows those in use",
+            hint!("choose another; {} shows those in use", Command::PlanList.flag(Flag::All)),
         )),
         _ => Ok(slug),
     }

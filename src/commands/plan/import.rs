@@ -4,6 +4,7 @@ use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::error::Result;
 use crate::formats::Format;
+use crate::hint::{Command, Flag, hint};
 use crate::model::Ticket;
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::count;
@@ -36,9 +37,11 @@ pub(crate) fn import(ws: &Workspace, file: &PlanFile, options: &ImportOptions) -
             ticket.counts() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
         };
         if let done @ 1.. = plan.tickets.iter().filter(is_done).count() {
-            ws.warn(format!(
-                "every task is ticked in {}; `--skip-done` or `stack ticket drop` leaves those out",
-                count(done, "ticket")
+            let problem = format!("every task is ticked in {}", count(done, "ticket"));
+            ws.warn(hint!(
+                "{problem}; {} or {} leaves those out",
+                Flag::SkipDone,
+                Command::TicketDrop
             ));
         }
         let edit = Edit::create(ws, plan)?;

@@ -2,6 +2,7 @@
 
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::Slug;
 use crate::model::text::list;
 use crate::team::share::{
@@ -49,20 +50,20 @@ fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
         (None, []) => Err(Error::new(
             Code::NoPlan,
             format!("{} has no shared plan", exchange.remote),
-            "`stack plan push` shares one, from the clone that has it",
+            hint!("{} shares one, from the clone that has it", Command::PlanPush),
         )),
         (None, several) => Err(Error::new(
             Code::NeedsInput,
             format!("{} has several plans: {}", exchange.remote, list(several)),
-            "name one: `stack plan pull SLUG`",
+            hint!("name one: {}", Command::PlanPull.arg("SLUG")),
         )),
     }
 }
 
 fn not_there(slug: &str, others: &[Slug]) -> Error {
-    let mut hint = "`stack plan push` shares it, from the clone that has it".to_owned();
+    let mut hint = hint!("{} shares it, from the clone that has it", Command::PlanPush);
     if !others.is_empty() {
-        hint += &format!("; the remote's plans are: {}", list(others));
+        hint = hint!("{}; the remote's plans are: {}", hint, list(others));
     }
     Error::new(Code::NotFound, format!("the remote has no plan `{slug}`"), hint)
 }

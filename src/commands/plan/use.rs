@@ -3,6 +3,7 @@
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::error::Result;
+use crate::hint::{Flag, hint};
 use crate::model::Plan;
 use crate::plans::change::{Edited, Item};
 use crate::store;
@@ -28,7 +29,8 @@ pub(crate) fn use_plan(ws: &Workspace, slug: &str) -> Result<Edited> {
     let changed = edit.is_changed();
     let stack = if changed { edit.commit(request)? } else { edit.into_stack() };
     if ws.implied_plan()? != id {
-        ws.warn("the checked-out branch belongs to another plan, which comes first: switch away from it, or pass `--plan`");
+        let problem = "the checked-out branch belongs to another plan, which comes first";
+        ws.warn(hint!("{problem}: switch away from it, or pass {}", Flag::Plan));
     }
     Ok(Edited::of(&stack, Item::Plan, changed, format!("Using plan {slug}")))
 }

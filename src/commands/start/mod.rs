@@ -17,7 +17,7 @@ use crate::engine::trunk::{Trunk, no_such_base, resolve_base, trunk_with_merges}
 use crate::engine::view::TicketView;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
-use crate::hint::{Arguments, Command, hint};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
 use crate::model::{Branch, CommitId, Cut, Move, Plan, Transition, Veto};
 use crate::team::share::uses_claims;
@@ -187,7 +187,7 @@ fn vacant(ws: &Workspace, folder: &Path) -> Result<PathBuf> {
         return Err(Error::new(
             Code::InvalidInput,
             format!("{} exists and is not an empty folder", root.display()),
-            "give `--worktree` a new folder",
+            hint!("give {} a new folder", Flag::Worktree),
         ));
     }
     Ok(root)
@@ -213,11 +213,8 @@ fn require_startable(stack: &Stack, index: usize, force: bool) -> Result<()> {
             hint!("begin with {}", Command::Start.arg(blocker + 1)),
         ),
     };
-    Err(Error::new(
-        code,
-        format!("{} waits for {}, which {state}", plan.label(index), plan.label(blocker)),
-        format!("{first}, or go ahead with `stack start {} --force`", index + 1),
-    ))
+    let message = format!("{} waits for {}, which {state}", plan.label(index), plan.label(blocker));
+    Err(Error::new(code, message, or_force(first, index)))
 }
 
 /// Tickets that were worked on side by side are only one line of commits after a restack.
@@ -233,13 +230,14 @@ fn require_dependencies_beneath(stack: &Stack, index: usize) -> Result<()> {
                 plan.label(index),
                 plan.label(stale)
             ),
-            format!(
-                "run `stack restack` first, or go ahead with `stack start {} --force`",
-                index + 1
-            ),
+            or_force(hint!("run {} first", Command::Restack), index),
         )),
         None => Ok(()),
     }
+}
+
+fn or_force(first: Hint, index: usize) -> Hint {
+    hint!("{}, or go ahead with {}", first, Command::Start.arg(index + 1).flag(Flag::Force))
 }
 
 fn nothing_to_start(plan: &Plan) -> Error {
@@ -250,9 +248,10 @@ fn nothing_to_start(plan: &Plan) -> Error {
         ),
         false => (Code::NoTicket, format!("plan {} has no ticket to start", plan.slug)),
     };
+    let add = Command::TicketAdd.arg("NAME");
     Error::new(
         code,
         why,
-        "`stack ticket add NAME` adds one; `stack next` says what else there is to do",
+        hint!("{} adds one; {} says what else there is to do", add, Command::Next),
     )
 }

@@ -16,6 +16,7 @@ use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
 use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{count, list};
 use crate::model::{Cut, EventKind, Invite, Move, PlanStatus, TicketId, TicketStatus, Veto};
 use crate::team::reviews::{has_forge_hook, publish_unmoved, retarget_before_push};
@@ -106,12 +107,15 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     }
     if !unmoved.is_empty() && !ws.dry_run {
         match publish_unmoved(ws, &unmoved, &options.invite) {
-                Ok(false) if options.invite != Invite::default() => ws.warn(
-                    "reviewers and labels reach only the tickets that changed; `stack forge publish` adds them to any",
-                ),
-                Ok(_) => {}
-                Err(error) => ws.warn(format!("the reviews were not updated: {error}; {}", error.hint)),
+            Ok(false) if options.invite != Invite::default() => {
+                let problem = "reviewers and labels reach only the tickets that changed";
+                ws.warn(hint!("{problem}; {} adds them to any", Command::ForgePublish));
             }
+            Ok(_) => {}
+            Err(error) => {
+                ws.warn(hint!("the reviews were not updated: {error}; {}", error.typed_hint()))
+            }
+        }
     }
     Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })
 }
@@ -139,24 +143,23 @@ fn admit(ws: &Workspace, stack: &Stack, index: usize, options: &SubmitOptions) -
         return Err(Error::new(
             Code::UncommittedPhases,
             format!("{} has {}", plan.label(index), count(open, "uncommitted phase")),
-            format!("{}, or push it as it is with `--draft`", stack.how_to_finish(index)),
+            hint!("{}, or push it as it is with {}", stack.how_to_finish(index), Flag::Draft),
         ));
     }
     if !draft && cut.base == cut.tip && ticket.phases.iter().all(|phase| phase.commit().is_none()) {
         return Err(Error::new(
             Code::NothingToCommit,
             format!("{} has no commits to review", plan.label(index)),
-            format!(
-                "give it a phase with `stack phase add {0} NAME`, or take it out with `stack ticket abandon {0}`",
-                index + 1
+            hint!(
+                "give it a phase with {}, or take it out with {}",
+                Command::PhaseAdd.arg(index + 1).arg("NAME"),
+                Command::TicketAbandon.arg(index + 1)
             ),
         ));
     }
     if stack.needs_restack(index) && plan.parent(index).is_some() {
-        ws.warn(format!(
-            "{} is not on its parent's tip; `stack restack` puts it there",
-            plan.label(index)
-        ));
+        let label = plan.label(index);
+        ws.warn(hint!("{label} is not on its parent's tip; {} puts it there", Command::Restack));
     }
     Ok(Sending { id: ticket.id, cut, draft })
 }
@@ -207,7 +210,8 @@ fn record_push(
         sent.push((index, moved));
     }
     if options.complete && report.succeeded && edit.fired.is_empty() {
-        ws.warn("completed already, so no hook ran; `stack hooks fire ticket.completed` runs them again");
+        let fire = Command::HooksFire.arg(EventKind::TicketCompleted);
+        ws.warn(hint!("completed already, so no hook ran; {} runs them again", fire));
     }
     let stack = if !edit.is_changed() {
         edit.into_stack()

@@ -8,6 +8,7 @@ use super::Sending;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult, Repo};
+use crate::hint::{Command, hint};
 use crate::model::CommitId;
 use crate::model::text::list;
 
@@ -114,7 +115,7 @@ pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -
                 "{remote} has commits on {} that stack has not taken in; {extent}",
                 having(PushResult::Stale)
             ),
-            "`stack sync` takes them in and keeps yours; then submit again",
+            hint!("{} pulls them in and keeps yours; then submit again", Command::Sync),
         );
     }
     let reasons = outcomes().filter_map(|(branch, result)| match result {

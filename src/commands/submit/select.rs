@@ -2,6 +2,7 @@
 
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, Hint, hint};
 use crate::model::TicketId;
 use crate::model::text::list;
 
@@ -30,7 +31,7 @@ pub(super) fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>>
         Selection::All if plan.live_tickets().next().is_none() => Err(Error::new(
             Code::NoTicket,
             format!("plan {} has no branch to push", plan.slug),
-            "`stack next` says what there is to do",
+            hint!("{} says what there is to do", Command::Next),
         )),
         Selection::All => Ok(plan.stack_order()),
         Selection::These(ids) => ids.iter().map(|&id| plan.require_ticket(id)).collect(),
@@ -53,7 +54,7 @@ pub(super) fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>>
 }
 
 /// The warning for tickets above the `sent` ones whose reviews now show an older version.
-pub(super) fn left_behind(stack: &Stack, sent: &[TicketId]) -> Option<String> {
+pub(super) fn left_behind(stack: &Stack, sent: &[TicketId]) -> Option<Hint> {
     let plan = &stack.plan;
     let is_sent = |index: usize| sent.contains(&plan.tickets[index].id);
     let mut above = plan.stack_order();
@@ -63,10 +64,8 @@ pub(super) fn left_behind(stack: &Stack, sent: &[TicketId]) -> Option<String> {
             && plan.downstack(index).into_iter().any(is_sent)
     });
     (!above.is_empty()).then(|| {
-        format!(
-            "the remote still has an older version of {}; `{}` pushes the rest",
-            list(above.iter().map(|&index| plan.label(index))),
-            stack.how_to_push(&above)
-        )
+        let labels = list(above.iter().map(|&index| plan.label(index)));
+        let push = stack.how_to_push(&above);
+        hint!("the remote still has an older version of {labels}; {} updates it", push)
     })
 }

@@ -20,6 +20,7 @@ use crate::engine::survey::Stack;
 use crate::engine::trunk::{base_branch, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Repo, Worktree};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
 use crate::team::epics::{close_merged_issues, learn_shared_issues};
 use crate::team::reviews::{mark_approved, retarget_orphans, try_refresh_reviews};
@@ -70,11 +71,10 @@ pub(super) fn sync_if(
         None if local.is_some() => ws
             .warn(format!("{upstream} has no branch {trunk}, so the stack stays on the local one")),
         None => {
-            return Err(Error::new(
-                Code::NoTrunk,
-                format!("the stack's base {trunk} is gone, here and on {upstream}"),
-                "move the stack to another branch: `stack plan edit --base BRANCH`",
-            ));
+            let message = format!("the stack's base {trunk} is gone, here and on {upstream}");
+            let edit_base = Command::PlanEdit.option(Flag::Base, "BRANCH");
+            let hint = hint!("move the stack to another branch: {}", edit_base);
+            return Err(Error::new(Code::NoTrunk, message, hint));
         }
     }
     let tips: Vec<CommitId> = remote.into_iter().chain(local).collect();
@@ -105,7 +105,9 @@ pub(super) fn follow_up(ws: &Workspace, rewritten: Rewritten) -> Result<Report> 
     if follow_up.retarget_reviews {
         match retarget_orphans(ws, &mut stack) {
             Ok(retargeted) => report.retargeted = retargeted,
-            Err(error) => ws.warn(format!("reviews were not retargeted: {error}; {}", error.hint)),
+            Err(error) => {
+                ws.warn(hint!("reviews were not retargeted: {error}; {}", error.typed_hint()))
+            }
         }
     }
     if follow_up.push && !ws.dry_run && stack.plan.live_tickets().next().is_some() {
