@@ -44,7 +44,7 @@ pub(crate) fn agent_command(ws: &Workspace, role: &str, flag: Option<&str>) -> R
         Error::new(
             Code::NoAgent,
             format!("no command is set for the {role}"),
-            format!("pass `--{role} CMD`, or set one with `git config stack.{role} CMD`"),
+            format!("set one with `git config stack.{role} CMD`"),
         )
     })
 }

@@ -121,7 +121,7 @@ fn a_force_push_that_no_plan_tells_of_moves_no_branch() {
     let (a, b) = under_way(&[2], 1);
     let tip = a.rev("HEAD");
     b.sh("git switch -qd main; git commit -q --allow-empty -m other; git push -qf origin HEAD:stack/p-t1");
-    has(&a.stack("plan pull"), "`stack sync` takes them in");
+    has(&a.stack("plan pull"), "`stack sync` pulls them in");
     assert_eq!(a.rev("HEAD"), tip);
 }
 
@@ -314,7 +314,7 @@ fn each_side_is_told_when_the_other_has_something_to_hear() {
     assert_eq!(a.json("submit")["next"], "stack plan push");
     lacks(&b.stack("sync"), "newer");
     assert_eq!(a.json("plan push")["next"], "stack start");
-    has(&b.stack("sync"), "`stack plan pull` takes it in");
+    has(&b.stack("sync"), "newer version of the plan; run `stack plan pull`");
     assert_eq!(b.json("plan pull")["next"], "stack start");
 }
 

@@ -10,6 +10,7 @@ use super::stored::{
 use super::turns::Panel;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::required;
 use crate::plans::drafts::{
     Agents, Brief, Draft, DraftStop, DraftView, Guidance, Role, draft_view,
@@ -89,12 +90,11 @@ fn resumed(ws: &Workspace, draft: Draft, orders: &DraftOptions) -> Result<Draft>
     let other_base = orders.base.is_some() && orders.base != draft.base_ref.as_deref();
     if draft.ending.is_none() && (other_brief || other_base) {
         let (slug, what) = (&draft.slug, if other_base { "base" } else { "brief" });
+        let cancel = Command::PlanDraft.option(Flag::Slug, slug).flag(Flag::Cancel);
         return Err(Error::new(
             Code::InvalidInput,
             format!("draft {slug} is under way, and its {what} cannot be changed"),
-            format!(
-                "leave that option out, or begin again after `stack plan draft --slug {slug} --cancel`"
-            ),
+            hint!("leave that option out, or begin again after {}", cancel),
         ));
     }
     Ok(draft)

@@ -8,6 +8,7 @@ use crate::engine::Workspace;
 use crate::engine::scratch::remove_stale_checkouts;
 use crate::error::{Code, Error, Result};
 use crate::fault;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::Time;
 use crate::model::naming::{Noun, slug};
 use crate::model::text::list;
@@ -49,24 +50,24 @@ pub(crate) fn find_draft(ws: &Workspace, wanted: Wanted, only: bool) -> Result<D
     let drafts = matching_drafts(ws, wanted)?;
     let open = || drafts.iter().filter(|draft| draft.ending.is_none()).map(|draft| &draft.slug);
     if open().count() > 1 {
-        let (fact, hint) =
-            (format!("several drafts are open: {}", list(open())), "name one with `--slug`");
+        let fact = format!("several drafts are open: {}", list(open()));
+        let hint = hint!("name one with {}", Flag::Slug);
         if only {
             return Err(Error::new(Code::NeedsInput, fact, hint));
         }
-        ws.warn(format!("{fact}; {hint}"));
+        ws.warn(hint!("{fact}; {}", hint));
     }
     let all = all_drafts(ws)?;
     drafts.into_iter().next().ok_or_else(|| match all.is_empty() {
         true => Error::new(
             Code::NotFound,
             "this repository has no draft",
-            "begin one with `stack plan draft \"what is to be done\"`",
+            hint!("begin one with {}", Command::PlanDraft.arg("TASK")),
         ),
         false => Error::new(
             Code::NotFound,
             "there is no such draft",
-            format!("`--slug` takes one of: {}", list(all.iter().map(|draft| &draft.slug))),
+            hint!("{} takes one of: {}", Flag::Slug, list(all.iter().map(|draft| &draft.slug))),
         ),
     })
 }
@@ -95,10 +96,11 @@ pub(super) fn hold_draft(ws: &Workspace, draft: &Draft) -> Result<(File, Draft)>
     draft.require_open()?;
     let Some(lock) = ws.store.lock_if_free(&draft_lock_name(draft))? else {
         let slug = &draft.slug;
+        let status = Command::PlanDraft.option(Flag::Slug, slug).flag(Flag::Status);
         return Err(Error::new(
             Code::OperationInProgress,
             format!("another process is working on draft {slug}"),
-            format!("`stack plan draft --slug {slug} --status` shows how far it is"),
+            hint!("{} shows its progress", status),
         ));
     };
     let fresh = stored_draft(ws, draft.id)?.unwrap_or_else(|| draft.clone());

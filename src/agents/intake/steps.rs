@@ -8,6 +8,7 @@ use super::{Action, Handled, Pass};
 use crate::agents::draft::{Proposal, ProposalRequest, proposal};
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::Issue;
+use crate::hint::{Command, hint};
 use crate::model::Plan;
 use crate::team::epics::{Label, criteria};
 use crate::team::share::{Held, Hold, renew_claim};
@@ -104,14 +105,10 @@ impl Pass<'_> {
         let shown = self
             .hand_over(thread, &why, "")
             .or_else(|_| self.show(thread, Some(Label::NeedsHuman)));
-        let hint = match shown {
-            Ok(()) => format!("{}; {}", error.hint, self.how_to_retry(thread)),
-            Err(_) => format!("{}; the next pass tries again", error.hint),
-        };
-        Handled {
-            error: Some(error.with_hint(hint)),
-            ..Handled::new(&thread.issue, Action::Failed)
-        }
+        let retry =
+            shown.map_or("the next pass tries again".into(), |()| self.how_to_retry(thread));
+        let error = error.map_hint(|hint| hint!("{}; {retry}", hint));
+        Handled { error: Some(error), ..Handled::new(&thread.issue, Action::Failed) }
     }
 
     /// The label that has a later pass try again. A plan that was approved needs no second draft.
@@ -139,7 +136,7 @@ impl Pass<'_> {
             return Err(Error::new(
                 Code::DraftFailed,
                 "the draft is too long for a comment",
-                "split the issue, or plan it with `stack plan draft`",
+                hint!("split the issue, or plan it with {}", Command::PlanDraft),
             ));
         }
         self.tracker.comment(&thread.issue, &comment)

@@ -15,6 +15,7 @@ use crate::engine::survey::Stack;
 use crate::engine::trunk::{resolve_base, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{Merged, Repo, TreeId};
+use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Cut, TicketId};
 
@@ -54,7 +55,7 @@ pub(super) fn dependency_base(
                             "it needs {}, which conflicts with the work before it in {paths}",
                             plan.label(at)
                         ),
-                        "run `stack restack`, and resolve it",
+                        hint!("run {}, and resolve the conflict", Command::Restack),
                     ));
                 }
                 Merged::Conflict { .. } => left.push(at),

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::engine::report::TicketSummary;
 use crate::error::{Code, Error, Kind};
+use crate::hint::Hint;
 use crate::model::Plan;
 
 /// Where a ticket is when the run ends.
@@ -33,6 +34,10 @@ pub(crate) enum Ending {
 }
 
 impl Ending {
+    pub fn waiting(reason: impl Into<String>, hint: Hint) -> Self {
+        Self::Waiting { reason: reason.into(), hint: hint.to_string() }
+    }
+
     pub fn of(error: &Error) -> Self {
         let (reason, hint) = (error.message.clone(), error.hint.clone());
         let is_taken = matches!(error.code, Code::Claimed | Code::WorktreeBusy);

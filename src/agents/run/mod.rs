@@ -35,6 +35,7 @@ use crate::engine::Workspace;
 use crate::engine::report::{Submitted, TicketSummary};
 use crate::engine::run_state::{record_stopped_tickets, run_lock_name};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{Plan, PlanStatus};
 use crate::sys::{DeferredSignals, is_interrupted};
@@ -204,7 +205,7 @@ fn require_accepted(plan: &Plan) -> Result<()> {
         _ => Err(Error::new(
             Code::NotAccepted,
             format!("plan {} has not been accepted", plan.slug),
-            "`stack plan accept` shows the commands that it would run, and accepts it",
+            hint!("{} shows the commands that it would run, and accepts it", Command::PlanAccept),
         )),
     }
 }
@@ -222,8 +223,8 @@ fn lock_run(ws: &Workspace, plan: &Plan) -> Result<File> {
     ws.store.lock_if_free(&run_lock_name(plan))?.ok_or_else(|| {
         Error::new(
             Code::OperationInProgress,
-            format!("another `stack run` is at work on plan {}", plan.slug),
-            "wait for it to end; `stack status` shows how far it is",
+            format!("another run is working on plan {}", plan.slug),
+            hint!("wait for it to end; {} shows its progress", Command::Status),
         )
     })
 }

@@ -6,6 +6,7 @@ use super::ending::{Ending, TicketRun};
 use super::schedule::Board;
 use crate::engine::report::{Skipped, Submitted, TicketSummary};
 use crate::error::{Code, Error};
+use crate::hint::{Command, hint};
 use crate::model::text::{list, one_line};
 use crate::model::{Plan, Slug};
 
@@ -63,11 +64,8 @@ impl RunReport {
     /// Why the run did not end with the whole plan in one stack.
     pub fn failure(&self) -> Option<Error> {
         if self.interrupted {
-            return Some(Error::new(
-                Code::Cancelled,
-                "the run was interrupted",
-                "`stack run` goes on from here",
-            ));
+            let hint = hint!("{} resumes it", Command::Run);
+            return Some(Error::new(Code::Cancelled, "the run was interrupted", hint));
         }
         let (mut failed, mut waiting) = (Vec::new(), Vec::new());
         for run in &self.tickets {
@@ -81,11 +79,8 @@ impl RunReport {
         }
         let about = |code, what: &str, tickets: &[(&Slug, &String)]| {
             let message = format!("{what} {}", list(tickets.iter().map(|(slug, _)| slug)));
-            Some(Error::new(
-                code,
-                message,
-                format!("{}; then `stack run` goes on", tickets.first()?.1),
-            ))
+            let hint = hint!("{}; then {} resumes", tickets.first()?.1, Command::Run);
+            Some(Error::new(code, message, hint))
         };
         let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
         about(Code::WorkerFailed, "the run gave up on", &failed)
@@ -93,8 +88,8 @@ impl RunReport {
             .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
             .or_else(|| {
                 let message = format!("the work is done, but could not be restacked: {unstacked}");
-                (!unstacked.is_empty())
-                    .then(|| Error::new(Code::Waiting, message, "run `stack restack`"))
+                let hint = hint!("run {}", Command::Restack);
+                (!unstacked.is_empty()).then(|| Error::new(Code::Waiting, message, hint))
             })
     }
 }

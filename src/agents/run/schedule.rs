@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::ending::{Ending, TicketRun};
 use crate::formats::scope::may_overlap;
+use crate::hint::{Arguments, Command, hint};
 use crate::model::text::list;
 use crate::model::{PhaseAt, Plan, Ticket, TicketId, TicketKind, TicketStatus};
 
@@ -141,22 +142,19 @@ pub(super) fn hold(plan: &Plan, index: usize) -> Option<Ending> {
         Some(task) => plan.require_task_approved(task),
         None => plan.require_approved(index),
     };
-    let (reason, hint) = match approved {
-        Err(error) => return Some(Ending::of(&error)),
+    match approved {
+        Err(error) => Some(Ending::of(&error)),
         Ok(()) if ticket.kind != TicketKind::Auto && !ticket.is_finished() => {
-            let go = if ticket.cut.is_some() { "switch" } else { "start" };
-            (
-                format!("it is a {} ticket", ticket.kind),
-                format!("`stack {go} {position}`, and commit its phases"),
-            )
+            let command = if ticket.cut.is_some() { Command::Switch } else { Command::Start };
+            let hint = hint!("{}, and commit its phases", command.arg(position));
+            Some(Ending::waiting(format!("it is a {} ticket", ticket.kind), hint))
         }
-        Ok(()) if ticket.kind == TicketKind::Auto && ticket.cut.is_none() && next.is_none() => (
-            "it has no phase".into(),
-            format!("give it one with `stack phase add {position} NAME`"),
-        ),
-        Ok(()) => return None,
-    };
-    Some(Ending::Waiting { reason, hint })
+        Ok(()) if ticket.kind == TicketKind::Auto && ticket.cut.is_none() && next.is_none() => {
+            let hint = hint!("give it one with {}", Command::PhaseAdd.arg(position).arg("NAME"));
+            Some(Ending::waiting("it has no phase", hint))
+        }
+        Ok(()) => None,
+    }
 }
 
 /// For each ticket, the phases in the longest chain of work that it begins.

@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats;
+use crate::hint::{Flag, hint};
 use crate::model::Plan;
 
 pub(crate) fn section(text: &str) -> Option<&str> {
@@ -67,7 +68,7 @@ pub(crate) fn find_criteria(
             Error::new(
                 Code::InvalidInput,
                 format!("{} has no `## Acceptance criteria`", path.display()),
-                "add that section, or leave `--spec` out",
+                hint!("add that section, or leave {} out", Flag::Spec),
             )
         });
     }

@@ -10,6 +10,7 @@ use crate::engine::records::{EpicRecord, epic_record, issue_of, set_epic_record}
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Change, IssueNumber, Tracker};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::{Plan, ReviewState};
 use crate::team::forge::connect_tracker;
 
@@ -31,33 +32,28 @@ pub(crate) fn ticket_selector(ws: &Workspace, selector: Option<&str>) -> Result<
     let number: IssueNumber = number.parse()?;
     let tracker = connect_tracker(ws)?;
     let issue = require_issue(&*tracker, number)?;
-    let refusal = |what: String, hint: &str| {
-        Error::new(Code::NotFound, format!("issue {number} {what}"), hint)
+    let not_found = |what: &str, hint: Hint| {
+        Err(Error::new(Code::NotFound, format!("issue {number} {what}"), hint))
     };
-    let marker = marker::of_issue(&*tracker, &issue, |_| true)?.ok_or_else(|| {
-        refusal("is not from a plan".into(), "`stack plan publish` opens an issue for each ticket")
-    })?;
+    let Some(marker) = marker::of_issue(&*tracker, &issue, |_| true)? else {
+        let hint = hint!("{} opens an issue for each ticket", Command::PlanPublish);
+        return not_found("is not from a plan", hint);
+    };
     let Key::Ticket(id) = marker.key else {
-        let what = if marker.key == Key::Epic {
-            "an epic"
-        } else {
-            "a person's check of the finished work"
+        let what = match marker.key {
+            Key::Epic => "is an epic, and has no ticket",
+            _ => "is a person's check of the finished work, and has no ticket",
         };
-        return Err(refusal(
-            format!("is {what}, and has no ticket"),
-            "start one of the epic's other issues",
-        ));
+        return not_found(what, hint!("start one of the epic's other issues"));
     };
     let plan = ws.store.plan(marker.plan)?;
-    let (index, plan) =
-        plan.and_then(|plan| Some((plan.index_of(id)?, plan))).ok_or_else(|| {
-            refusal(
-                format!("is a ticket of plan {}, and this clone lacks it", marker.slug),
-                &format!("`stack plan pull {}` fetches it", marker.slug),
-            )
-        })?;
+    let Some((index, plan)) = plan.and_then(|plan| Some((plan.index_of(id)?, plan))) else {
+        let what = format!("is a ticket of plan {}, and this clone lacks it", marker.slug);
+        return not_found(&what, hint!("{} fetches it", Command::PlanPull.arg(&marker.slug)));
+    };
     if ws.is_plan_named() && ws.plan_id()? != plan.id {
-        return Err(refusal(format!("belongs to plan {}", plan.slug), "leave `--plan` out"));
+        let what = format!("belongs to plan {}", plan.slug);
+        return not_found(&what, hint!("leave {} out", Flag::Plan));
     }
     if !issue.is_open {
         ws.warn(format!("issue {number} is closed"));
@@ -104,10 +100,8 @@ pub(crate) fn close_merged_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
         };
         let tracker = tracker.as_deref().map_err(Error::clone);
         if let Err(error) = tracker.and_then(|tracker| close(tracker, &record, number)) {
-            ws.warn(format!(
-                "issue {number} was not closed, and `stack sync` will try again: {error}; {}",
-                error.hint
-            ));
+            let retry = hint!("{} will try again: {error}; {}", Command::Sync, error.typed_hint());
+            ws.warn(hint!("issue {number} was not closed, and {}", retry));
             break;
         }
         record.closed.push(id);
@@ -123,7 +117,7 @@ fn close(tracker: &dyn Tracker, record: &EpicRecord, number: IssueNumber) -> Res
         return Err(Error::new(
             Code::NoForge,
             format!("the plan was published on {}", record.repository),
-            "`stack plan publish` finds or opens its issues here",
+            hint!("{} finds or opens its issues here", Command::PlanPublish),
         ));
     }
     if let Some(issue) = tracker.issue(number)?.filter(|issue| issue.is_open) {

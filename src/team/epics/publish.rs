@@ -18,6 +18,7 @@ use crate::engine::records::set_epic_record;
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{IssueNumber, Tracker};
 use crate::formats::graph;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Plan, PlanStatus, Slug};
 
 #[derive(Debug, Serialize)]
@@ -59,7 +60,7 @@ pub(crate) fn publish_plan(
             return Err(Error::new(
                 Code::InvalidInput,
                 format!("the epic of plan {} is {has} already", plan.slug),
-                "leave `--epic` out",
+                hint!("leave {} out", Flag::Epic),
             ));
         }
         (Some(asked), None) => {
@@ -81,7 +82,8 @@ pub(crate) fn publish_plan(
     let kept = found.issue(Key::Verify).and_then(|issue| pages::criteria_in(&issue.body));
     let criteria = criteria.or(kept.as_deref());
     if criteria.is_none() {
-        ws.warn("found no `## Acceptance criteria` for the verify issue; `--spec FILE` names the file that has them");
+        let hint = hint!("{} names the file that has them", Flag::Spec.value("FILE"));
+        ws.warn(hint!("found no `## Acceptance criteria` for the verify issue; {}", hint));
     }
     let mut run = Run {
         ws,
@@ -137,6 +139,6 @@ fn require_publishable(plan: &Plan) -> Result<()> {
     Err(Error::new(
         Code::NoTicket,
         format!("plan {} has no tickets to publish", plan.slug),
-        "add one: `stack ticket add NAME`",
+        hint!("add one: {}", Command::TicketAdd.arg("NAME")),
     ))
 }

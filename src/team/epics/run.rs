@@ -13,6 +13,7 @@ use crate::engine::Workspace;
 use crate::engine::records::set_epic_record;
 use crate::error::Result;
 use crate::forge::issues::{Change, Issue, IssueNumber, Tracker};
+use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{Plan, PlanId, Slug, TicketKind};
 use crate::team::section;
@@ -102,9 +103,11 @@ impl Run<'_> {
         let mut strays: Vec<_> = strays.map(|(_, (issue, _))| issue.number).collect();
         strays.sort();
         if !strays.is_empty() {
-            self.ws.warn(format!(
-                "this copy of the plan has no ticket for {}; `stack plan pull` may bring one, or else close the issue",
-                list(strays)
+            let hint = hint!("{} may bring one, or else close the issue", Command::PlanPull);
+            self.ws.warn(hint!(
+                "this copy of the plan has no ticket for {}; {}",
+                list(strays),
+                hint
             ));
         }
     }

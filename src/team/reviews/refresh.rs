@@ -7,6 +7,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
 use crate::error::Result;
 use crate::forge::{Forge, Update};
+use crate::hint::hint;
 use crate::model::{Branch, Checks, Decision, Move, ReviewState, Sighting, TicketStatus};
 use crate::team::forge::connect_forge;
 
@@ -36,7 +37,7 @@ pub(crate) fn try_refresh_reviews(ws: &Workspace, stack: &mut Stack) -> Result<b
     let before: Vec<_> = order.iter().map(|&index| stack.review_snapshot(index).cloned()).collect();
     let looked = connect_forge(ws).and_then(|forge| refresh_reviews(ws, &*forge, stack));
     if let Err(error) = &looked {
-        ws.warn(format!("going on without the forge: {error}; {}", error.hint));
+        ws.warn(hint!("going on without the forge: {error}; {}", error.typed_hint()));
     }
     for (index, before) in order.into_iter().zip(before) {
         new_problems(stack, index, before.as_ref()).into_iter().for_each(|news| ws.warn(news));

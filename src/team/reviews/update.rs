@@ -13,6 +13,7 @@ use crate::error::Result;
 use crate::forge::{Forge, Kind, NewReview, Review, Update};
 use crate::formats::forge_text;
 use crate::git::Repo;
+use crate::hint::{Command, hint};
 use crate::model::{Branch, Invite, ReviewState, Sent, TicketStatus};
 use crate::team::section;
 
@@ -38,10 +39,8 @@ pub(super) fn find_or_open(
                 && !has_gone_on(&ws.repo, stack, index, &review)? =>
         {
             note_review(ws, stack, index, &review, None, None)?;
-            ws.warn(format!(
-                "the review of {} is merged; `stack sync` catches up",
-                stack.plan.label(index)
-            ));
+            let label = stack.plan.label(index);
+            ws.warn(hint!("the review of {label} is merged; run {}", Command::Sync));
             return Ok(None);
         }
         _ if ws.dry_run => return Ok(Some((None, Publication::Opened))),

@@ -8,6 +8,7 @@ use super::versions::{PLANS, fetch_version, read_version};
 use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::Result;
+use crate::hint::{Command, hint};
 use crate::model::Plan;
 
 /// Pulls the current plan if it is shared, and returns it as it then is, in a dry run too.
@@ -45,10 +46,8 @@ pub(crate) fn warn_of_newer_plan(ws: &Workspace, plan: &Plan) -> Result<()> {
     let Some(shared) = &plan.shared else { return Ok(()) };
     let (exchange, name) = (open_exchange(ws)?, format!("{PLANS}{}", shared.name));
     if exchange.list(&name)?.get(&name).is_some_and(|&id| id != shared.version) {
-        ws.warn(format!(
-            "{} has a newer version of the plan; `stack plan pull` takes it in",
-            exchange.remote
-        ));
+        let remote = exchange.remote;
+        ws.warn(hint!("{remote} has a newer version of the plan; run {}", Command::PlanPull));
     }
     Ok(())
 }

@@ -18,6 +18,7 @@ use crate::engine::survey::Stack;
 use crate::engine::view::PlanView;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{Branch, Check, Plan, PlanStatus, Shared, Slug, Ticket};
 
 /// How a push or a pull ended.
@@ -225,7 +226,7 @@ impl<T> Exchanged<T> {
             Self::Clashed(slug, _) => Err(Error::new(
                 Code::PlanClash,
                 format!("edits to plan {slug} here clash with the remote's"),
-                format!("`stack plan pull {slug}` shows them, and how to settle them"),
+                hint!("{} shows them, and how to resolve them", Command::PlanPull.arg(&slug)),
             )),
         }
     }

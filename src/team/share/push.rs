@@ -14,6 +14,7 @@ use crate::engine::survey::Stack;
 use crate::engine::view::PlanView;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Cut, Link, Plan, Shared, Slug, Span};
 use crate::txn::Request;
@@ -93,7 +94,7 @@ pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanP
     Err(Error::new(
         Code::RemoteChanged,
         format!("the plan on {} kept changing, so yours was not pushed", exchange.remote),
-        "run `stack plan push` again",
+        hint!("run {} again", Command::PlanPush),
     ))
 }
 
@@ -172,18 +173,21 @@ fn warn_of_unshared_commits(ws: &Workspace, stack: &Stack) {
     let ahead = ahead.filter(|&at| stack.needs_push(at) && !stack.commits(at).is_empty());
     let slugs = list(ahead.map(|at| &stack.plan.tickets[at].slug));
     if !slugs.is_empty() {
-        ws.warn(format!(
-                "other clones will not get the unpushed commits of {slugs}; `stack submit --all --draft` pushes them"
-            ));
+        let hint = hint!("{} pushes them", Command::Submit.flag(Flag::All).flag(Flag::Draft));
+        ws.warn(hint!("other clones will not get the unpushed commits of {slugs}; {}", hint));
     }
 }
 
 fn name_taken(remote: &str, name: &Slug, was_ours: bool) -> Error {
-    let hint = match was_ours {
-        true => {
-            "it has replaced this one there; `stack plan export` and `stack plan import --slug` make a copy to share"
-        }
-        false => "give yours another slug first: `stack plan edit --slug SLUG`",
+    let hint = if was_ours {
+        let import = Command::PlanImport.arg("FILE").option(Flag::Slug, "SLUG");
+        hint!(
+            "it has replaced this one there; {} and {} make a copy to share",
+            Command::PlanExport,
+            import
+        )
+    } else {
+        hint!("give yours another slug first: {}", Command::PlanEdit.option(Flag::Slug, "SLUG"))
     };
     Error::new(Code::SlugTaken, format!("{remote} has another plan called {name}"), hint)
 }

@@ -9,6 +9,7 @@ use super::holders::{Holder, Holders, read_holders, set_holders};
 use super::versions::{common_version, fetch_version};
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::model::{Plan, Slug, TicketId, TicketStatus};
 
 /// How long a ticket's claim lasts, unless `stack.claimSeconds` says otherwise: a week.
@@ -42,22 +43,15 @@ pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<H
     let terms = Terms { owner: &clone_id(ws)?, hold: Hold::Reserved, lasts };
     let taken = take_claim(ws, &claim_name(plan, index), &plan.label(index), terms);
     let held = taken.map_err(|error| match error.code {
-            Code::FetchFailed | Code::PushFailed => {
-                let hint = format!(
-                    "{}; a shared plan's tickets are claimed there, unless `git config stack.claims false`",
-                    error.hint
-                );
-                error.with_hint(hint)
-            }
-            Code::Claimed => {
-                let hint = format!(
-                    "`stack plan pull` brings their work once they have pushed it; {}",
-                    error.hint
-                );
-                error.with_hint(hint)
-            }
-            _ => error,
-        })?;
+        Code::FetchFailed | Code::PushFailed => error.map_hint(|hint| {
+            let opt_out = "`git config stack.claims false`";
+            hint!("{}; a shared plan's tickets are claimed there, unless {opt_out}", hint)
+        }),
+        Code::Claimed => error.map_hint(|hint| {
+            hint!("{} brings their work once they have pushed it; {}", Command::PlanPull, hint)
+        }),
+        _ => error,
+    })?;
     // Only after the claim: whoever had it published the ticket's state before letting go.
     match require_not_overtaken(ws, plan, index) {
         Ok(()) => {
@@ -86,7 +80,11 @@ fn require_not_overtaken(ws: &Workspace, plan: &Plan, index: usize) -> Result<()
         return Err(Error::new(
             Code::PlanClosed,
             format!("plan {} has been abandoned in another clone", plan.slug),
-            "`stack plan pull` takes that in; `stack plan reopen` then takes it up again",
+            hint!(
+                "to work on it again, run {} and then {}",
+                Command::PlanPull,
+                Command::PlanReopen
+            ),
         ));
     }
     let was = known.as_ref().and_then(|known| known.ticket(ours.id)).map(|it| it.status);
@@ -97,7 +95,7 @@ fn require_not_overtaken(ws: &Workspace, plan: &Plan, index: usize) -> Result<()
             Err(Error::new(
                 Code::Claimed,
                 format!("{} is {} in another clone", plan.label(index), status.words()),
-                "`stack plan pull` brings the plan up to date",
+                hint!("{} brings the plan up to date", Command::PlanPull),
             ))
         }
         _ => Ok(()),
@@ -124,7 +122,7 @@ pub(crate) fn give_back(ws: &Workspace, held: Held) {
     if !held.resumed
         && let Err(error) = release_claim(ws, held)
     {
-        ws.warn(format!("the ticket stays claimed until the next `stack plan push`: {error}"));
+        ws.warn(hint!("the ticket stays claimed until the next {}: {error}", Command::PlanPush));
     }
 }
 

@@ -13,6 +13,7 @@ use serde_json::{Map, Value};
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats::MAX_BYTES;
+use crate::hint::{Flag, hint};
 use crate::model::text::one_line;
 use crate::plans::drafts::{Brief, replace_file};
 use crate::plans::file::PlanFile;
@@ -40,7 +41,10 @@ impl StateFile {
             Error::new(
                 Code::UnreadableFile,
                 format!("cannot read the brief's state {}: {cause}", path.display()),
-                "it must be a JSON object in UTF-8; mend it, or name another with `--brief-state`",
+                hint!(
+                    "fix it to be a JSON object in UTF-8, or name another with {}",
+                    Flag::BriefState
+                ),
             )
         };
         let mut text = String::new();
@@ -129,9 +133,10 @@ fn spec_of(ws: &Workspace, path: &Path, state: &StateFile) -> Option<PathBuf> {
         .map(|slug| root.join(SPECS).join(format!("{NAME}{slug}.md")))
         .find(|spec| spec.canonicalize().is_ok_and(|real| real.parent() == Some(&folder)));
     if found.is_none() {
-        ws.warn(format!(
-            "{} has no spec in {SPECS}, so only its lists are used; `--brief` names a spec",
-            path.display()
+        let path = path.display();
+        ws.warn(hint!(
+            "{path} has no spec in {SPECS}, so only its lists are used; {} names a spec",
+            Flag::Brief
         ));
     }
     found

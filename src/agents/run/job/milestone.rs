@@ -10,6 +10,7 @@ use crate::agents::run::record::{approve_milestone, is_milestone_approved};
 use crate::commands::diff::diff;
 use crate::engine::scratch::Scratch;
 use crate::error::Result;
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{TicketId, Verdict};
 
 pub(crate) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
@@ -22,8 +23,8 @@ pub(super) enum Judgement {
 
 /// The ending of a milestone that only a person can let pass.
 pub(crate) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
-    let hint =
-        format!("look at `stack diff {0}`, and let it pass with `stack reviewed {0}`", index + 1);
+    let [diff, reviewed] = [Command::Diff, Command::Reviewed].map(|command| command.arg(index + 1));
+    let hint = hint!("look at {}, and approve it with {}", diff, reviewed).to_string();
     Ending::Unreviewed { reason: reason.into(), hint }
 }
 
@@ -63,13 +64,11 @@ pub(super) fn judge(shift: &JobThread) -> Result<Judgement> {
         (None, Some(Verdict::Approve)) => {
             approve_milestone(ws, ticket.id).map(|()| Ending::Done)?
         }
-        (None, Some(Verdict::Reject)) => Ending::Waiting {
-            reason: "the reviewer rejected it".into(),
-            hint: format!(
-                "read the log; mend the work, or overrule it with `stack reviewed {}`",
-                index + 1
-            ),
-        },
+        (None, Some(Verdict::Reject)) => {
+            let reviewed = Command::Reviewed.arg(index + 1);
+            let hint = hint!("read the log; fix the work, or overrule it with {}", reviewed);
+            Ending::waiting("the reviewer rejected it", hint)
+        }
         (None, Some(Verdict::Iterate)) => {
             let summary = "the reviewer asks for changes".into();
             let named = named_ticket(&answer.text).and_then(|slug| plan.find_ticket(slug).ok());

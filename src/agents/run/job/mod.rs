@@ -25,6 +25,7 @@ use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
 use crate::engine::workspace::SideEffects;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, hint};
 use crate::hooks::RunResult;
 use crate::model::text::one_line;
 use crate::model::{Plan, TicketId, TicketKind};
@@ -157,8 +158,9 @@ impl JobThread<'_> {
             };
             let (plan, index) = self.look()?;
             if plan.tickets[index].kind != TicketKind::Auto {
-                let hint = format!("mend it with `stack switch {}` and `stack amend`", index + 1);
-                return Ok(Ending::Waiting { reason: complaint.summary, hint });
+                let switch = Command::Switch.arg(index + 1);
+                let hint = hint!("fix it with {} and {}", switch, Command::Amend);
+                return Ok(Ending::waiting(complaint.summary, hint));
             }
             if let Some(setback) =
                 self.insist(Work::Mend(&complaint), Some(complaint.clone()), tries)?

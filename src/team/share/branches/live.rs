@@ -4,6 +4,7 @@ use super::{Arrival, tie_phases};
 use crate::engine::checkout::busy_elsewhere;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
+use crate::hint::{Command, hint};
 use crate::model::{Branch, CommitId, Cut, Link, Ticket};
 use crate::team::share::document::{Pushed, TicketDoc};
 
@@ -136,10 +137,8 @@ impl Arrival<'_> {
             return self.take(index, doc, there);
         }
         self.needs_sync = true;
-        self.ws.warn(format!(
-            "{} has new commits on {}; `stack sync` takes them in and keeps yours",
-            self.remote, cut.branch
-        ));
+        let hint = hint!("{} pulls them in and keeps yours", Command::Sync);
+        self.ws.warn(hint!("{} has new commits on {}; {}", self.remote, &*cut.branch, hint));
         Ok(())
     }
 
