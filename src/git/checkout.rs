@@ -3,14 +3,11 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::command::fields;
 use super::diff::FileChange;
 use super::locks::{IndexLock, PACKED_REFS, Transition, Work};
-use super::{Repo, TreeId};
+use super::{Repo, TreeId, list_paths};
 use crate::error::{Code, Error, Result};
 use crate::model::CommitId;
-use crate::model::text::list;
-use crate::sys::path_from_bytes;
 
 /// What `git cherry-pick` and `git rerere` lock, beside the index.
 const MERGE_LOCKS: [&str; 5] = [
@@ -82,12 +79,10 @@ impl Repo {
             return Ok(());
         }
         match start_again().and_then(|()| self.edits_in_the_way(index, from, to)) {
-            Ok(in_the_way) if !in_the_way.is_empty() => Err(overwrites(
-                "uncommitted changes",
-                index.root,
-                in_the_way,
-                "commit them, or set them aside with `git stash -u`",
-            )),
+            Ok(edited) if !edited.is_empty() => {
+                let remedy = "commit them, or set them aside with `git stash -u`";
+                Err(overwrites("uncommitted changes", index.root, edited, remedy))
+            }
             _ => Err(error),
         }
     }
@@ -95,8 +90,8 @@ impl Repo {
     /// Recovery repeats a checkout, which git refuses where a folder has become a file.
     fn has_moved_already(&self, index: &IndexLock, from: TreeId, to: TreeId) -> Result<bool> {
         let git = index.git("diff-index")?.args(["--cached", "--name-only", "-z"]);
-        let listing = git.args([&to.to_string(), "--"]).run()?;
-        let differing: HashSet<PathBuf> = fields(&listing).map(path_from_bytes).collect();
+        let differing: HashSet<_> =
+            git.args([&to.to_string(), "--"]).paths()?.into_iter().collect();
         Ok(!self.changed_paths(from, to)?.iter().any(|path| differing.contains(path)))
     }
 
@@ -108,32 +103,25 @@ impl Repo {
     ) -> Result<BTreeSet<PathBuf>> {
         let differing = |options: &[&str]| {
             let git = index.git("diff-index")?.args(["--name-only", "-z"]).args(options);
-            git.args([&from.to_string(), "--"]).run()
+            git.args([&from.to_string(), "--"]).paths()
         };
-        let untracked =
-            index.git("ls-files")?.args(["--others", "--exclude-standard", "-z"]).run()?;
-        let listings = [differing(&[])?, differing(&["--cached"])?, untracked];
+        let untracked = index.git("ls-files")?.args(["--others", "--exclude-standard", "-z"]);
+        let dirty = [untracked.paths()?, differing(&[])?, differing(&["--cached"])?];
         let changed = self.changed_paths(from, to)?;
         let folders: HashSet<&Path> = changed.iter().flat_map(|path| path.ancestors()).collect();
         let files: HashSet<&Path> = changed.iter().map(PathBuf::as_path).collect();
-        let dirty = listings.iter().flat_map(|listing| fields(listing)).map(path_from_bytes);
-        Ok(dirty
-            .filter(|path| {
-                folders.contains(path.as_path())
-                    || path.ancestors().any(|above| files.contains(above))
-            })
-            .collect())
+        let is_in_the_way = |path: &PathBuf| {
+            folders.contains(&**path) || path.ancestors().any(|above| files.contains(above))
+        };
+        Ok(dirty.into_iter().flatten().filter(is_in_the_way).collect())
     }
 
     /// git takes ignored files for expendable, but one may be a `.env` that exists nowhere else.
     fn require_no_ignored_in_the_way(&self, root: &Path, changes: &[FileChange]) -> Result<()> {
         let mut occupied = BTreeSet::new();
         for change in changes.iter().filter(|change| change.is_addition()) {
-            let there = change
-                .path
-                .ancestors()
-                .find_map(|path| Some((path, root.join(path).symlink_metadata().ok()?)));
-            match there {
+            let metadata = |path| Some((path, root.join(path).symlink_metadata().ok()?));
+            match change.path.ancestors().find_map(metadata) {
                 Some((path, _)) if path == change.path && change.is_done_in(root) => {}
                 Some((path, meta)) if path == change.path || !meta.is_dir() => {
                     occupied.insert(path.to_owned());
@@ -144,14 +132,11 @@ impl Repo {
         let mut ignored = BTreeSet::new();
         for some in Vec::from_iter(occupied).chunks(500) {
             let git = self.git_with(root, &["--literal-pathspecs"], "ls-files");
-            let listing = git
-                .args(["--others", "--ignored", "--exclude-standard", "-z", "--"])
-                .args(some)
-                .run()?;
-            // A name that ends in a slash is a repository, such as a submodule's, which git leaves alone.
-            ignored
-                .extend(fields(&listing).filter(|name| !name.ends_with(b"/")).map(path_from_bytes));
+            let git = git.args(["--others", "--ignored", "--exclude-standard", "-z", "--"]);
+            ignored.extend(git.args(some).paths()?);
         }
+        // A name that ends in a slash is a repository, such as a submodule's, which git leaves alone.
+        ignored.retain(|path| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
         match ignored.is_empty() {
             true => Ok(()),
             false => Err(overwrites("ignored files", root, ignored, "move them out of the way")),
@@ -179,12 +164,8 @@ impl Repo {
     ) -> Result<()> {
         let files = Transition::new(root, from, merged, &self.changes(from, merged)?);
         self.lock_index(root, &MERGE_LOCKS, Some(Work::Checkout(files)))?.finish(|index| {
-            let mut git = index.git("cherry-pick")?.args(["--no-commit", &commit.to_string()]);
-            let output = git.attempt()?;
-            match output.status.code() {
-                Some(0 | 1) => Ok(()),
-                _ => Err(git.failure(&output)),
-            }
+            let git = index.git("cherry-pick")?.args(["--no-commit", &commit.to_string()]);
+            git.run_accepting(|code| matches!(code, Some(0 | 1))).map(drop)
         })
     }
 
@@ -197,16 +178,6 @@ impl Repo {
             .attempt()?;
         marker.watch(self.git_in(root, "cherry-pick").arg("--quit"))?.attempt().map(drop)
     }
-
-    /// The files whose conflicts are not marked as resolved.
-    pub fn unmerged_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
-        let listing = self.git_in(root, "ls-files").args(["--unmerged", "-z"]).run()?;
-        let paths =
-            fields(&listing).filter_map(|entry| entry.splitn(2, |&byte| byte == b'\t').nth(1));
-        let mut paths: Vec<PathBuf> = paths.map(path_from_bytes).collect();
-        paths.dedup();
-        Ok(paths)
-    }
 }
 
 fn refresh(index: &IndexLock) -> Result<()> {
@@ -214,13 +185,7 @@ fn refresh(index: &IndexLock) -> Result<()> {
 }
 
 fn overwrites(what: &str, root: &Path, paths: BTreeSet<PathBuf>, remedy: &str) -> Error {
-    Error::new(
-        Code::DirtyWorktree,
-        format!(
-            "{what} in {} would be overwritten: {}",
-            root.display(),
-            list(paths.iter().map(|path| path.display()))
-        ),
-        format!("{remedy}, then run the command again"),
-    )
+    let message =
+        format!("{what} in {} would be overwritten: {}", root.display(), list_paths(&paths));
+    Error::new(Code::DirtyWorktree, message, format!("{remedy}, then run the command again"))
 }

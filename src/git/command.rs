@@ -2,15 +2,20 @@
 
 use std::ffi::OsStr;
 use std::io::{Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
 use super::Repo;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::sys::path_from_bytes;
 
 /// What git sets for its own hooks. Inherited, these would aim a child at the wrong index or tree.
 const HOOK_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
+
+/// For git commands on a copy. Writing one may else delete the half of a split index that the
+/// real one still needs.
+pub(super) const KEEP_SHARED_INDEX: &[&str] = &["-c", "splitIndex.sharedIndexExpire=never"];
 
 /// One git command, not yet run.
 pub(super) struct Git {
@@ -99,6 +104,12 @@ impl Git {
         Ok(self)
     }
 
+    /// Passes `paths` as `-z --stdin`.
+    pub fn input_paths<'a>(self, paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Self> {
+        let list = paths.into_iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]);
+        self.args(["-z", "--stdin"]).input(&list.collect::<Vec<_>>().concat())
+    }
+
     pub fn spawn(&mut self) -> Result<Child> {
         self.command.spawn().map_err(|cause| {
             Error::new(
@@ -115,12 +126,23 @@ impl Git {
     }
 
     /// Runs it and returns its standard output.
-    pub fn run(mut self) -> Result<Vec<u8>> {
+    pub fn run(self) -> Result<Vec<u8>> {
+        self.run_accepting(|code| code == Some(0))
+    }
+
+    /// As [`Self::run`], with `is_success` to judge the exit code. A signal leaves no code.
+    pub fn run_accepting(mut self, is_success: fn(Option<i32>) -> bool) -> Result<Vec<u8>> {
         let output = self.attempt()?;
-        match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(self.failure(&output)),
+        if is_success(output.status.code()) {
+            Ok(output.stdout)
+        } else {
+            Err(self.failure(&output))
         }
+    }
+
+    /// Runs a command that lists paths with `-z`.
+    pub fn paths(self) -> Result<Vec<PathBuf>> {
+        Ok(fields(&self.run()?).map(path_from_bytes).collect())
     }
 
     pub fn line(self) -> Result<String> {
@@ -128,9 +150,10 @@ impl Git {
     }
 
     pub fn failure(&self, output: &Output) -> Error {
-        let said = match text(&output.stderr) {
-            said if said.is_empty() => output.status.to_string(),
-            said => said,
+        let said = if output.stderr.trim_ascii().is_empty() {
+            output.status.to_string()
+        } else {
+            text(&output.stderr)
         };
         Error::new(
             Code::Git,

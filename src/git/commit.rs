@@ -21,11 +21,8 @@ impl Ident {
     }
 
     pub fn time(&self) -> i64 {
-        text(self.parts()[2])
-            .split(' ')
-            .next()
-            .and_then(|seconds| seconds.parse().ok())
-            .unwrap_or(0)
+        let date = text(self.parts()[2]);
+        date.split(' ').next().and_then(|seconds| seconds.parse().ok()).unwrap_or(0)
     }
 
     pub fn is_same_person(&self, other: &Self) -> bool {
@@ -65,9 +62,8 @@ pub(crate) struct Commit {
 
 impl Commit {
     pub fn subject(&self) -> String {
-        text(
-            self.message.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default(),
-        )
+        let mut lines = self.message.trim_ascii_start().split(|&byte| byte == b'\n');
+        text(lines.next().unwrap_or_default())
     }
 
     pub fn parent(&self) -> Option<CommitId> {
@@ -96,11 +92,8 @@ pub(crate) struct Draft<'a> {
 impl Repo {
     pub fn commit(&self, id: CommitId) -> Result<Commit> {
         let raw = self.graph().find_commit(oid(id)?)?;
-        let header = |name: &[u8]| {
-            raw.raw_header_bytes()
-                .split(|&byte| byte == b'\n')
-                .find_map(|line| line.strip_prefix(name))
-        };
+        let lines = raw.raw_header_bytes().split(|&byte| byte == b'\n');
+        let header = |name: &[u8]| lines.clone().find_map(|line| line.strip_prefix(name));
         let ident = |name: &[u8]| Ident(header(name).unwrap_or_default().to_vec());
         Ok(Commit {
             id,
@@ -143,12 +136,10 @@ impl Repo {
         let output = self.git("var").arg(variable).attempt()?;
         if !output.status.success() {
             let said = text(&output.stderr);
+            let reason = said.rsplit("fatal: ").next().unwrap_or(&said);
             return Err(Error::new(
                 Code::NoIdentity,
-                format!(
-                    "git does not know who you are: {}",
-                    said.rsplit("fatal: ").next().unwrap_or(&said)
-                ),
+                format!("git does not know who you are: {reason}"),
                 "tell it: `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
             ));
         }
@@ -160,14 +151,11 @@ impl Repo {
     /// It does if all commits do, or if `old` had one and we have a key or made that one.
     pub fn signs(&self, old: Option<&Commit>) -> Result<bool> {
         let config = self.config()?;
-        Ok(config.flag("commit.gpgSign", false)?
-            || match old.and_then(|old| old.signed_by.as_ref()) {
-                Some(signer) => {
-                    config.get("user.signingKey").is_some()
-                        || signer.is_same_person(self.committer()?)
-                }
-                None => false,
-            })
+        if config.flag("commit.gpgSign", false)? {
+            return Ok(true);
+        }
+        let Some(signer) = old.and_then(|old| old.signed_by.as_ref()) else { return Ok(false) };
+        Ok(config.get("user.signingKey").is_some() || signer.is_same_person(self.committer()?))
     }
 
     /// Writes a commit for the user's history.
@@ -189,15 +177,9 @@ impl Repo {
         let setting = format!("i18n.commitEncoding={}", encoding.unwrap_or("UTF-8"));
         let mut git = self.git_with(self.home(), &["-c", &setting], "commit-tree");
         git.command.envs(author.as_author_variables());
-        let signed = git
-            .args(["-S", "-p", &draft.parent.to_string(), &draft.tree.to_string()])
-            .input(message)?
-            .line();
-        signed
-            .map_err(|error| {
-                error.with_hint("check that `git commit -S` can sign here; no branch was moved")
-            })?
-            .parse()
+        let git = git.args(["-S", "-p", &draft.parent.to_string(), &draft.tree.to_string()]);
+        let hint = "check that `git commit -S` can sign here; no branch was moved";
+        git.input(message)?.line().map_err(|error| error.with_hint(hint))?.parse()
     }
 
     /// Writes a commit that only serves `stack`, and so needs no identity.
@@ -208,13 +190,7 @@ impl Repo {
         message: &str,
     ) -> Result<CommitId> {
         let nobody = Ident(format!("stack <> {} +0000", Time::now().unix_seconds()).into_bytes());
-        self.write_object(
-            tree,
-            parents,
-            [&nobody, &nobody],
-            None,
-            format!("{message}\n").as_bytes(),
-        )
+        self.write_object(tree, parents, [&nobody; 2], None, format!("{message}\n").as_bytes())
     }
 
     fn write_object(

@@ -6,7 +6,7 @@ use super::Repo;
 use super::command::{Git, fields};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::DEFAULT_PREFIX;
-use crate::model::{Branch, text};
+use crate::model::text;
 
 /// Every setting in force, in the order git read them.
 pub(crate) struct Config(Vec<(String, Option<String>)>);
@@ -33,8 +33,7 @@ impl Repo {
             Some(output) => output.stdout,
             None => self.config_listing().run()?,
         };
-        let entries = fields(&listing).map(|entry| {
-            let entry = String::from_utf8_lossy(entry);
+        let entries = fields(&listing).map(String::from_utf8_lossy).map(|entry| {
             match entry.split_once('\n') {
                 Some((key, value)) => (key.to_owned(), Some(value.to_owned())),
                 None => (entry.into_owned(), None),
@@ -50,53 +49,9 @@ impl Repo {
             .iter()
             .any(|scope| output.stdout.starts_with(scope.as_bytes())))
     }
-
-    pub fn set_config(&self, key: &str, value: impl AsRef<std::ffi::OsStr>) -> Result<()> {
-        let _marker = self.announce(&["config.lock"])?;
-        self.git("config").args(["--local", "--", key]).arg(value).run().map(drop)
-    }
-
-    /// Drops a deleted branch's upstream, so that a later branch of its name does not inherit it.
-    pub fn forget_upstream(&self, branch: &Branch) -> Result<()> {
-        let section = format!("branch.{branch}");
-        let _marker = self.announce(&["config.lock"])?;
-        self.git("config").args(["--local", "--remove-section", &section]).attempt().map(drop)
-    }
-
-    /// `stack.trunk`, else the remote's HEAD, else `main` or `master`.
-    pub fn trunk(&self) -> Result<Branch> {
-        let config = self.config()?;
-        if let Some(name) = config.get("stack.trunk") {
-            return name.parse().map_err(|_| invalid("stack.trunk", name, "a branch name"));
-        }
-        let remote = config.remote().ok();
-        if let Some(branch) = remote.map(|remote| self.remote_head(remote)).transpose()?.flatten() {
-            return Ok(branch);
-        }
-        for name in ["main", "master"] {
-            let branch: Branch = name.parse()?;
-            let on_remote =
-                remote.map(|remote| self.remote_tip(remote, &branch)).transpose()?.flatten();
-            if self.tip(&branch)?.or(on_remote).is_some() {
-                return Ok(branch);
-            }
-        }
-        if self.branches()?.is_empty() {
-            return Err(Error::new(
-                Code::NoCommits,
-                "this repository has no commits to stack on",
-                "make the first one: `git commit --allow-empty -m \"Begin\"`",
-            ));
-        }
-        Err(Error::new(
-            Code::NoTrunk,
-            "cannot tell which branch is trunk",
-            "name it: `git config stack.trunk BRANCH`",
-        ))
-    }
 }
 
-fn invalid(key: &str, value: &str, expected: &str) -> Error {
+pub(super) fn invalid(key: &str, value: &str, expected: &str) -> Error {
     Error::new(
         Code::InvalidConfig,
         format!("{key} is `{value}`, which is not {expected}"),
@@ -136,13 +91,9 @@ impl Config {
     }
 
     pub fn number(&self, key: &str, default: u32) -> Result<u32> {
-        self.get(key).map_or(Ok(default), |value| {
-            value
-                .parse()
-                .ok()
-                .filter(|&n| n > 0)
-                .ok_or_else(|| invalid(key, value, "a positive whole number"))
-        })
+        let Some(value) = self.get(key) else { return Ok(default) };
+        let number = value.parse().ok().filter(|&n| n > 0);
+        number.ok_or_else(|| invalid(key, value, "a positive whole number"))
     }
 
     pub fn seconds(&self, key: &str, default: u32) -> Result<Duration> {
@@ -167,20 +118,16 @@ impl Config {
         if let Some(name) = self.named_remote("stack.remote")? {
             return Ok(name);
         }
-        match self.remotes()[..] {
-            [only] => Ok(only),
-            ref all if all.contains(&"origin") => Ok("origin"),
-            [] => Err(Error::new(
-                Code::NoRemote,
-                "this repository has no remote",
-                "add one: `git remote add origin URL`",
-            )),
-            ref all => Err(Error::new(
-                Code::NoRemote,
+        let (message, hint) = match self.remotes()[..] {
+            [only] => return Ok(only),
+            ref all if all.contains(&"origin") => return Ok("origin"),
+            [] => ("this repository has no remote".into(), "add one: `git remote add origin URL`"),
+            ref all => (
                 format!("cannot tell which remote to use: {}", text::list(all)),
                 "name it: `git config stack.remote NAME`",
-            )),
-        }
+            ),
+        };
+        Err(Error::new(Code::NoRemote, message, hint))
     }
 
     /// Where tickets' branches are pushed.

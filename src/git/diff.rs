@@ -6,12 +6,13 @@ use std::process::Stdio;
 
 use git2::Oid;
 
-use super::command::fields;
-use super::tree::Entry;
+use super::command::Git;
+
+use super::tree::{Entry, SUBMODULE};
 use super::{Commit, Repo, TreeId};
 use crate::error::Result;
 use crate::model::Span;
-use crate::sys::{os_str, path_from_bytes};
+use crate::sys::os_str;
 
 /// A file that differs. A rename is a deletion and an addition.
 #[derive(Debug)]
@@ -27,9 +28,7 @@ impl FileChange {
     }
 
     pub fn moves_a_submodule(&self) -> bool {
-        self.old
-            .zip(self.new)
-            .is_some_and(|(old, new)| old.mode == 0o160000 && new.mode == old.mode)
+        [self.old, self.new].iter().all(|side| side.is_some_and(|entry| entry.mode == SUBMODULE))
     }
 
     /// Whether the file under `root` is, byte for byte, the new version.
@@ -89,8 +88,7 @@ impl Repo {
     pub fn renames(&self, old: TreeId, new: TreeId) -> Result<Vec<(PathBuf, PathBuf)>> {
         let git =
             self.git("diff-tree").args(["-r", "-z", "-M", "--name-status", "--diff-filter=R"]);
-        let listing = git.args([old.to_string(), new.to_string()]).run()?;
-        let fields: Vec<_> = fields(&listing).map(path_from_bytes).collect();
+        let fields = git.args([old.to_string(), new.to_string()]).paths()?;
         Ok(fields.chunks_exact(3).map(|entry| (entry[1].clone(), entry[2].clone())).collect())
     }
 
@@ -149,13 +147,8 @@ impl Repo {
                 continue;
             };
             // From blobs, libgit2 would open the index to look for attributes.
-            let patch = git2::Patch::from_buffers(
-                old.content(),
-                None,
-                new.content(),
-                None,
-                Some(&mut options),
-            )?;
+            let (old, new) = (old.content(), new.content());
+            let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options))?;
             for hunk in 0..patch.num_hunks() {
                 for line in 0..patch.num_lines_in_hunk(hunk)? {
                     let line = patch.line_in_hunk(hunk, line)?;
@@ -166,26 +159,21 @@ impl Repo {
         Ok((!changes.is_empty()).then(|| PatchId(hasher.finish())))
     }
 
+    fn git_diff(&self, span: Span, options: &[&str]) -> Git {
+        self.git("diff").args(options).args([&span.base.to_string(), &span.tip.to_string(), "--"])
+    }
+
     /// `git diff` over `span`, as text.
     pub fn diff_text(&self, span: Span, options: &[&str]) -> Result<String> {
-        let ends = [span.base.to_string(), span.tip.to_string(), "--".into()];
-        let git = self.git("diff").args(["--no-color", "--no-ext-diff"]).args(options).args(ends);
+        let git = self.git_diff(span, &[&["--no-color", "--no-ext-diff"], options].concat());
         Ok(String::from_utf8_lossy(&git.run()?).into_owned())
     }
 
     /// `git diff` over `span` on our own standard output, with the user's pager and diff tools.
     pub fn show_diff(&self, span: Span, options: &[&str]) -> Result<()> {
-        let mut git = self.git("diff").args(options).args([
-            span.base.to_string(),
-            span.tip.to_string(),
-            "--".into(),
-        ]);
+        let mut git = self.git_diff(span, options);
         git.command.stdin(Stdio::inherit()).stdout(Stdio::inherit());
-        let output = git.attempt()?;
-        // Quitting the pager or closing the pipe ends git by a signal, which is no failure.
-        match output.status.code() {
-            Some(1..=128) => Err(git.failure(&output)),
-            _ => Ok(()),
-        }
+        // Quitting the pager or closing the pipe ends git with a signal, which is not a failure.
+        git.run_accepting(|code| !matches!(code, Some(1..=128))).map(drop)
     }
 }

@@ -66,15 +66,7 @@ impl Repo {
 
     /// Whether some branch, tag or remote branch holds this commit.
     pub fn is_on_a_ref(&self, id: CommitId) -> Result<bool> {
-        let outside = self.git("rev-list").args([
-            "-1",
-            &id.to_string(),
-            "--not",
-            "--branches",
-            "--tags",
-            "--remotes",
-            "--",
-        ]);
-        Ok(outside.run()?.is_empty())
+        let git = self.git("rev-list").args(["-1", &id.to_string()]);
+        Ok(git.args(["--not", "--branches", "--tags", "--remotes", "--"]).run()?.is_empty())
     }
 }

@@ -4,10 +4,8 @@
 //! the git that does the work too, and deleted afterwards. So a marker that nobody holds tells
 //! what a dead process was in the middle of, and when.
 
-mod files;
 mod index;
-mod repair;
-mod worktrees;
+mod stale;
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
@@ -17,8 +15,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 
-pub(super) use files::Transition;
-pub(super) use index::{IndexLock, duplicate};
+pub(super) use index::{IndexLock, Transition, duplicate, unless_missing};
 use serde::{Deserialize, Serialize};
 
 use super::command::Git;
@@ -41,7 +38,7 @@ struct Inside(#[serde(with = "any_path")] PathBuf);
 
 /// What a marker says. It is stored, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
-struct Note {
+pub(super) struct Note {
     /// The marker's own name, which makes these bytes unique.
     name: String,
     /// By the file system's clock, as the times of lock files are.
@@ -49,7 +46,7 @@ struct Note {
     git_dir: Inside,
     /// Lock files, and folders in which any may be taken.
     locks: Vec<Inside>,
-    work: Option<Work>,
+    pub work: Option<Work>,
 }
 
 /// What a kill would leave half done.
@@ -120,15 +117,6 @@ impl Repo {
         marker.write().at(&marker.path)?;
         fault::point("announced");
         Ok(marker)
-    }
-
-    /// The git folder of the worktree at `root`.
-    pub(super) fn git_dir_of(&self, root: &Path) -> Result<PathBuf> {
-        if self.root() == Some(root) {
-            return Ok(self.raw.path().into());
-        }
-        let found = self.worktree_at(root)?.map(|worktree| worktree.git_dir);
-        found.ok_or(std::io::ErrorKind::NotFound.into()).at(root)
     }
 }
 

@@ -44,11 +44,8 @@ pub(crate) fn with_trailers(mut message: Vec<u8>, ids: &[PhaseId]) -> Vec<u8> {
         let lines = split_lines(&message);
         let last_paragraph =
             lines.iter().rposition(|line| *line == b"\n").map(|blank| &lines[blank + 1..]);
-        let gap = if last_paragraph.is_some_and(|lines| lines.iter().all(is_trailer)) {
-            ""
-        } else {
-            "\n"
-        };
+        let ends_in_trailers = last_paragraph.is_some_and(|lines| lines.iter().all(is_trailer));
+        let gap = if ends_in_trailers { "" } else { "\n" };
         message.extend(format!("{gap}{TRAILER} {id}\n").bytes());
     }
     message

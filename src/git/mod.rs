@@ -4,22 +4,28 @@
 mod checkout;
 mod command;
 mod commit;
+mod commit_hooks;
 mod config;
+mod config_write;
 mod diff;
+mod editor;
 mod history;
 mod hooks;
 mod lines;
-pub(crate) mod locks;
+mod linked_worktree;
+mod locks;
 mod merge;
 pub(crate) mod message;
 mod open;
-mod partial;
 mod refs;
 mod remote;
+mod repair;
 pub(crate) mod share;
 mod stage;
+mod status;
 mod switch;
 mod tree;
+mod trunk;
 mod worktree;
 
 use std::cell::{Cell, OnceCell, RefCell};
@@ -27,9 +33,9 @@ use std::path::{Path, PathBuf};
 
 pub(crate) use command::input_file;
 pub(crate) use commit::{Commit, Draft, Ident};
+pub(crate) use commit_hooks::CommitHooks;
 pub(crate) use config::Config;
 pub(crate) use diff::PatchId;
-pub(crate) use hooks::CommitHooks;
 pub(crate) use lines::{Hunk, hunks, split_lines};
 pub(crate) use merge::Merged;
 pub(crate) use refs::{Head, RefMove};
@@ -39,7 +45,7 @@ pub(crate) use tree::TreeId;
 pub(crate) use worktree::{Worktree, require_free};
 
 use crate::error::{Code, Error, IoContext, Result};
-use crate::model::CommitId;
+use crate::model::{CommitId, text};
 
 /// One repository, seen from one of its worktrees.
 pub(crate) struct Repo {
@@ -128,4 +134,14 @@ impl From<git2::Error> for Error {
         };
         Self::new(Code::Git, cause.message().trim_end_matches([':', ' ']), hint)
     }
+}
+
+/// The paths in `folder`; none if it cannot be read.
+fn dir_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// `paths` as a list in a sentence.
+pub(crate) fn list_paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
+    text::list(paths.into_iter().map(|path| path.display()))
 }

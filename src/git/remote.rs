@@ -1,6 +1,6 @@
 //! Pushing and fetching, through the git executable and so with the user's hooks and credentials.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
@@ -12,6 +12,8 @@ use super::locks::PACKED_REFS;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::{Branch, CommitId};
 use crate::progress::Progress;
+
+pub(super) type Refs = BTreeMap<String, CommitId>;
 
 /// One branch to push.
 #[derive(Clone, Debug)]
@@ -60,13 +62,7 @@ impl Repo {
     ) -> Result<PushReport> {
         let marker = self.announce(&[&format!("refs/remotes/{remote}"), "config.lock"])?;
         let attempt = |options: &[&str]| {
-            let leases = pushes.iter().map(|push| {
-                format!(
-                    "--force-with-lease={}:{}",
-                    push.branch.full(),
-                    push.lease.map(|id| id.to_string()).unwrap_or_default()
-                )
-            });
+            let leases = pushes.iter().map(|push| lease(&push.branch.full(), push.lease));
             let git = self
                 .git("push")
                 .args(["--porcelain", "--no-follow-tags"])
@@ -135,6 +131,19 @@ impl Repo {
         }
     }
 
+    /// The command that moves one remote ref from `old` to `new`, where `None` is absent.
+    /// It sends no code, so it skips the pre-push hook.
+    pub(super) fn push_one_ref(
+        &self,
+        remote: &str,
+        options: &[&str],
+        name: &str,
+        [old, new]: [Option<CommitId>; 2],
+    ) -> Git {
+        let git = self.git("push").args(["--quiet", "--no-verify", "--no-follow-tags"]);
+        git.args(options).args([&lease(name, old), "--", remote, &format!("{}:{name}", hex(new))])
+    }
+
     /// Deletes a branch on the remote, but only if it is at `tip`.
     pub fn delete_on_remote(
         &self,
@@ -143,17 +152,7 @@ impl Repo {
         tip: CommitId,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let (lease, refspec) =
-            (format!("--force-with-lease={}:{tip}", branch.full()), format!(":{}", branch.full()));
-        let git = self.git("push").args([
-            "--quiet",
-            "--no-verify",
-            "--no-follow-tags",
-            &lease,
-            "--",
-            remote,
-            &refspec,
-        ]);
+        let git = self.push_one_ref(remote, &[], &branch.full(), [Some(tip), None]);
         let marker = self.announce_ref(&format!("refs/remotes/{remote}/{branch}"), true)?;
         match transfer(marker.watch(git)?, &format!("Deleting {branch} on {remote}"), progress)? {
             done if done.succeeded => Ok(()),
@@ -169,15 +168,11 @@ impl Repo {
         progress: &dyn Progress,
     ) -> Result<HashMap<Branch, CommitId>> {
         let url = self.git("remote").args(["get-url", "--push", "--", remote]).line()?;
-        let git = self
-            .git("ls-remote")
-            .args(["--", &url])
-            .args(branches.iter().map(|branch| branch.full()));
-        let done = fetched(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
-        let tips = done.stdout.lines().filter_map(|line| {
-            let (id, name) = line.split_once("\trefs/heads/")?;
-            Some((name.parse().ok()?, id.parse().ok()?))
-        });
+        let git = self.git("ls-remote").args(["--", &url]);
+        let refs = list_refs(git.args(branches.iter().map(|it| it.full())), remote, progress)?;
+        let tips = refs
+            .into_iter()
+            .filter_map(|(name, id)| Some((name.strip_prefix("refs/heads/")?.parse().ok()?, id)));
         Ok(tips.collect())
     }
 
@@ -205,6 +200,21 @@ impl Repo {
     }
 }
 
+fn hex(id: Option<CommitId>) -> String {
+    id.map(|id| id.to_string()).unwrap_or_default()
+}
+
+fn lease(name: &str, expected: Option<CommitId>) -> String {
+    format!("--force-with-lease={name}:{}", hex(expected))
+}
+
+/// Runs `git ls-remote`, and returns the refs by their full names.
+pub(super) fn list_refs(git: Git, remote: &str, progress: &dyn Progress) -> Result<Refs> {
+    let done = fetched(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
+    let lines = done.stdout.lines().filter_map(|line| line.split_once('\t'));
+    Ok(lines.filter_map(|(id, name)| Some((name.to_owned(), id.parse().ok()?))).collect())
+}
+
 pub(super) fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
     match done.succeeded {
         true => Ok(done),
@@ -230,11 +240,8 @@ pub(super) fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Re
     let (mut stdout, mut stderr) = (Vec::new(), String::new());
     std::thread::scope(|scope| {
         scope.spawn(|| out.map(|mut out| out.read_to_end(&mut stdout)));
-        for piece in err
-            .into_iter()
-            .flat_map(|err| BufReader::new(err).split(b'\r'))
-            .map_while(|piece| piece.ok())
-        {
+        let pieces = err.into_iter().flat_map(|err| BufReader::new(err).split(b'\r'));
+        for piece in pieces.map_while(Result::ok) {
             for line in String::from_utf8_lossy(&piece).lines() {
                 match progress.is_attended().then(|| METER.as_ref()?.captures(line)).flatten() {
                     Some(meter) => {
@@ -272,18 +279,10 @@ fn report(done: &Transfer, pushes: &[Push], atomic: bool) -> PushReport {
             _ => output.extend([line, "\n"]),
         }
     }
-    output.extend(
-        done.stderr
-            .lines()
-            .filter(|line| *line != "Everything up-to-date")
-            .flat_map(|line| [line, "\n"]),
-    );
+    let stderr = done.stderr.lines().filter(|line| *line != "Everything up-to-date");
+    output.extend(stderr.flat_map(|line| [line, "\n"]));
     let result_of =
         |push: &Push| results.remove(&*push.branch.full()).unwrap_or(PushResult::NotPushed);
-    PushReport {
-        results: pushes.iter().map(result_of).collect(),
-        succeeded: done.succeeded,
-        atomic,
-        output,
-    }
+    let results = pushes.iter().map(result_of).collect();
+    PushReport { results, succeeded: done.succeeded, atomic, output }
 }

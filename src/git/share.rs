@@ -2,10 +2,9 @@
 //!
 //! None has a tracking ref: each is asked for when it is needed, and moved only from the value seen.
 
-use std::collections::BTreeMap;
-
-use super::Repo;
-use super::remote::{fetched, transfer};
+use super::remote::{Refs, fetched, list_refs, transfer};
+use super::tree::Entry;
+use super::{Repo, TreeId};
 use crate::error::{Code, Error, Result};
 use crate::model::CommitId;
 use crate::progress::Progress;
@@ -22,26 +21,19 @@ pub(crate) struct Exchange<'a> {
 
 impl Exchange<'_> {
     /// The refs that match `pattern`, by their full names.
-    pub fn list(&self, pattern: &str) -> Result<BTreeMap<String, CommitId>> {
+    pub fn list(&self, pattern: &str) -> Result<Refs> {
         let git = self.repo.git("ls-remote").args(["--refs", "--", self.remote, pattern]);
-        let done = transfer(git, &format!("Asking {}", self.remote), self.progress)?;
-        let done = fetched(done, self.remote)?;
+        let mut refs = list_refs(git, self.remote, self.progress)?;
         // git matches a pattern against the end of a name too.
-        let start = pattern.trim_end_matches('*');
-        let refs = done.stdout.lines().filter_map(|line| {
-            let (id, name) = line.split_once('\t').filter(|(_, name)| name.starts_with(start))?;
-            Some((name.to_owned(), id.parse().ok()?))
-        });
-        Ok(refs.collect())
+        refs.retain(|name, _| name.starts_with(pattern.trim_end_matches('*')));
+        Ok(refs)
     }
 
     /// Where a ref is now, with its commit fetched.
     pub fn read(&self, name: &str) -> Result<Option<CommitId>> {
         let mut attempt = 0;
         loop {
-            let Some(id) = self.list(name)?.remove(name) else {
-                return Ok(None);
-            };
+            let Some(id) = self.list(name)?.remove(name) else { return Ok(None) };
             if self.repo.has_commit(id)? {
                 return Ok(Some(id));
             }
@@ -49,13 +41,8 @@ impl Exchange<'_> {
                 .repo
                 .git("fetch")
                 .args(["--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap="])
-                .args([
-                    "--no-recurse-submodules",
-                    "--no-auto-maintenance",
-                    "--",
-                    self.remote,
-                    name,
-                ]);
+                .args(["--no-recurse-submodules", "--no-auto-maintenance"])
+                .args(["--", self.remote, name]);
             let done = transfer(git, &format!("Fetching from {}", self.remote), self.progress)?;
             if self.repo.has_commit(id)? {
                 return Ok(Some(id));
@@ -75,16 +62,10 @@ impl Exchange<'_> {
 
     /// Moves a ref from `old` to `new`, where `None` is absent. False if it was not at `old`.
     pub fn swap(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
-        let hex = |id: Option<CommitId>| id.map(|id| id.to_string()).unwrap_or_default();
         let mut said = String::new();
         for _ in 0..ATTEMPTS {
-            // No code travels, so a pre-push hook has nothing to check.
-            let git = self
-                .repo
-                .git("push")
-                .args(["--quiet", "--no-verify", "--no-follow-tags", "--no-recurse-submodules"])
-                .arg(format!("--force-with-lease={name}:{}", hex(old)))
-                .args(["--", self.remote, &format!("{}:{name}", hex(new))]);
+            let options = ["--no-recurse-submodules"];
+            let git = self.repo.push_one_ref(self.remote, &options, name, [old, new]);
             let done = transfer(git, &format!("Pushing to {}", self.remote), self.progress)?;
             if done.succeeded {
                 return Ok(true);
@@ -120,9 +101,8 @@ impl Repo {
         parent: Option<CommitId>,
         message: &str,
     ) -> Result<CommitId> {
-        let blob = self.git("hash-object").args(["-w", "--stdin"]).input(content)?.line()?;
-        let entry = format!("100644 blob {blob}\t{file}\n");
-        let tree = self.git("mktree").input(entry.as_bytes())?.line()?.parse()?;
+        let entry = Entry { mode: 0o100644, id: self.raw.blob(content)? };
+        let tree = TreeId(self.write_tree(vec![(file.into(), entry)])?);
         self.scratch_commit(tree, parent.as_slice(), message)
     }
 

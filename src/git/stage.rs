@@ -2,22 +2,18 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::ErrorKind;
+
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::command::{Git, fields};
-use super::locks::duplicate;
-use super::{Repo, TreeId, Worktree};
+use super::command::{Git, KEEP_SHARED_INDEX, fields};
+use super::locks::{duplicate, unless_missing};
+use super::{Repo, TreeId, Worktree, dir_entries, list_paths};
 use crate::error::{Code, Error, IoContext, Result};
-use crate::model::text::list;
+
 use crate::sys;
 
 const PREFIX: &str = "stack-index-";
-
-/// For git commands on a copy. Writing one may else delete the half of a split index that the
-/// real one still needs.
-pub(super) const KEEP_SHARED_INDEX: &[&str] = &["-c", "splitIndex.sharedIndexExpire=never"];
 
 /// The copy. It is deleted when dropped.
 pub(crate) struct Stage<'a> {
@@ -32,17 +28,17 @@ impl<'a> Stage<'a> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let n = COUNT.fetch_add(1, Ordering::Relaxed);
         if n == 0 {
-            sweep(&worktree.git_dir);
+            // Delete the copies that killed processes left.
+            let stale = dir_entries(&worktree.git_dir).filter(|path| sys::is_orphan(path, PREFIX));
+            stale.for_each(|path| drop(fs::remove_file(path)));
         }
         let path = worktree.git_dir.join(format!("{PREFIX}{}-{n}", std::process::id()));
         // A process that was killed may have had our id.
         for stale in [&path, &path.with_extension("lock")] {
             let _ = fs::remove_file(stale);
         }
-        match duplicate(&worktree.index(), &path) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => Err(cause).at(&path),
-            _ => Ok(Self { repo, worktree, path }),
-        }
+        unless_missing(duplicate(&worktree.index(), &path)).at(&path)?;
+        Ok(Self { repo, worktree, path })
     }
 
     pub fn path(&self) -> &Path {
@@ -60,8 +56,7 @@ impl<'a> Stage<'a> {
         let add = |except: &[&PathBuf]| self.add(&["--all"], except);
         add(&Vec::from_iter(except)).or_else(|error| {
             // git objects to an ignored file in a pathspec, even as an exclusion.
-            let kept: Vec<_> =
-                except.iter().filter(|path| !self.repo.is_ignored(path).unwrap_or(false)).collect();
+            let kept: Vec<_> = except.iter().filter(|path| !self.repo.is_ignored(path)).collect();
             if kept.len() < except.len() { add(&kept) } else { Err(error) }
         })
     }
@@ -106,15 +101,7 @@ impl<'a> Stage<'a> {
 
     /// Stops tracking these files, leaving them where they are.
     pub fn untrack(&self, paths: &[PathBuf]) -> Result<()> {
-        let listed: Vec<u8> = paths
-            .iter()
-            .flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"].concat())
-            .collect();
-        self.git("update-index")
-            .args(["--force-remove", "-z", "--stdin"])
-            .input(&listed)?
-            .run()
-            .map(drop)
+        self.git("update-index").arg("--force-remove").input_paths(paths)?.run().map(drop)
     }
 
     /// Makes it hold `tree`, keeping what it knows of unchanged and sparse files.
@@ -123,21 +110,19 @@ impl<'a> Stage<'a> {
     }
 
     pub fn write_tree(&self) -> Result<TreeId> {
-        let written = self.git("write-tree").line().or_else(|error| {
-            let unmerged = self.repo.unmerged_paths(&self.worktree.root)?;
-            Err(match unmerged.is_empty() {
-                true => error,
-                false => Error::new(
-                    Code::DirtyWorktree,
-                    format!(
-                        "these files have unresolved conflicts: {}",
-                        list(unmerged.iter().map(|path| path.display()))
-                    ),
-                    "resolve them and `git add` each, then run the command again",
-                ),
-            })
-        });
-        written?.parse()
+        let error = match self.git("write-tree").line() {
+            Ok(id) => return id.parse(),
+            Err(error) => error,
+        };
+        let unmerged = self.repo.unmerged_paths(&self.worktree.root)?;
+        if unmerged.is_empty() {
+            return Err(error);
+        }
+        Err(Error::new(
+            Code::DirtyWorktree,
+            format!("these files have unresolved conflicts: {}", list_paths(&unmerged)),
+            "resolve them and `git add` each, then run the command again",
+        ))
     }
 
     /// Makes this the worktree's index, under git's own lock.
@@ -150,14 +135,5 @@ impl<'a> Stage<'a> {
 impl Drop for Stage<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
-    }
-}
-
-/// Deletes the copies of processes that were killed.
-fn sweep(git_dir: &Path) {
-    for entry in fs::read_dir(git_dir).into_iter().flatten().flatten() {
-        if sys::is_orphan(&entry.path(), PREFIX) {
-            let _ = fs::remove_file(entry.path());
-        }
     }
 }

@@ -11,7 +11,10 @@ impl Repo {
     /// Points a worktree's HEAD elsewhere, so that a kill leaves no lock behind for good.
     pub fn move_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
         let _marker = self.announce_in(&worktree.git_dir, &["HEAD.lock"], None)?;
-        self.set_head(worktree, head)?;
+        match self.root() == Some(&worktree.root) {
+            true => self.set_head(head)?,
+            false => Self::open(&worktree.git_dir)?.set_head(head)?,
+        }
         fault::point("head_moved");
         Ok(())
     }
@@ -58,9 +61,8 @@ impl Repo {
     pub(super) fn finish_switch(&self, here: &Worktree, branch: &Branch) -> Result<()> {
         let (root, target) = (&here.root, Head::Branch(branch.clone()));
         let from = self.head_tree(&here.head)?;
-        let Some(to) = self.tip(branch)?.map(|tip| self.tree_of(tip)).transpose()? else {
-            return Ok(());
-        };
+        let Some(tip) = self.tip(branch)? else { return Ok(()) };
+        let to = self.tree_of(tip)?;
         self.move_files(root, from, to, false)?;
         self.move_head(here, &target).inspect_err(|_| {
             let _ = self.move_files(root, to, from, false);

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use git2::{ObjectFormat, Oid};
 
-use super::Repo;
+use super::{Repo, found};
 use crate::error::{Code, Error, Result};
 use crate::model::string_form;
 
@@ -40,6 +40,7 @@ pub(super) struct Entry {
 }
 
 const FOLDER: u32 = 0o040000;
+pub(super) const SUBMODULE: u32 = 0o160000;
 
 impl Entry {
     pub fn folder(id: Oid) -> Self {
@@ -60,6 +61,25 @@ impl Entry {
 pub(super) type Aligned<const N: usize> = Vec<(Vec<u8>, [Option<Entry>; N])>;
 
 impl Repo {
+    /// Reads the object `id` with `read`, having git fetch it if it is not here.
+    fn fetching<T>(&self, id: Oid, read: impl Fn(Oid) -> Result<T, git2::Error>) -> Result<T> {
+        if let Some(object) = found(read(id))? {
+            return Ok(object);
+        }
+        self.git("cat-file").args(["-t", &id.to_string()]).run().map_err(|error| {
+            error.with_hint(
+                "a partial clone needs its remote for this, so see whether `git fetch` works; in any other, run `git fsck`",
+            )
+        })?;
+        Ok(read(id)?)
+    }
+
+    /// The blob, if it is text.
+    pub(super) fn text_blob(&self, id: Oid) -> Result<Option<git2::Blob<'_>>> {
+        let blob = self.fetching(id, |id| self.raw.find_blob(id))?;
+        Ok(Some(blob).filter(|blob| !blob.is_binary()))
+    }
+
     pub fn empty_tree(&self) -> Result<TreeId> {
         self.write_tree(Vec::new()).map(TreeId)
     }
@@ -75,14 +95,11 @@ impl Repo {
         for (side, object) in objects.iter().enumerate() {
             let Some(object) = object else { continue };
             let (mut rest, id_len) = (object.data(), object.id().as_bytes().len());
+            let damaged = || {
+                Error::new(Code::Git, format!("tree {} is damaged", object.id()), "run `git fsck`")
+            };
             while !rest.is_empty() {
-                let (name, entry) = next_entry(&mut rest, id_len).ok_or_else(|| {
-                    Error::new(
-                        Code::Git,
-                        format!("tree {} is damaged", object.id()),
-                        "run `git fsck`",
-                    )
-                })?;
+                let (name, entry) = next_entry(&mut rest, id_len).ok_or_else(damaged)?;
                 entries.push((name, side, entry));
             }
         }

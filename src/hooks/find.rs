@@ -13,6 +13,7 @@ use crate::model::{EventKind, Veto};
 use crate::sys;
 
 const TEAM_FOLDER: &str = ".stack/hooks";
+const EVENT_PREFIXES: [&str; 5] = ["ticket", "phase", "plan", "pre-", "post-"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -154,27 +155,19 @@ impl Hooks<'_> {
 
     /// Executables that look meant as hooks, but are named after no event.
     pub fn misnamed(&self) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = self
-            .team_folder()
-            .into_iter()
-            .chain([self.local_folder()])
-            .flat_map(|folder| sorted_entries(&folder))
-            .collect();
-        paths.retain(|path| {
+        let is_misnamed = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let event = if path.is_dir() {
-                name.strip_suffix(".d")
-            } else {
-                Some(&*name).filter(|_| sys::is_executable(path))
+            let event = match path.is_dir() {
+                true => name.strip_suffix(".d"),
+                false => sys::is_executable(path).then_some(&*name),
             };
             event.is_some_and(|event| {
-                ["ticket", "phase", "plan", "pre-", "post-"]
-                    .iter()
-                    .any(|start| event.starts_with(start))
+                EVENT_PREFIXES.iter().any(|prefix| event.starts_with(prefix))
                     && event_names().all(|known| known != event)
             })
-        });
-        paths
+        };
+        let folders = self.team_folder().into_iter().chain([self.local_folder()]);
+        folders.flat_map(|folder| sorted_entries(&folder)).filter(is_misnamed).collect()
     }
 
     /// Pins the team's hooks as they are now, and returns their names.

@@ -4,25 +4,25 @@ use std::fs;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use strum::IntoEnumIterator;
+use strum::{Display, EnumIter, EnumString, IntoEnumIterator, VariantNames};
 
 use super::Hooks;
 use crate::error::{IoContext, Result};
 use crate::model::EventKind;
 use crate::sys;
 
+const FORGE: &str = include_str!("../../hooks/forge-publish");
+const GH: &str = include_str!("../../hooks/gh-pull-request");
+const GLAB: &str = include_str!("../../hooks/glab-merge-request");
+const LOG: &str = include_str!("../../hooks/log-event");
+const GIT: [(&str, &str); 2] = [
+    ("prepare-commit-msg", include_str!("../../hooks/git/prepare-commit-msg")),
+    ("post-commit", include_str!("../../hooks/git/post-commit")),
+];
+
 /// A set of scripts that can be installed.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    strum::Display,
-    strum::EnumString,
-    strum::EnumIter,
-    strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, EnumIter, VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -65,41 +65,22 @@ pub(crate) struct Installed {
 }
 
 impl Hooks<'_> {
+    /// Where each of the bundle's scripts goes, and its text.
     fn scripts(&self, bundle: Bundle) -> Result<Vec<(PathBuf, &'static str)>> {
-        let at = |event: EventKind, name: &str| {
-            self.local_folder().join(format!("{event}.d")).join(name)
-        };
-        Ok(match bundle {
-            Bundle::Forge => [EventKind::TicketPushed, EventKind::TicketReadyForReview]
-                .map(|event| {
-                    (at(event, "forge-publish"), include_str!("../../hooks/forge-publish"))
-                })
-                .into(),
-            Bundle::Gh => vec![(
-                at(EventKind::TicketCompleted, "gh-pull-request"),
-                include_str!("../../hooks/gh-pull-request"),
-            )],
-            Bundle::Glab => {
-                vec![(
-                    at(EventKind::TicketCompleted, "glab-merge-request"),
-                    include_str!("../../hooks/glab-merge-request"),
-                )]
-            }
+        use EventKind::{TicketCompleted, TicketPushed, TicketReadyForReview};
+        let (events, name, script) = match bundle {
+            Bundle::Forge => (vec![TicketPushed, TicketReadyForReview], "forge-publish", FORGE),
+            Bundle::Gh => (vec![TicketCompleted], "gh-pull-request", GH),
+            Bundle::Glab => (vec![TicketCompleted], "glab-merge-request", GLAB),
             // Numbered so that it runs before a script that may fail.
-            Bundle::Log => EventKind::iter()
-                .map(|event| (at(event, "00-log-event"), include_str!("../../hooks/log-event")))
-                .collect(),
+            Bundle::Log => (EventKind::iter().collect(), "00-log-event", LOG),
             Bundle::Git => {
                 let folder = self.repo.hooks_dir()?;
-                vec![
-                    (
-                        folder.join("prepare-commit-msg"),
-                        include_str!("../../hooks/git/prepare-commit-msg"),
-                    ),
-                    (folder.join("post-commit"), include_str!("../../hooks/git/post-commit")),
-                ]
+                return Ok(GIT.map(|(name, script)| (folder.join(name), script)).into());
             }
-        })
+        };
+        let path = |event| self.local_folder().join(format!("{event}.d")).join(name);
+        Ok(events.into_iter().map(|event| (path(event), script)).collect())
     }
 
     pub fn install(&self, bundle: Bundle) -> Result<Vec<Installed>> {

@@ -19,15 +19,15 @@ pub(crate) struct Courier {
 }
 
 impl Hooks<'_> {
+    /// The ids of the queued events that have failed, or of those that have not.
+    fn queued_ids(&self, failed: bool) -> Result<Vec<EventId>> {
+        let queue = self.store.events()?.into_iter();
+        Ok(queue.filter(|it| it.failure.is_some() == failed).map(|it| it.event.id).collect())
+    }
+
     /// Takes on `events`, which are about to be queued, and any that were left behind.
     pub fn courier(&self, mut events: Vec<EventId>) -> Result<Option<Courier>> {
-        let waiting = || -> Result<Vec<EventId>> {
-            let queue = self.store.events()?.into_iter();
-            Ok(queue
-                .filter(|queued| queued.failure.is_none())
-                .map(|queued| queued.event.id)
-                .collect())
-        };
+        let waiting = || self.queued_ids(false);
         if events.is_empty() && waiting()?.is_empty() {
             return Ok(None);
         }
@@ -41,12 +41,8 @@ impl Hooks<'_> {
 
     /// Runs the hooks for the courier's events, oldest first. A failure holds up only its own event.
     pub fn deliver(&self, courier: Courier, runs: &mut Vec<HookRun>) -> Result<()> {
-        for mut queued in self
-            .store
-            .events()?
-            .into_iter()
-            .filter(|queued| courier.events.contains(&queued.event.id))
-        {
+        let queue = self.store.events()?.into_iter();
+        for mut queued in queue.filter(|queued| courier.events.contains(&queued.event.id)) {
             for hook in self.of(&queued.event.kind.to_string())? {
                 if queued.delivered.contains(&hook.name) {
                     continue;
@@ -84,11 +80,8 @@ impl Hooks<'_> {
 
     /// Delivers those events again, to the scripts that have not had them.
     pub fn retry(&self, runs: &mut Vec<HookRun>) -> Result<()> {
-        let failed = self.store.events()?.into_iter().filter(|queued| queued.failure.is_some());
-        let failed: Vec<EventId> = failed.map(|queued| queued.event.id).collect();
-        let Some(mut courier) = self.courier(failed.clone())? else {
-            return Ok(());
-        };
+        let failed = self.queued_ids(true)?;
+        let Some(mut courier) = self.courier(failed.clone())? else { return Ok(()) };
         for id in &failed {
             if !self.store.claim_event(id)? {
                 courier.events.retain(|other| other != id);

@@ -11,7 +11,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::git::input_file;
 use crate::model::Veto;
 use crate::store::Event;
-use crate::sys::{run_bounded, set_variables};
+use crate::sys::{is_not_a_program, run_bounded, set_variables, shell_script};
 
 /// Seconds, unless `stack.hookTimeout` says otherwise.
 const TIME_LIMIT: u32 = 300;
@@ -91,10 +91,8 @@ impl Hooks<'_> {
         let depth: u32 =
             std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0);
         if depth >= MAX_DEPTH {
-            return Ok((
-                Some(format!("was not run: hooks are calling stack {depth} levels deep")),
-                Vec::new(),
-            ));
+            let reason = format!("was not run: hooks are calling stack {depth} levels deep");
+            return Ok((Some(reason), Vec::new()));
         }
         let limit = self.repo.config()?.seconds("stack.hookTimeout", TIME_LIMIT)?;
         let body = event.document["review"]["body"].as_str().unwrap_or_default();
@@ -116,9 +114,7 @@ impl Hooks<'_> {
         };
         let finished = match start(Command::new(&hook.path))? {
             // As git does, take a script with no `#!` line for a shell script.
-            Err(cause) if crate::sys::is_not_a_program(&cause) => {
-                start(crate::sys::shell_script(&hook.path))?
-            }
+            Err(cause) if is_not_a_program(&cause) => start(shell_script(&hook.path))?,
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
                 let reason = "could not run: the program on its `#!` line was not found, or that line ends in CRLF";
                 return Ok((Some(reason.into()), Vec::new()));

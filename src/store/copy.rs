@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{BACKUPS, RowEdit, Shelf, Store, to_json};
 use crate::error::{IoContext, Result};
-use crate::model::Time;
 
 const NAME: &str = "plans.jsonl";
 
@@ -28,8 +27,12 @@ impl Store {
         self.dir.join(BACKUPS).join(NAME)
     }
 
-    /// `edits` have been applied.
-    pub(super) fn add_to_copy(&self, edits: &[RowEdit]) -> Result<()> {
+    /// Writes `edits` to the tables and appends them to the copy. Call it in [`Store::atomically`].
+    pub fn apply(&self, edits: &[RowEdit]) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.write_rows(edits)?;
         let path = self.copy_path();
         let extent = self.record::<Extent>(Shelf::Copy, NAME)?;
         let Some((mut file, extent)) = extent.and_then(|it| Some((self.open_copy(&it)?, it)))
@@ -69,10 +72,6 @@ impl Store {
         }
         fs::rename(&partial, &path).at(&path)?;
         self.set_record(Shelf::Copy, NAME, &Extent { first_line, length: text.len() as u64 })
-    }
-
-    pub(super) fn dated_backup(&self, name: &str, ending: &str) -> Result<PathBuf> {
-        self.backup(&format!("{name}-{}.{ending}", Time::now().to_string().replace(':', "")))
     }
 
     /// Whether there is a copy of plans that the database knows nothing of.

@@ -1,10 +1,10 @@
 //! The queue of events that hooks have yet to hear of, and which of a team's hooks are trusted.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Columns, Store, to_json};
+use super::{Store, to_json};
 use crate::error::Result;
 use crate::model::EventKind;
 
@@ -51,49 +51,28 @@ pub(crate) struct Queued {
 impl Store {
     pub fn queue_event(&self, event: &Event) -> Result<()> {
         let sql = "INSERT INTO events (id, event, delivered) VALUES (?, ?, '[]')";
-        self.execute(sql, (event.id.as_str(), to_json(event)?)).map(drop)
+        self.execute(sql, (event.id.as_str(), to_json(event)?))
     }
 
     /// The queue, oldest first.
     pub fn events(&self) -> Result<Vec<Queued>> {
-        self.query("SELECT event, delivered, failure FROM events ORDER BY seq", [], |row| {
-            let mut c = Columns::of(row);
+        self.query("SELECT event, delivered, failure FROM events ORDER BY seq", [], |c| {
             Ok(Queued { event: c.json()?, delivered: c.json()?, failure: c.plain()? })
         })
     }
 
     pub fn update_event(&self, queued: &Queued) -> Result<()> {
         let values = (to_json(&queued.delivered)?, &queued.failure, queued.event.id.as_str());
-        self.execute("UPDATE events SET delivered = ?, failure = ? WHERE id = ?", values).map(drop)
+        self.execute("UPDATE events SET delivered = ?, failure = ? WHERE id = ?", values)
     }
 
     /// Takes a failed event for a retry. False means that another process has.
     pub fn claim_event(&self, id: &EventId) -> Result<bool> {
-        Ok(self.execute(
-            "UPDATE events SET failure = NULL WHERE id = ? AND failure IS NOT NULL",
-            [id.as_str()],
-        )? > 0)
+        let sql = "UPDATE events SET failure = NULL WHERE id = ? AND failure IS NOT NULL";
+        Ok(self.created()?.execute(sql, [id.as_str()])? > 0)
     }
 
     pub fn remove_event(&self, id: &EventId) -> Result<()> {
-        self.execute("DELETE FROM events WHERE id = ?", [id.as_str()]).map(drop)
-    }
-
-    /// The digest at which each of the team's hooks was trusted.
-    pub fn trusted_hooks(&self) -> Result<HashMap<String, String>> {
-        let pins = self.query("SELECT name, digest FROM trusted_hooks", [], |row| {
-            Ok((row.get(0)?, row.get(1)?))
-        })?;
-        Ok(pins.into_iter().collect())
-    }
-
-    pub fn set_trusted_hooks(&self, pins: &[(String, String)]) -> Result<()> {
-        self.atomically(|| {
-            self.execute("DELETE FROM trusted_hooks", [])?;
-            pins.iter().try_for_each(|(name, digest)| {
-                self.execute("INSERT OR REPLACE INTO trusted_hooks VALUES (?, ?)", (name, digest))
-                    .map(drop)
-            })
-        })
+        self.execute("DELETE FROM events WHERE id = ?", [id.as_str()])
     }
 }

@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Columns, Store, to_json};
+use super::{Store, to_json};
 use crate::error::Result;
 use crate::model::{Slug, Time};
 
@@ -52,54 +52,43 @@ pub(crate) enum Slot {
 impl Store {
     pub fn slot<T: DeserializeOwned>(&self, slot: Slot) -> Result<Option<T>> {
         let sql = "SELECT entry FROM journal WHERE slot = ?";
-        Ok(self.query(sql, [<&str>::from(slot)], |row| Columns::of(row).json())?.pop())
+        Ok(self.query(sql, [<&str>::from(slot)], |c| c.json())?.pop())
     }
 
     pub fn fill_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
         let (sql, entry) = ("INSERT OR REPLACE INTO journal VALUES (?, ?)", to_json(entry)?);
         self.sparing_a_flush(entry.len(), || self.execute(sql, (<&str>::from(slot), &entry)))
-            .map(drop)
     }
 
     pub fn clear_slot(&self, slot: Slot) -> Result<()> {
-        self.execute("DELETE FROM journal WHERE slot = ?", [<&str>::from(slot)]).map(drop)
+        self.execute("DELETE FROM journal WHERE slot = ?", [<&str>::from(slot)])
     }
 
     pub fn next_operation_id(&self) -> Result<OperationId> {
-        let last = self
-            .query("SELECT coalesce(max(id), 0) FROM operations", [], |row| row.get::<_, u32>(0))?;
-        Ok(OperationId(last.first().map_or(1, |last| last + 1)))
+        let last = self.query("SELECT coalesce(max(id), 0) FROM operations", [], |c| c.plain())?;
+        Ok(OperationId(last.first().map_or(1, |last: &u32| last + 1)))
     }
 
     /// The history, newest first.
     pub fn operations(&self) -> Result<Vec<Operation>> {
-        self.query(
-            "SELECT id, at, plan, summary, state FROM operations ORDER BY id DESC",
-            [],
-            |row| {
-                let mut c = Columns::of(row);
-                Ok(Operation {
-                    id: OperationId(c.plain()?),
-                    at: c.parsed()?,
-                    plan: c.parsed()?,
-                    summary: c.plain()?,
-                    state: c.parsed()?,
-                })
-            },
-        )
+        let sql = "SELECT id, at, plan, summary, state FROM operations ORDER BY id DESC";
+        self.query(sql, [], |c| {
+            Ok(Operation {
+                id: OperationId(c.plain()?),
+                at: c.parsed()?,
+                plan: c.parsed()?,
+                summary: c.plain()?,
+                state: c.parsed()?,
+            })
+        })
     }
 
     pub fn change_of<T: DeserializeOwned>(&self, id: OperationId) -> Result<Option<T>> {
-        Ok(self
-            .query("SELECT change FROM operations WHERE id = ?", [id.0], |row| {
-                Columns::of(row).json()
-            })?
-            .pop())
+        Ok(self.query("SELECT change FROM operations WHERE id = ?", [id.0], |c| c.json())?.pop())
     }
 
     pub fn set_change_of(&self, id: OperationId, change: &impl Serialize) -> Result<()> {
         self.execute("UPDATE operations SET change = ? WHERE id = ?", (to_json(change)?, id.0))
-            .map(drop)
     }
 
     /// Adds to the history. What was undone before a new operation can no longer be redone.
@@ -109,17 +98,16 @@ impl Store {
             self.execute("UPDATE operations SET state = 'discarded' WHERE state = 'undone'", [])?;
         }
         let values = (id.0, at.to_string(), &**plan, summary, state.to_string(), to_json(change)?);
-        self.execute("INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)", values).map(drop)
+        self.execute("INSERT INTO operations VALUES (?, ?, ?, ?, ?, ?)", values)
     }
 
     pub fn set_operation_state(&self, id: OperationId, state: OperationState) -> Result<()> {
         self.execute("UPDATE operations SET state = ? WHERE id = ?", (state.to_string(), id.0))
-            .map(drop)
     }
 
     /// Forgets all but the `keep` operations that end with `newest`, and says which went.
     pub fn trim_operations(&self, newest: OperationId, keep: u32) -> Result<Vec<OperationId>> {
         let sql = "DELETE FROM operations WHERE id <= ? RETURNING id";
-        self.query(sql, [newest.0.saturating_sub(keep)], |row| row.get(0).map(OperationId))
+        self.query(sql, [newest.0.saturating_sub(keep)], |c| c.plain().map(OperationId))
     }
 }

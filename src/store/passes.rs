@@ -18,14 +18,11 @@ impl Store {
         let check = to_json(check)?;
         if !passed {
             return self
-                .execute("DELETE FROM passes WHERE tree = ? AND check_json = ?", (tree, check))
-                .map(drop);
+                .execute("DELETE FROM passes WHERE tree = ? AND check_json = ?", (tree, check));
         }
-        self.execute(
-            "INSERT OR REPLACE INTO passes VALUES (?, ?, ?)",
-            (tree, check, Time::now().to_string()),
-        )?;
-        self.execute("DELETE FROM passes WHERE at < (SELECT at FROM passes ORDER BY at DESC LIMIT 1 OFFSET ?)", [KEPT])
-            .map(drop)
+        let now = Time::now().to_string();
+        self.execute("INSERT OR REPLACE INTO passes VALUES (?, ?, ?)", (tree, check, now))?;
+        let oldest = "SELECT at FROM passes ORDER BY at DESC LIMIT 1 OFFSET ?";
+        self.execute(&format!("DELETE FROM passes WHERE at < ({oldest})"), [KEPT])
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use rusqlite::Row;
 use serde::Serialize;
 
 use super::{Columns, Store};
@@ -34,8 +33,7 @@ impl Store {
                 (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status NOT IN ('dropped', 'abandoned')),
                 (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status = 'completed')
             FROM plans p ORDER BY updated_at DESC";
-        self.query(sql, [], |row| {
-            let mut c = Columns::of(row);
+        self.query(sql, [], |c| {
             Ok(PlanSummary {
                 id: c.parsed()?,
                 slug: c.parsed()?,
@@ -50,7 +48,7 @@ impl Store {
     }
 
     fn plan_id(&self, sql: &str, params: impl rusqlite::Params) -> Result<Option<PlanId>> {
-        Ok(self.query(sql, params, |row| Columns::of(row).parsed())?.pop())
+        Ok(self.query(sql, params, |c| c.parsed())?.pop())
     }
 
     pub fn plan_named(&self, slug: &str) -> Result<Option<PlanId>> {
@@ -67,7 +65,7 @@ impl Store {
     }
 
     pub fn only_open_plan(&self) -> Result<Option<PlanId>> {
-        let open = self.query(OPEN, [], |row| Columns::of(row).parsed())?;
+        let open = self.query(OPEN, [], |c| c.parsed())?;
         Ok(if let [only] = open[..] { Some(only) } else { None })
     }
 
@@ -78,25 +76,19 @@ impl Store {
 
     /// The branches of every plan's tickets.
     pub fn ticket_branches(&self) -> Result<Vec<String>> {
-        self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |row| row.get(0))
+        self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |c| c.plain())
     }
 
     /// The plans that came from this file, the newest first.
     pub fn plans_imported_from(&self, path: &str) -> Result<Vec<PlanId>> {
-        self.query(
-            "SELECT id FROM plans WHERE imported_from = ? ORDER BY created_at DESC",
-            [path],
-            |row| Columns::of(row).parsed(),
-        )
+        let sql = "SELECT id FROM plans WHERE imported_from = ? ORDER BY created_at DESC";
+        self.query(sql, [path], |c| c.parsed())
     }
 
     /// The files that plans were imported from.
     pub fn imported_files(&self) -> Result<Vec<String>> {
-        self.query(
-            "SELECT DISTINCT imported_from FROM plans WHERE imported_from IS NOT NULL",
-            [],
-            |row| row.get(0),
-        )
+        let sql = "SELECT DISTINCT imported_from FROM plans WHERE imported_from IS NOT NULL";
+        self.query(sql, [], |c| c.plain())
     }
 
     /// A whole plan, as of one moment.
@@ -104,9 +96,7 @@ impl Store {
         let db = self.db()?;
         let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;
         let id = [id.to_string()];
-        let Some(mut plan) = self.query(PLAN, id.clone(), plan)?.pop() else {
-            return Ok(None);
-        };
+        let Some(mut plan) = self.query(PLAN, id.clone(), plan)?.pop() else { return Ok(None) };
         let mut tasks: HashMap<PhaseId, Vec<Task>> = HashMap::new();
         for (phase, task) in self.query(TASKS, id.clone(), task)? {
             tasks.entry(phase).or_default().push(task);
@@ -135,8 +125,7 @@ pub(super) const PLAN: &str =
         closed_decisions, notes, imported_from, chosen, needs_accept, shared, created_at, updated_at
     FROM plans WHERE id = ?";
 
-fn plan(row: &Row) -> rusqlite::Result<Plan> {
-    let mut c = Columns::of(row);
+fn plan(c: &mut Columns) -> rusqlite::Result<Plan> {
     Ok(Plan {
         id: c.parsed()?,
         slug: c.parsed()?,
@@ -166,11 +155,10 @@ pub(super) const TICKETS: &str = "SELECT id, slug, name, detail, status, merged,
         landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at
     FROM tickets WHERE plan_id = ? ORDER BY position";
 
-fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
+fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
     let span = |c: &mut Columns| -> rusqlite::Result<_> {
         Ok(c.optional()?.zip(c.optional()?).map(|(base, tip)| Span { base, tip }))
     };
-    let mut c = Columns::of(row);
     Ok(Ticket {
         id: c.parsed()?,
         slug: c.parsed()?,
@@ -186,12 +174,12 @@ fn ticket(row: &Row) -> rusqlite::Result<Ticket> {
         milestone: c.plain()?,
         kind: c.parsed()?,
         approval: c.json()?,
-        cut: c.optional()?.zip(span(&mut c)?).map(|(branch, Span { base, tip })| Cut {
+        cut: c.optional()?.zip(span(c)?).map(|(branch, Span { base, tip })| Cut {
             branch,
             base,
             tip,
         }),
-        pushed: span(&mut c)?,
+        pushed: span(c)?,
         landed: c.optional()?.zip(Some(c.optional()?)).map(|(at, tip)| Landed { at, tip }),
         started_at: c.optional()?,
         pushed_at: c.optional()?,
@@ -204,8 +192,7 @@ pub(super) const PHASES: &str = "SELECT p.ticket_id, p.id, p.name, p.detail, p.s
         p.commit_sha, p.commit_link, p.commit_author_time, p.commit_subject
     FROM tickets t JOIN phases p ON p.ticket_id = t.id WHERE t.plan_id = ? ORDER BY p.position";
 
-fn phase(row: &Row) -> rusqlite::Result<(TicketId, Phase)> {
-    let mut c = Columns::of(row);
+fn phase(c: &mut Columns) -> rusqlite::Result<(TicketId, Phase)> {
     let ticket = c.parsed()?;
     let phase = Phase {
         id: c.parsed()?,
@@ -230,8 +217,7 @@ pub(super) const TASKS: &str = "SELECT k.phase_id, k.id, k.text, k.detail, k.sta
     FROM tickets t JOIN phases p ON p.ticket_id = t.id JOIN tasks k ON k.phase_id = p.id
     WHERE t.plan_id = ? ORDER BY k.position";
 
-fn task(row: &Row) -> rusqlite::Result<(PhaseId, Task)> {
-    let mut c = Columns::of(row);
+fn task(c: &mut Columns) -> rusqlite::Result<(PhaseId, Task)> {
     let phase = c.parsed()?;
     let task = Task {
         id: c.parsed()?,

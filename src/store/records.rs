@@ -4,7 +4,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Columns, Store, to_json};
+use super::{Store, to_json};
 use crate::error::Result;
 
 /// Whose record it is. Each shelf holds one type.
@@ -24,17 +24,17 @@ pub(crate) enum Shelf {
 impl Store {
     pub fn record<T: DeserializeOwned>(&self, shelf: Shelf, key: &str) -> Result<Option<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? AND key = ?";
-        Ok(self.query(sql, (shelf.to_string(), key), |row| Columns::of(row).json())?.pop())
+        Ok(self.query(sql, (shelf.to_string(), key), |c| c.json())?.pop())
     }
 
     /// The whole shelf, in the order of its keys.
     pub fn records<T: DeserializeOwned>(&self, shelf: Shelf) -> Result<Vec<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? ORDER BY key";
-        self.query(sql, [shelf.to_string()], |row| Columns::of(row).json())
+        self.query(sql, [shelf.to_string()], |c| c.json())
     }
 
     pub fn set_record(&self, shelf: Shelf, key: &str, record: &impl Serialize) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO records VALUES (?, ?, ?)";
-        self.execute(sql, (shelf.to_string(), key, to_json(record)?)).map(drop)
+        self.execute(sql, (shelf.to_string(), key, to_json(record)?))
     }
 }

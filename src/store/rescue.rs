@@ -28,22 +28,11 @@ pub(crate) struct Rebuilt {
 }
 
 impl Store {
-    /// The same files, with a connection of its own that ends when it is dropped.
-    fn again(&self) -> Self {
-        Self {
-            dir: self.dir.clone(),
-            migrations: self.migrations,
-            file: <_>::default(),
-            blank: <_>::default(),
-        }
-    }
-
     /// What is wrong with the file itself. It leaves this store unopened, as a rebuild needs it.
     pub fn damage(&self) -> Result<Option<Error>> {
-        let probe = self.again();
+        let probe = Self { dir: self.dir.clone(), migrations: self.migrations, ..Self::default() };
         let check = || {
-            let said =
-                probe.query("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))?;
+            let said = probe.query("PRAGMA integrity_check(1)", [], |c| c.plain::<String>())?;
             if let Some(fault) = said.iter().find(|line| *line != "ok") {
                 return Err(damaged(fault));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Columns, Store, to_json};
+use super::{Store, to_json};
 use crate::error::Result;
 use crate::model::{PlanId, ReviewRecord, TicketId};
 
@@ -11,21 +11,17 @@ pub(super) const REVIEWS: &str =
 
 impl Store {
     pub fn reviews(&self, plan: PlanId) -> Result<HashMap<TicketId, ReviewRecord>> {
-        let rows = self.query(REVIEWS, [plan.to_string()], |row| {
-            let mut c = Columns::of(row);
-            Ok((c.parsed()?, c.json()?))
-        })?;
+        let rows = self.query(REVIEWS, [plan.to_string()], |c| Ok((c.parsed()?, c.json()?)))?;
         Ok(rows.into_iter().collect())
     }
 
     pub fn set_review(&self, ticket: TicketId, review: Option<&ReviewRecord>) -> Result<()> {
+        let id = ticket.to_string();
         match review {
-            Some(review) => self.execute(
-                "INSERT OR REPLACE INTO reviews VALUES (?, ?)",
-                (ticket.to_string(), to_json(review)?),
-            ),
-            None => self.execute("DELETE FROM reviews WHERE ticket_id = ?", [ticket.to_string()]),
+            Some(review) => {
+                self.execute("INSERT OR REPLACE INTO reviews VALUES (?, ?)", (id, to_json(review)?))
+            }
+            None => self.execute("DELETE FROM reviews WHERE ticket_id = ?", [id]),
         }
-        .map(drop)
     }
 }

@@ -1,179 +1,13 @@
-//! Writing plans. A change to a plan is data: the columns that differ, before and after.
-//!
-//! So the journal can replay it, and undo can reverse it while leaving other columns alone.
-
-use std::collections::{HashMap, HashSet};
+//! Writing row edits to the plan tables.
 
 use rusqlite::types::Value as Sql;
 use rusqlite::{Transaction, TransactionBehavior};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::Store;
+use super::edits::{Row, RowEdit, diff};
 use crate::error::Result;
-use crate::model::{Phase, Plan, PlanId, Task, Ticket, TicketId};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-enum Table {
-    Plans,
-    Tickets,
-    Phases,
-    Tasks,
-}
-
-type Row = Map<String, Value>;
-
-/// What happens to one row. `None` is a row that does not exist.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct RowEdit {
-    table: Table,
-    id: String,
-    before: Option<Row>,
-    after: Option<Row>,
-}
-
-impl RowEdit {
-    pub fn reversed(self) -> Self {
-        Self { before: self.after, after: self.before, ..self }
-    }
-
-    /// Leaves out the record of a push, which no undo takes back.
-    pub fn forget_push(&mut self) {
-        for row in [&mut self.before, &mut self.after].into_iter().flatten() {
-            row.retain(|column, _| !column.starts_with("pushed_"));
-        }
-    }
-}
-
-/// The edits that turn `before` into `after`. Items are dropped, never deleted, so none is a deletion.
-pub(crate) fn diff(before: Option<&Plan>, after: &Plan) -> Vec<RowEdit> {
-    let pairs = before.iter().flat_map(|plan| &plan.tickets).zip(&after.tickets);
-    let same: HashSet<TicketId> =
-        pairs.filter(|(old, new)| old == new).map(|(old, _)| old.id).collect();
-    let mut old_rows: HashMap<_, _> = before.iter().flat_map(|plan| rows(plan, &same)).collect();
-    let edits = rows(after, &same).into_iter().filter_map(|(key, mut new)| {
-        let mut old = old_rows.remove(&key);
-        if let Some(old) = &mut old {
-            new.retain(|column, value| old.get(column) != Some(value));
-            old.retain(|column, _| new.contains_key(column));
-        }
-        (!new.is_empty()).then_some(RowEdit {
-            table: key.0,
-            id: key.1,
-            before: old,
-            after: Some(new),
-        })
-    });
-    edits.collect()
-}
-
-fn rows(plan: &Plan, skip: &HashSet<TicketId>) -> Vec<((Table, String), Row)> {
-    let mut rows = Vec::new();
-    let mut add = |table, id: String, row: Value| {
-        if let Value::Object(row) = row {
-            rows.push(((table, id), row));
-        }
-    };
-    add(Table::Plans, plan.id.to_string(), plan_row(plan));
-    for (ticket, position) in
-        plan.tickets.iter().zip(1..).filter(|(ticket, _)| !skip.contains(&ticket.id))
-    {
-        add(Table::Tickets, ticket.id.to_string(), ticket_row(plan, ticket, position));
-        for (phase, position) in ticket.phases.iter().zip(1..) {
-            add(Table::Phases, phase.id.to_string(), phase_row(ticket, phase, position));
-            for (task, position) in phase.tasks.iter().zip(1..) {
-                add(Table::Tasks, task.id.to_string(), task_row(phase, task, position));
-            }
-        }
-    }
-    rows
-}
-
-fn plan_row(plan: &Plan) -> Value {
-    json!({
-        "slug": plan.slug,
-        "title": plan.title,
-        "intent": plan.intent,
-        "status": plan.status,
-        "branch": plan.branch,
-        "base_ref": plan.base_ref,
-        "base_branch": plan.base_branch,
-        "base_sha": plan.base_sha,
-        "source": plan.source,
-        "type": plan.plan_type,
-        "closed_decisions": plan.closed_decisions,
-        "notes": plan.notes,
-        "imported_from": plan.imported_from,
-        "chosen": plan.chosen,
-        "needs_accept": plan.needs_accept,
-        "shared": plan.shared,
-        "created_at": plan.created_at,
-        "updated_at": plan.updated_at,
-    })
-}
-
-fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
-    let cut = ticket.cut.as_ref();
-    json!({
-        "plan_id": plan.id,
-        "position": position,
-        "slug": ticket.slug,
-        "name": ticket.name,
-        "detail": ticket.detail,
-        "status": ticket.status,
-        "merged": ticket.merged,
-        "skills": ticket.skills,
-        // As JSON text even where the value is a plain string.
-        "stacks_on": json!(ticket.on).to_string(),
-        "depends_on": ticket.depends_on,
-        "write_scope": ticket.write_scope,
-        "acceptance": ticket.acceptance,
-        "milestone": ticket.milestone,
-        "kind": ticket.kind,
-        "approval": ticket.approval,
-        "branch": ticket.branch(),
-        "base_sha": cut.map(|cut| cut.base),
-        "tip_sha": cut.map(|cut| cut.tip),
-        "pushed_base_sha": ticket.pushed.map(|span| span.base),
-        "pushed_tip_sha": ticket.pushed.map(|span| span.tip),
-        "landed_at_sha": ticket.landed.map(|landed| landed.at),
-        "landed_tip_sha": ticket.landed.and_then(|landed| landed.tip),
-        "started_at": ticket.started_at,
-        "pushed_at": ticket.pushed_at,
-        "status_changed_at": ticket.status_changed_at,
-    })
-}
-
-fn phase_row(ticket: &Ticket, phase: &Phase, position: u32) -> Value {
-    let commit = phase.commit.as_ref();
-    json!({
-        "ticket_id": ticket.id,
-        "position": position,
-        "name": phase.name,
-        "detail": phase.detail,
-        "status": phase.status,
-        "commit_sha": commit.map(|commit| commit.id),
-        "commit_link": commit.map(|commit| commit.link),
-        "commit_author_time": commit.map(|commit| commit.author_time),
-        "commit_subject": commit.map(|commit| &commit.subject),
-    })
-}
-
-fn task_row(phase: &Phase, task: &Task, position: u32) -> Value {
-    json!({
-        "phase_id": phase.id,
-        "position": position,
-        "text": task.text,
-        "detail": task.detail,
-        "status": task.status,
-        "parallel": task.parallel,
-        "optional": task.optional,
-        "depth": task.depth,
-        "approval": task.approval,
-    })
-}
+use crate::model::PlanId;
 
 fn to_sql(value: &Value) -> Sql {
     match value {
@@ -193,24 +27,15 @@ impl Store {
         self.plan(id)
     }
 
-    /// Applies edits, and adds them to the copy, inside [`Store::atomically`].
-    pub fn apply(&self, edits: &[RowEdit]) -> Result<()> {
-        if edits.is_empty() {
-            return Ok(());
-        }
-        self.write_rows(edits)?;
-        self.add_to_copy(edits)
-    }
-
     /// `edits`, ending in the values that their columns hold now. What no undo takes back, such as
     /// the record of a push, may have changed those since.
     pub fn ending_as_now(&self, mut edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
         for RowEdit { table, id, after, .. } in &mut edits {
             let Some(after) = after else { continue };
-            let sql = format!("SELECT * FROM {table} WHERE id = ?");
-            self.query(&sql, [&*id], |row| {
-                for (column, value) in after.iter_mut() {
-                    *value = match row.get(&**column)? {
+            let columns: String = after.keys().map(|column| format!("{column}, ")).collect();
+            self.query(&format!("SELECT {columns}id FROM {table} WHERE id = ?"), [&*id], |c| {
+                for value in after.values_mut() {
+                    *value = match c.plain()? {
                         Sql::Integer(number) => number.into(),
                         Sql::Text(text) => text.into(),
                         _ => Value::Null,
@@ -242,13 +67,11 @@ impl Store {
                 (Some(_), Some(_)) => {
                     format!("UPDATE {table} SET {} = ? WHERE id = ?", columns().join(" = ?, "))
                 }
-                (None, Some(row)) => {
-                    format!(
-                        "INSERT INTO {table} ({}, id) VALUES ({}?) ON CONFLICT (id) DO NOTHING",
-                        columns().join(", "),
-                        "?, ".repeat(row.len())
-                    )
-                }
+                (None, Some(row)) => format!(
+                    "INSERT INTO {table} ({}, id) VALUES ({}?) ON CONFLICT (id) DO NOTHING",
+                    columns().join(", "),
+                    "?, ".repeat(row.len())
+                ),
             };
             let values =
                 after.iter().flat_map(Row::values).map(to_sql).chain([Sql::Text(id.clone())]);

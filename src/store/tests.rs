@@ -91,7 +91,7 @@ fn the_copy_forgets_a_change_that_was_rolled_back() {
 fn each_format_has_a_fixture_that_migrates_to_the_present_schema() {
     let schema = |store: &Store| {
         let sql = "SELECT sql FROM sqlite_schema WHERE sql NOT NULL ORDER BY name";
-        store.query(sql, [], |row| row.get::<_, String>(0)).unwrap()
+        store.query(sql, [], |c| c.plain::<String>()).unwrap()
     };
     for format in 1..=MIGRATIONS.len() {
         let dir = tempfile::tempdir().unwrap();
@@ -109,10 +109,15 @@ fn each_format_has_a_fixture_that_migrates_to_the_present_schema() {
 fn finding_and_reading_a_plan_does_not_visit_the_others() {
     use super::plans::{CHOSEN, NAMED, OPEN, OWNING, PHASES, PLAN, TASKS, TICKETS};
     let store = Store::new(Path::new("none"));
+    // The fourth column of `EXPLAIN QUERY PLAN`.
+    let detail = |c: &mut super::Columns| {
+        (0..3).try_for_each(|_| c.plain::<i64>())?;
+        c.plain::<String>()
+    };
     for sql in [NAMED, OWNING, CHOSEN, OPEN, PLAN, TICKETS, PHASES, TASKS, super::reviews::REVIEWS]
     {
         let explain = format!("EXPLAIN QUERY PLAN {}", sql.replace('?', "'x'"));
-        for step in store.query(&explain, [], |row| row.get::<_, String>(3)).unwrap() {
+        for step in store.query(&explain, [], detail).unwrap() {
             // These two indexes hold only the rows that are wanted.
             let is_partial = step.ends_with("plans_chosen") || step.ends_with("plans_open");
             assert!(!step.starts_with("SCAN") || is_partial, "{sql}: {step}");

@@ -1,10 +1,10 @@
 //! Applies a change: journal, refs, work trees, rows. A failure on the way puts everything back.
 
-use super::change::{Checkout, Files, Intent, Record, Request, WorktreeMove};
+use super::change::{Checkout, Files, Intent, Record, Request, Step, WorktreeMove};
 use super::{Txn, pins};
 use crate::error::Result;
 use crate::fault;
-use crate::git::{Head, RefMove, TreeId};
+use crate::git::Head;
 use crate::hint::hint;
 use crate::model::{Time, text::one_line};
 use crate::store::{Operation, OperationState, Slot};
@@ -12,34 +12,6 @@ use crate::sys::HeldSignals;
 
 /// How many operations can be undone, unless `stack.historyLimit` says otherwise.
 const HISTORY_LIMIT: u32 = 200;
-
-/// One thing to do outside the database.
-#[derive(Clone, Copy)]
-pub(super) enum Step<'a> {
-    Ref(&'a RefMove),
-    Checkout(&'a Checkout),
-    /// After the checkout's HEAD, which so tells recovery that the files have moved.
-    Index(&'a Checkout, TreeId),
-    Worktree(&'a WorktreeMove),
-}
-
-impl Intent {
-    /// In an order that never leaves a HEAD on a branch that does not exist.
-    pub(super) fn steps(&self) -> Vec<Step<'_>> {
-        let refs = |kept: bool| {
-            self.change.refs.iter().filter(move |step| step.new.is_some() == kept).map(Step::Ref)
-        };
-        let checkouts = self.checkouts.iter().flat_map(|checkout| {
-            let index = checkout.files.index.map(|tree| Step::Index(checkout, tree));
-            [Step::Checkout(checkout)].into_iter().chain(index)
-        });
-        refs(true)
-            .chain(checkouts)
-            .chain(self.change.worktree.iter().map(Step::Worktree))
-            .chain(refs(false))
-            .collect()
-    }
-}
 
 impl Txn<'_> {
     /// Makes the change, or with `dry_run` only finds out whether it could be made.
@@ -151,9 +123,7 @@ impl Txn<'_> {
             Step::Index(Checkout { files, .. }, tree) => {
                 self.repo.move_index(&files.root, tree, files.to)
             }
-            Step::Worktree(step) => {
-                self.take(Step::Worktree(&WorktreeMove { add: !step.add, ..step.clone() }), log)
-            }
+            Step::Worktree(step) => self.take(Step::Worktree(&step.clone().reversed()), log),
         }
     }
 

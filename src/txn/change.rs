@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::git::{Head, RefMove, TreeId};
+use crate::git::{Head, RefMove, TreeId, Worktree};
 use crate::model::{Branch, CommitId, Slug};
 use crate::store::{Event, EventId, Operation, OperationId, OperationState, RowEdit};
 use crate::sys::any_path;
@@ -26,6 +26,18 @@ pub(crate) struct Change {
     pub events: Vec<EventId>,
 }
 
+impl Change {
+    pub(super) fn reversed(self) -> Self {
+        Self {
+            rows: self.rows.into_iter().rev().map(RowEdit::reversed).collect(),
+            refs: self.refs.iter().rev().map(RefMove::reversed).collect(),
+            switch: self.switch.map(Switch::reversed),
+            worktree: self.worktree.map(WorktreeMove::reversed),
+            ..self
+        }
+    }
+}
+
 /// A worktree's HEAD goes elsewhere.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Switch {
@@ -33,6 +45,16 @@ pub(crate) struct Switch {
     pub root: PathBuf,
     pub before: Head,
     pub after: Head,
+}
+
+impl Switch {
+    pub fn new(worktree: &Worktree, after: Head) -> Self {
+        Self { root: worktree.root.clone(), before: worktree.head.clone(), after }
+    }
+
+    pub(super) fn reversed(self) -> Self {
+        Self { root: self.root, before: self.after, after: self.before }
+    }
 }
 
 /// Uncommitted changes that went into commits. Undo gives them back.
@@ -51,6 +73,12 @@ pub(crate) struct WorktreeMove {
     pub root: PathBuf,
     pub branch: Branch,
     pub add: bool,
+}
+
+impl WorktreeMove {
+    pub(super) fn reversed(self) -> Self {
+        Self { add: !self.add, ..self }
+    }
 }
 
 /// A worktree's files go from one tree to another, carrying the edits made on top.
@@ -121,4 +149,32 @@ pub(super) struct Intent {
     pub events: Vec<Event>,
     pub record: Record,
     pub ends_pause: bool,
+}
+
+/// One thing to do outside the database.
+#[derive(Clone, Copy)]
+pub(super) enum Step<'a> {
+    Ref(&'a RefMove),
+    Checkout(&'a Checkout),
+    /// After the checkout's HEAD, which so tells recovery that the files have moved.
+    Index(&'a Checkout, TreeId),
+    Worktree(&'a WorktreeMove),
+}
+
+impl Intent {
+    /// In an order that never leaves a HEAD on a branch that does not exist.
+    pub(super) fn steps(&self) -> Vec<Step<'_>> {
+        let refs = |kept: bool| {
+            self.change.refs.iter().filter(move |step| step.new.is_some() == kept).map(Step::Ref)
+        };
+        let checkouts = self.checkouts.iter().flat_map(|checkout| {
+            let index = checkout.files.index.map(|tree| Step::Index(checkout, tree));
+            [Step::Checkout(checkout)].into_iter().chain(index)
+        });
+        refs(true)
+            .chain(checkouts)
+            .chain(self.change.worktree.iter().map(Step::Worktree))
+            .chain(refs(false))
+            .collect()
+    }
 }

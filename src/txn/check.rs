@@ -3,7 +3,7 @@
 use super::Txn;
 use super::change::{Change, Checkout, Files, Intent, Record, Request};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, Worktree, require_free};
+use crate::git::{Head, RefMove, TreeId, Worktree, require_free};
 
 impl Txn<'_> {
     pub(super) fn prepare(&self, request: Request, record: Record) -> Result<Intent> {
@@ -54,10 +54,7 @@ impl Txn<'_> {
             if *after != worktree.head {
                 require_free(after, &worktrees)?;
             }
-            let files = match files {
-                Some(files) => files,
-                None => self.following(worktree, after, change)?,
-            };
+            let files = files.map_or_else(|| self.following(worktree, after, change), Ok)?;
             checkouts.push(Checkout { files, before: worktree.head.clone(), after: after.clone() });
         }
         Ok(checkouts)
@@ -67,23 +64,22 @@ impl Txn<'_> {
     fn following(&self, worktree: &Worktree, after: &Head, change: &Change) -> Result<Files> {
         let to = match change.refs.iter().find(|step| Some(&step.branch) == after.branch()) {
             None => self.repo.head_tree(after)?,
-            Some(step) => self.repo.tree_of(step.new.ok_or_else(|| {
-                Error::new(
+            Some(RefMove { new: Some(id), .. }) => self.repo.tree_of(*id)?,
+            Some(RefMove { branch, .. }) => {
+                let root = worktree.root.display();
+                return Err(Error::new(
                     Code::WorktreeBusy,
-                    format!(
-                        "{} is checked out in {}, so it cannot be deleted",
-                        step.branch,
-                        worktree.root.display()
-                    ),
+                    format!("{branch} is checked out in {root}, so it cannot be deleted"),
                     "switch that worktree to another branch, then run the command again",
-                )
-            })?)?,
+                ));
+            }
         };
-        Ok(Files {
-            root: worktree.root.clone(),
-            from: self.repo.head_tree(&worktree.head)?,
-            to,
-            index: None,
-        })
+        self.files_to(worktree, to)
+    }
+
+    /// The move of a worktree's files from its HEAD to the tree `to`.
+    pub(super) fn files_to(&self, worktree: &Worktree, to: TreeId) -> Result<Files> {
+        let from = self.repo.head_tree(&worktree.head)?;
+        Ok(Files { root: worktree.root.clone(), from, to, index: None })
     }
 }

@@ -5,11 +5,12 @@
 use std::fmt;
 
 use super::Txn;
-use super::apply::Step;
-use super::change::{Checkout, Files, Intent};
+
+use super::change::{Checkout, Files, Intent, Step};
 use crate::error::{Code, Error, Result};
 use crate::fault;
-use crate::model::text::{list, one_line};
+use crate::git::list_paths;
+use crate::model::text::one_line;
 use crate::store::{Slot, Store};
 use crate::sys::HeldSignals;
 
@@ -20,9 +21,8 @@ const DOCTOR: &str = "`stack doctor --fix` finishes what it can, and keeps what 
 pub(crate) enum Recovery {
     /// Nothing had moved.
     Dropped(String),
-    Finished(String),
-    /// Finished but for these steps.
-    Forced(String, Vec<Error>),
+    /// Finished, except for any steps that were skipped with these errors.
+    Finished(String, Vec<Error>),
 }
 
 impl fmt::Display for Recovery {
@@ -31,9 +31,9 @@ impl fmt::Display for Recovery {
             Self::Dropped(what) => {
                 write!(f, "an interrupted command had changed nothing yet: {what}")
             }
-            Self::Finished(what) => write!(f, "finished an interrupted command: {what}"),
-            Self::Forced(what, skipped) => {
-                write!(f, "finished what was possible of an interrupted command: {what}")?;
+            Self::Finished(what, skipped) => {
+                let part = if skipped.is_empty() { "" } else { "what was possible of " };
+                write!(f, "finished {part}an interrupted command: {what}")?;
                 skipped.iter().try_for_each(|error| write!(f, "\n  left as it is: {error}"))
             }
         }
@@ -48,9 +48,7 @@ impl Txn<'_> {
 
     /// Deals with an interrupted change. With `force`, what has moved since stays where it is.
     pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
-        let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else {
-            return Ok(None);
-        };
+        let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
         let _held = HeldSignals::new();
         let stuck = |error: &Error| {
             Error::new(
@@ -98,10 +96,7 @@ impl Txn<'_> {
             }
         }
         self.finish(&intent, self.history_limit()?)?;
-        Ok(Some(match skipped.is_empty() {
-            true => Recovery::Finished(intent.summary.clone()),
-            false => Recovery::Forced(intent.summary.clone(), skipped),
-        }))
+        Ok(Some(Recovery::Finished(intent.summary.clone(), skipped)))
     }
 
     /// Otherwise the old files would look like changes that undo the branch's. Names the edits.
@@ -109,7 +104,7 @@ impl Txn<'_> {
         let Files { root, from, to, .. } = &checkout.files;
         let edited = self.repo.move_files_around_edits(root, *from, *to)?;
         self.follow_with_head(checkout)?;
-        let edited = list(edited.iter().map(|path| path.display()));
+        let edited = list_paths(&edited);
         Ok(Error::new(
             Code::DirtyWorktree,
             format!("your edits to {edited}, which may lack the branch's own; see `git diff`"),

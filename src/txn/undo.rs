@@ -1,7 +1,7 @@
 //! Undo sends an operation's inverse down the same path as any change; redo sends it again.
 
 use super::Txn;
-use super::change::{Change, Files, Record, Request, Switch, Taken, WorktreeMove};
+use super::change::{Change, Files, Record, Request, Switch, Taken};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Stage, Worktree};
 use crate::store::{Operation, OperationState, RowEdit};
@@ -11,24 +11,6 @@ use crate::store::{Operation, OperationState, RowEdit};
 pub(crate) enum Direction {
     Undo,
     Redo,
-}
-
-impl Switch {
-    fn reversed(self) -> Self {
-        Self { root: self.root, before: self.after, after: self.before }
-    }
-}
-
-impl Change {
-    fn reversed(self) -> Self {
-        Self {
-            rows: self.rows.into_iter().rev().map(RowEdit::reversed).collect(),
-            refs: self.refs.iter().rev().map(RefMove::reversed).collect(),
-            switch: self.switch.map(Switch::reversed),
-            worktree: self.worktree.map(|step| WorktreeMove { add: !step.add, ..step }),
-            ..self
-        }
-    }
 }
 
 impl Txn<'_> {
@@ -47,9 +29,7 @@ impl Txn<'_> {
                 (history.rfind(|op| op.state == OperationState::Undone), OperationState::Done)
             }
         };
-        let Some(operation) = operation else {
-            return Ok(None);
-        };
+        let Some(operation) = operation else { return Ok(None) };
         let recorded: Change = self.store.change_of(operation.id)?.unwrap_or_default();
         let mut change = recorded.clone();
         if change.pushed {
@@ -65,10 +45,8 @@ impl Txn<'_> {
 
         let mut request =
             Request::new(&operation.plan, format!("{direction} {}", operation.summary));
-        let holder = change
-            .taken
-            .as_ref()
-            .and_then(|taken| worktrees.iter().find(|tree| tree.holds(&taken.branch)));
+        let branch = change.taken.as_ref().map(|taken| &taken.branch);
+        let holder = branch.and_then(|branch| worktrees.iter().find(|tree| tree.holds(branch)));
         let mut unstaged = None;
         match (change.taken.clone(), direction, holder) {
             (Some(taken), Direction::Undo, _) => {
@@ -124,10 +102,8 @@ impl Txn<'_> {
                         format!("rename the branch that is now called {branch}, then try again")
                     }
                 };
-                let message = format!(
-                    "cannot {direction} `{}`: {branch} has changed since",
-                    operation.summary
-                );
+                let summary = &operation.summary;
+                let message = format!("cannot {direction} `{summary}`: {branch} has changed since");
                 return Err(Error::new(Code::RefMoved, message, hint));
             }
         }
@@ -152,17 +128,11 @@ impl Txn<'_> {
             }
             change.switch = Some(switch);
         }
-        let Some(step) = change.worktree.take() else {
-            return Ok(());
-        };
+        let Some(step) = change.worktree.take() else { return Ok(()) };
         match (step.add, at(step.root.clone())) {
             (true, None) => change.worktree = Some(step),
             (true, Some(worktree)) => {
-                change.switch = Some(Switch {
-                    root: step.root,
-                    before: worktree.head.clone(),
-                    after: Head::Branch(step.branch),
-                });
+                change.switch = Some(Switch::new(worktree, Head::Branch(step.branch)));
             }
             (false, Some(worktree)) if worktree.holds(&step.branch) => {
                 if self.repo.root() != Some(&step.root)
@@ -170,11 +140,7 @@ impl Txn<'_> {
                 {
                     change.worktree = Some(step);
                 } else if let Some(id) = self.repo.tip(&step.branch)? {
-                    change.switch = Some(Switch {
-                        root: step.root,
-                        before: worktree.head.clone(),
-                        after: Head::Detached(id),
-                    });
+                    change.switch = Some(Switch::new(worktree, Head::Detached(id)));
                 }
             }
             (false, _) => {}
@@ -191,16 +157,9 @@ impl Txn<'_> {
     ) -> Result<Files> {
         let worktree = holder.cloned().map_or_else(|| self.repo.worktree(), Ok)?;
         if holder.is_none() {
-            let after = Head::Branch(taken.branch.clone());
-            change.switch =
-                Some(Switch { root: worktree.root.clone(), before: worktree.head.clone(), after });
+            change.switch = Some(Switch::new(&worktree, Head::Branch(taken.branch.clone())));
         }
-        Ok(Files {
-            from: self.repo.head_tree(&worktree.head)?,
-            to: taken.tree,
-            index: None,
-            root: worktree.root,
-        })
+        self.files_to(&worktree, taken.tree)
     }
 
     /// Stages again what an undo gave back, since it may have been unstaged or thrown away.

@@ -138,7 +138,9 @@ impl<'a> Edit<'a> {
                 && old.id == new.id
                 && was != is
             {
-                ws.warn(format!("{was} is now {is}; stack no longer follows the remote's {was} or its review"));
+                ws.warn(format!(
+                    "{was} is now {is}; stack no longer follows the remote's {was} or its review"
+                ));
             }
         }
         stack.refresh(&ws.repo, &request.change.refs)?;

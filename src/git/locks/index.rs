@@ -1,29 +1,34 @@
 //! Holding git's lock on an index ourselves. git may hold its own for as long as an editor is
 //! open, so no age tells a stale one. Ours is a link to our marker, which proves whose it is.
 
+mod restore;
+
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub(in crate::git) use restore::Transition;
+
 use super::{Marker, Note, Work};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
-use crate::git::command::Git;
-use crate::git::stage::KEEP_SHARED_INDEX;
+use crate::git::command::{Git, KEEP_SHARED_INDEX};
 use crate::sys::HeldSignals;
 
 pub(super) const LOCK: &str = "index.lock";
 /// What git writes in the index's place, and its lock. Only the holder of [`LOCK`] uses them.
-const NEXT: [&str; 2] = ["stack-next-index", "stack-next-index.lock"];
+const NEXT: &str = "stack-next-index";
 
 /// How long to wait for another `stack`, and for anything else, such as an editor's `git status`.
-const PATIENCE: [Duration; 2] = [Duration::from_secs(10), Duration::from_millis(500)];
+const STACK_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long to wait for any other process, such as an editor's `git status`.
+const OTHER_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The lock on one worktree's index, with the index that is to replace it.
 pub(in crate::git) struct IndexLock<'a> {
-    pub(super) repo: &'a Repo,
+    repo: &'a Repo,
     pub root: &'a Path,
     git_dir: PathBuf,
     marker: Marker,
@@ -63,7 +68,7 @@ fn acquire(marker: &Path, lock: &Path) -> Result<()> {
         if is_ours(lock) {
             last_ours = Instant::now();
         }
-        if began.elapsed() > PATIENCE[0] || last_ours.elapsed() > PATIENCE[1] {
+        if began.elapsed() > STACK_TIMEOUT || last_ours.elapsed() > OTHER_TIMEOUT {
             return Err(Error::new(
                 Code::WorktreeBusy,
                 format!("another git process holds {}", lock.display()),
@@ -78,16 +83,13 @@ impl IndexLock<'_> {
     /// Makes the next index a copy of `index`.
     pub fn begin_with(&self, index: &Path) -> Result<()> {
         discard_next(&self.git_dir);
-        match duplicate(index, &self.git_dir.join(NEXT[0])) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
-            other => other.at(index),
-        }
+        unless_missing(duplicate(index, &self.git_dir.join(NEXT))).at(index)
     }
 
     /// A git command that works on the next index.
     pub fn git(&self, name: &'static str) -> Result<Git> {
         let git = self.repo.git_with(self.root, KEEP_SHARED_INDEX, name);
-        self.marker.watch(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT[0])))
+        self.marker.watch(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT)))
     }
 
     /// Installs the next index if `change` succeeds. If not, puts back the files that it wrote.
@@ -106,10 +108,7 @@ impl IndexLock<'_> {
     fn install(&self) -> Result<()> {
         fault::point("index_written");
         let index = self.git_dir.join("index");
-        match fs::rename(self.git_dir.join(NEXT[0]), &index) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-            other => other.at(&index)?,
-        }
+        unless_missing(fs::rename(self.git_dir.join(NEXT), &index)).at(&index)?;
         fault::point("index_installed");
         Ok(())
     }
@@ -135,9 +134,8 @@ pub(super) fn release(git_dir: &Path) -> io::Result<()> {
 }
 
 fn discard_next(git_dir: &Path) {
-    for name in NEXT {
-        let _ = fs::remove_file(git_dir.join(name));
-    }
+    let _ = fs::remove_file(git_dir.join(NEXT));
+    let _ = fs::remove_file(git_dir.join(NEXT).with_extension("lock"));
 }
 
 /// git replaces an index and never writes into one, so a hard link is a copy that costs nothing.
@@ -152,4 +150,9 @@ pub(in crate::git) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
                 let _ = fs::remove_file(to);
             })
     })
+}
+
+/// A worktree may have no index yet, so a missing one is not an error.
+pub(in crate::git) fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|cause| if cause.kind() == ErrorKind::NotFound { Ok(()) } else { Err(cause) })
 }

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 pub(super) use reftable::Reftable;
 use storage::Storage;
 
-use super::{Repo, Worktree};
+use super::Repo;
+use super::command::text;
 use crate::error::{Code, Error, Result};
 use crate::model::{Branch, CommitId};
 
@@ -83,11 +84,9 @@ impl Repo {
         }
     }
 
-    /// Points a worktree's HEAD elsewhere, touching neither its index nor its files.
-    pub fn set_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
-        let other = (self.root() != Some(&worktree.root)).then(|| Self::open(&worktree.git_dir));
-        let other = other.transpose()?;
-        let refs = other.as_ref().unwrap_or(self).refs();
+    /// Points HEAD elsewhere without changing the index or the files.
+    pub(super) fn set_head(&self, head: &Head) -> Result<()> {
+        let refs = self.refs();
         let name = |head: &Head| match head {
             Head::Branch(branch) => branch.to_string(),
             Head::Detached(id) => id.to_string(),
@@ -97,17 +96,13 @@ impl Repo {
         refs.write_head(head, &log)
     }
 
-    pub(super) fn read_ref(&self, name: &str) -> Result<Option<CommitId>> {
-        self.refs().read(name)
-    }
-
     pub fn tip(&self, branch: &Branch) -> Result<Option<CommitId>> {
-        self.read_ref(&branch.full())
+        self.refs().read(&branch.full())
     }
 
     /// Where `branch` was on `remote` at the last fetch or push.
     pub fn remote_tip(&self, remote: &str, branch: &Branch) -> Result<Option<CommitId>> {
-        self.read_ref(&format!("{REMOTES}{remote}/{branch}"))
+        self.refs().read(&format!("{REMOTES}{remote}/{branch}"))
     }
 
     /// Where `branch` was on each remote. This needs no settings, so it starts no process.
@@ -162,10 +157,8 @@ impl Repo {
     /// The commit that a user's revision names.
     pub fn resolve(&self, revision: &str) -> Result<Option<CommitId>> {
         let peeled = format!("{revision}^{{commit}}");
-        let output = self
-            .git("rev-parse")
-            .args(["--verify", "--quiet", "--end-of-options", &peeled])
-            .attempt()?;
-        Ok(super::command::text(&output.stdout).parse().ok())
+        let mut git =
+            self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options", &peeled]);
+        Ok(text(&git.attempt()?.stdout).parse().ok())
     }
 }

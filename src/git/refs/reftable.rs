@@ -69,12 +69,7 @@ impl Reftable {
     }
 
     /// Hands `read` the output of a command that only reads, for which status 1 means "nothing".
-    fn ask<T>(
-        &self,
-        name: &'static str,
-        args: &[&str],
-        read: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T> {
+    fn ask<T>(&self, name: &'static str, args: &[&str], read: impl Fn(&[u8]) -> T) -> Result<T> {
         let list = |dir: &Path| fs::read(dir.join("reftable/tables.list")).unwrap_or_default();
         let table_lists = [list(&self.git_dir), list(&self.common_dir)];
         let mut remembered = self.remembered.borrow_mut();
@@ -85,12 +80,8 @@ impl Reftable {
         if let Some(answer) = remembered.answers.get(&question) {
             return Ok(read(answer));
         }
-        let mut git = self.git(name).args(args);
-        let output = git.attempt()?;
-        match output.status.code() {
-            Some(0 | 1) => Ok(read(remembered.answers.entry(question).or_insert(output.stdout))),
-            _ => Err(git.failure(&output)),
-        }
+        let output = self.git(name).args(args).run_accepting(|code| matches!(code, Some(0 | 1)))?;
+        Ok(read(remembered.answers.entry(question).or_insert(output)))
     }
 
     fn list<T>(&self, pattern: &str, pick: impl Fn(Listed) -> Option<T>) -> Result<Vec<T>> {
@@ -184,14 +175,8 @@ impl Storage for Reftable {
     }
 
     fn log(&self, name: &str) -> Result<Vec<LogEntry>> {
-        let args = [
-            "--walk-reflogs",
-            "--no-show-signature",
-            "--format=%H %gs",
-            "--ignore-missing",
-            name,
-            "--",
-        ];
+        let options = ["--walk-reflogs", "--no-show-signature", "--format=%H %gs"];
+        let args = [options, ["--ignore-missing", name, "--"]].concat();
         let mut entries: Vec<LogEntry> = self.ask("log", &args, |listing| {
             let entries = listing.split(|&byte| byte == b'\n').filter_map(|line| {
                 let mut fields = line.splitn(2, |&byte| byte == b' ');

@@ -17,13 +17,12 @@ use crate::error::{IoContext, Result};
 use crate::fault;
 use crate::git::command::{fields, text};
 use crate::git::diff::FileChange;
-use crate::git::tree::Entry;
+use crate::git::tree::{Entry, SUBMODULE};
 use crate::git::{Repo, TreeId, split_lines};
 use crate::sys::path_from_bytes;
 
 /// A kill or a full disk cuts a write short at a page or a block, and so at a multiple of this.
 const BLOCK: usize = 512;
-const SUBMODULE: u32 = 0o160000;
 
 /// A file's time and length; `None` where there is no file.
 type Stamp = Option<(SystemTime, u64)>;
@@ -51,7 +50,7 @@ fn stamp(meta: Option<Metadata>) -> Stamp {
 
 impl Repo {
     /// Makes the files that a dead checkout had reached match the index again. Says how many.
-    pub(super) fn put_back(&self, root: &Path, files: &Transition) -> Result<usize> {
+    pub(in crate::git) fn restore_files(&self, root: &Path, files: &Transition) -> Result<usize> {
         let mut count = 0;
         let put_back = |index: &IndexLock| index.restore(files).map(|files| count = files);
         self.lock_index(root, &[], None)?.finish(put_back).map(|()| count)
@@ -88,19 +87,15 @@ impl IndexLock<'_> {
         }
         fault::point("files_cleared");
         let is_vacant = |path: &Path| {
-            root.join(path)
-                .symlink_metadata()
-                .is_err_and(|cause| cause.kind() == ErrorKind::NotFound)
+            fs::symlink_metadata(root.join(path)).is_err_and(|e| e.kind() == ErrorKind::NotFound)
         };
-        let wanted: Vec<u8> = touched
-            .iter()
-            .filter(|(change, _)| change.old.is_some() && is_vacant(&change.path))
-            .flat_map(|(change, _)| [change.path.as_os_str().as_encoded_bytes(), b"\0"].concat())
-            .collect();
+        let existed = touched.iter().filter(|(change, _)| change.old.is_some());
+        let wanted: Vec<_> =
+            existed.map(|(change, _)| &change.path).filter(|path| is_vacant(path)).collect();
         // A worktree with no index yet must not get one, or it would pass for checked out.
         if !wanted.is_empty() {
             // Without `-u`, a file whose line endings are now git's would look edited by its size.
-            self.git("checkout-index")?.args(["-u", "-z", "--stdin"]).input(&wanted)?.run()?;
+            self.git("checkout-index")?.arg("-u").input_paths(wanted)?.run()?;
         }
         Ok(touched.len())
     }
@@ -140,10 +135,8 @@ impl IndexLock<'_> {
 
 /// What is at `path`, unless the way to it leads through a link.
 fn without_following(root: &Path, path: &Path) -> Option<Metadata> {
-    let is_linked = path
-        .ancestors()
-        .skip(1)
-        .any(|above| above != Path::new("") && root.join(above).is_symlink());
+    let mut folders = path.ancestors().skip(1);
+    let is_linked = folders.any(|above| above != Path::new("") && root.join(above).is_symlink());
     root.join(path).symlink_metadata().ok().filter(|_| !is_linked)
 }
 

@@ -1,0 +1,104 @@
+//! The hooks and the editor around one commit, in the order that `git commit` runs them.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+
+use super::command::{input_file, text};
+use super::{Repo, message};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::model::PhaseId;
+
+/// The last few kilobytes of a log.
+fn end_of(log: &mut fs::File) -> std::io::Result<String> {
+    log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(4096)))?;
+    let mut bytes = Vec::new();
+    log.read_to_end(&mut bytes).map(|_| text(&bytes))
+}
+
+/// The hooks around one commit.
+pub(crate) struct CommitHooks<'a> {
+    pub repo: &'a Repo,
+    /// The index that is being committed.
+    pub index: PathBuf,
+    /// False skips `pre-commit` and `commit-msg`, as `git commit --no-verify` does.
+    pub verify: bool,
+    pub edit: bool,
+    pub attended: bool,
+}
+
+impl CommitHooks<'_> {
+    /// Runs a hook, and says whether there was one to run.
+    fn run(&self, name: &str, args: &[&OsStr]) -> Result<bool> {
+        let Some(git) = self.repo.hook(self.repo.home(), name)? else { return Ok(false) };
+        // `STACK_COMMITTING` keeps the git hooks that call `stack` quiet about its own commits.
+        let mut git =
+            git.args(args).env("GIT_INDEX_FILE", &self.index).env("STACK_COMMITTING", "1");
+        git.command.envs(self.repo.author()?.as_author_variables());
+        if !self.edit {
+            git.command.env("GIT_EDITOR", ":");
+        }
+        // A file, which a child that the hook leaves behind cannot keep us waiting on.
+        let mut log = self.repo.quotes_hooks.then(|| input_file(b"")).transpose()?;
+        if let Some(log) = &log {
+            git.command.stdout(log.try_clone().at(name)?).stderr(log.try_clone().at(name)?);
+        }
+        if git.attempt()?.status.success() {
+            return Ok(true);
+        }
+        let said = log.as_mut().map(end_of).transpose().at(name)?;
+        let said = said.map(|said| format!(":\n{said}")).unwrap_or_default();
+        let skip =
+            if name == "prepare-commit-msg" { "" } else { ", or skip it with `--no-verify`" };
+        Err(Error::new(
+            Code::GitHookFailed,
+            format!("git's {name} hook failed, so nothing was committed{said}"),
+            format!("mend what it reports and run the command again{skip}"),
+        ))
+    }
+
+    /// Says whether a hook ran, and so may have changed the index.
+    pub fn pre_commit(&self) -> Result<bool> {
+        Ok(self.verify && self.run("pre-commit", &[])?)
+    }
+
+    /// Takes `draft` through `prepare-commit-msg`, the editor and `commit-msg`.
+    pub fn message(&self, draft: &[u8], phases: &[PhaseId]) -> Result<Vec<u8>> {
+        let file = self.repo.raw.path().join("COMMIT_EDITMSG");
+        let strip = match self.repo.config()?.get("commit.cleanup") {
+            Some("strip") => true,
+            Some("whitespace" | "verbatim") => false,
+            _ => self.edit,
+        };
+        let read_back = || {
+            let mut text = fs::read(&file).at(&file)?;
+            if strip {
+                text = self.repo.git("stripspace").arg("--strip-comments").input(&text)?.run()?;
+            }
+            if message::is_blank(&text) {
+                return Err(Error::new(
+                    Code::EmptyMessage,
+                    "the commit message is empty, so nothing was committed",
+                    "give one with `-m`, or leave `-m` out for the default",
+                ));
+            }
+            Ok(message::with_trailers(message::tidy(&text), phases))
+        };
+        fs::write(&file, message::tidy(draft)).at(&file)?;
+        self.run("prepare-commit-msg", &[file.as_os_str(), "message".as_ref()])?;
+        if self.edit {
+            self.repo.edit(&file, self.attended)?;
+        }
+        fs::write(&file, read_back()?).at(&file)?;
+        if self.verify {
+            self.run("commit-msg", &[file.as_os_str()])?;
+        }
+        read_back()
+    }
+
+    /// As under git, it cannot undo the commit, so its failure is not ours.
+    pub fn post_commit(&self) {
+        let _ = self.run("post-commit", &[]);
+    }
+}
