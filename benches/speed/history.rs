@@ -21,7 +21,7 @@ pub fn history(folder: &Path) {
     .unwrap();
     for n in 0..OPERATIONS {
         let text = format!("n{n}");
-        // A tenth make a plan, a tenth move a branch and so leave a ref, and the rest edit a task.
+        // 10% import a plan, 10% move a branch and so leave a ref, and 80% edit a task.
         match n % (OPERATIONS / PLANS) {
             0 => used.run(STACK, &["-q", "plan", "import", ".git/other.md", "--slug", &text]),
             1 => used.run(STACK, &["-q", "amend", "--staged", "-m", &text]),

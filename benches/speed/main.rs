@@ -12,7 +12,7 @@ mod run;
 use std::path::Path;
 
 use fixture::{FILES, Fixture, PHASES, STACK, command};
-use measure::{Race, median, peak_memory, time};
+use measure::{Timings, median, peak_memory, time};
 
 const SLOW_ROUNDS: usize = 7;
 const QUICK_ROUNDS: usize = 41;
@@ -37,14 +37,14 @@ fn main() {
 }
 
 /// The same repository, once for each tool.
-struct Field {
+struct Repos {
     stack: Fixture,
     git: Fixture,
     jj: Option<Fixture>,
     round: usize,
 }
 
-impl Field {
+impl Repos {
     fn new(folder: &Path, tickets: usize, with_jj: bool) -> Self {
         let original = Fixture::create(folder.join(format!("original-{tickets}")), tickets);
         let copy = |tool: &str| original.copy(&format!("{tool}-{tickets}"));
@@ -69,11 +69,11 @@ impl Field {
             .for_each(|fixture| drop(fixture.sh("git update-index -q --refresh; sync")));
     }
 
-    fn restack(&mut self, race: &mut Race, overlap: bool) {
+    fn restack(&mut self, timings: &mut Timings, overlap: bool) {
         self.move_trunk(overlap);
-        race.stack.push(time([self.stack.command(STACK, &["restack"])]));
-        race.git.push(time([self.git.command("git", &["rebase", "--update-refs", "main"])]));
-        race.jj.extend(
+        timings.stack.push(time([self.stack.command(STACK, &["restack"])]));
+        timings.git.push(time([self.git.command("git", &["rebase", "--update-refs", "main"])]));
+        timings.jj.extend(
             self.jj.iter().map(|jj| time([jj.command("jj", &["rebase", "-b", "@", "-d", "main"])])),
         );
         let trees = |fixture: &Fixture| {
@@ -82,50 +82,51 @@ impl Field {
         assert_eq!(trees(&self.stack), trees(&self.git));
     }
 
-    fn submit(&self, race: &mut Race) {
+    fn submit(&self, timings: &mut Timings) {
         let branches = self.git.branches();
         let mut push = vec!["push", "--atomic", "--force-with-lease", "origin"];
         push.extend(branches.iter().map(String::as_str));
-        race.stack.push(time([self.stack.command(STACK, &["submit", "--all"])]));
-        race.git.push(time([self.git.command("git", &push)]));
-        race.jj
+        timings.stack.push(time([self.stack.command(STACK, &["submit", "--all"])]));
+        timings.git.push(time([self.git.command("git", &push)]));
+        timings
+            .jj
             .extend(self.jj.iter().map(|jj| time([jj.command("jj", &["git", "push", "--all"])])));
     }
 
-    fn status(&self) -> Race {
-        let mut race = Race::default();
+    fn status(&self) -> Timings {
+        let mut timings = Timings::default();
         for _ in 0..QUICK_ROUNDS {
-            race.stack.push(time([self.stack.command(STACK, &["status"])]));
-            race.git.push(time([self
+            timings.stack.push(time([self.stack.command(STACK, &["status"])]));
+            timings.git.push(time([self
                 .git
                 .command("git", &["log", "--oneline", "--decorate", "main..HEAD"])]));
         }
-        race.jj.extend(self.jj.iter().flat_map(|jj| {
+        timings.jj.extend(self.jj.iter().flat_map(|jj| {
             (0..SLOW_ROUNDS).map(|_| time([jj.command("jj", &["log", "-r", "main..@"])]))
         }));
-        race
+        timings
     }
 
-    fn start(&self) -> Race {
-        let mut race = Race::default();
+    fn start(&self) -> Timings {
+        let mut timings = Timings::default();
         self.stack.run(STACK, &["ticket", "add", "extra"]);
         self.stack.run("sync", &[]);
         for _ in 0..QUICK_ROUNDS {
-            race.stack.push(time([self.stack.command(STACK, &["start"])]));
-            race.git.push(time([self.git.command("git", &["switch", "-c", "extra"])]));
+            timings.stack.push(time([self.stack.command(STACK, &["start"])]));
+            timings.git.push(time([self.git.command("git", &["switch", "-c", "extra"])]));
             self.stack.run(STACK, &["undo"]);
             self.git.sh("git switch -q -; git branch -qD extra");
         }
-        race.jj.extend(self.jj.iter().flat_map(|jj| {
+        timings.jj.extend(self.jj.iter().flat_map(|jj| {
             (0..SLOW_ROUNDS).map(|n| {
                 time([jj.command("jj", &["bookmark", "create", &format!("extra-{n}"), "-r", "@-"])])
             })
         }));
-        race
+        timings
     }
 
-    fn commit(&self) -> Race {
-        let mut race = Race::default();
+    fn commit(&self) -> Timings {
+        let mut timings = Timings::default();
         for round in 0..SLOW_ROUNDS * 2 + 1 {
             self.stack.run(STACK, &["phase", "add", &self.stack.tickets.to_string(), "More"]);
             for fixture in [&self.stack, &self.git].into_iter().chain(&self.jj) {
@@ -133,16 +134,16 @@ impl Field {
                     .into_iter()
                     .for_each(|file| fixture.edit(file, round + 1));
             }
-            race.stack.push(time([self.stack.command(STACK, &["commit-phase", "--all"])]));
-            race.git.push(time([
+            timings.stack.push(time([self.stack.command(STACK, &["commit-phase", "--all"])]));
+            timings.git.push(time([
                 self.git.command("git", &["add", "-A"]),
                 self.git.command("git", &["commit", "-m", "More"]),
             ]));
-            race.jj.extend(
+            timings.jj.extend(
                 self.jj.iter().map(|jj| time([jj.command("jj", &["commit", "-m", "More"])])),
             );
         }
-        race
+        timings
     }
 
     fn print_memory(&mut self) {
@@ -160,43 +161,43 @@ impl Field {
 }
 
 fn commands(folder: &Path) {
-    let mut field = Field::new(folder, 20, true);
+    let mut repos = Repos::new(folder, 20, true);
     println!(
         "{FILES} files, 20 tickets of {PHASES} phases; {}",
-        field.git.run("git", &["version"]).trim()
+        repos.git.run("git", &["version"]).trim()
     );
-    field.jj.iter().for_each(|jj| print!("{}", jj.run("jj", &["--version"])));
-    println!("\n{}", Race::HEADING);
+    repos.jj.iter().for_each(|jj| print!("{}", jj.run("jj", &["--version"])));
+    println!("\n{}", Timings::HEADING);
     let [mut restack, mut merging, mut first_submit, mut submit] =
-        [(); 4].map(|()| Race::default());
-    field.submit(&mut first_submit);
+        [(); 4].map(|()| Timings::default());
+    repos.submit(&mut first_submit);
     for _ in 0..SLOW_ROUNDS {
-        field.restack(&mut restack, false);
-        field.submit(&mut submit);
+        repos.restack(&mut restack, false);
+        repos.submit(&mut submit);
     }
-    (0..SLOW_ROUNDS).for_each(|_| field.restack(&mut merging, true));
+    (0..SLOW_ROUNDS).for_each(|_| repos.restack(&mut merging, true));
     restack.print("`restack`", Some(0.12));
     merging.print("`restack`, a third need a content merge", None);
     submit.print("`submit --all`", Some(1.25));
     first_submit.print("`submit --all`, the first time (one run)", None);
-    field.status().print("`status`", Some(2.0));
-    field.start().print("`start`", Some(4.0));
-    field.commit().print("`commit-phase --all`", Some(1.0));
+    repos.status().print("`status`", Some(2.0));
+    repos.start().print("`start`", Some(4.0));
+    repos.commit().print("`commit-phase --all`", Some(1.0));
     println!();
-    field.print_memory();
+    repos.print_memory();
 }
 
 fn scale(folder: &Path) {
     let mut results = Vec::new();
-    println!("{}", Race::HEADING);
+    println!("{}", Timings::HEADING);
     for tickets in [20, 200] {
-        let mut field = Field::new(folder, tickets, false);
-        let mut restack = Race::default();
-        (0..3).for_each(|_| field.restack(&mut restack, false));
-        let status = field.status();
+        let mut repos = Repos::new(folder, tickets, false);
+        let mut restack = Timings::default();
+        (0..3).for_each(|_| repos.restack(&mut restack, false));
+        let status = repos.status();
         restack.print(&format!("`restack`, {tickets} tickets"), None);
         status.print(&format!("`status`, {tickets} tickets"), None);
-        results.push((median(&restack.stack), median(&status.stack), field));
+        results.push((median(&restack.stack), median(&status.stack), repos));
     }
     println!(
         "\nten times the stack: `restack` takes {:.1}×, `status` {:.1}×",

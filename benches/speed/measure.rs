@@ -18,7 +18,7 @@ pub fn time(commands: impl IntoIterator<Item = Command>) -> f64 {
     started.elapsed().as_secs_f64() * 1000.0
 }
 
-/// The high-water mark of the process alone, not its children, in MB. Linux only.
+/// The peak memory of the process, without its children, in MB. Linux only.
 pub fn peak_memory(mut command: Command) -> Option<f64> {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut peak = None;
@@ -38,7 +38,7 @@ pub fn peak_memory(mut command: Command) -> Option<f64> {
 
 /// The times of one job: `stack`'s, its baseline's, and jj's.
 #[derive(Default)]
-pub struct Race {
+pub struct Timings {
     pub stack: Vec<f64>,
     pub git: Vec<f64>,
     pub jj: Vec<f64>,
@@ -50,7 +50,7 @@ pub fn median(times: &[f64]) -> f64 {
     sorted[sorted.len() / 2]
 }
 
-impl Race {
+impl Timings {
     pub const HEADING: &str =
         "| job | stack | git | ratio | target | jj |\n|---|---|---|---|---|---|";
 

@@ -8,7 +8,7 @@ use crate::fixture::{Fixture, STACK};
 use crate::measure::{median, time};
 
 const TICKETS: usize = 20;
-/// The tickets lie in rows of this many, and each waits for two of the row before.
+/// The tickets form rows of this many, and each depends on two of the row before.
 const WIDTH: usize = 4;
 const ROUNDS: usize = 3;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::diff::FileChange;
-use super::locks::{IndexLock, PACKED_REFS, Transition, Work};
+use super::locks::{FileSnapshot, IndexLock, PACKED_REFS, Work};
 use super::{Repo, TreeId, list_paths};
 use crate::error::{Code, Error, Result};
 use crate::model::CommitId;
@@ -21,8 +21,8 @@ const MERGE_LOCKS: [&str; 5] = [
 impl Repo {
     /// Moves the index and files, keeping edits to files that both trees share.
     ///
-    /// Nothing changes if an edit, or an untracked or ignored file, is in the way. If git fails or
-    /// is killed part-way, the files are put back, by us or by the next command.
+    /// Nothing changes if an edited, untracked or ignored file would be overwritten. If git fails
+    /// or is killed part-way, this or the next command reverts the files.
     pub fn move_files(&self, root: &Path, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
         if from == to {
             return Ok(());
@@ -31,7 +31,7 @@ impl Repo {
         index.finish(|index| self.read_tree(index, from, to, dry_run))
     }
 
-    /// As [`Self::move_files`], but a file with an edit in the way stays as it is. Returns those.
+    /// Like [`Self::move_files`], but skips edited files instead of failing, and returns them.
     pub fn move_files_around_edits(
         &self,
         root: &Path,
@@ -42,7 +42,7 @@ impl Repo {
         self.begin_checkout(root, from, to, false)?.finish(|index| {
             refresh(index)?;
             edited = self.edits_in_the_way(index, from, to)?;
-            // git leaves a file alone whose entry is the new one already.
+            // git skips a file whose index entry already has the new version.
             for some in Vec::from_iter(&edited).chunks(500) {
                 let git = index.git("reset")?.env("GIT_LITERAL_PATHSPECS", "1");
                 git.args(["--quiet", &to.to_string(), "--"]).args(some).run()?;
@@ -61,27 +61,27 @@ impl Repo {
     ) -> Result<IndexLock<'a>> {
         let changes = self.changes(from, to)?;
         self.require_no_ignored_in_the_way(root, &changes)?;
-        let work = (!dry_run).then(|| Work::Checkout(Transition::new(root, from, to, &changes)));
+        let work = (!dry_run).then(|| Work::Checkout(FileSnapshot::new(root, from, to, &changes)));
         self.lock_index(root, &[], work)
     }
 
     fn read_tree(&self, index: &IndexLock, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
-        let attempt = || {
+        let read_tree = || {
             let git = index.git("read-tree")?.args(["-m", "-u"]).args(dry_run.then_some("-n"));
             git.args([from.to_string(), to.to_string()]).run().map(drop)
         };
         // A file that was only touched looks edited until the index is refreshed.
-        let start_again = || index.put_back().and_then(|_| refresh(index));
-        let Err(error) = attempt() else { return Ok(()) };
+        let start_again = || index.revert_files().and_then(|_| refresh(index));
+        let Err(error) = read_tree() else { return Ok(()) };
         start_again().map_err(|_| error)?;
-        let Err(error) = attempt() else { return Ok(()) };
+        let Err(error) = read_tree() else { return Ok(()) };
         if self.has_moved_already(index, from, to) == Ok(true) {
             return Ok(());
         }
         match start_again().and_then(|()| self.edits_in_the_way(index, from, to)) {
             Ok(edited) if !edited.is_empty() => {
-                let remedy = "commit them, or set them aside with `git stash -u`";
-                Err(overwrites("uncommitted changes", index.root, edited, remedy))
+                let fix = "commit them, or stash them with `git stash -u`";
+                Err(overwrite_error("uncommitted changes", index.root, edited, fix))
             }
             _ => Err(error),
         }
@@ -116,13 +116,13 @@ impl Repo {
         Ok(dirty.into_iter().flatten().filter(is_in_the_way).collect())
     }
 
-    /// git takes ignored files for expendable, but one may be a `.env` that exists nowhere else.
+    /// git overwrites ignored files, but one may be a `.env` that exists nowhere else.
     fn require_no_ignored_in_the_way(&self, root: &Path, changes: &[FileChange]) -> Result<()> {
         let mut occupied = BTreeSet::new();
         for change in changes.iter().filter(|change| change.is_addition()) {
             let metadata = |path| Some((path, root.join(path).symlink_metadata().ok()?));
             match change.path.ancestors().find_map(metadata) {
-                Some((path, _)) if path == change.path && change.is_done_in(root) => {}
+                Some((path, _)) if path == change.path && change.is_written_in(root) => {}
                 Some((path, meta)) if path == change.path || !meta.is_dir() => {
                     occupied.insert(path.to_owned());
                 }
@@ -139,7 +139,9 @@ impl Repo {
         ignored.retain(|path| !path.as_os_str().as_encoded_bytes().ends_with(b"/"));
         match ignored.is_empty() {
             true => Ok(()),
-            false => Err(overwrites("ignored files", root, ignored, "move them out of the way")),
+            false => {
+                Err(overwrite_error("ignored files", root, ignored, "move them out of the way"))
+            }
         }
     }
 
@@ -154,38 +156,38 @@ impl Repo {
         })
     }
 
-    /// Applies `commit` to the index and files, leaving git's own conflict markers and rerere state.
-    /// That takes them `from` one tree to about the `merged` one.
+    /// Applies `commit` to the index and files, leaving git's conflict markers and rerere state.
+    /// The files go from the tree `from` to `merged`, apart from the markers' labels.
     pub fn apply_with_markers(
         &self,
         root: &Path,
         commit: CommitId,
         [from, merged]: [TreeId; 2],
     ) -> Result<()> {
-        let files = Transition::new(root, from, merged, &self.changes(from, merged)?);
+        let files = FileSnapshot::new(root, from, merged, &self.changes(from, merged)?);
         self.lock_index(root, &MERGE_LOCKS, Some(Work::Checkout(files)))?.finish(|index| {
             let git = index.git("cherry-pick")?.args(["--no-commit", &commit.to_string()]);
             git.run_accepting(|code| matches!(code, Some(0 | 1))).map(drop)
         })
     }
 
-    /// Ends what [`Self::apply_with_markers`] began. `resolved` lets rerere learn from it.
+    /// Cleans up after [`Self::apply_with_markers`]. With `resolved`, rerere records the result.
     pub fn end_conflict(&self, root: &Path, resolved: bool) -> Result<()> {
         let locks = [&MERGE_LOCKS[..], &PACKED_REFS].concat();
-        let marker = self.announce_in(&self.git_dir_of(root)?, &locks, None)?;
+        let marker = self.mark_work(&self.git_dir_of(root)?, &locks, None)?;
         marker
-            .watch(self.git_in(root, "rerere").args((!resolved).then_some("clear")))?
-            .attempt()?;
-        marker.watch(self.git_in(root, "cherry-pick").arg("--quit"))?.attempt().map(drop)
+            .share_with(self.git_in(root, "rerere").args((!resolved).then_some("clear")))?
+            .output()?;
+        marker.share_with(self.git_in(root, "cherry-pick").arg("--quit"))?.output().map(drop)
     }
 }
 
 fn refresh(index: &IndexLock) -> Result<()> {
-    index.git("update-index")?.args(["-q", "--refresh"]).attempt().map(drop)
+    index.git("update-index")?.args(["-q", "--refresh"]).output().map(drop)
 }
 
-fn overwrites(what: &str, root: &Path, paths: BTreeSet<PathBuf>, remedy: &str) -> Error {
+fn overwrite_error(what: &str, root: &Path, paths: BTreeSet<PathBuf>, fix: &str) -> Error {
     let message =
         format!("{what} in {} would be overwritten: {}", root.display(), list_paths(&paths));
-    Error::new(Code::DirtyWorktree, message, format!("{remedy}, then run the command again"))
+    Error::new(Code::DirtyWorktree, message, format!("{fix}, then run the command again"))
 }

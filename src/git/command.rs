@@ -9,12 +9,12 @@ use super::Repo;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::sys::path_from_bytes;
 
-/// What git sets for its own hooks. Inherited, these would aim a child at the wrong index or tree.
+/// git sets these for its hooks. A child that inherited them would use the wrong index or tree.
 const HOOK_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
-/// For git commands on a copy. Writing one may else delete the half of a split index that the
-/// real one still needs.
+/// Options for commands on a copy of the index. Without them, writing the copy may delete the
+/// shared index that the real split index still needs.
 pub(super) const KEEP_SHARED_INDEX: &[&str] = &["-c", "splitIndex.sharedIndexExpire=never"];
 
 /// One git command, not yet run.
@@ -24,7 +24,7 @@ pub(super) struct Git {
 }
 
 impl Repo {
-    /// Makes `command` run in the work tree at `root`, with git finding that one.
+    /// Sets the folder and environment of `command`, so that git uses the work tree at `root`.
     pub fn aim(&self, command: &mut Command, root: &Path) {
         run_in(command, root);
         if std::env::var_os("GIT_WORK_TREE").is_some() && Some(root) == self.root() {
@@ -121,7 +121,7 @@ impl Git {
     }
 
     /// Runs it, whatever its exit status.
-    pub fn attempt(&mut self) -> Result<Output> {
+    pub fn output(&mut self) -> Result<Output> {
         self.spawn()?.wait_with_output().at("git")
     }
 
@@ -132,7 +132,7 @@ impl Git {
 
     /// As [`Self::run`], with `is_success` to judge the exit code. A signal leaves no code.
     pub fn run_accepting(mut self, is_success: fn(Option<i32>) -> bool) -> Result<Vec<u8>> {
-        let output = self.attempt()?;
+        let output = self.output()?;
         if is_success(output.status.code()) {
             Ok(output.stdout)
         } else {
@@ -150,20 +150,20 @@ impl Git {
     }
 
     pub fn failure(&self, output: &Output) -> Error {
-        let said = if output.stderr.trim_ascii().is_empty() {
+        let stderr = if output.stderr.trim_ascii().is_empty() {
             output.status.to_string()
         } else {
             text(&output.stderr)
         };
         Error::new(
             Code::Git,
-            format!("git {} failed: {said}", self.name),
-            "mend what git reports, then try again",
+            format!("git {} failed: {stderr}", self.name),
+            "fix the error that git reports, then try again",
         )
     }
 }
 
-/// A nameless file holding `bytes`. As standard input it cannot block us, read or not.
+/// An unnamed temporary file with `bytes`. Unlike a pipe, it cannot block us if it is not read.
 pub(crate) fn input_file(bytes: &[u8]) -> Result<std::fs::File> {
     let write = || {
         let mut file = tempfile::tempfile()?;

@@ -9,7 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::{CommitId, Time};
 use crate::sys::os_str;
 
-/// `Name <address> seconds zone`, as it stands in a commit.
+/// `Name <address> seconds zone`, as written in a commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ident(Vec<u8>);
 
@@ -107,7 +107,7 @@ impl Repo {
         })
     }
 
-    /// Whether the commit is here. A recorded one may have been collected as garbage.
+    /// Whether the commit exists. `git gc` may have removed a recorded one.
     pub fn has_commit(&self, id: CommitId) -> Result<bool> {
         Ok(found(self.graph().find_commit(oid(id)?))?.is_some())
     }
@@ -133,10 +133,10 @@ impl Repo {
         if let Some(ident) = cache.get() {
             return Ok(ident);
         }
-        let output = self.git("var").arg(variable).attempt()?;
+        let output = self.git("var").arg(variable).output()?;
         if !output.status.success() {
-            let said = text(&output.stderr);
-            let reason = said.rsplit("fatal: ").next().unwrap_or(&said);
+            let stderr = text(&output.stderr);
+            let reason = stderr.rsplit("fatal: ").next().unwrap_or(&stderr);
             return Err(Error::new(
                 Code::NoIdentity,
                 format!("git does not know who you are: {reason}"),
@@ -148,7 +148,7 @@ impl Repo {
 
     /// Whether a commit that replaces `old` gets a signature.
     ///
-    /// It does if all commits do, or if `old` had one and we have a key or made that one.
+    /// It does if `commit.gpgSign` is set, or if `old` was signed and we have a key or signed it.
     pub fn signs(&self, old: Option<&Commit>) -> Result<bool> {
         let config = self.config()?;
         if config.flag("commit.gpgSign", false)? {
@@ -182,7 +182,7 @@ impl Repo {
         git.input(message)?.line().map_err(|error| error.with_hint(hint))?.parse()
     }
 
-    /// Writes a commit that only serves `stack`, and so needs no identity.
+    /// Writes a commit for `stack`'s internal use, which needs no identity.
     pub fn scratch_commit(
         &self,
         tree: TreeId,

@@ -11,7 +11,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::model::PhaseId;
 
 /// The last few kilobytes of a log.
-fn end_of(log: &mut fs::File) -> std::io::Result<String> {
+fn log_tail(log: &mut fs::File) -> std::io::Result<String> {
     log.seek(SeekFrom::Start(log.metadata()?.len().saturating_sub(4096)))?;
     let mut bytes = Vec::new();
     log.read_to_end(&mut bytes).map(|_| text(&bytes))
@@ -29,7 +29,7 @@ pub(crate) struct CommitHooks<'a> {
 }
 
 impl CommitHooks<'_> {
-    /// Runs a hook, and says whether there was one to run.
+    /// Runs a hook, and returns whether there was one to run.
     fn run(&self, name: &str, args: &[&OsStr]) -> Result<bool> {
         let Some(git) = self.repo.hook(self.repo.home(), name)? else { return Ok(false) };
         // `STACK_COMMITTING` keeps the git hooks that call `stack` quiet about its own commits.
@@ -39,31 +39,31 @@ impl CommitHooks<'_> {
         if !self.edit {
             git.command.env("GIT_EDITOR", ":");
         }
-        // A file, which a child that the hook leaves behind cannot keep us waiting on.
+        // A file, not a pipe: a background child of the hook could keep a pipe open.
         let mut log = self.repo.quotes_hooks.then(|| input_file(b"")).transpose()?;
         if let Some(log) = &log {
             git.command.stdout(log.try_clone().at(name)?).stderr(log.try_clone().at(name)?);
         }
-        if git.attempt()?.status.success() {
+        if git.output()?.status.success() {
             return Ok(true);
         }
-        let said = log.as_mut().map(end_of).transpose().at(name)?;
-        let said = said.map(|said| format!(":\n{said}")).unwrap_or_default();
+        let stderr = log.as_mut().map(log_tail).transpose().at(name)?;
+        let stderr = stderr.map(|stderr| format!(":\n{stderr}")).unwrap_or_default();
         let skip =
             if name == "prepare-commit-msg" { "" } else { ", or skip it with `--no-verify`" };
         Err(Error::new(
             Code::GitHookFailed,
-            format!("git's {name} hook failed, so nothing was committed{said}"),
-            format!("mend what it reports and run the command again{skip}"),
+            format!("git's {name} hook failed, so nothing was committed{stderr}"),
+            format!("fix what it reports and run the command again{skip}"),
         ))
     }
 
-    /// Says whether a hook ran, and so may have changed the index.
+    /// Returns whether a hook ran. If so, it may have changed the index.
     pub fn pre_commit(&self) -> Result<bool> {
         Ok(self.verify && self.run("pre-commit", &[])?)
     }
 
-    /// Takes `draft` through `prepare-commit-msg`, the editor and `commit-msg`.
+    /// Passes `draft` through `prepare-commit-msg`, the editor and `commit-msg`.
     pub fn message(&self, draft: &[u8], phases: &[PhaseId]) -> Result<Vec<u8>> {
         let file = self.repo.raw.path().join("COMMIT_EDITMSG");
         let strip = match self.repo.config()?.get("commit.cleanup") {
@@ -71,7 +71,7 @@ impl CommitHooks<'_> {
             Some("whitespace" | "verbatim") => false,
             _ => self.edit,
         };
-        let read_back = || {
+        let read_message = || {
             let mut text = fs::read(&file).at(&file)?;
             if strip {
                 text = self.repo.git("stripspace").arg("--strip-comments").input(&text)?.run()?;
@@ -83,21 +83,21 @@ impl CommitHooks<'_> {
                     "give one with `-m`, or leave `-m` out for the default",
                 ));
             }
-            Ok(message::with_trailers(message::tidy(&text), phases))
+            Ok(message::with_trailers(message::strip_space(&text), phases))
         };
-        fs::write(&file, message::tidy(draft)).at(&file)?;
+        fs::write(&file, message::strip_space(draft)).at(&file)?;
         self.run("prepare-commit-msg", &[file.as_os_str(), "message".as_ref()])?;
         if self.edit {
             self.repo.edit(&file, self.attended)?;
         }
-        fs::write(&file, read_back()?).at(&file)?;
+        fs::write(&file, read_message()?).at(&file)?;
         if self.verify {
             self.run("commit-msg", &[file.as_os_str()])?;
         }
-        read_back()
+        read_message()
     }
 
-    /// As under git, it cannot undo the commit, so its failure is not ours.
+    /// As in git, a failure is ignored, because the commit already exists.
     pub fn post_commit(&self) {
         let _ = self.run("post-commit", &[]);
     }

@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::naming::DEFAULT_PREFIX;
 use crate::model::text;
 
-/// Every setting in force, in the order git read them.
+/// Every setting, in the order git read them.
 pub(crate) struct Config(Vec<(String, Option<String>)>);
 
 impl Repo {
@@ -16,7 +16,7 @@ impl Repo {
         self.git("config").args(["-z", "--list"])
     }
 
-    /// Has git read the settings while we do other things.
+    /// Starts reading the settings in the background.
     pub fn prefetch_config(&self) {
         if self.config.get().is_none() {
             let running = self.config_reader.take();
@@ -44,7 +44,7 @@ impl Repo {
 
     /// Whether a setting is this repository's or this command's, not the user's or the system's.
     pub fn is_set_locally(&self, key: &str) -> Result<bool> {
-        let output = self.git("config").args(["--show-scope", "--get", key]).attempt()?;
+        let output = self.git("config").args(["--show-scope", "--get", key]).output()?;
         Ok(["local", "worktree", "command"]
             .iter()
             .any(|scope| output.stdout.starts_with(scope.as_bytes())))

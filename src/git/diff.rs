@@ -32,7 +32,7 @@ impl FileChange {
     }
 
     /// Whether the file under `root` is, byte for byte, the new version.
-    pub(super) fn is_done_in(&self, root: &Path) -> bool {
+    pub(super) fn is_written_in(&self, root: &Path) -> bool {
         self.new.is_some_and(|new| has_content(&root.join(&self.path), new))
     }
 }
@@ -42,7 +42,7 @@ fn has_content(file: &Path, entry: Entry) -> bool {
     file.is_file() && hash().is_ok_and(|id| id == entry.id)
 }
 
-/// The same for two commits that make the same edits in the same surroundings. Never stored.
+/// Equal for two commits that make the same edits with the same context lines. Never stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct PatchId(u64);
 
@@ -65,26 +65,26 @@ impl Repo {
 
     /// Whether each file that differs between two trees is, byte for byte, as `from` has it.
     ///
-    /// Only a hint, as it knows nothing of the index or of filters. But it is far cheaper than
-    /// asking git, which reads the whole index.
+    /// This is an estimate, because it ignores the index and filters. But it is much faster than
+    /// git, which reads the whole index.
     pub fn looks_unedited(&self, root: &Path, from: TreeId, to: TreeId) -> Result<bool> {
-        const MOST_FILES: usize = 1000;
-        const LARGEST: u64 = 1 << 20;
+        const MAX_FILES: usize = 1000;
+        const MAX_SIZE: u64 = 1 << 20;
         let changes = self.changes(from, to)?;
         let is_unedited = |change: &FileChange| {
             let path = root.join(&change.path);
             match (change.old, path.symlink_metadata()) {
                 (None, Err(cause)) => cause.kind() == std::io::ErrorKind::NotFound,
-                (Some(old), Ok(meta)) if meta.is_file() && meta.len() <= LARGEST => {
+                (Some(old), Ok(meta)) if meta.is_file() && meta.len() <= MAX_SIZE => {
                     has_content(&path, old)
                 }
                 _ => false,
             }
         };
-        Ok(changes.len() <= MOST_FILES && changes.iter().all(is_unedited))
+        Ok(changes.len() <= MAX_FILES && changes.iter().all(is_unedited))
     }
 
-    /// The files that git takes for renamed, each with its old and its new path.
+    /// The files that git detects as renamed, each with its old and its new path.
     pub fn renames(&self, old: TreeId, new: TreeId) -> Result<Vec<(PathBuf, PathBuf)>> {
         let git =
             self.git("diff-tree").args(["-r", "-z", "-M", "--name-status", "--diff-filter=R"]);
@@ -116,12 +116,13 @@ impl Repo {
 
     /// The patch id of `commit`; `None` for a merge, or a commit that changes nothing.
     ///
-    /// Unlike `git patch-id` it heeds white space, since a match may be grounds to drop a commit.
+    /// Unlike in `git patch-id`, white space counts, because a match may cause a commit to be
+    /// dropped.
     pub fn patch_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
         self.hash_patch(commit, 3)
     }
 
-    /// The same without the lines around the edits: for commits known to be versions of one.
+    /// The patch id without context lines, for commits known to be versions of the same commit.
     pub fn edits_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
         self.hash_patch(commit, 0)
     }
@@ -137,7 +138,7 @@ impl Repo {
         for change in &changes {
             let sides = [change.old, change.new];
             (&change.path, sides.map(|side| side.map(|entry| entry.mode))).hash(&mut hasher);
-            // A partial clone that is offline may lack a blob. Ids then match less, never more.
+            // An offline partial clone may lack a blob. That can lose a match, but never adds one.
             let texts = change.old.zip(change.new).and_then(|(old, new)| {
                 let text = |entry: Entry| self.text_blob(entry.id).ok().flatten();
                 (old.is_file() && new.is_file()).then(|| Some((text(old)?, text(new)?)))?

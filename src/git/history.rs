@@ -1,19 +1,19 @@
-//! Questions about ancestry.
+//! Ancestry queries.
 
 use super::{Commit, Repo, commit_id, found, oid};
 use crate::error::Result;
 use crate::model::CommitId;
 
-/// How far a plain walk along first parents goes before the general one takes over.
-const SHORT_WALK: usize = 32;
+/// How many first parents to follow before falling back to a revwalk.
+const MAX_LINEAR_WALK: usize = 32;
 
 impl Repo {
-    /// Whether `old` is `new` or lies in its history. A commit that is gone lies in none.
+    /// Whether `old` is `new` or an ancestor of it. False if either commit is missing.
     pub fn is_ancestor(&self, old: CommitId, new: CommitId) -> Result<bool> {
         Ok(old == new || self.merge_base(old, new)? == Some(old))
     }
 
-    /// Whether `id` lies in the history of any of `tips`.
+    /// Whether `id` is reachable from any of `tips`.
     pub fn is_in_any(&self, id: CommitId, tips: &[CommitId]) -> Result<bool> {
         for &tip in tips {
             if self.is_ancestor(id, tip)? {
@@ -30,14 +30,14 @@ impl Repo {
         }
     }
 
-    /// The commits `base..tip`, oldest first, if they are a short, straight line from `base`.
+    /// The commits `base..tip`, oldest first, if they are a short linear history on `base`.
     pub fn straight_line(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
         let mut line = Vec::new();
         let mut at = tip;
         while at != base {
             let commit = self.commit(at)?;
             match commit.parents[..] {
-                [parent] if line.len() < SHORT_WALK => at = parent,
+                [parent] if line.len() < MAX_LINEAR_WALK => at = parent,
                 _ => return Ok(None),
             }
             line.push(commit);
@@ -64,7 +64,7 @@ impl Repo {
         walk.map(|id| self.commit(commit_id(id?))).collect()
     }
 
-    /// Whether some branch, tag or remote branch holds this commit.
+    /// Whether this commit is reachable from a branch, tag or remote branch.
     pub fn is_on_a_ref(&self, id: CommitId) -> Result<bool> {
         let git = self.git("rev-list").args(["-1", &id.to_string()]);
         Ok(git.args(["--not", "--branches", "--tags", "--remotes", "--"]).run()?.is_empty())

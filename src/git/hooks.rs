@@ -1,4 +1,4 @@
-//! git's own hooks and editor, run as `git commit`, `git switch` and `git rebase` would run them.
+//! Running git's own hooks, as `git switch` and `git rebase` would.
 
 use std::fs;
 
@@ -21,7 +21,7 @@ impl Repo {
         Ok(self.home().join(sys::os_str(path.trim_ascii_end())))
     }
 
-    /// The command for a hook, unless there is plainly none: starting git to ask costs more.
+    /// The command for a hook. `None` if it cannot exist, which saves starting git.
     pub(super) fn hook(&self, root: &Path, name: &str) -> Result<Option<Git>> {
         let config = self.config()?;
         let may_exist = config.get("core.hooksPath").is_some()
@@ -41,7 +41,7 @@ impl Repo {
         self.hook_output.replace(file);
     }
 
-    /// Shows a hook's output as it comes, and as under git never on standard output.
+    /// Streams a hook's output. As in git, it never goes to standard output.
     fn show_output(&self, hook: &mut Command) -> Result<()> {
         match &*self.hook_output.borrow() {
             Some(file) => {
@@ -53,10 +53,10 @@ impl Repo {
         Ok(())
     }
 
-    /// Runs `post-checkout` in the worktree at `root`, and says whether it succeeded.
+    /// Runs `post-checkout` in the worktree at `root`, and returns whether it succeeded.
     pub fn post_checkout(&self, root: &Path, old: CommitId, new: CommitId) -> Result<bool> {
         let Some(git) = self.hook(root, "post-checkout")? else { return Ok(true) };
-        Ok(git.args([old.to_string(), new.to_string(), "1".into()]).attempt()?.status.success())
+        Ok(git.args([old.to_string(), new.to_string(), "1".into()]).output()?.status.success())
     }
 
     /// Tells `post-rewrite`, and git's notes, that `command` replaced these commits.
@@ -65,9 +65,9 @@ impl Repo {
         if self.config()?.has_section("notes")
             || std::env::var_os("GIT_NOTES_REWRITE_REF").is_some()
         {
-            let _marker = self.announce(&["refs/notes"])?;
+            let _marker = self.mark_locks(&["refs/notes"])?;
             let copy = self.git("notes").args(["copy", &format!("--for-rewrite={command}")]);
-            copy.input(lines.as_bytes())?.attempt()?;
+            copy.input(lines.as_bytes())?.output()?;
         }
         // `git hook run` passes no standard input before git 2.40.
         let path = self.hooks_dir()?.join("post-rewrite");

@@ -1,4 +1,4 @@
-//! Differences between two texts, as runs of lines.
+//! Differences between two texts, as ranges of lines.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub(crate) fn hunks(old: &[u8], new: &[u8]) -> Result<Vec<Hunk>> {
     let mut options = git2::DiffOptions::new();
     options.context_lines(0).interhunk_lines(0).force_text(true).indent_heuristic(true);
     let patch = git2::Patch::from_buffers(old, None, new, None, Some(&mut options))?;
-    // A diff counts from 1, and gives an empty run as the line before it.
+    // A diff counts from 1, and gives an empty range as the line before it.
     let range = |start: u32, len: u32| {
         let start = (start - u32::from(len > 0)) as usize;
         start..start + len as usize

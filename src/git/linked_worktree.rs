@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::command::{Git, no_hooks};
-use super::locks::{Transition, Work};
+use super::locks::{FileSnapshot, Work};
 use super::{Head, Repo};
 use crate::error::Result;
 
 impl Repo {
-    /// Checks `head` out in a new worktree. The caller runs `post-checkout`, once it is unlocked.
+    /// Checks `head` out in a new worktree. The caller runs `post-checkout` after unlocking.
     pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
         let marker =
-            self.announce_in(self.common_dir(), &[], Some(Work::AddWorktree(root.into())))?;
+            self.mark_work(self.common_dir(), &[], Some(Work::AddWorktree(root.into())))?;
         let git = self.git_with(self.home(), &["-c", &no_hooks()], "worktree");
-        let git = marker.watch(git.args(["add", "--quiet", "--no-checkout"]))?;
+        let git = marker.share_with(git.args(["add", "--quiet", "--no-checkout"]))?;
         match head {
             Head::Branch(branch) => git.arg("--").arg(root).arg(&**branch),
             Head::Detached(id) => git.args(["--detach", "--"]).arg(root).arg(id.to_string()),
@@ -40,19 +40,19 @@ impl Repo {
             return git.run().map(drop);
         };
         let (from, to) = (self.head_tree(&worktree.head)?, self.empty_tree()?);
-        let files = Transition::new(root, from, to, &self.changes(from, to)?);
+        let files = FileSnapshot::new(root, from, to, &self.changes(from, to)?);
         let work = Work::RemoveWorktree(root.into(), files);
-        let marker = self.announce_in(&worktree.git_dir, &[], Some(work))?;
-        marker.watch(git)?.run().map(drop)
+        let marker = self.mark_work(&worktree.git_dir, &[], Some(work))?;
+        marker.share_with(git)?.run().map(drop)
     }
 
-    /// Checks out the files of a worktree that has had none yet.
+    /// Checks out the files of a worktree that has no index yet.
     pub fn fill_worktree(&self, root: &Path) -> Result<()> {
         let Some(worktree) = self.worktree_at(root)?.filter(|new| !new.index().exists()) else {
             return Ok(());
         };
         let tree = self.head_tree(&worktree.head)?;
-        let files = Transition::new(root, self.empty_tree()?, tree, &[]);
+        let files = FileSnapshot::new(root, self.empty_tree()?, tree, &[]);
         self.lock_index(root, &[], Some(Work::Checkout(files)))?.finish(|index| {
             let git = index.git("read-tree")?.args(["-m", "-u", "--no-recurse-submodules"]);
             git.arg(tree.to_string()).run().map(drop)

@@ -1,4 +1,4 @@
-//! Three-way merges of trees, in memory, that always give git's own answer.
+//! Three-way merges of trees, in memory, with the same result as git.
 //!
 //! Most commits in a restack touch files that the new base left alone, and those merge by taking
 //! entries. Anything else may hide a rename or need a merge driver, so git decides.
@@ -53,7 +53,7 @@ impl Repo {
         }
     }
 
-    /// Merges three versions of a folder that both sides changed, or declines.
+    /// Merges three versions of a folder that both sides changed. `None` if git must decide.
     fn merge_entries(&self, trees: [Oid; 3]) -> Result<Option<Oid>> {
         let mut merged = Vec::new();
         for (name, sides) in self.align(trees.map(Some))? {
@@ -79,8 +79,8 @@ impl Repo {
         }
     }
 
-    /// The setting that has git 2.43 and newer choose merge drivers as a rebase would: by the tree
-    /// that is merged into, whatever is checked out. An uncommitted `.gitattributes` still counts.
+    /// The setting that makes git 2.43 and newer read merge drivers from `ours`, as a rebase would,
+    /// not from the checked-out files. An uncommitted `.gitattributes` still counts.
     fn attributes_of(&self, ours: TreeId) -> Result<Option<String>> {
         let file = Path::new(".gitattributes");
         let only_on_disk = self.home().join(file).exists() && !self.tree_has(ours, file)?;
@@ -98,7 +98,7 @@ impl Repo {
             .git_with(self.home(), &options, "merge-tree")
             .args(["--write-tree", "-z", "--name-only", "--no-messages"])
             .args([ours.to_string(), theirs.to_string()]);
-        let output = git.attempt()?;
+        let output = git.output()?;
         let mut fields = fields(&output.stdout);
         match (output.status.code(), fields.next().map(text)) {
             (Some(0), Some(tree)) => Ok(Merged::Clean(tree.parse()?)),

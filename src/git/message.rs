@@ -1,4 +1,4 @@
-//! Commit messages, and the trailer that ties a commit to its phase.
+//! Commit messages, and the trailer that links a commit to its phase.
 
 use super::split_lines;
 use crate::model::PhaseId;
@@ -14,28 +14,28 @@ pub(crate) fn phases(message: &[u8]) -> impl Iterator<Item = PhaseId> {
     message.split(|&byte| byte == b'\n').filter_map(phase_on)
 }
 
-/// Whether a message says nothing beyond its phase and sign-offs.
+/// Whether a message has nothing but phase trailers and sign-offs.
 pub(crate) fn is_blank(message: &[u8]) -> bool {
-    let says_nothing = |line: &&[u8]| {
+    let has_no_text = |line: &&[u8]| {
         line.trim_ascii().is_empty()
             || phase_on(line).is_some()
             || line.starts_with(b"Signed-off-by:")
     };
-    split_lines(message).iter().all(says_nothing)
+    split_lines(message).iter().all(has_no_text)
 }
 
 /// Strips white space as `git commit` does: at line ends, and blank lines outside or repeated.
-pub(crate) fn tidy(message: &[u8]) -> Vec<u8> {
+pub(crate) fn strip_space(message: &[u8]) -> Vec<u8> {
     let lines: Vec<&[u8]> =
         message.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end).collect();
     let paragraphs = lines.split(|line| line.is_empty()).filter(|lines| !lines.is_empty());
-    let mut tidied =
+    let mut stripped =
         paragraphs.map(|lines| lines.join(&b'\n')).collect::<Vec<_>>().join(&b"\n\n"[..]);
-    tidied.extend((!tidied.is_empty()).then_some(b'\n'));
-    tidied
+    stripped.extend((!stripped.is_empty()).then_some(b'\n'));
+    stripped
 }
 
-/// A tidy `message` with a trailer for each of `ids` that it lacks, beside any other trailers.
+/// Adds a trailer for each of `ids` that `message` lacks. Call [`strip_space`] first.
 pub(crate) fn with_trailers(mut message: Vec<u8>, ids: &[PhaseId]) -> Vec<u8> {
     for id in ids {
         if phases(&message).any(|named| named == *id) {
@@ -70,7 +70,7 @@ mod tests {
             ("A\n\nStack-Phase: 00000000000000ab\n\nB", "A\n\n@\nB\n"),
             ("#12 stays", "#12 stays\n\n@"),
         ] {
-            let made = with_trailers(tidy(message.as_bytes()), &[id]);
+            let made = with_trailers(strip_space(message.as_bytes()), &[id]);
             assert_eq!(
                 str::from_utf8(&made).unwrap(),
                 expected.replace("\n@", "\nStack-Phase: 00000000000000ab\n")

@@ -50,17 +50,17 @@ use crate::model::{CommitId, text};
 /// One repository, seen from one of its worktrees.
 pub(crate) struct Repo {
     raw: git2::Repository,
-    /// Where `raw` has the refs wrong.
+    /// Set if the refs are in reftables, which `raw` cannot read.
     reftable: Option<refs::Reftable>,
-    /// Where `raw` has history wrong: in a linked worktree, libgit2 misses that a clone is shallow.
+    /// Set in a linked worktree of a shallow clone, where libgit2 does not see that it is shallow.
     shallow: Option<git2::Repository>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,
-    /// Takes what git's hooks print, in place of standard error.
+    /// Receives the output of git's hooks, instead of standard error.
     hook_output: RefCell<Option<std::fs::File>>,
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
-    /// Whether a failed git hook's output goes into the error, since nobody reads standard error.
+    /// Whether to put a failed git hook's output in the error, for callers that cannot see stderr.
     pub quotes_hooks: bool,
 }
 
@@ -70,7 +70,7 @@ impl Repo {
         self.raw.commondir()
     }
 
-    /// What to ask about commits and their parents.
+    /// The repository to read commits and their parents from.
     fn graph(&self) -> &git2::Repository {
         self.shallow.as_ref().unwrap_or(&self.raw)
     }

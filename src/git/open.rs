@@ -12,10 +12,10 @@ impl Repo {
     pub fn discover(folder: &Path) -> Result<Self> {
         configure_libgit2();
         let opened = match std::env::var_os("GIT_DIR") {
-            Some(git_dir) => open_named(folder, &folder.join(git_dir)),
+            Some(git_dir) => open_git_dir(folder, &folder.join(git_dir)),
             None => search_from(folder),
         };
-        let mut repo = Self::over(opened.map_err(|cause| match cause.code() {
+        let mut repo = Self::from_raw(opened.map_err(|cause| match cause.code() {
             git2::ErrorCode::NotFound => Error::new(
                 Code::NotARepository,
                 format!("{} is not in a git repository", folder.display()),
@@ -24,7 +24,7 @@ impl Repo {
             _ => Error::new(
                 Code::UnsupportedRepository,
                 format!("cannot open this repository: {}", cause.message()),
-                "see whether `git status` works here; if it does, work in a clone made with git's defaults",
+                "check that `git status` works here; if it does, work in a clone made with git's defaults",
             ),
         })?)?;
         if repo.raw.is_worktree() && repo.common_dir().join("shallow").exists() {
@@ -33,12 +33,12 @@ impl Repo {
         Ok(repo)
     }
 
-    /// Opens another worktree of a repository that is open, for its HEAD.
+    /// Opens another worktree of this repository, to read or move its HEAD.
     pub(super) fn open(git_dir: &Path) -> Result<Self> {
-        Self::over(git2::Repository::open(git_dir)?)
+        Self::from_raw(git2::Repository::open(git_dir)?)
     }
 
-    fn over(raw: git2::Repository) -> Result<Self> {
+    fn from_raw(raw: git2::Repository) -> Result<Self> {
         Ok(Self {
             reftable: Reftable::of(&raw)?,
             raw,
@@ -57,7 +57,7 @@ fn search_from(folder: &Path) -> Result<git2::Repository, git2::Error> {
     let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
     let flags = git2::RepositoryOpenFlags::CROSS_FS;
     let raw = git2::Repository::open_ext(folder, flags, std::env::split_paths(&ceilings))?;
-    // libgit2 takes a linked worktree to be where it was made, even after `mv`.
+    // libgit2 uses the path where a linked worktree was created, even after `mv`.
     if raw.is_worktree()
         && !folder.starts_with(raw.path())
         && raw.workdir().is_some_and(|recorded| !folder.starts_with(recorded))
@@ -70,7 +70,7 @@ fn search_from(folder: &Path) -> Result<git2::Repository, git2::Error> {
 
 /// git's hooks get `GIT_DIR`. The work tree is then `GIT_WORK_TREE`, else the one that we are in,
 /// else what the repository itself says.
-fn open_named(folder: &Path, git_dir: &Path) -> Result<git2::Repository, git2::Error> {
+fn open_git_dir(folder: &Path, git_dir: &Path) -> Result<git2::Repository, git2::Error> {
     let named = git2::Repository::open(git_dir)?;
     if let Some(root) = std::env::var_os("GIT_WORK_TREE") {
         named.set_workdir(&folder.join(root), false)?;
@@ -82,7 +82,7 @@ fn open_named(folder: &Path, git_dir: &Path) -> Result<git2::Repository, git2::E
 fn configure_libgit2() {
     static ONCE: std::sync::Once = std::sync::Once::new();
     ONCE.call_once(|| {
-        // git does not hash again what it reads either.
+        // Like git, do not verify the hash of each object that is read.
         git2::opts::strict_hash_verification(false);
         #[expect(unsafe_code, reason = "git2 has no safe way to name an extension")]
         // SAFETY: this changes a libgit2 global, once, before this crate opens any repository.

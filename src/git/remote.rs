@@ -23,7 +23,7 @@ pub(crate) struct Push {
     pub lease: Option<CommitId>,
 }
 
-/// What became of one branch.
+/// The result for one branch.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum PushResult {
     Moved,
@@ -31,21 +31,21 @@ pub(crate) enum PushResult {
     /// The remote's branch is not where the lease says.
     Stale,
     Rejected(String),
-    /// It was not tried, or fell with the rest of an atomic push.
+    /// It was not tried, or another branch failed the atomic push.
     NotPushed,
 }
 
-/// What became of a push.
+/// The result of a push.
 pub(crate) struct PushReport {
     /// One for each branch, in order.
     pub results: Vec<PushResult>,
     pub succeeded: bool,
     pub atomic: bool,
-    /// What git, its hooks and the server said.
+    /// The output of git, its hooks and the server.
     pub output: String,
 }
 
-pub(super) struct Transfer {
+pub(super) struct TransferOutput {
     pub succeeded: bool,
     pub stdout: String,
     pub stderr: String,
@@ -60,8 +60,8 @@ impl Repo {
         verify: bool,
         progress: &dyn Progress,
     ) -> Result<PushReport> {
-        let marker = self.announce(&[&format!("refs/remotes/{remote}"), "config.lock"])?;
-        let attempt = |options: &[&str]| {
+        let marker = self.mark_locks(&[&format!("refs/remotes/{remote}"), "config.lock"])?;
+        let push = |options: &[&str]| {
             let leases = pushes.iter().map(|push| lease(&push.branch.full(), push.lease));
             let git = self
                 .git("push")
@@ -72,31 +72,31 @@ impl Repo {
                 .args(leases)
                 .args(["--", remote])
                 .args(pushes.iter().map(|push| format!("{0}:{0}", push.branch.full())));
-            transfer(marker.watch(git)?, &format!("Pushing to {remote}"), progress)
+            transfer(marker.share_with(git)?, &format!("Pushing to {remote}"), progress)
                 .map(|done| report(&done, pushes, options.contains(&"--atomic")))
         };
         if !verify && let Some(failed) = self.upload_large_files(remote, pushes, progress)? {
             return Ok(failed);
         }
         let upstream = self.lacks_upstream(remote, pushes)?.then_some("--set-upstream");
-        let first = attempt(&Vec::from_iter(upstream.into_iter().chain(["--atomic"])))?;
-        // The option's name is the one part of git's complaint that no locale translates.
+        let first = push(&Vec::from_iter(upstream.into_iter().chain(["--atomic"])))?;
+        // The option's name is the only part of git's error that is never translated.
         let unsupported = |line: &str| line.contains("--atomic") && !line.starts_with("remote:");
         if first.succeeded || !first.output.lines().any(unsupported) {
             return Ok(first);
         }
-        // A rehearsal at least keeps a stale lease from splitting the stack.
-        let mut rehearsal = attempt(&["--dry-run", "--no-verify"])?;
-        if rehearsal.succeeded {
-            return attempt(upstream.as_slice());
+        // A dry run first, so that a stale lease does not leave the stack partly pushed.
+        let mut dry_run = push(&["--dry-run", "--no-verify"])?;
+        if dry_run.succeeded {
+            return push(upstream.as_slice());
         }
-        for result in rehearsal.results.iter_mut().filter(|result| **result == PushResult::Moved) {
+        for result in dry_run.results.iter_mut().filter(|result| **result == PushResult::Moved) {
             *result = PushResult::NotPushed;
         }
-        Ok(rehearsal)
+        Ok(dry_run)
     }
 
-    /// Git LFS uploads from `pre-push`. Skipping that hook must not publish pointers to nothing.
+    /// Git LFS uploads in `pre-push`. If that hook is skipped, the files must still be uploaded.
     fn upload_large_files(
         &self,
         remote: &str,
@@ -114,7 +114,7 @@ impl Repo {
         Ok((!done.succeeded).then(|| report(&done, pushes, true)))
     }
 
-    /// git rewrites its config file twice for each upstream it sets, so it is only asked when needed.
+    /// git rewrites its config file twice for each upstream it sets, so only set missing ones.
     fn lacks_upstream(&self, remote: &str, pushes: &[Push]) -> Result<bool> {
         let config = self.config()?;
         Ok(pushes.iter().any(|Push { branch, .. }| {
@@ -153,8 +153,9 @@ impl Repo {
         progress: &dyn Progress,
     ) -> Result<()> {
         let git = self.push_one_ref(remote, &[], &branch.full(), [Some(tip), None]);
-        let marker = self.announce_ref(&format!("refs/remotes/{remote}/{branch}"), true)?;
-        match transfer(marker.watch(git)?, &format!("Deleting {branch} on {remote}"), progress)? {
+        let marker = self.mark_ref_lock(&format!("refs/remotes/{remote}/{branch}"), true)?;
+        let label = format!("Deleting {branch} on {remote}");
+        match transfer(marker.share_with(git)?, &label, progress)? {
             done if done.succeeded => Ok(()),
             done => Err(Error::new(Code::PushFailed, done.stderr.trim(), "delete it on the forge")),
         }
@@ -182,7 +183,7 @@ impl Repo {
         let refspecs = branches
             .iter()
             .map(|branch| format!("+refs/heads/{branch}*:refs/remotes/{remote}/{branch}*"));
-        // Each new commit's trees are read next, and would else cost a fetch apiece.
+        // Each new commit's trees are read next, and each would otherwise need its own fetch.
         let filter = self.config()?.get(&format!("remote.{remote}.partialCloneFilter"));
         let is_treeless = filter.is_some_and(|filter| filter.starts_with("tree:"));
         let git = self
@@ -194,9 +195,9 @@ impl Repo {
             .args(refspecs);
         let tracking = format!("refs/remotes/{remote}");
         let locks = [&tracking, "refs/tags", "shallow.lock", PACKED_REFS[0], PACKED_REFS[1]];
-        let marker = self.announce(&locks)?;
-        fetched(transfer(marker.watch(git)?, &format!("Fetching from {remote}"), progress)?, remote)
-            .map(drop)
+        let marker = self.mark_locks(&locks)?;
+        let done = transfer(marker.share_with(git)?, &format!("Fetching from {remote}"), progress)?;
+        require_success(done, remote).map(drop)
     }
 }
 
@@ -210,25 +211,29 @@ fn lease(name: &str, expected: Option<CommitId>) -> String {
 
 /// Runs `git ls-remote`, and returns the refs by their full names.
 pub(super) fn list_refs(git: Git, remote: &str, progress: &dyn Progress) -> Result<Refs> {
-    let done = fetched(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
+    let done = require_success(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
     let lines = done.stdout.lines().filter_map(|line| line.split_once('\t'));
     Ok(lines.filter_map(|(id, name)| Some((name.to_owned(), id.parse().ok()?))).collect())
 }
 
-pub(super) fn fetched(done: Transfer, remote: &str) -> Result<Transfer> {
+pub(super) fn require_success(done: TransferOutput, remote: &str) -> Result<TransferOutput> {
     match done.succeeded {
         true => Ok(done),
         false => Err(Error::new(
             Code::FetchFailed,
             format!("cannot read from {remote}:\n{}", done.stderr.trim()),
-            format!("see whether `git fetch {remote}` works; no branch was changed"),
+            format!("check that `git fetch {remote}` works; no branch was changed"),
         )),
     }
 }
 
 /// Runs a command that uses the network, turning its progress lines into `progress`.
-pub(super) fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Result<Transfer> {
-    static METER: LazyLock<Option<Regex>> = LazyLock::new(|| {
+pub(super) fn transfer(
+    mut git: Git,
+    label: &str,
+    progress: &dyn Progress,
+) -> Result<TransferOutput> {
+    static PROGRESS_LINE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         Regex::new(r"^(?:remote: )?(?:([A-Z][a-z]+ (?:objects|deltas)): +(?:([0-9]+)%)?|Delta compression |Total [0-9]+ \()").ok()
     });
     if !progress.is_attended() {
@@ -243,9 +248,13 @@ pub(super) fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Re
         let pieces = err.into_iter().flat_map(|err| BufReader::new(err).split(b'\r'));
         for piece in pieces.map_while(Result::ok) {
             for line in String::from_utf8_lossy(&piece).lines() {
-                match progress.is_attended().then(|| METER.as_ref()?.captures(line)).flatten() {
-                    Some(meter) => {
-                        if let (Some(stage), Some(percent)) = (meter.get(1), meter.get(2)) {
+                match progress
+                    .is_attended()
+                    .then(|| PROGRESS_LINE.as_ref()?.captures(line))
+                    .flatten()
+                {
+                    Some(captures) => {
+                        if let (Some(stage), Some(percent)) = (captures.get(1), captures.get(2)) {
                             progress.advance(stage.as_str(), percent.as_str().parse().unwrap_or(0));
                         }
                     }
@@ -256,11 +265,11 @@ pub(super) fn transfer(mut git: Git, label: &str, progress: &dyn Progress) -> Re
     });
     let status = child.wait().at("git");
     progress.end();
-    Ok(Transfer { succeeded: status?.success(), stdout: text(&stdout), stderr })
+    Ok(TransferOutput { succeeded: status?.success(), stdout: text(&stdout), stderr })
 }
 
-/// Reads `git push --porcelain`, whose standard output also carries the pre-push hook's.
-fn report(done: &Transfer, pushes: &[Push], atomic: bool) -> PushReport {
+/// Parses `git push --porcelain`. The pre-push hook writes to the same standard output.
+fn report(done: &TransferOutput, pushes: &[Push], atomic: bool) -> PushReport {
     let mut results = HashMap::new();
     let mut output = String::new();
     for line in done.stdout.lines() {

@@ -1,8 +1,8 @@
 //! The refs under `refs/stack/` on a remote, which hold shared plans and claims.
 //!
-//! None has a tracking ref: each is asked for when it is needed, and moved only from the value seen.
+//! They have no tracking refs. Each is read when needed, and updated with a lease.
 
-use super::remote::{Refs, fetched, list_refs, transfer};
+use super::remote::{Refs, list_refs, require_success, transfer};
 use super::tree::Entry;
 use super::{Repo, TreeId};
 use crate::error::{Code, Error, Result};
@@ -47,10 +47,10 @@ impl Exchange<'_> {
             if self.repo.has_commit(id)? {
                 return Ok(Some(id));
             }
-            // The ref may have moved or gone between the two questions.
+            // The ref may have been moved or deleted between `ls-remote` and `fetch`.
             attempt += 1;
             if attempt > ATTEMPTS {
-                fetched(done, self.remote)?;
+                require_success(done, self.remote)?;
                 return Err(Error::new(
                     Code::FetchFailed,
                     format!("{name} on {} is not a commit, or keeps changing", self.remote),
@@ -62,7 +62,7 @@ impl Exchange<'_> {
 
     /// Moves a ref from `old` to `new`, where `None` is absent. False if it was not at `old`.
     pub fn swap(&self, name: &str, old: Option<CommitId>, new: Option<CommitId>) -> Result<bool> {
-        let mut said = String::new();
+        let mut stderr = String::new();
         for _ in 0..ATTEMPTS {
             let options = ["--no-recurse-submodules"];
             let git = self.repo.push_one_ref(self.remote, &options, name, [old, new]);
@@ -70,8 +70,8 @@ impl Exchange<'_> {
             if done.succeeded {
                 return Ok(true);
             }
-            // Servers word a lost race in many ways, and an answer can get lost, so the ref decides.
-            said = done.stderr;
+            // Servers report a lost race in many ways, and a reply can get lost, so read the ref.
+            stderr = done.stderr;
             match self.list(name).map(|mut refs| refs.remove(name)) {
                 Ok(now) if now == old => {}
                 Ok(now) => return Ok(now == new),
@@ -80,9 +80,9 @@ impl Exchange<'_> {
         }
         Err(Error::new(
             Code::PushFailed,
-            format!("cannot write {name} on {}:\n{}", self.remote, said.trim()),
+            format!("cannot write {name} on {}:\n{}", self.remote, stderr.trim()),
             format!(
-                "check that you can push to {}, and that it takes refs under refs/stack/",
+                "check that you can push to {}, and that it accepts refs under refs/stack/",
                 self.remote
             ),
         ))
@@ -111,9 +111,9 @@ impl Repo {
     /// Read by git, which fetches it if this is a partial clone.
     pub fn file_within(&self, id: CommitId, file: &str, limit: usize) -> Result<Option<Vec<u8>>> {
         let name = format!("{id}:{file}");
-        let ask = self.git("cat-file").arg("--batch-check=%(objecttype) %(objectsize)");
-        let answer = ask.input(format!("{name}\n").as_bytes())?.line()?;
-        let size = answer.strip_prefix("blob ").and_then(|size| size.parse::<usize>().ok());
+        let query = self.git("cat-file").arg("--batch-check=%(objecttype) %(objectsize)");
+        let header = query.input(format!("{name}\n").as_bytes())?.line()?;
+        let size = header.strip_prefix("blob ").and_then(|size| size.parse::<usize>().ok());
         let fitting = size.filter(|&size| size <= limit);
         fitting.map(|_| self.git("cat-file").args(["blob", &name]).run()).transpose()
     }

@@ -1,4 +1,5 @@
-//! A private copy of the index. A commit is prepared in one, so a failure leaves the real one as it was.
+//! A temporary copy of the index. Commits are prepared in it, so a failure leaves the real index
+//! unchanged.
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
@@ -7,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::command::{Git, KEEP_SHARED_INDEX, fields};
-use super::locks::{duplicate, unless_missing};
+use super::locks::{link_or_copy, unless_missing};
 use super::{Repo, TreeId, Worktree, dir_entries, list_paths};
 use crate::error::{Code, Error, IoContext, Result};
 
@@ -33,11 +34,11 @@ impl<'a> Stage<'a> {
             stale.for_each(|path| drop(fs::remove_file(path)));
         }
         let path = worktree.git_dir.join(format!("{PREFIX}{}-{n}", std::process::id()));
-        // A process that was killed may have had our id.
+        // A killed process may have had the same process id.
         for stale in [&path, &path.with_extension("lock")] {
             let _ = fs::remove_file(stale);
         }
-        unless_missing(duplicate(&worktree.index(), &path)).at(&path)?;
+        unless_missing(link_or_copy(&worktree.index(), &path)).at(&path)?;
         Ok(Self { repo, worktree, path })
     }
 
@@ -55,7 +56,7 @@ impl<'a> Stage<'a> {
     pub fn add_all(&self, except: &[PathBuf]) -> Result<()> {
         let add = |except: &[&PathBuf]| self.add(&["--all"], except);
         add(&Vec::from_iter(except)).or_else(|error| {
-            // git objects to an ignored file in a pathspec, even as an exclusion.
+            // git rejects an ignored file in a pathspec, even as an exclusion.
             let kept: Vec<_> = except.iter().filter(|path| !self.repo.is_ignored(path)).collect();
             if kept.len() < except.len() { add(&kept) } else { Err(error) }
         })
@@ -63,7 +64,7 @@ impl<'a> Stage<'a> {
 
     /// Stages the changes to tracked files, even those that a conflict put outside a sparse checkout.
     pub fn add_tracked(&self) -> Result<()> {
-        self.add(&["--update", "--sparse"], &self.submodules_left_behind()?)
+        self.add(&["--update", "--sparse"], &self.outdated_submodules()?)
     }
 
     fn add(&self, options: &[&str], except: &[impl AsRef<OsStr>]) -> Result<()> {
@@ -75,9 +76,9 @@ impl<'a> Stage<'a> {
         git.arg("--").args(all).args(excluded).run().map(drop)
     }
 
-    /// Unless told to recurse, git checks a commit out and leaves each submodule where it was.
-    /// That looks like an edit, and is none.
-    fn submodules_left_behind(&self) -> Result<Vec<PathBuf>> {
+    /// Without `submodule.recurse`, a checkout leaves each submodule at its old commit. git shows
+    /// that as an edit, but the user did not make it.
+    fn outdated_submodules(&self) -> Result<Vec<PathBuf>> {
         if !self.worktree.root.join(".gitmodules").exists()
             || self.repo.config()?.flag("submodule.recurse", false)?
         {
@@ -104,7 +105,7 @@ impl<'a> Stage<'a> {
         self.git("update-index").arg("--force-remove").input_paths(paths)?.run().map(drop)
     }
 
-    /// Makes it hold `tree`, keeping what it knows of unchanged and sparse files.
+    /// Resets it to `tree`, keeping the stat data of unchanged files and the sparse flags.
     pub fn reset(&self, tree: TreeId) -> Result<()> {
         self.git("read-tree").args(["--reset", "-i", &tree.to_string()]).run().map(drop)
     }
@@ -128,7 +129,7 @@ impl<'a> Stage<'a> {
     /// Makes this the worktree's index, under git's own lock.
     pub fn install(&self) -> Result<()> {
         let index = self.repo.lock_index(&self.worktree.root, &[], None)?;
-        index.finish(|index| index.begin_with(&self.path))
+        index.finish(|index| index.reset_to(&self.path))
     }
 }
 

@@ -29,7 +29,7 @@ impl Repo {
     }
 
     /// Whether removing the worktree would lose any file, even an ignored one.
-    pub fn holds_anything_new(&self, root: &Path) -> Result<bool> {
+    pub fn has_files_to_lose(&self, root: &Path) -> Result<bool> {
         Ok(!self.status(root, &["--untracked-files=normal", "--ignored"])?.is_empty())
     }
 

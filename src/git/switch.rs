@@ -8,9 +8,9 @@ use crate::model::{Branch, CommitId};
 use crate::sys::HeldSignals;
 
 impl Repo {
-    /// Points a worktree's HEAD elsewhere, so that a kill leaves no lock behind for good.
+    /// Moves a worktree's HEAD, under a marker so that repair can remove a stale lock.
     pub fn move_head(&self, worktree: &Worktree, head: &Head) -> Result<()> {
-        let _marker = self.announce_in(&worktree.git_dir, &["HEAD.lock"], None)?;
+        let _marker = self.mark_work(&worktree.git_dir, &["HEAD.lock"], None)?;
         match self.root() == Some(&worktree.root) {
             true => self.set_head(head)?,
             false => Self::open(&worktree.git_dir)?.set_head(head)?,
@@ -25,7 +25,7 @@ impl Repo {
         let (tree, local) = (self.head_tree(&here.head)?, self.tip(branch)?);
         let (remote, tip) = match local {
             Some(tip) => (None, tip),
-            None => self.only_on_remote(branch).map(|(remote, tip)| (Some(remote), tip))?,
+            None => self.remote_only_tip(branch).map(|(remote, tip)| (Some(remote), tip))?,
         };
         if dry_run || remote.is_some() {
             self.move_files(&here.root, tree, self.tree_of(tip)?, true)?;
@@ -35,18 +35,18 @@ impl Repo {
         }
         let (was, held) = (self.head_commit(&here.head)?, HeldSignals::new());
         if let Some(remote) = remote {
-            let marker = self.announce(&[&format!("{}.lock", branch.full()), "config.lock"])?;
+            let marker = self.mark_locks(&[&format!("{}.lock", branch.full()), "config.lock"])?;
             let git = self.git("branch").args(["--quiet", "--track", "--", branch]);
-            marker.watch(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
+            marker.share_with(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
         }
         let work = Work::Switch { head: here.head.clone(), tree, to: branch.clone() };
-        let marker = self.announce_in(&here.git_dir, &[], Some(work))?;
+        let marker = self.mark_work(&here.git_dir, &[], Some(work))?;
         self.finish_switch(here, branch)?;
         drop((marker, held));
         self.post_checkout(&here.root, was.unwrap_or(tip), tip)
     }
 
-    fn only_on_remote(&self, branch: &Branch) -> Result<(&str, CommitId)> {
+    fn remote_only_tip(&self, branch: &Branch) -> Result<(&str, CommitId)> {
         let remote = self.config()?.remote()?;
         self.remote_tip(remote, branch)?.map(|tip| (remote, tip)).ok_or_else(|| {
             Error::new(
@@ -57,7 +57,7 @@ impl Repo {
         })
     }
 
-    /// It can be run again: files that have moved already stay.
+    /// Safe to repeat: files that are already updated stay as they are.
     pub(super) fn finish_switch(&self, here: &Worktree, branch: &Branch) -> Result<()> {
         let (root, target) = (&here.root, Head::Branch(branch.clone()));
         let from = self.head_tree(&here.head)?;

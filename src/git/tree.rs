@@ -61,14 +61,14 @@ impl Entry {
 pub(super) type Aligned<const N: usize> = Vec<(Vec<u8>, [Option<Entry>; N])>;
 
 impl Repo {
-    /// Reads the object `id` with `read`, having git fetch it if it is not here.
-    fn fetching<T>(&self, id: Oid, read: impl Fn(Oid) -> Result<T, git2::Error>) -> Result<T> {
+    /// Reads the object `id`. libgit2 cannot fetch what a partial clone lacks, so git does that.
+    fn read_or_fetch<T>(&self, id: Oid, read: impl Fn(Oid) -> Result<T, git2::Error>) -> Result<T> {
         if let Some(object) = found(read(id))? {
             return Ok(object);
         }
         self.git("cat-file").args(["-t", &id.to_string()]).run().map_err(|error| {
             error.with_hint(
-                "a partial clone needs its remote for this, so see whether `git fetch` works; in any other, run `git fsck`",
+                "a partial clone needs its remote for this, so check that `git fetch` works; otherwise run `git fsck`",
             )
         })?;
         Ok(read(id)?)
@@ -76,7 +76,7 @@ impl Repo {
 
     /// The blob, if it is text.
     pub(super) fn text_blob(&self, id: Oid) -> Result<Option<git2::Blob<'_>>> {
-        let blob = self.fetching(id, |id| self.raw.find_blob(id))?;
+        let blob = self.read_or_fetch(id, |id| self.raw.find_blob(id))?;
         Ok(Some(blob).filter(|blob| !blob.is_binary()))
     }
 
@@ -84,12 +84,12 @@ impl Repo {
         self.write_tree(Vec::new()).map(TreeId)
     }
 
-    /// Lines up the entries of several trees by name. `None` stands for an empty tree.
+    /// Matches the entries of several trees by name. `None` is an empty tree.
     pub(super) fn align<const N: usize>(&self, trees: [Option<Oid>; N]) -> Result<Aligned<N>> {
         let odb = self.raw.odb()?;
         let objects = trees
             .iter()
-            .map(|id| id.map(|id| self.fetching(id, |id| odb.read(id))).transpose())
+            .map(|id| id.map(|id| self.read_or_fetch(id, |id| odb.read(id))).transpose())
             .collect::<Result<Vec<_>, _>>()?;
         let mut entries = Vec::new();
         for (side, object) in objects.iter().enumerate() {
@@ -134,7 +134,7 @@ impl Repo {
             if !at.is_folder() {
                 return Ok(None);
             }
-            let folder = self.fetching(at.id, |id| self.raw.find_tree(id))?;
+            let folder = self.read_or_fetch(at.id, |id| self.raw.find_tree(id))?;
             let Some(entry) = folder.get_name_bytes(name.as_encoded_bytes()) else {
                 return Ok(None);
             };

@@ -1,4 +1,4 @@
-//! Worktrees: which there are, what each holds, and what it is busy with.
+//! Listing worktrees, with the HEAD and any operation in progress in each.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub(crate) struct Worktree {
 }
 
 /// The file that marks each of git's multi-step commands, and that command.
-const UNDER_WAY: [(&str, &str); 7] = [
+const IN_PROGRESS_MARKERS: [(&str, &str); 7] = [
     ("rebase-merge", "rebase"),
     ("rebase-apply/applying", "am"),
     ("rebase-apply", "rebase"),
@@ -29,7 +29,7 @@ const UNDER_WAY: [(&str, &str); 7] = [
     ("BISECT_LOG", "bisect"),
 ];
 
-/// The markers that are refs, and so are files only where refs are.
+/// These markers are refs, so they are not files in a reftable repository.
 const MARKER_REFS: [&str; 2] = ["CHERRY_PICK_HEAD", "REVERT_HEAD"];
 
 impl Worktree {
@@ -47,13 +47,13 @@ impl Worktree {
         self.git_dir.join("index")
     }
 
-    /// The git command that has stopped here part-way.
+    /// The git operation that is in progress here.
     pub fn busy_with(&self) -> Option<&'static str> {
         let is_there = |marker: &str| match self.has_reftable && MARKER_REFS.contains(&marker) {
             true => Reftable::has_root_ref(&self.git_dir, marker),
             false => self.git_dir.join(marker).exists(),
         };
-        UNDER_WAY.iter().find(|(marker, _)| is_there(marker)).map(|(_, command)| *command)
+        IN_PROGRESS_MARKERS.iter().find(|(marker, _)| is_there(marker)).map(|(_, command)| *command)
     }
 
     pub fn require_idle(&self) -> Result<()> {
@@ -64,7 +64,7 @@ impl Worktree {
             match command {
                 "bisect" => "end it with `git bisect reset`".into(),
                 _ => format!(
-                    "finish it with `git {command} --continue`, or give it up with `git {command} --abort`"
+                    "finish it with `git {command} --continue`, or cancel it with `git {command} --abort`"
                 ),
             },
         ))
@@ -104,7 +104,7 @@ impl Repo {
         let git_dirs = self.linked_git_dirs().chain([self.common_dir().to_owned()]);
         let mut all = Vec::from_iter(Worktree::of(self)?);
         for git_dir in git_dirs.filter(|git_dir| git_dir != self.raw.path()) {
-            // One that `git worktree add` is still making has no HEAD to read, and holds nothing.
+            // Skip one that `git worktree add` is still creating: it has no HEAD yet.
             if let Ok(other) = Self::open(&git_dir).and_then(|other| Worktree::of(&other)) {
                 all.extend(other.filter(|worktree| worktree.root.exists()));
             }
@@ -132,13 +132,13 @@ impl Repo {
         found.ok_or(std::io::ErrorKind::NotFound.into()).at(root)
     }
 
-    /// The tree of the commit that `head` stands for.
+    /// The tree of the commit that `head` points to.
     pub fn head_tree(&self, head: &Head) -> Result<TreeId> {
         self.head_commit(head)?.map_or_else(|| self.empty_tree(), |id| self.tree_of(id))
     }
 }
 
-/// Refuses a branch that some worktree has.
+/// Fails if the branch is checked out in any of `worktrees`.
 pub(crate) fn require_free(head: &Head, worktrees: &[Worktree]) -> Result<()> {
     let Some(branch) = head.branch() else { return Ok(()) };
     let Some(user) = worktrees.iter().find(|other| other.holds(branch)) else { return Ok(()) };

@@ -47,7 +47,7 @@ pub(crate) struct Hook {
 }
 
 impl Hook {
-    /// Why it is passed over, and how to change that.
+    /// Why it is skipped, and how to fix that.
     pub fn why_skipped(&self) -> Option<String> {
         match self.state {
             Trust::Active => None,
@@ -75,7 +75,7 @@ fn sorted_entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// `<event>`, then what is in `<event>.d/` but for hidden files and editors' backups.
+/// `<event>`, then the files in `<event>.d/` except hidden files and editor backups.
 fn scripts(folder: &Path, event: &str) -> Vec<PathBuf> {
     let mut paths = vec![folder.join(event)];
     paths.extend(sorted_entries(&folder.join(format!("{event}.d"))));
@@ -86,7 +86,7 @@ fn scripts(folder: &Path, event: &str) -> Vec<PathBuf> {
     paths
 }
 
-/// Covers the script and every file in the folder that is no hook, since it may call on those.
+/// Hashes the script and every non-hook file in the folder, since the script may use those.
 fn digest(folder: &Path, script: &Path) -> Result<String> {
     let hooks: Vec<PathBuf> = event_names().flat_map(|event| scripts(folder, &event)).collect();
     let mut hasher = Sha256::new();
@@ -139,7 +139,7 @@ impl Hooks<'_> {
                     Origin::Local => Trust::Active,
                     Origin::Team => match self.store.trusted_hooks()?.get(&name) {
                         None => Trust::Untrusted,
-                        Some(pinned) if *pinned == digest(&folder, &path)? => Trust::Active,
+                        Some(trusted) if *trusted == digest(&folder, &path)? => Trust::Active,
                         Some(_) => Trust::Changed,
                     },
                 };
@@ -153,7 +153,7 @@ impl Hooks<'_> {
         Ok(event_names().map(|event| self.of(&event)).collect::<Result<Vec<_>>>()?.concat())
     }
 
-    /// Executables that look meant as hooks, but are named after no event.
+    /// Executables that look like hooks, but whose names match no event.
     pub fn misnamed(&self) -> Vec<PathBuf> {
         let is_misnamed = |path: &PathBuf| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -170,16 +170,16 @@ impl Hooks<'_> {
         folders.flat_map(|folder| sorted_entries(&folder)).filter(is_misnamed).collect()
     }
 
-    /// Pins the team's hooks as they are now, and returns their names.
+    /// Trusts the team's hooks in their current state, and returns their names.
     pub fn trust(&self) -> Result<Vec<String>> {
         let folder = self.team_folder().unwrap_or_default();
         let team = self.all()?.into_iter().filter(|hook| hook.origin == Origin::Team);
-        let pins = team
+        let digests = team
             .map(|hook| Ok((hook.name, digest(&folder, &hook.path)?)))
             .collect::<Result<Vec<_>>>()?;
-        if !pins.is_empty() {
-            self.store.set_trusted_hooks(&pins)?;
+        if !digests.is_empty() {
+            self.store.set_trusted_hooks(&digests)?;
         }
-        Ok(pins.into_iter().map(|(name, _)| name).collect())
+        Ok(digests.into_iter().map(|(name, _)| name).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! The scripts in `hooks/`, built in, and putting them in place without overwriting anything.
+//! Installing the built-in scripts from `hooks/`, without overwriting anything.
 
 use std::fs;
 use std::path::PathBuf;

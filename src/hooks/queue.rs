@@ -1,7 +1,7 @@
 //! Delivers queued events at least once.
 //!
-//! A process shares a lock from before it queues events until it has delivered them. So events
-//! that wait while nobody holds it were left by a process that died, and the next one takes them.
+//! A process holds a shared lock from before it queues events until it has delivered them. So if
+//! nobody holds the lock, queued events were left by a killed process, and the next one takes them.
 
 use std::fs::File;
 
@@ -12,8 +12,8 @@ use crate::store::{EventId, Queued};
 
 const LOCK: &str = "hooks.lock";
 
-/// The duty to deliver some events.
-pub(crate) struct Courier {
+/// Queued events that this process must deliver.
+pub(crate) struct EventDelivery {
     _lock: File,
     events: Vec<EventId>,
 }
@@ -25,8 +25,8 @@ impl Hooks<'_> {
         Ok(queue.filter(|it| it.failure.is_some() == failed).map(|it| it.event.id).collect())
     }
 
-    /// Takes on `events`, which are about to be queued, and any that were left behind.
-    pub fn courier(&self, mut events: Vec<EventId>) -> Result<Option<Courier>> {
+    /// Claims `events`, which are about to be queued, and any that a killed process left.
+    pub fn courier(&self, mut events: Vec<EventId>) -> Result<Option<EventDelivery>> {
         let waiting = || self.queued_ids(false);
         if events.is_empty() && waiting()?.is_empty() {
             return Ok(None);
@@ -36,13 +36,13 @@ impl Hooks<'_> {
             events.extend(waiting()?);
         }
         lock.lock_shared().at(self.store.dir())?;
-        Ok(Some(Courier { _lock: lock, events }))
+        Ok(Some(EventDelivery { _lock: lock, events }))
     }
 
-    /// Runs the hooks for the courier's events, oldest first. A failure holds up only its own event.
-    pub fn deliver(&self, courier: Courier, runs: &mut Vec<HookRun>) -> Result<()> {
+    /// Runs the hooks for the claimed events, oldest first. A failure stops only its own event.
+    pub fn deliver(&self, delivery: EventDelivery, runs: &mut Vec<HookRun>) -> Result<()> {
         let queue = self.store.events()?.into_iter();
-        for mut queued in queue.filter(|queued| courier.events.contains(&queued.event.id)) {
+        for mut queued in queue.filter(|queued| delivery.events.contains(&queued.event.id)) {
             for hook in self.of(&queued.event.kind.to_string())? {
                 if queued.delivered.contains(&hook.name) {
                     continue;
@@ -67,7 +67,7 @@ impl Hooks<'_> {
         Ok(())
     }
 
-    /// The events that wait for a person: failed ones, and ones whose process died.
+    /// The events that need a retry: failed ones, and ones whose process was killed.
     pub fn undelivered(&self) -> Result<Vec<Queued>> {
         let mut queue = self.store.events()?;
         if queue.iter().any(|queued| queued.failure.is_none())
@@ -78,15 +78,15 @@ impl Hooks<'_> {
         Ok(queue)
     }
 
-    /// Delivers those events again, to the scripts that have not had them.
+    /// Delivers the undelivered events again, to the scripts that have not received them.
     pub fn retry(&self, runs: &mut Vec<HookRun>) -> Result<()> {
         let failed = self.queued_ids(true)?;
-        let Some(mut courier) = self.courier(failed.clone())? else { return Ok(()) };
+        let Some(mut delivery) = self.courier(failed.clone())? else { return Ok(()) };
         for id in &failed {
             if !self.store.claim_event(id)? {
-                courier.events.retain(|other| other != id);
+                delivery.events.retain(|other| other != id);
             }
         }
-        self.deliver(courier, runs)
+        self.deliver(delivery, runs)
     }
 }

@@ -14,8 +14,8 @@ use crate::store::Event;
 use crate::sys::{is_not_a_program, run_bounded, set_variables, shell_script};
 
 /// Seconds, unless `stack.hookTimeout` says otherwise.
-const TIME_LIMIT: u32 = 300;
-/// How deep hooks may set each other off by calling `stack`.
+const TIMEOUT: u32 = 300;
+/// How deeply hooks may trigger other hooks by calling `stack`.
 const MAX_DEPTH: u32 = 4;
 const DEPTH_VARIABLE: &str = "STACK_HOOK_DEPTH";
 
@@ -27,7 +27,7 @@ pub(crate) enum RunResult {
     Skipped,
 }
 
-/// What came of one script and one event.
+/// The result of running one script for one event.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct HookRun {
     pub event: String,
@@ -94,7 +94,7 @@ impl Hooks<'_> {
             let reason = format!("was not run: hooks are calling stack {depth} levels deep");
             return Ok((Some(reason), Vec::new()));
         }
-        let limit = self.repo.config()?.seconds("stack.hookTimeout", TIME_LIMIT)?;
+        let limit = self.repo.config()?.seconds("stack.hookTimeout", TIMEOUT)?;
         let body = event.document["review"]["body"].as_str().unwrap_or_default();
         let mut body_file = tempfile::NamedTempFile::new().at(std::env::temp_dir())?;
         body_file.write_all(body.as_bytes()).at(body_file.path())?;
@@ -113,7 +113,7 @@ impl Hooks<'_> {
             Ok(run_bounded(command, None, limit, |bytes| self.progress.output(bytes)))
         };
         let finished = match start(Command::new(&hook.path))? {
-            // As git does, take a script with no `#!` line for a shell script.
+            // Like git, run a script with no `#!` line as a shell script.
             Err(cause) if is_not_a_program(&cause) => start(shell_script(&hook.path))?,
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => {
                 let reason = "could not run: the program on its `#!` line was not found, or that line ends in CRLF";
@@ -125,7 +125,7 @@ impl Hooks<'_> {
         Ok((finished.ending.failure(), finished.output))
     }
 
-    /// Asks each script whether the action may go on, and stops at the first that says no.
+    /// Runs the `pre-*` scripts, and fails at the first one that rejects the action.
     pub fn ask(&self, event: &Event<Veto>, runs: &mut Vec<HookRun>) -> Result<()> {
         for hook in self.of(&event.kind.to_string())? {
             let run = self.run(&hook, event);
@@ -136,7 +136,7 @@ impl Hooks<'_> {
                     Code::HookVeto,
                     format!("{refusal}, so nothing was done"),
                     format!(
-                        "mend what it reports and run the command again; the script is {}",
+                        "fix what it reports and run the command again; the script is {}",
                         hook.path.display()
                     ),
                 ));

@@ -15,9 +15,9 @@ use crate::error::{IoContext, Result};
 
 const NAME: &str = "plans.jsonl";
 
-/// Which file is this database's copy, and how much of it counts.
+/// Identifies this database's copy, and how much of it is valid.
 #[derive(Serialize, Deserialize)]
-struct Extent {
+struct CopyState {
     first_line: String,
     length: u64,
 }
@@ -34,30 +34,29 @@ impl Store {
         }
         self.write_rows(edits)?;
         let path = self.copy_path();
-        let extent = self.record::<Extent>(Shelf::Copy, NAME)?;
-        let Some((mut file, extent)) = extent.and_then(|it| Some((self.open_copy(&it)?, it)))
-        else {
+        let state = self.record::<CopyState>(Shelf::Copy, NAME)?;
+        let Some((mut file, state)) = state.and_then(|it| Some((self.open_copy(&it)?, it))) else {
             return self.begin_copy();
         };
         let line = to_json(&edits)? + "\n";
         let mut append = || -> io::Result<()> {
-            if file.metadata()?.len() > extent.length {
-                file.set_len(extent.length)?;
+            if file.metadata()?.len() > state.length {
+                file.set_len(state.length)?;
             }
-            file.seek(SeekFrom::Start(extent.length))?;
+            file.seek(SeekFrom::Start(state.length))?;
             file.write_all(line.as_bytes())
         };
         append().at(&path)?;
-        let length = extent.length + line.len() as u64;
-        self.set_record(Shelf::Copy, NAME, &Extent { length, ..extent })
+        let length = state.length + line.len() as u64;
+        self.set_record(Shelf::Copy, NAME, &CopyState { length, ..state })
     }
 
-    /// `None` if the file is gone, cut short, or another database's.
-    fn open_copy(&self, extent: &Extent) -> Option<File> {
+    /// `None` if the file is missing, truncated, or belongs to another database.
+    fn open_copy(&self, state: &CopyState) -> Option<File> {
         let mut file = File::options().read(true).write(true).open(self.copy_path()).ok()?;
-        let mut first = vec![0; extent.first_line.len()];
+        let mut first = vec![0; state.first_line.len()];
         file.read_exact(&mut first).ok()?;
-        (first == extent.first_line.as_bytes() && file.metadata().ok()?.len() >= extent.length)
+        (first == state.first_line.as_bytes() && file.metadata().ok()?.len() >= state.length)
             .then_some(file)
     }
 
@@ -71,20 +70,20 @@ impl Store {
             fs::rename(&path, self.dated_backup("plans", "jsonl")?).at(&path)?;
         }
         fs::rename(&partial, &path).at(&path)?;
-        self.set_record(Shelf::Copy, NAME, &Extent { first_line, length: text.len() as u64 })
+        self.set_record(Shelf::Copy, NAME, &CopyState { first_line, length: text.len() as u64 })
     }
 
-    /// Whether there is a copy of plans that the database knows nothing of.
+    /// Whether a copy of the plans exists although the database is empty.
     pub fn has_lost_its_plans(&self) -> Result<bool> {
         Ok(self.copy_path().exists()
-            && self.record::<Extent>(Shelf::Copy, NAME)?.is_none()
+            && self.record::<CopyState>(Shelf::Copy, NAME)?.is_none()
             && self.plans()?.is_empty())
     }
 
-    /// Applies the copy's changes, up to any that cannot be read. Says whether that was all.
+    /// Applies the copy's changes until one is unreadable. Returns whether all were applied.
     pub(super) fn replay_copy(&self) -> Result<bool> {
         let Ok(text) = fs::read(self.copy_path()) else { return Ok(false) };
-        // A last line with no end is of a change that was never made.
+        // An unterminated last line belongs to a change that was never committed.
         let lines =
             text.split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
         for line in lines.skip(1) {

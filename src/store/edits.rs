@@ -1,4 +1,4 @@
-//! Writing plans. A change to a plan is data: the columns that differ, before and after.
+//! A change to a plan as data: the columns that differ, before and after.
 //!
 //! So the journal can replay it, and undo can reverse it while leaving other columns alone.
 
@@ -35,8 +35,8 @@ impl RowEdit {
         Self { before: self.after, after: self.before, ..self }
     }
 
-    /// Leaves out the record of a push, which no undo takes back.
-    pub fn forget_push(&mut self) {
+    /// Removes the columns that record a push, because undo cannot reverse a push.
+    pub fn drop_push_columns(&mut self) {
         for row in [&mut self.before, &mut self.after].into_iter().flatten() {
             row.retain(|column, _| !column.starts_with("pushed_"));
         }

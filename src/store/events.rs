@@ -1,4 +1,4 @@
-//! The queue of events that hooks have yet to hear of, and which of a team's hooks are trusted.
+//! The queue of events that are not yet delivered to hooks.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use super::{Store, to_json};
 use crate::error::Result;
 use crate::model::EventKind;
 
-/// The same on every delivery of one event, so that a hook can tell a repeat.
+/// The same on every delivery of one event, so that a hook can detect a repeat.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct EventId(String);
 
@@ -22,7 +22,7 @@ impl EventId {
     }
 }
 
-/// All that a hook is told, fixed when the event happens.
+/// The data that a hook receives, captured when the event happens.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Event<Kind = EventKind> {
     pub id: EventId,
@@ -42,9 +42,9 @@ impl<Kind> Event<Kind> {
 #[derive(Debug)]
 pub(crate) struct Queued {
     pub event: Event,
-    /// The hooks that have had it.
+    /// The hooks that have received it.
     pub delivered: Vec<String>,
-    /// Why it waits for a retry.
+    /// The failure of its last delivery.
     pub failure: Option<String>,
 }
 
@@ -66,10 +66,10 @@ impl Store {
         self.execute("UPDATE events SET delivered = ?, failure = ? WHERE id = ?", values)
     }
 
-    /// Takes a failed event for a retry. False means that another process has.
+    /// Claims a failed event for a retry. False if another process has claimed it.
     pub fn claim_event(&self, id: &EventId) -> Result<bool> {
         let sql = "UPDATE events SET failure = NULL WHERE id = ? AND failure IS NOT NULL";
-        Ok(self.created()?.execute(sql, [id.as_str()])? > 0)
+        Ok(self.writable_db()?.execute(sql, [id.as_str()])? > 0)
     }
 
     pub fn remove_event(&self, id: &EventId) -> Result<()> {

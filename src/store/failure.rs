@@ -1,4 +1,4 @@
-//! What to tell the user when SQLite fails: the machine may be at fault, or the file.
+//! Errors for SQLite failures, which tell a damaged file from a problem with the machine.
 
 use std::fmt::Display;
 

@@ -1,4 +1,4 @@
-//! The undo history, and the slots that hold work under way. What an entry means is `txn`'s affair.
+//! The undo history, and the journal of work in progress. `txn` defines the entries.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -39,13 +39,13 @@ pub(crate) struct Operation {
     pub state: OperationState,
 }
 
-/// The kinds of work under way. There is at most one of each.
+/// The kinds of work in progress. There is at most one of each.
 #[derive(Clone, Copy, Debug, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Slot {
     /// The change that is being applied.
     Intent,
-    /// The rewrite that waits on a conflict.
+    /// The rewrite that is paused at a conflict.
     Paused,
 }
 
@@ -57,7 +57,7 @@ impl Store {
 
     pub fn fill_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
         let (sql, entry) = ("INSERT OR REPLACE INTO journal VALUES (?, ?)", to_json(entry)?);
-        self.sparing_a_flush(entry.len(), || self.execute(sql, (<&str>::from(slot), &entry)))
+        self.without_fsync(entry.len(), || self.execute(sql, (<&str>::from(slot), &entry)))
     }
 
     pub fn clear_slot(&self, slot: Slot) -> Result<()> {
@@ -105,7 +105,7 @@ impl Store {
         self.execute("UPDATE operations SET state = ? WHERE id = ?", (state.to_string(), id.0))
     }
 
-    /// Forgets all but the `keep` operations that end with `newest`, and says which went.
+    /// Deletes all but the last `keep` operations, and returns the deleted ids.
     pub fn trim_operations(&self, newest: OperationId, keep: u32) -> Result<Vec<OperationId>> {
         let sql = "DELETE FROM operations WHERE id <= ? RETURNING id";
         self.query(sql, [newest.0.saturating_sub(keep)], |c| c.plain().map(OperationId))

@@ -1,5 +1,4 @@
-//! The empty files that processes lock. A lock lasts until its file is dropped, and the system
-//! takes it back however the process ends.
+//! Lock files. A lock is released when its `File` is dropped or the process ends.
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
@@ -31,7 +30,7 @@ impl Store {
         }
     }
 
-    /// Takes the lock unless another process keeps it. [`Store::is_locked`] holds it for a moment.
+    /// Takes the lock if it is free. It retries, because [`Store::is_locked`] holds it briefly.
     pub fn lock_if_free(&self, name: &str) -> Result<Option<File>> {
         for _ in 0..50 {
             match self.try_hold(self.lock_file(name)?)? {
@@ -43,18 +42,18 @@ impl Store {
     }
 
     pub fn is_locked(&self, name: &str) -> bool {
-        is_held(&self.dir.join(name))
+        is_file_locked(&self.dir.join(name))
     }
 
     pub fn is_any_locked(&self, prefix: &str) -> bool {
         let mut files = fs::read_dir(&self.dir).into_iter().flatten().flatten();
         files.any(|file| {
-            file.file_name().to_string_lossy().starts_with(prefix) && is_held(&file.path())
+            file.file_name().to_string_lossy().starts_with(prefix) && is_file_locked(&file.path())
         })
     }
 }
 
-fn is_held(lock: &Path) -> bool {
+fn is_file_locked(lock: &Path) -> bool {
     File::open(lock)
         .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }

@@ -1,4 +1,4 @@
-//! The SQLite file that holds plans, the undo history, and work under way.
+//! The SQLite file that holds plans, the undo history, and work in progress.
 
 mod columns;
 mod copy;
@@ -46,13 +46,13 @@ pub(crate) struct Store {
     dir: PathBuf,
     migrations: &'static [M<'static>],
     file: OnceCell<Opened>,
-    blank: OnceCell<Connection>,
+    empty: OnceCell<Connection>,
 }
 
 struct Opened {
     db: Connection,
-    /// Why it can only be read.
-    unwritable: Option<Error>,
+    /// Set if it could only be opened read-only.
+    write_error: Option<Error>,
 }
 
 impl Store {
@@ -69,7 +69,7 @@ impl Store {
         self.dir.join("state.db")
     }
 
-    /// A file in the folder of backups, which this makes.
+    /// The path of a file in the backup folder. Creates the folder.
     fn backup(&self, name: &str) -> Result<PathBuf> {
         let folder = self.dir.join(BACKUPS);
         fs::create_dir_all(&folder).at(&folder).map(|()| folder.join(name))
@@ -87,12 +87,12 @@ impl Store {
         if self.exists() {
             return Ok(&self.opened()?.db);
         }
-        if let Some(db) = self.blank.get() {
+        if let Some(db) = self.empty.get() {
             return Ok(db);
         }
         let mut db = Connection::open_in_memory()?;
         self.migrate(&mut db)?;
-        Ok(self.blank.get_or_init(|| db))
+        Ok(self.empty.get_or_init(|| db))
     }
 
     fn opened(&self) -> Result<&Opened> {
@@ -104,15 +104,15 @@ impl Store {
     }
 
     /// The database, for writing.
-    fn created(&self) -> Result<&Connection> {
-        let Opened { db, unwritable } = self.opened()?;
-        unwritable.clone().map_or(Ok(db), Err)
+    fn writable_db(&self) -> Result<&Connection> {
+        let Opened { db, write_error } = self.opened()?;
+        write_error.clone().map_or(Ok(db), Err)
     }
 
     /// Runs `work` as one SQLite transaction, creating the database if need be.
     pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let transaction =
-            Transaction::new_unchecked(self.created()?, TransactionBehavior::Immediate)?;
+            Transaction::new_unchecked(self.writable_db()?, TransactionBehavior::Immediate)?;
         let value = work()?;
         transaction.commit()?;
         Ok(value)
@@ -130,7 +130,7 @@ impl Store {
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
-        self.created()?.prepare_cached(sql)?.execute(params)?;
+        self.writable_db()?.prepare_cached(sql)?.execute(params)?;
         Ok(())
     }
 }

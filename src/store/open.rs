@@ -1,4 +1,4 @@
-//! Opening the database: bringing its format up to date, or refusing one that is newer.
+//! Opening the database: migrating an older format, and refusing a newer one.
 
 use std::fs;
 use std::time::Duration;
@@ -14,10 +14,10 @@ use crate::fault;
 impl Store {
     pub(super) fn open(&self) -> Result<Opened> {
         match self.open_for_writing() {
-            Ok(db) => Ok(Opened { db, unwritable: None }),
+            Ok(db) => Ok(Opened { db, write_error: None }),
             Err(error) if error.code == Code::NewerDatabase || is_damage(&error) => Err(error),
             Err(error) => match self.open_for_reading() {
-                Some(db) => Ok(Opened { db, unwritable: Some(error) }),
+                Some(db) => Ok(Opened { db, write_error: Some(error) }),
                 None => Err(error),
             },
         }
@@ -29,7 +29,7 @@ impl Store {
         db.busy_timeout(Duration::from_secs(60))?;
         if self.format_of(&db)? < self.migrations.len() {
             let _lock = self.lock("migrate.lock")?;
-            // Another process may have had its turn first.
+            // Another process may have migrated it while we waited.
             match self.format_of(&db)? {
                 0 => db.pragma_update(None, "journal_mode", "WAL")?,
                 old if old < self.migrations.len() => self.back_up(&db, old)?,
@@ -43,8 +43,8 @@ impl Store {
         Ok(db)
     }
 
-    /// Even to read, SQLite makes files beside the database, which a full or read-only disk
-    /// forbids. With nothing in its log, the one file is all there is.
+    /// SQLite creates files beside the database even to read, which fails on a full or read-only
+    /// disk. If the WAL is empty, the database file alone is complete.
     fn open_for_reading(&self) -> Option<Connection> {
         if !self.is_log_empty() {
             return None;
@@ -59,14 +59,15 @@ impl Store {
         !self.dir.join("state.db-wal").metadata().is_ok_and(|log| log.len() > 0)
     }
 
-    /// SQLite flushes its log's header, lest a power cut revive older entries of a log that it
-    /// reuses. An empty log has none, and a write of this `size` sets off no checkpoint.
-    pub(super) fn sparing_a_flush<T>(
+    /// Skips an fsync where that is safe. SQLite syncs the WAL header so that a power cut cannot
+    /// bring back old entries of a reused WAL. An empty WAL has no old entries, and a small write
+    /// triggers no checkpoint.
+    pub(super) fn without_fsync<T>(
         &self,
         size: usize,
         write: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let db = self.created()?;
+        let db = self.writable_db()?;
         if size > 1 << 20 || !db.is_autocommit() || !self.is_log_empty() {
             return write();
         }
@@ -84,7 +85,7 @@ impl Store {
             return Ok(format as usize);
         }
         let backup = self.dir.join(BACKUPS).join(backup_name(ours));
-        let way_back = match backup.exists() {
+        let downgrade = match backup.exists() {
             true => format!(
                 ". To go back to the plans as they were before the upgrade, move it away and copy {} to its place",
                 backup.display()
@@ -94,20 +95,20 @@ impl Store {
         Err(Error::new(
             Code::NewerDatabase,
             format!("{} was written by a newer stack (format {format})", self.path().display()),
-            format!("upgrade stack; the file was left as it is{way_back}"),
+            format!("upgrade stack; the file was not changed{downgrade}"),
         ))
     }
 
-    /// Without a whole backup there is no migration.
+    /// The migration runs only if this succeeds.
     fn back_up(&self, db: &Connection, format: usize) -> Result<()> {
         let (backup, partial) = (self.backup(&backup_name(format))?, self.backup("partial.db")?);
         let _ = fs::remove_file(&partial);
         db.execute("VACUUM INTO CAST(? AS TEXT)", [partial.as_os_str().as_encoded_bytes()])?;
-        // A copy made so is not in WAL mode, and one that is put back must be.
+        // `VACUUM INTO` does not keep WAL mode, and a restored backup needs it.
         Connection::open(&partial)?.pragma_update(None, "journal_mode", "WAL")?;
         fs::File::open(&partial).and_then(|file| file.sync_all()).at(&partial)?;
         fs::rename(&partial, &backup).at(&backup)?;
-        // The copy of the plans has rows of the old format, so the next change begins another.
+        // The copy of the plans is in the old format, so make the next change start a new one.
         db.execute("DELETE FROM records WHERE shelf = ?", [Shelf::Copy.to_string()])?;
         Ok(())
     }

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::model::{Check, Time};
 
 /// How many passes are remembered.
-const KEPT: u32 = 10_000;
+const MAX_PASSES: u32 = 10_000;
 
 impl Store {
     pub fn has_passed(&self, tree: &str, check: &Check) -> Result<bool> {
@@ -13,7 +13,7 @@ impl Store {
         Ok(!self.query(sql, (tree, to_json(check)?), |_| Ok(()))?.is_empty())
     }
 
-    /// Remembers a pass, or forgets one that no longer holds.
+    /// Records a pass, or deletes the record if the check now fails.
     pub fn set_passed(&self, tree: &str, check: &Check, passed: bool) -> Result<()> {
         let check = to_json(check)?;
         if !passed {
@@ -23,6 +23,6 @@ impl Store {
         let now = Time::now().to_string();
         self.execute("INSERT OR REPLACE INTO passes VALUES (?, ?, ?)", (tree, check, now))?;
         let oldest = "SELECT at FROM passes ORDER BY at DESC LIMIT 1 OFFSET ?";
-        self.execute(&format!("DELETE FROM passes WHERE at < ({oldest})"), [KEPT])
+        self.execute(&format!("DELETE FROM passes WHERE at < ({oldest})"), [MAX_PASSES])
     }
 }

@@ -91,7 +91,7 @@ impl Store {
         self.query(sql, [], |c| c.plain())
     }
 
-    /// A whole plan, as of one moment.
+    /// A whole plan, read in one transaction.
     pub fn plan(&self, id: PlanId) -> Result<Option<Plan>> {
         let db = self.db()?;
         let _snapshot = db.is_autocommit().then(|| db.unchecked_transaction()).transpose()?;

@@ -1,5 +1,5 @@
-//! What drafts, epics, shared plans and runs remember. It tells of the world outside the plan, so
-//! undo leaves it alone. Records are JSON, so a new field needs a default.
+//! Records of drafts, epics, shared plans and runs. They describe state outside the plan, so undo
+//! does not change them. They are JSON, so a new field needs a default.
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use super::{Store, to_json};
 use crate::error::Result;
 
-/// Whose record it is. Each shelf holds one type.
+/// The kind of a record. Each kind has one type.
 #[derive(Clone, Copy, Debug, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Shelf {
@@ -17,7 +17,7 @@ pub(crate) enum Shelf {
     Landings,
     Runs,
     Stops,
-    /// How far the copy of the plans goes.
+    /// The id and valid length of the copy of the plans.
     Copy,
 }
 
@@ -27,7 +27,7 @@ impl Store {
         Ok(self.query(sql, (shelf.to_string(), key), |c| c.json())?.pop())
     }
 
-    /// The whole shelf, in the order of its keys.
+    /// All records of one kind, ordered by key.
     pub fn records<T: DeserializeOwned>(&self, shelf: Shelf) -> Result<Vec<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? ORDER BY key";
         self.query(sql, [shelf.to_string()], |c| c.json())

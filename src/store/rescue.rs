@@ -1,4 +1,4 @@
-//! Finding that the database is damaged, and making a sound one. Nothing is deleted.
+//! Detecting a damaged database and rebuilding it. The damaged file is kept.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,13 +8,13 @@ use super::{Shelf, Store};
 use crate::error::{Error, IoContext, Result};
 use crate::fault;
 
-/// What is not in the copy of the plans: each table, its sound rows, and what a person calls it.
-const SALVAGED: [(&str, &str, &str); 7] = [
+/// The tables that the copy of the plans lacks: name, condition for a valid row, and description.
+const SALVAGED_TABLES: [(&str, &str, &str); 7] = [
     ("operations", "json_valid(change)", "the undo history"),
-    ("journal", "json_valid(entry)", "any command under way"),
+    ("journal", "json_valid(entry)", "any command in progress"),
     ("events", "json_valid(event) AND json_valid(delivered)", "undelivered events"),
     ("trusted_hooks", "true", "trust in the team's hooks"),
-    ("reviews", "json_valid(review)", "the last look at reviews"),
+    ("reviews", "json_valid(review)", "the cached state of reviews"),
     ("records", "json_valid(record)", "the records of drafts, epics and runs"),
     ("passes", "true", "passed checks"),
 ];
@@ -28,18 +28,19 @@ pub(crate) struct Rebuilt {
 }
 
 impl Store {
-    /// What is wrong with the file itself. It leaves this store unopened, as a rebuild needs it.
+    /// What is wrong with the file, if anything. It uses its own connection, because a rebuild
+    /// needs this store unopened.
     pub fn damage(&self) -> Result<Option<Error>> {
         let probe = Self { dir: self.dir.clone(), migrations: self.migrations, ..Self::default() };
         let check = || {
-            let said = probe.query("PRAGMA integrity_check(1)", [], |c| c.plain::<String>())?;
-            if let Some(fault) = said.iter().find(|line| *line != "ok") {
+            let report = probe.query("PRAGMA integrity_check(1)", [], |c| c.plain::<String>())?;
+            if let Some(fault) = report.iter().find(|line| *line != "ok") {
                 return Err(damaged(fault));
             }
             probe.all_rows()?;
             probe.events()?;
-            for (table, sound, _) in SALVAGED {
-                let sql = format!("SELECT 1 FROM {table} WHERE NOT ({sound}) LIMIT 1");
+            for (table, valid, _) in SALVAGED_TABLES {
+                let sql = format!("SELECT 1 FROM {table} WHERE NOT ({valid}) LIMIT 1");
                 if !probe.query(&sql, [], |_| Ok(()))?.is_empty() {
                     return Err(damaged(&format!("a row of `{table}` cannot be read")));
                 }
@@ -52,17 +53,17 @@ impl Store {
         }
     }
 
-    /// Restores the plans from their copy, and the rest as far as the old file can be read.
+    /// Restores the plans from their copy, and the other tables from the old file if readable.
     pub fn rebuild(&self) -> Result<Rebuilt> {
         let set_aside = self.damage()?.map(|_| self.set_aside()).transpose()?;
         fault::point("set_aside");
         let mut lost = match &set_aside {
             Some(old) => self.salvage(old)?,
-            None => SALVAGED.map(|(.., name)| name).into(),
+            None => SALVAGED_TABLES.map(|(.., name)| name).into(),
         };
         self.atomically(|| {
             if !self.replay_copy()? {
-                lost.insert(0, "what the copy of the plans lacks");
+                lost.insert(0, "changes that are missing from the copy of the plans");
             }
             self.begin_copy()
         })?;
@@ -71,7 +72,7 @@ impl Store {
 
     fn set_aside(&self) -> Result<PathBuf> {
         let target = self.dated_backup("damaged", "db")?;
-        // The log goes first: SQLite would take one that stayed for the new file's.
+        // Move the WAL first: SQLite would apply one that is left behind to the new file.
         for ending in ["db-wal", "db-shm", "db"] {
             let file = self.path().with_extension(ending);
             if file.exists() {
@@ -81,12 +82,12 @@ impl Store {
         Ok(target)
     }
 
-    /// Takes over each table that can be read to its end, and names the others.
+    /// Copies each table that can be read in full, and returns the descriptions of the others.
     fn salvage(&self, old: &Path) -> Result<Vec<&'static str>> {
-        let db = self.created()?;
+        let db = self.writable_db()?;
         let _ = db.execute("ATTACH CAST(? AS TEXT) AS old", [old.as_os_str().as_encoded_bytes()]);
-        let lost = SALVAGED.into_iter().filter(|(table, sound, _)| {
-            let sql = format!("INSERT INTO main.{table} SELECT * FROM old.{table} WHERE {sound}");
+        let lost = SALVAGED_TABLES.into_iter().filter(|(table, valid, _)| {
+            let sql = format!("INSERT INTO main.{table} SELECT * FROM old.{table} WHERE {valid}");
             db.execute(&sql, []).is_err()
         });
         let lost = lost.map(|(.., name)| name).collect();

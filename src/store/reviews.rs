@@ -1,4 +1,4 @@
-//! The last look at each ticket's review. These are the forge's facts, so undo leaves them alone.
+//! The last known state of each ticket's review. It comes from the forge, so undo keeps it.
 
 use std::collections::HashMap;
 

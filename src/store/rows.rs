@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Store;
 use super::edits::{Row, RowEdit, diff};
 use crate::error::Result;
-use crate::model::PlanId;
+use crate::model::{Plan, PlanId};
 
 fn to_sql(value: &Value) -> Sql {
     match value {
@@ -22,14 +22,15 @@ fn to_sql(value: &Value) -> Sql {
 impl Store {
     /// A plan as it would be after `edits`, which are rolled back.
     pub fn plan_after(&self, id: PlanId, edits: &[RowEdit]) -> Result<Option<Plan>> {
-        let _trial = Transaction::new_unchecked(self.created()?, TransactionBehavior::Immediate)?;
+        let _rolled_back =
+            Transaction::new_unchecked(self.writable_db()?, TransactionBehavior::Immediate)?;
         self.write_rows(edits)?;
         self.plan(id)
     }
 
-    /// `edits`, ending in the values that their columns hold now. What no undo takes back, such as
-    /// the record of a push, may have changed those since.
-    pub fn ending_as_now(&self, mut edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
+    /// `edits`, with each `after` value replaced by the column's current value. Changes that cannot
+    /// be undone, such as a push, may have updated the columns since.
+    pub fn with_current_values(&self, mut edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
         for RowEdit { table, id, after, .. } in &mut edits {
             let Some(after) = after else { continue };
             let columns: String = after.keys().map(|column| format!("{column}, ")).collect();
@@ -47,7 +48,7 @@ impl Store {
         Ok(edits)
     }
 
-    /// The edits that would make every plan from nothing.
+    /// The edits that would create every plan in an empty database.
     pub(super) fn all_rows(&self) -> Result<Vec<RowEdit>> {
         let mut edits = Vec::new();
         for plan in self.plans()? {

@@ -13,8 +13,8 @@ fn add_plan(store: &Store, slug: &str, status: PlanStatus) {
     store.atomically(|| store.apply(&diff(None, &plan))).unwrap();
 }
 
-/// The store of a later `stack`, which has one more migration.
-fn later(git_dir: &Path, sql: &'static str) -> Store {
+/// The store of a newer `stack`, which has one more migration.
+fn newer_store(git_dir: &Path, sql: &'static str) -> Store {
     let migrations = MIGRATIONS.iter().cloned().chain([M::up(sql)]).collect::<Vec<_>>();
     Store { migrations: migrations.leak(), ..Store::new(git_dir) }
 }
@@ -24,12 +24,12 @@ fn intents(store: &Store) -> Vec<String> {
 }
 
 #[test]
-fn a_migration_is_backed_up_first_and_the_backup_is_a_way_back() {
+fn a_migration_is_backed_up_first_and_the_backup_can_be_restored() {
     let dir = tempfile::tempdir().unwrap();
     let (dir, ours) = (dir.path(), || Store::new(dir.path()));
     add_plan(&ours(), "p", PlanStatus::InProgress);
     let newer =
-        later(dir, "ALTER TABLE plans ADD owner TEXT; UPDATE plans SET intent = 'Migrated'");
+        newer_store(dir, "ALTER TABLE plans ADD owner TEXT; UPDATE plans SET intent = 'Migrated'");
     assert_eq!(intents(&newer), ["Migrated"]);
     drop(newer);
 
@@ -49,9 +49,9 @@ fn a_migration_that_fails_or_cannot_be_backed_up_changes_nothing() {
     add_plan(&Store::new(dir), "p", PlanStatus::InProgress);
     let partial = dir.join("stack/backup/partial.db");
     fs::create_dir(&partial).unwrap();
-    later(dir, "UPDATE plans SET intent = 'Migrated'").plans().unwrap_err();
+    newer_store(dir, "UPDATE plans SET intent = 'Migrated'").plans().unwrap_err();
     fs::remove_dir(&partial).unwrap();
-    later(dir, "UPDATE plans SET intent = 'Migrated'; DROP TABLE none").plans().unwrap_err();
+    newer_store(dir, "UPDATE plans SET intent = 'Migrated'; DROP TABLE none").plans().unwrap_err();
     assert_eq!(intents(&Store::new(dir)), ["An intent"]);
 }
 
@@ -71,7 +71,7 @@ fn threads_may_race_to_create_the_database() {
 }
 
 #[test]
-fn the_copy_forgets_a_change_that_was_rolled_back() {
+fn the_copy_omits_a_change_that_was_rolled_back() {
     let dir = tempfile::tempdir().unwrap();
     let store = Store::new(dir.path());
     add_plan(&store, "first", PlanStatus::InProgress);
@@ -111,7 +111,7 @@ fn finding_and_reading_a_plan_does_not_visit_the_others() {
     let store = Store::new(Path::new("none"));
     // The fourth column of `EXPLAIN QUERY PLAN`.
     let detail = |c: &mut super::Columns| {
-        (0..3).try_for_each(|_| c.plain::<i64>())?;
+        (0..3).try_for_each(|_| c.plain::<i64>().map(drop))?;
         c.plain::<String>()
     };
     for sql in [NAMED, OWNING, CHOSEN, OPEN, PLAN, TICKETS, PHASES, TASKS, super::reviews::REVIEWS]

@@ -1,6 +1,6 @@
-//! Applies a change: journal, refs, work trees, rows. A failure on the way puts everything back.
+//! Applies a change: journal, refs, work trees, rows. If a step fails, earlier steps are reverted.
 
-use super::change::{Checkout, Files, Intent, Record, Request, Step, WorktreeMove};
+use super::change::{Checkout, Files, HistoryUpdate, Intent, Request, Step, WorktreeMove};
 use super::{Txn, pins};
 use crate::error::Result;
 use crate::fault;
@@ -24,8 +24,8 @@ impl Txn<'_> {
             state: if request.undoable { OperationState::Done } else { OperationState::Discarded },
         };
         let (id, keep) = (operation.id, request.keep.clone());
-        let intent = self.prepare(request, Record::Add(operation))?;
-        self.rehearse(&intent, dry_run)?;
+        let intent = self.prepare(request, HistoryUpdate::Add(operation))?;
+        self.check_files(&intent, dry_run)?;
         if dry_run {
             return Ok(());
         }
@@ -36,7 +36,7 @@ impl Txn<'_> {
 
     /// Drops the pin of an operation that did not happen, unless recovery may yet finish it.
     pub(super) fn release_pin(&self, intent: &Intent) {
-        if let (Record::Add(operation), Ok(None)) =
+        if let (HistoryUpdate::Add(operation), Ok(None)) =
             (&intent.record, self.store.slot::<Intent>(Slot::Intent))
         {
             let _ = pins::unpin(self.repo, operation.id);
@@ -54,9 +54,9 @@ impl Txn<'_> {
         fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));
         for (done, step) in steps.iter().enumerate() {
-            if let Err(error) = self.take(*step, &log) {
-                // If going back fails too, the journal entry stays for recovery.
-                if steps[..done].iter().rev().try_for_each(|step| self.take_back(*step)).is_ok() {
+            if let Err(error) = self.run_step(*step, &log) {
+                // If reverting fails too, the journal entry stays for recovery.
+                if steps[..done].iter().rev().try_for_each(|step| self.revert_step(*step)).is_ok() {
                     self.store.clear_slot(Slot::Intent)?;
                 }
                 return Err(error);
@@ -73,16 +73,16 @@ impl Txn<'_> {
         self.repo.config()?.number("stack.historyLimit", HISTORY_LIMIT)
     }
 
-    pub(super) fn take(&self, step: Step, log: &str) -> Result<()> {
+    pub(super) fn run_step(&self, step: Step, log: &str) -> Result<()> {
         match step {
             Step::Ref(step) => {
-                let _marker = self.repo.announce_ref(&step.branch.full(), step.new.is_none())?;
+                let _marker = self.repo.mark_ref_lock(&step.branch.full(), step.new.is_none())?;
                 self.repo.move_ref(step, log)
             }
             Step::Checkout(checkout) => {
                 let Files { root, from, to, .. } = &checkout.files;
                 self.repo.move_files(root, *from, *to, false)?;
-                self.follow_with_head(checkout).inspect_err(|_| {
+                self.move_head(checkout).inspect_err(|_| {
                     let _ = self.repo.move_files(root, *to, *from, false);
                 })
             }
@@ -101,7 +101,7 @@ impl Txn<'_> {
         }
     }
 
-    pub(super) fn follow_with_head(&self, checkout: &Checkout) -> Result<()> {
+    pub(super) fn move_head(&self, checkout: &Checkout) -> Result<()> {
         if checkout.before != checkout.after
             && let Some(worktree) = self.repo.worktree_at(&checkout.files.root)?
         {
@@ -110,20 +110,20 @@ impl Txn<'_> {
         Ok(())
     }
 
-    fn take_back(&self, step: Step) -> Result<()> {
+    fn revert_step(&self, step: Step) -> Result<()> {
         let log = "stack: put back after a failure";
         match step {
-            Step::Ref(step) => self.take(Step::Ref(&step.reversed()), log),
+            Step::Ref(step) => self.run_step(Step::Ref(&step.reversed()), log),
             Step::Checkout(checkout) => {
                 let mut back = checkout.clone();
                 std::mem::swap(&mut back.files.from, &mut back.files.to);
                 std::mem::swap(&mut back.before, &mut back.after);
-                self.take(Step::Checkout(&back), log)
+                self.run_step(Step::Checkout(&back), log)
             }
             Step::Index(Checkout { files, .. }, tree) => {
                 self.repo.move_index(&files.root, tree, files.to)
             }
-            Step::Worktree(step) => self.take(Step::Worktree(&step.clone().reversed()), log),
+            Step::Worktree(step) => self.run_step(Step::Worktree(&step.clone().reversed()), log),
         }
     }
 
@@ -131,7 +131,7 @@ impl Txn<'_> {
     pub(super) fn finish(&self, intent: &Intent, history_limit: u32) -> Result<()> {
         let store = self.store;
         fault::point("moved");
-        let forgotten = store.atomically(|| {
+        let trimmed = store.atomically(|| {
             store.apply(&intent.change.rows)?;
             fault::point("rows_written");
             intent.events.iter().try_for_each(|event| store.queue_event(event))?;
@@ -140,18 +140,18 @@ impl Txn<'_> {
                 store.clear_slot(Slot::Paused)?;
             }
             match &intent.record {
-                Record::Add(operation) => {
+                HistoryUpdate::Add(operation) => {
                     store.add_operation(operation, &intent.change)?;
                     store.trim_operations(operation.id, history_limit)
                 }
-                Record::Mark(id, state) => {
+                HistoryUpdate::SetState(id, state) => {
                     store.set_operation_state(*id, *state).map(|()| Vec::new())
                 }
             }
         })?;
         fault::point("recorded");
-        // The change is made. A pin that stays only keeps commits, and `stack doctor` finds it.
-        for id in forgotten {
+        // The change is complete. A leftover pin is harmless, and `stack doctor` finds it.
+        for id in trimmed {
             let _ = pins::unpin(self.repo, id);
         }
         if intent.ends_pause {

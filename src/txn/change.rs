@@ -20,9 +20,9 @@ pub(crate) struct Change {
     pub undo_switch: Option<Switch>,
     pub taken: Option<Taken>,
     pub worktree: Option<WorktreeMove>,
-    /// Whether it pushed, which undo cannot take back.
+    /// Whether it pushed, which undo cannot reverse.
     pub pushed: bool,
-    /// The events that hooks were to hear of. What they did, undo cannot take back either.
+    /// The events that it queued. Undo cannot reverse what their hooks did.
     pub events: Vec<EventId>,
 }
 
@@ -38,7 +38,7 @@ impl Change {
     }
 }
 
-/// A worktree's HEAD goes elsewhere.
+/// A move of a worktree's HEAD.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Switch {
     #[serde(with = "any_path")]
@@ -57,7 +57,7 @@ impl Switch {
     }
 }
 
-/// Uncommitted changes that went into commits. Undo gives them back.
+/// Work tree changes that the operation committed. Undo restores them as uncommitted changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Taken {
     /// What was checked out.
@@ -66,7 +66,7 @@ pub(crate) struct Taken {
     pub tree: TreeId,
 }
 
-/// A worktree for `branch` comes or goes.
+/// A worktree for `branch` that is added or removed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct WorktreeMove {
     #[serde(with = "any_path")]
@@ -81,7 +81,7 @@ impl WorktreeMove {
     }
 }
 
-/// A worktree's files go from one tree to another, carrying the edits made on top.
+/// A checkout from one tree to another that keeps uncommitted edits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Files {
     #[serde(with = "any_path")]
@@ -101,11 +101,11 @@ pub(crate) struct Request {
     /// For a worktree whose files are not simply those of its HEAD, before or after.
     pub files: Option<Files>,
     pub events: Vec<Event>,
-    /// Commits to keep from `git gc`, beside those that refs leave.
+    /// Commits to keep from `git gc`, in addition to the old and new tips.
     pub keep: Vec<CommitId>,
-    /// Whether it ends the rewrite that waited on a conflict.
+    /// Whether it ends the rewrite that was paused at a conflict.
     pub ends_pause: bool,
-    /// False for what undo should pass over.
+    /// False if undo should skip it.
     pub undoable: bool,
 }
 
@@ -132,22 +132,23 @@ pub(super) struct Checkout {
     pub after: Head,
 }
 
-/// What becomes of the history.
+/// The update to the undo history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Record {
+pub(super) enum HistoryUpdate {
     Add(Operation),
-    Mark(OperationId, OperationState),
+    #[serde(rename = "mark")]
+    SetState(OperationId, OperationState),
 }
 
-/// The journal's entry: everything that applying a change involves, worked out.
+/// The journal entry: everything that is needed to apply a change.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Intent {
     pub summary: String,
     pub change: Change,
     pub checkouts: Vec<Checkout>,
     pub events: Vec<Event>,
-    pub record: Record,
+    pub record: HistoryUpdate,
     pub ends_pause: bool,
 }
 
@@ -156,7 +157,7 @@ pub(super) struct Intent {
 pub(super) enum Step<'a> {
     Ref(&'a RefMove),
     Checkout(&'a Checkout),
-    /// After the checkout's HEAD, which so tells recovery that the files have moved.
+    /// Runs after the checkout has moved HEAD, so HEAD tells recovery that the files are done.
     Index(&'a Checkout, TreeId),
     Worktree(&'a WorktreeMove),
 }

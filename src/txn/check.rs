@@ -1,12 +1,12 @@
-//! Works out what a change does to each worktree, and refuses it before anything has moved.
+//! Computes what a change does to each worktree, and checks it before anything is changed.
 
 use super::Txn;
-use super::change::{Change, Checkout, Files, Intent, Record, Request};
+use super::change::{Change, Checkout, Files, HistoryUpdate, Intent, Request};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, TreeId, Worktree, require_free};
 
 impl Txn<'_> {
-    pub(super) fn prepare(&self, request: Request, record: Record) -> Result<Intent> {
+    pub(super) fn prepare(&self, request: Request, record: HistoryUpdate) -> Result<Intent> {
         let Request { summary, change, files, events, ends_pause, .. } = request;
         for step in &change.refs {
             if self.repo.tip(&step.branch)? != step.old {
@@ -19,9 +19,9 @@ impl Txn<'_> {
 
     /// Fails if moving any worktree's files would overwrite something.
     ///
-    /// Outside a dry run git checks again as it moves them, and a refusal then puts the refs back.
-    /// So where no file looks edited, asking git twice is not worth its time.
-    pub(super) fn rehearse(&self, intent: &Intent, dry_run: bool) -> Result<()> {
+    /// In a real run git checks again during the checkout, and a failure then restores the refs. So
+    /// this skips git if no file looks edited.
+    pub(super) fn check_files(&self, intent: &Intent, dry_run: bool) -> Result<()> {
         for Files { root, from, to, .. } in intent.checkouts.iter().map(|checkout| &checkout.files)
         {
             if dry_run || !self.repo.looks_unedited(root, *from, *to)? {
@@ -54,14 +54,20 @@ impl Txn<'_> {
             if *after != worktree.head {
                 require_free(after, &worktrees)?;
             }
-            let files = files.map_or_else(|| self.following(worktree, after, change), Ok)?;
+            let files =
+                files.map_or_else(|| self.files_following_head(worktree, after, change), Ok)?;
             checkouts.push(Checkout { files, before: worktree.head.clone(), after: after.clone() });
         }
         Ok(checkouts)
     }
 
     /// The files of a worktree that follows its HEAD to `after`.
-    fn following(&self, worktree: &Worktree, after: &Head, change: &Change) -> Result<Files> {
+    fn files_following_head(
+        &self,
+        worktree: &Worktree,
+        after: &Head,
+        change: &Change,
+    ) -> Result<Files> {
         let to = match change.refs.iter().find(|step| Some(&step.branch) == after.branch()) {
             None => self.repo.head_tree(after)?,
             Some(RefMove { new: Some(id), .. }) => self.repo.tree_of(*id)?,

@@ -1,4 +1,4 @@
-//! The one way that anything changes: rows, refs and work trees move together or not at all.
+//! Transactions: rows, refs and work trees change together or not at all.
 //!
 //! Neither libgit2 nor git moves several refs atomically when killed, so a change is written to
 //! the journal first, and whoever next takes the lock finishes it.
@@ -21,7 +21,7 @@ use crate::git::Repo;
 use crate::progress::Progress;
 use crate::store::Store;
 
-/// The repository-wide lock, and with it the right to change things.
+/// Holds the repository-wide lock, which every change needs.
 pub(crate) struct Txn<'a> {
     repo: &'a Repo,
     store: &'a Store,
@@ -47,7 +47,7 @@ impl<'a> Txn<'a> {
 
     /// Takes the lock if it is free.
     pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
-        // A reader may have no right to it. For a writer, `lock` says so.
+        // A reader may lack permission to open it. For a writer, `lock` reports that.
         let Ok(lock) = store.lock_file("lock") else { return Ok(None) };
         Ok(store.try_hold(lock)?.map(|lock| Self { repo, store, _lock: Some(lock) }))
     }

@@ -11,10 +11,10 @@ use crate::store::{OperationId, Store};
 
 const FOLDER: &str = "refs/stack/keep/";
 
-/// Holds the commits of the rewrite that waits on a conflict.
+/// Keeps the commits of the rewrite that is paused at a conflict.
 pub(crate) const PAUSE_PIN: &str = "refs/stack/keep/paused";
 
-/// Keeps `commits` under one ref, as the parents of one commit: a ref each would slow git down.
+/// Keeps `commits` as the parents of one commit under one ref. Many refs would slow git down.
 pub(crate) fn pin(repo: &Repo, name: &str, mut commits: Vec<CommitId>) -> Result<()> {
     commits.sort_unstable();
     commits.dedup();
@@ -30,7 +30,7 @@ pub(crate) fn pin(repo: &Repo, name: &str, mut commits: Vec<CommitId>) -> Result
 
 /// `None` deletes it.
 pub(crate) fn set_pin(repo: &Repo, name: &str, target: Option<CommitId>) -> Result<()> {
-    let _marker = repo.announce_ref(name, target.is_none())?;
+    let _marker = repo.mark_ref_lock(name, target.is_none())?;
     repo.set_private_ref(name, target)?;
     fault::point("pinned");
     Ok(())
@@ -70,8 +70,8 @@ pub(crate) fn stray_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
     Ok(pins.map(|name| format!("{FOLDER}{name}")).filter(|name| name != PAUSE_PIN).collect())
 }
 
-/// Keeps all that is pinned under a ref that nothing reuses or deletes, and names it. For when the
-/// history that the pins belong to is lost.
+/// Pins all pinned commits under a permanent ref, and returns its name. For use when the undo
+/// history is lost.
 pub(crate) fn rescue_pins(repo: &Repo) -> Result<Option<String>> {
     let mut commits = Vec::new();
     for name in repo.ref_names(FOLDER)? {

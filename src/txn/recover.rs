@@ -1,6 +1,6 @@
-//! Finishes a change whose process died. It only ever goes forward, and never resets a work tree.
+//! Finishes a change whose process was killed. It only rolls forward, and never resets a work tree.
 //!
-//! `Repo::repair` comes first, and leaves each step wholly taken or not at all.
+//! `Repo::repair` runs first, and leaves each step either complete or not started.
 
 use std::fmt;
 
@@ -32,9 +32,9 @@ impl fmt::Display for Recovery {
                 write!(f, "an interrupted command had changed nothing yet: {what}")
             }
             Self::Finished(what, skipped) => {
-                let part = if skipped.is_empty() { "" } else { "what was possible of " };
+                let part = if skipped.is_empty() { "" } else { "part of " };
                 write!(f, "finished {part}an interrupted command: {what}")?;
-                skipped.iter().try_for_each(|error| write!(f, "\n  left as it is: {error}"))
+                skipped.iter().try_for_each(|error| write!(f, "\n  skipped: {error}"))
             }
         }
     }
@@ -46,11 +46,11 @@ impl Txn<'_> {
         Ok(store.slot::<Intent>(Slot::Intent)?.map(|intent| intent.summary))
     }
 
-    /// Deals with an interrupted change. With `force`, what has moved since stays where it is.
+    /// Finishes or drops an interrupted change. With `force`, it skips the steps that fail.
     pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
         let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
         let _held = HeldSignals::new();
-        let stuck = |error: &Error| {
+        let cannot_finish = |error: &Error| {
             Error::new(
                 Code::NeedsDoctor,
                 format!(
@@ -66,10 +66,10 @@ impl Txn<'_> {
         let steps = intent.steps();
         let states = steps.iter().map(|&step| self.state_of(step)).collect::<Result<Vec<_>>>()?;
         // Only a ref shows for certain that nothing has moved: files may have moved before HEAD.
-        let moved = |(step, state)| matches!((step, state), (&Step::Ref(_), &State::Done));
+        let moved = |(step, state)| matches!((step, state), (&Step::Ref(_), &StepState::Done));
         if matches!(steps.first(), Some(Step::Ref(_)))
             && !steps.iter().zip(&states).any(moved)
-            && matches!(states[0], State::ToDo)
+            && matches!(states[0], StepState::Pending)
         {
             self.store.clear_slot(Slot::Intent)?;
             fault::point("dropped");
@@ -78,16 +78,17 @@ impl Txn<'_> {
         }
         let mut skipped = Vec::new();
         for state in &states {
-            if let State::Overtaken(error) = state {
-                skipped.push(force.then(|| error.clone()).ok_or_else(|| stuck(error))?);
+            if let StepState::Moved(error) = state {
+                skipped.push(force.then(|| error.clone()).ok_or_else(|| cannot_finish(error))?);
             }
         }
         let log = format!("stack: {} (resumed)", one_line(&intent.summary));
-        for (step, _) in steps.iter().zip(&states).filter(|(_, state)| matches!(state, State::ToDo))
+        for (step, _) in
+            steps.iter().zip(&states).filter(|(_, state)| matches!(state, StepState::Pending))
         {
-            if let Err(error) = self.take(*step, &log) {
+            if let Err(error) = self.run_step(*step, &log) {
                 skipped.push(match *step {
-                    _ if !force => return Err(stuck(&error)),
+                    _ if !force => return Err(cannot_finish(&error)),
                     Step::Checkout(checkout) if error.code == Code::DirtyWorktree => {
                         self.check_out_around_edits(checkout).unwrap_or(error)
                     }
@@ -99,49 +100,52 @@ impl Txn<'_> {
         Ok(Some(Recovery::Finished(intent.summary.clone(), skipped)))
     }
 
-    /// Otherwise the old files would look like changes that undo the branch's. Names the edits.
+    /// Checks out all but the edited files, and returns an error that lists those. Without this,
+    /// the old files would look like changes that revert the branch's commits.
     fn check_out_around_edits(&self, checkout: &Checkout) -> Result<Error> {
         let Files { root, from, to, .. } = &checkout.files;
         let edited = self.repo.move_files_around_edits(root, *from, *to)?;
-        self.follow_with_head(checkout)?;
+        self.move_head(checkout)?;
         let edited = list_paths(&edited);
         Ok(Error::new(
             Code::DirtyWorktree,
-            format!("your edits to {edited}, which may lack the branch's own; see `git diff`"),
+            format!(
+                "your edits to {edited}, which may be missing the branch's changes; see `git diff`"
+            ),
             "",
         ))
     }
 
-    fn state_of(&self, step: Step) -> Result<State> {
+    fn state_of(&self, step: Step) -> Result<StepState> {
         Ok(match step {
             Step::Ref(step) => match self.repo.tip(&step.branch)? {
-                tip if tip == step.new => State::Done,
-                tip if tip == step.old => State::ToDo,
-                _ => State::Overtaken(step.overtaken()),
+                tip if tip == step.new => StepState::Done,
+                tip if tip == step.old => StepState::Pending,
+                _ => StepState::Moved(step.overtaken()),
             },
             // Moving files again is harmless: git keeps those that are there already.
             Step::Checkout(checkout) => match self.repo.worktree_at(&checkout.files.root)? {
-                Some(worktree) if worktree.head == checkout.before => State::ToDo,
-                _ => State::Done,
+                Some(worktree) if worktree.head == checkout.before => StepState::Pending,
+                _ => StepState::Done,
             },
             Step::Index(checkout, _) => match self.repo.worktree_at(&checkout.files.root)? {
                 Some(worktree) if [&checkout.before, &checkout.after].contains(&&worktree.head) => {
-                    State::ToDo
+                    StepState::Pending
                 }
-                _ => State::Done,
+                _ => StepState::Done,
             },
             Step::Worktree(step) => match self.repo.worktree_at(&step.root)? {
                 // A new one has no index until its files are checked out.
-                Some(worktree) if step.add && worktree.index().exists() => State::Done,
-                None if !step.add => State::Done,
-                _ => State::ToDo,
+                Some(worktree) if step.add && worktree.index().exists() => StepState::Done,
+                None if !step.add => StepState::Done,
+                _ => StepState::Pending,
             },
         })
     }
 }
 
-enum State {
+enum StepState {
     Done,
-    ToDo,
-    Overtaken(Error),
+    Pending,
+    Moved(Error),
 }

@@ -1,7 +1,7 @@
-//! Undo sends an operation's inverse down the same path as any change; redo sends it again.
+//! Undo applies an operation's inverse like any other change. Redo applies the operation again.
 
 use super::Txn;
-use super::change::{Change, Files, Record, Request, Switch, Taken};
+use super::change::{Change, Files, HistoryUpdate, Request, Switch, Taken};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Stage, Worktree};
 use crate::store::{Operation, OperationState, RowEdit};
@@ -33,7 +33,7 @@ impl Txn<'_> {
         let recorded: Change = self.store.change_of(operation.id)?.unwrap_or_default();
         let mut change = recorded.clone();
         if change.pushed {
-            change.rows.iter_mut().for_each(RowEdit::forget_push);
+            change.rows.iter_mut().for_each(RowEdit::drop_push_columns);
         }
         match direction {
             Direction::Undo => change = change.reversed(),
@@ -41,16 +41,17 @@ impl Txn<'_> {
         }
         self.require_unmoved(&change, &operation, direction)?;
         let worktrees = self.repo.worktrees()?;
-        self.fit_to_worktrees(&mut change, &worktrees)?;
+        self.adapt_to_worktrees(&mut change, &worktrees)?;
 
         let mut request =
             Request::new(&operation.plan, format!("{direction} {}", operation.summary));
         let branch = change.taken.as_ref().map(|taken| &taken.branch);
-        let holder = branch.and_then(|branch| worktrees.iter().find(|tree| tree.holds(branch)));
+        let checked_out_in =
+            branch.and_then(|branch| worktrees.iter().find(|tree| tree.holds(branch)));
         let mut unstaged = None;
-        match (change.taken.clone(), direction, holder) {
+        match (change.taken.clone(), direction, checked_out_in) {
             (Some(taken), Direction::Undo, _) => {
-                request.files = Some(self.give_back(&taken, holder, &mut change)?)
+                request.files = Some(self.restore_changes(&taken, checked_out_in, &mut change)?)
             }
             (Some(taken), Direction::Redo, Some(worktree)) => {
                 let switch = change.switch.as_ref().filter(|it| it.root == worktree.root);
@@ -61,24 +62,26 @@ impl Txn<'_> {
                     .map_or_else(|| self.repo.head_tree(head), |id| self.repo.tree_of(id))?;
                 request.files =
                     Some(Files { root: worktree.root.clone(), from: taken.tree, to, index: None });
-                unstaged = (!dry_run).then(|| self.take_again(&taken, worktree)).transpose()?;
+                unstaged = (!dry_run).then(|| self.stage_again(&taken, worktree)).transpose()?;
             }
             _ => {}
         }
         request.change = change;
-        let applied = self.prepare(request, Record::Mark(operation.id, state)).and_then(|intent| {
-            self.rehearse(&intent, dry_run)?;
-            if !dry_run {
-                if direction == Direction::Undo {
-                    let undo_switch = intent.change.switch.clone();
-                    let rows = self.store.ending_as_now(recorded.rows)?;
-                    let change = Change { rows, undo_switch, ..recorded };
-                    self.store.set_change_of(operation.id, &change)?;
+        let applied = self.prepare(request, HistoryUpdate::SetState(operation.id, state)).and_then(
+            |intent| {
+                self.check_files(&intent, dry_run)?;
+                if !dry_run {
+                    if direction == Direction::Undo {
+                        let undo_switch = intent.change.switch.clone();
+                        let rows = self.store.with_current_values(recorded.rows)?;
+                        let change = Change { rows, undo_switch, ..recorded };
+                        self.store.set_change_of(operation.id, &change)?;
+                    }
+                    self.apply(&intent)?;
                 }
-                self.apply(&intent)?;
-            }
-            Ok(intent.change)
-        });
+                Ok(intent.change)
+            },
+        );
         if let (Err(_), Some(index)) = (&applied, unstaged) {
             index.install()?;
         }
@@ -95,7 +98,7 @@ impl Txn<'_> {
             if self.repo.tip(branch)? != *old {
                 let hint = match old {
                     Some(id) => format!(
-                        "that would lose what was done since; it can go on once {branch} is at {} again",
+                        "that would lose the later changes; to go ahead, first reset {branch} to {}",
                         id.short()
                     ),
                     None => {
@@ -110,8 +113,8 @@ impl Txn<'_> {
         Ok(())
     }
 
-    /// People switch branches and fill worktrees between operations. Neither is overruled.
-    fn fit_to_worktrees(&self, change: &mut Change, worktrees: &[Worktree]) -> Result<()> {
+    /// Adapts the change, so that it keeps any branch switch or new files since the operation.
+    fn adapt_to_worktrees(&self, change: &mut Change, worktrees: &[Worktree]) -> Result<()> {
         let at = |root| worktrees.iter().find(|worktree| worktree.root == root);
         if let Some(mut switch) = change.switch.take().filter(|switch| {
             switch.before != switch.after
@@ -136,7 +139,7 @@ impl Txn<'_> {
             }
             (false, Some(worktree)) if worktree.holds(&step.branch) => {
                 if self.repo.root() != Some(&step.root)
-                    && !self.repo.holds_anything_new(&step.root)?
+                    && !self.repo.has_files_to_lose(&step.root)?
                 {
                     change.worktree = Some(step);
                 } else if let Some(id) = self.repo.tip(&step.branch)? {
@@ -148,26 +151,26 @@ impl Txn<'_> {
         Ok(())
     }
 
-    /// Returns committed changes to the worktree that has their branch, or checks it out here.
-    fn give_back(
+    /// Restores committed changes in the worktree that has their branch, or checks it out here.
+    fn restore_changes(
         &self,
         taken: &Taken,
-        holder: Option<&Worktree>,
+        checked_out_in: Option<&Worktree>,
         change: &mut Change,
     ) -> Result<Files> {
-        let worktree = holder.cloned().map_or_else(|| self.repo.worktree(), Ok)?;
-        if holder.is_none() {
+        let worktree = checked_out_in.cloned().map_or_else(|| self.repo.worktree(), Ok)?;
+        if checked_out_in.is_none() {
             change.switch = Some(Switch::new(&worktree, Head::Branch(taken.branch.clone())));
         }
         self.files_to(&worktree, taken.tree)
     }
 
-    /// Stages again what an undo gave back, since it may have been unstaged or thrown away.
-    /// Returns the index as it was.
-    fn take_again<'a>(&'a self, taken: &Taken, worktree: &'a Worktree) -> Result<Stage<'a>> {
+    /// Stages the changes that an undo restored, which may have been unstaged or discarded since.
+    /// Returns the previous index.
+    fn stage_again<'a>(&'a self, taken: &Taken, worktree: &'a Worktree) -> Result<Stage<'a>> {
         let before = Stage::new(self.repo, worktree)?;
         let (root, head) = (&worktree.root, self.repo.head_tree(&worktree.head)?);
-        // What is staged in a file may have grown since, as by undoing the commit after it too.
+        // A file may have more staged changes by now, as after also undoing the next commit.
         let staged = self.repo.changed_paths(head, before.write_tree()?)?;
         if self.repo.changed_paths(head, taken.tree)?.iter().all(|path| staged.contains(path)) {
             return Ok(before);

@@ -1,5 +1,5 @@
-//! Holding git's lock on an index ourselves. git may hold its own for as long as an editor is
-//! open, so no age tells a stale one. Ours is a link to our marker, which proves whose it is.
+//! Taking `index.lock` ourselves. git may hold it for as long as an editor is open, so its age does
+//! not show that it is stale. Our lock is a hard link to our marker, which identifies it.
 
 mod restore;
 
@@ -8,9 +8,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-pub(in crate::git) use restore::Transition;
+pub(in crate::git) use restore::FileSnapshot;
 
-use super::{Marker, Note, Work};
+use super::{Marker, MarkerData, Work};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
@@ -18,10 +18,10 @@ use crate::git::command::{Git, KEEP_SHARED_INDEX};
 use crate::sys::HeldSignals;
 
 pub(super) const LOCK: &str = "index.lock";
-/// What git writes in the index's place, and its lock. Only the holder of [`LOCK`] uses them.
+/// The index that git writes instead of the real one. Only the holder of [`LOCK`] uses it.
 const NEXT: &str = "stack-next-index";
 
-/// How long to wait for another `stack`, and for anything else, such as an editor's `git status`.
+/// How long to wait for another `stack`.
 const STACK_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long to wait for any other process, such as an editor's `git status`.
 const OTHER_TIMEOUT: Duration = Duration::from_millis(500);
@@ -44,24 +44,24 @@ impl Repo {
         work: Option<Work>,
     ) -> Result<IndexLock<'a>> {
         let (_held, git_dir) = (HeldSignals::new(), self.git_dir_of(root)?);
-        let marker = self.announce_in(&git_dir, locks, work)?;
+        let marker = self.mark_work(&git_dir, locks, work)?;
         acquire(&marker.path, &git_dir.join(LOCK))?;
         let lock = IndexLock { repo: self, root, git_dir, marker, _held };
         fault::point("index_locked");
-        lock.begin_with(&lock.git_dir.join("index"))?;
+        lock.reset_to(&lock.git_dir.join("index"))?;
         Ok(lock)
     }
 }
 
 /// Whether the lock is a link to a marker, of this process or of another `stack`.
 pub(super) fn is_ours(lock: &Path) -> bool {
-    fs::read(lock).is_ok_and(|bytes| serde_json::from_slice::<Note>(&bytes).is_ok())
+    fs::read(lock).is_ok_and(|bytes| serde_json::from_slice::<MarkerData>(&bytes).is_ok())
 }
 
 fn acquire(marker: &Path, lock: &Path) -> Result<()> {
     let (began, mut last_ours) = (Instant::now(), Instant::now());
     loop {
-        match duplicate(marker, lock) {
+        match link_or_copy(marker, lock) {
             Err(cause) if cause.kind() == ErrorKind::AlreadyExists => {}
             other => return other.at(lock),
         }
@@ -81,26 +81,26 @@ fn acquire(marker: &Path, lock: &Path) -> Result<()> {
 
 impl IndexLock<'_> {
     /// Makes the next index a copy of `index`.
-    pub fn begin_with(&self, index: &Path) -> Result<()> {
+    pub fn reset_to(&self, index: &Path) -> Result<()> {
         discard_next(&self.git_dir);
-        unless_missing(duplicate(index, &self.git_dir.join(NEXT))).at(index)
+        unless_missing(link_or_copy(index, &self.git_dir.join(NEXT))).at(index)
     }
 
     /// A git command that works on the next index.
     pub fn git(&self, name: &'static str) -> Result<Git> {
         let git = self.repo.git_with(self.root, KEEP_SHARED_INDEX, name);
-        self.marker.watch(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT)))
+        self.marker.share_with(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT)))
     }
 
-    /// Installs the next index if `change` succeeds. If not, puts back the files that it wrote.
+    /// Installs the next index if `change` succeeds. If not, reverts the files that it wrote.
     pub fn finish(mut self, change: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         let done = change(&self).and_then(|()| self.install());
         if done.is_err() {
             let undo = || {
-                self.begin_with(&self.git_dir.join("index"))?;
-                if self.put_back()? > 0 { self.install() } else { Ok(()) }
+                self.reset_to(&self.git_dir.join("index"))?;
+                if self.revert_files()? > 0 { self.install() } else { Ok(()) }
             };
-            self.marker.stays = undo().is_err();
+            self.marker.keep_for_repair = undo().is_err();
         }
         done
     }
@@ -113,9 +113,9 @@ impl IndexLock<'_> {
         Ok(())
     }
 
-    /// Undoes what a failed command did to the files, and says to how many.
-    pub fn put_back(&self) -> Result<usize> {
-        match &self.marker.note.work {
+    /// Reverts the files that a failed command wrote, and returns how many.
+    pub fn revert_files(&self) -> Result<usize> {
+        match &self.marker.data.work {
             Some(Work::Checkout(files)) => self.restore(files),
             _ => Ok(0),
         }
@@ -138,12 +138,12 @@ fn discard_next(git_dir: &Path) {
     let _ = fs::remove_file(git_dir.join(NEXT).with_extension("lock"));
 }
 
-/// git replaces an index and never writes into one, so a hard link is a copy that costs nothing.
-pub(in crate::git) fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+/// git replaces an index and never writes into it, so a hard link works as a cheap copy.
+pub(in crate::git) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
     fs::hard_link(from, to).or_else(|_| {
         let mut source = fs::File::open(from)?;
         let mut copy = fs::File::create_new(to)?;
-        // git tells by an index's time which files it must read again.
+        // git uses the index's mtime to decide which files it must read again.
         io::copy(&mut source, &mut copy)
             .and_then(|_| copy.set_modified(source.metadata()?.modified()?))
             .inspect_err(|_| {

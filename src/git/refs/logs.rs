@@ -1,4 +1,4 @@
-//! What reflogs tell. A repository may keep none, so an empty answer proves nothing.
+//! Reflog queries. Reflogs may be turned off, so an empty result proves nothing.
 
 use super::REMOTES;
 use super::storage::LogEntry;
@@ -17,7 +17,7 @@ impl Repo {
         Ok(names.collect())
     }
 
-    /// Where `branch` has lately been, leaving out what only a sync brought to it.
+    /// The recent tips of `branch`, except those that a sync set.
     pub fn former_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
         const RECENT: usize = 50;
         let log = self.refs().log(&branch.full())?;
@@ -40,12 +40,12 @@ impl Repo {
         self.refs().log(&format!("{REMOTES}{remote}/{branch}"))
     }
 
-    /// Where the remote's `branch` has been seen, the latest first.
+    /// The recorded tips of the remote's `branch`, the latest first.
     pub fn former_remote_tips(&self, remote: &str, branch: &Branch) -> Result<Vec<CommitId>> {
         Ok(self.remote_log(remote, branch)?.iter().map(|entry| entry.to).collect())
     }
 
-    /// Whether the last thing seen of the remote's `branch` is a push of `id` from this clone.
+    /// Whether the last recorded update of the remote's `branch` is our push of `id`.
     pub fn pushed_from_here(&self, remote: &str, branch: &Branch, id: CommitId) -> Result<bool> {
         let log = self.remote_log(remote, branch)?;
         Ok(log.first().is_some_and(|entry| entry.to == id && entry.message == b"update by push"))

@@ -28,7 +28,7 @@ pub(crate) enum Head {
 }
 
 impl Head {
-    /// `None` for a ref that we cannot name as a branch. It is no ticket's, and only its commit matters.
+    /// `None` if the ref is not a valid [`Branch`]. No ticket has it, so only its commit matters.
     fn on(name: &[u8]) -> Option<Self> {
         str::from_utf8(name).ok()?.strip_prefix(HEADS)?.parse().ok().map(Self::Branch)
     }
@@ -76,7 +76,7 @@ impl Repo {
         self.refs().read_head()
     }
 
-    /// The commit that `head` stands for; `None` before a branch's first commit.
+    /// The commit that `head` points to; `None` before a branch's first commit.
     pub fn head_commit(&self, head: &Head) -> Result<Option<CommitId>> {
         match head {
             Head::Branch(branch) => self.tip(branch),
@@ -159,6 +159,6 @@ impl Repo {
         let peeled = format!("{revision}^{{commit}}");
         let mut git =
             self.git("rev-parse").args(["--verify", "--quiet", "--end-of-options", &peeled]);
-        Ok(text(&git.attempt()?.stdout).parse().ok())
+        Ok(text(&git.output()?.stdout).parse().ok())
     }
 }

@@ -1,4 +1,4 @@
-//! Refs in reftables, which libgit2 cannot read, and so through the git executable.
+//! Refs in reftables, through the git executable, because libgit2 cannot read them.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -16,18 +16,18 @@ use crate::model::CommitId;
 pub(in crate::git) struct Reftable {
     git_dir: PathBuf,
     common_dir: PathBuf,
-    remembered: RefCell<Remembered>,
+    cache: RefCell<Cache>,
 }
 
-/// What git has said, by question. Any write to a ref changes a list of tables, and voids it all.
+/// git's output, by command line. Any ref update changes a list of tables, which clears this.
 #[derive(Default)]
-struct Remembered {
+struct Cache {
     table_lists: [Vec<u8>; 2],
-    answers: HashMap<String, Vec<u8>>,
+    outputs: HashMap<String, Vec<u8>>,
 }
 
 /// A line of `git for-each-ref`.
-struct Listed<'a> {
+struct RefLine<'a> {
     id: &'a str,
     name: &'a str,
     /// Empty unless the ref is symbolic.
@@ -45,7 +45,7 @@ impl Reftable {
             Some("reftable") => Ok(Some(Self {
                 git_dir: raw.path().into(),
                 common_dir: raw.commondir().into(),
-                remembered: RefCell::default(),
+                cache: RefCell::default(),
             })),
             Some(other) => Err(Error::new(
                 Code::UnsupportedRepository,
@@ -57,7 +57,7 @@ impl Reftable {
 
     /// Whether a worktree has a ref such as `CHERRY_PICK_HEAD`, which is no file here.
     pub fn has_root_ref(git_dir: &Path, name: &str) -> bool {
-        let output = Git::in_git_dir(git_dir, &[], "show-ref").args(["--exists", name]).attempt();
+        let output = Git::in_git_dir(git_dir, &[], "show-ref").args(["--exists", name]).output();
         output.is_ok_and(|output| output.status.success())
     }
 
@@ -68,41 +68,41 @@ impl Reftable {
         Git::in_git_dir(&self.git_dir, &options, name)
     }
 
-    /// Hands `read` the output of a command that only reads, for which status 1 means "nothing".
-    fn ask<T>(&self, name: &'static str, args: &[&str], read: impl Fn(&[u8]) -> T) -> Result<T> {
+    /// Runs a read-only command, or uses its cached output. Exit status 1 means "not found".
+    fn query<T>(&self, name: &'static str, args: &[&str], read: impl Fn(&[u8]) -> T) -> Result<T> {
         let list = |dir: &Path| fs::read(dir.join("reftable/tables.list")).unwrap_or_default();
         let table_lists = [list(&self.git_dir), list(&self.common_dir)];
-        let mut remembered = self.remembered.borrow_mut();
-        if remembered.table_lists != table_lists {
-            *remembered = Remembered { table_lists, answers: HashMap::new() };
+        let mut cache = self.cache.borrow_mut();
+        if cache.table_lists != table_lists {
+            *cache = Cache { table_lists, outputs: HashMap::new() };
         }
-        let question = format!("{name} {}", args.join(" "));
-        if let Some(answer) = remembered.answers.get(&question) {
-            return Ok(read(answer));
+        let key = format!("{name} {}", args.join(" "));
+        if let Some(output) = cache.outputs.get(&key) {
+            return Ok(read(output));
         }
         let output = self.git(name).args(args).run_accepting(|code| matches!(code, Some(0 | 1)))?;
-        Ok(read(remembered.answers.entry(question).or_insert(output)))
+        Ok(read(cache.outputs.entry(key).or_insert(output)))
     }
 
-    fn list<T>(&self, pattern: &str, pick: impl Fn(Listed) -> Option<T>) -> Result<Vec<T>> {
+    fn list<T>(&self, pattern: &str, pick: impl Fn(RefLine) -> Option<T>) -> Result<Vec<T>> {
         let format = "--format=%(objectname) %(refname) %(symref)";
-        self.ask("for-each-ref", &[format, "--", pattern], |listing| {
+        self.query("for-each-ref", &[format, "--", pattern], |listing| {
             let picked = listing.split(|&byte| byte == b'\n').filter_map(|line| {
                 let mut fields = str::from_utf8(line).ok()?.split(' ');
-                pick(Listed { id: fields.next()?, name: fields.next()?, target: fields.next()? })
+                pick(RefLine { id: fields.next()?, name: fields.next()?, target: fields.next()? })
             });
             picked.collect()
         })
     }
 
     /// Lists the ref's whole folder, since the refs beside it are usually asked for next.
-    fn find<T>(&self, name: &str, pick: impl Fn(Listed) -> Option<T>) -> Result<Option<T>> {
+    fn find<T>(&self, name: &str, pick: impl Fn(RefLine) -> Option<T>) -> Result<Option<T>> {
         let folder = name.rsplit_once('/').map_or(name, |(folder, _)| folder);
-        let named = |listed: Listed| if listed.name == name { pick(listed) } else { None };
+        let named = |listed: RefLine| if listed.name == name { pick(listed) } else { None };
         Ok(self.list(&format!("{folder}/*"), named)?.pop())
     }
 
-    /// Runs a command that writes. git does not say which lock was in its way.
+    /// Runs a command that writes. git does not say which lock blocked it, so this adds that.
     fn write(&self, git: Git) -> Result<()> {
         git.run().map(drop).map_err(|error| {
             let locks =
@@ -129,9 +129,11 @@ impl Reftable {
 impl Storage for Reftable {
     fn read_head(&self) -> Result<Head> {
         let on = |name: &[u8]| Head::on(name.trim_ascii_end());
-        match self.ask("symbolic-ref", &["--quiet", "--no-recurse", "HEAD"], on)? {
+        match self.query("symbolic-ref", &["--quiet", "--no-recurse", "HEAD"], on)? {
             Some(branch) => Ok(branch),
-            None => self.ask("rev-parse", &["--verify", "HEAD"], text)?.parse().map(Head::Detached),
+            None => {
+                self.query("rev-parse", &["--verify", "HEAD"], text)?.parse().map(Head::Detached)
+            }
         }
     }
 
@@ -177,7 +179,7 @@ impl Storage for Reftable {
     fn log(&self, name: &str) -> Result<Vec<LogEntry>> {
         let options = ["--walk-reflogs", "--no-show-signature", "--format=%H %gs"];
         let args = [options, ["--ignore-missing", name, "--"]].concat();
-        let mut entries: Vec<LogEntry> = self.ask("log", &args, |listing| {
+        let mut entries: Vec<LogEntry> = self.query("log", &args, |listing| {
             let entries = listing.split(|&byte| byte == b'\n').filter_map(|line| {
                 let mut fields = line.splitn(2, |&byte| byte == b' ');
                 let to = text(fields.next()?).parse().ok()?;
@@ -185,7 +187,7 @@ impl Storage for Reftable {
             });
             entries.collect()
         })?;
-        // git prints only where each move ended, which is where the next began.
+        // git prints only the new value of each entry, which is the old value of the next.
         for earlier in 1..entries.len() {
             entries[earlier - 1].from = Some(entries[earlier].to);
         }

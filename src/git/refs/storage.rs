@@ -1,4 +1,4 @@
-//! What each way of storing refs must do. Names are whole, as in `refs/heads/main`.
+//! The interface of a ref backend. Names are full, as in `refs/heads/main`.
 
 use super::{Head, RefMove};
 use crate::error::Result;
@@ -26,7 +26,7 @@ pub(super) trait Storage {
     /// The refs at any depth in `folder`, which ends in a slash. Names that are not UTF-8 are left out.
     fn names(&self, folder: &str) -> Result<Vec<String>>;
 
-    /// Moves a branch only if it is where `step` expects, and says whether it was.
+    /// Moves a branch only if it is where `step` expects, and returns whether it was.
     fn swap(&self, step: &RefMove, log: &str) -> Result<bool>;
 
     /// Sets or deletes a ref, wherever it is.

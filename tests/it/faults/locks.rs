@@ -74,7 +74,7 @@ fn a_command_that_is_alive_keeps_its_locks() {
 fn a_file_that_was_cut_short_is_written_again() {
     let r = half_written();
     r.sh("truncate -s 4096 a/b/new");
-    has(&r.stack("status"), "half-written checkout");
+    has(&r.stack("status"), "of an interrupted checkout");
     assert_eq!(r.changes(), " M notes\n?? mine");
 }
 
