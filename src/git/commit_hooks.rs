@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use super::command::{input_file, text};
 use super::{Repo, message};
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Flag, hint};
 use crate::model::PhaseId;
 
 /// The last few kilobytes of a log.
@@ -49,12 +50,15 @@ impl CommitHooks<'_> {
         }
         let stderr = log.as_mut().map(log_tail).transpose().at(name)?;
         let stderr = stderr.map(|stderr| format!(":\n{stderr}")).unwrap_or_default();
-        let skip =
-            if name == "prepare-commit-msg" { "" } else { ", or skip it with `--no-verify`" };
+        let fix = "fix what it reports and run the command again";
+        let hint = match name {
+            "prepare-commit-msg" => fix.into(),
+            _ => hint!("{fix}, or skip it with {}", Flag::NoVerify),
+        };
         Err(Error::new(
             Code::GitHookFailed,
             format!("git's {name} hook failed, so nothing was committed{stderr}"),
-            format!("fix what it reports and run the command again{skip}"),
+            hint,
         ))
     }
 
@@ -80,7 +84,7 @@ impl CommitHooks<'_> {
                 return Err(Error::new(
                     Code::EmptyMessage,
                     "the commit message is empty, so nothing was committed",
-                    "give one with `-m`, or leave `-m` out for the default",
+                    hint!("give one with {}, or leave that out for the default", Flag::Message),
                 ));
             }
             Ok(message::with_trailers(message::strip_space(&text), phases))

@@ -8,6 +8,7 @@ use super::locks::{FileSnapshot, Work};
 use super::worktree::root_named_in;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::count;
 use crate::sys::HeldSignals;
 
@@ -118,10 +119,11 @@ impl Repo {
 }
 
 fn repair_failed(error: &Error) -> Error {
+    let doctor = Command::Doctor.flag(Flag::Fix);
     Error::new(
         Code::NeedsDoctor,
         format!("cannot clean up after an interrupted checkout: {error}"),
-        format!("{}. Otherwise `stack doctor --fix` leaves the files as they are", error.hint),
+        hint!("{}. Otherwise {} leaves the files as they are", error.typed_hint(), doctor),
     )
 }
 

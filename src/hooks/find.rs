@@ -9,6 +9,7 @@ use strum::IntoEnumIterator;
 
 use super::Hooks;
 use crate::error::{IoContext, Result};
+use crate::hint::{Command, hint};
 use crate::model::{EventKind, Veto};
 use crate::sys;
 
@@ -49,18 +50,19 @@ pub(crate) struct Hook {
 impl Hook {
     /// Why it is skipped, and how to fix that.
     pub fn why_skipped(&self) -> Option<String> {
-        match self.state {
-            Trust::Active => None,
-            Trust::Untrusted => {
-                Some("it is not trusted; read it, then run `stack hooks trust`".into())
-            }
-            Trust::Changed => Some(
-                "it, or a file beside it, has changed since it was trusted; read them, then run `stack hooks trust`".into(),
+        let trust = Command::HooksTrust;
+        let hint = match self.state {
+            Trust::Active => return None,
+            Trust::Untrusted => hint!("it is not trusted; read it, then run {}", trust),
+            Trust::Changed => hint!(
+                "it, or a file beside it, has changed since it was trusted; read them, then run {}",
+                trust
             ),
             Trust::NotExecutable => {
-                Some(format!("it is not executable; `chmod +x {}`", self.path.display()))
+                hint!("it is not executable; `chmod +x {}`", self.path.display().to_string())
             }
-        }
+        };
+        Some(hint.to_string())
     }
 }
 

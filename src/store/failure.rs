@@ -5,19 +5,29 @@ use std::fmt::Display;
 use rusqlite::ErrorCode;
 
 use crate::error::{Code, Error};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 
-const REBUILD: &str = "`stack doctor --fix` sets it aside and rebuilds the plans from their copy; commits are not affected";
+fn rebuild_hint() -> Hint {
+    let doctor = Command::Doctor.flag(Flag::Fix);
+    hint!(
+        "{} moves it away and rebuilds the plans from their copy; commits are not affected",
+        doctor
+    )
+}
 
 pub(super) fn damaged(cause: &dyn Display) -> Error {
-    Error::new(Code::Database, format!("the plan database is damaged: {cause}"), REBUILD)
+    Error::new(Code::Database, format!("the plan database is damaged: {cause}"), rebuild_hint())
 }
 
 pub(super) fn is_damage(error: &Error) -> bool {
-    error.hint == REBUILD
+    error.typed_hint() == rebuild_hint()
 }
 
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
+        let error = |hint| {
+            Self::new(Code::Database, format!("cannot use the plan database: {cause}"), hint)
+        };
         let hint = match cause.sqlite_error_code() {
             Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => {
                 "free some space on the disk that has the git folder, or raise its quota"
@@ -31,10 +41,10 @@ impl From<rusqlite::Error> for Error {
                 | ErrorCode::FileLockingProtocolFailed,
             ) => "close whatever else has stack/state.db in the git folder open, then try again",
             Some(ErrorCode::OutOfMemory | ErrorCode::TooBig | ErrorCode::ConstraintViolation) => {
-                "nothing was stored; `stack doctor` checks the database"
+                return error(hint!("nothing was stored; {} checks the database", Command::Doctor));
             }
             _ => return damaged(&cause),
         };
-        Self::new(Code::Database, format!("cannot use the plan database: {cause}"), hint)
+        error(hint.into())
     }
 }

@@ -10,11 +10,10 @@ use super::change::{Checkout, Files, Intent, Step};
 use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::git::list_paths;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
 use crate::store::{Slot, Store};
 use crate::sys::HeldSignals;
-
-const DOCTOR: &str = "`stack doctor --fix` finishes what it can, and keeps what has changed since";
 
 /// What was done about an interrupted change, which is named by its summary.
 #[derive(Debug)]
@@ -50,19 +49,7 @@ impl Txn<'_> {
     pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
         let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
         let _held = HeldSignals::new();
-        let cannot_finish = |error: &Error| {
-            Error::new(
-                Code::NeedsDoctor,
-                format!(
-                    "a command was interrupted ({}), and cannot be finished: {error}",
-                    intent.summary
-                ),
-                match error.code {
-                    Code::RefMoved => DOCTOR.to_owned(),
-                    _ => format!("{}. Otherwise {DOCTOR}", error.hint),
-                },
-            )
-        };
+        let cannot_finish = |error: &Error| cannot_finish(&intent.summary, error);
         let steps = intent.steps();
         let states = steps.iter().map(|&step| self.state_of(step)).collect::<Result<Vec<_>>>()?;
         // Only a ref shows for certain that nothing has moved: files may have moved before HEAD.
@@ -148,4 +135,14 @@ enum StepState {
     Done,
     Pending,
     Moved(Error),
+}
+
+fn cannot_finish(summary: &str, cause: &Error) -> Error {
+    let doctor = Command::Doctor.flag(Flag::Fix);
+    let mut hint = hint!("{} finishes what it can, and keeps what has changed since", doctor);
+    if cause.code != Code::RefMoved {
+        hint = hint!("{}. Otherwise {}", cause.typed_hint(), hint);
+    }
+    let message = format!("a command was interrupted ({summary}), and cannot be finished: {cause}");
+    Error::new(Code::NeedsDoctor, message, hint)
 }

@@ -13,6 +13,7 @@ use storage::Storage;
 use super::Repo;
 use super::command::text;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::model::{Branch, CommitId};
 
 const HEADS: &str = "refs/heads/";
@@ -59,7 +60,7 @@ impl RefMove {
         Error::new(
             Code::RefMoved,
             format!("the branch {} was changed by something else meanwhile", self.branch),
-            "nothing was changed; look at `stack status`, then run the command again",
+            hint!("nothing was changed; check {}, then run the command again", Command::Status),
         )
     }
 }
