@@ -1,5 +1,6 @@
 //! Asks an agent: any shell command that reads a prompt and prints an answer.
 
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 use std::time::Duration;
@@ -25,15 +26,51 @@ pub(super) struct AgentCall<'a> {
     /// What it is called as, in `STACK_ROLE`.
     pub role: &'a str,
     pub variables: &'a [(String, String)],
+    pub limit: Duration,
 }
 
 pub(super) struct Answer {
     /// Its standard output.
     pub text: String,
     /// The end of its standard error.
-    pub remarks: String,
-    /// What went wrong, to follow its name.
+    pub stderr: String,
+    /// What went wrong, as words that follow "the agent".
     pub failure: Option<String>,
+}
+
+impl AgentCall<'_> {
+    /// Runs the agent, and collects what it prints.
+    pub fn ask(&self, repo: &Repo) -> Result<Answer> {
+        let temp = std::env::temp_dir();
+        let mut stdout = tempfile::tempfile().at(&temp)?;
+        let finished = self.run(repo, Some(stdout.try_clone().at(&temp)?), |_| {})?;
+        let mut text = Vec::new();
+        stdout.rewind().at(&temp)?;
+        stdout.take(ANSWER_LIMIT + 1).read_to_end(&mut text).at(&temp)?;
+        let too_long = (text.len() as u64 > ANSWER_LIMIT).then(|| "printed more than 10 MB".into());
+        Ok(Answer {
+            text: String::from_utf8_lossy(&text).into_owned(),
+            stderr: String::from_utf8_lossy(&finished.output).into_owned(),
+            failure: finished.ending.failure().or(too_long),
+        })
+    }
+
+    /// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
+    pub fn run(
+        &self,
+        repo: &Repo,
+        stdout: Option<File>,
+        on_output: impl FnMut(&[u8]),
+    ) -> Result<sys::Finished> {
+        let mut command = sys::shell(self.command);
+        repo.aim(&mut command, self.root);
+        sys::set_variables(&mut command, self.variables.iter().map(|(name, value)| (name, value)));
+        command
+            .env("STACK_ROLE", self.role)
+            .env("STACK_BIN", std::env::current_exe().at("stack")?)
+            .stdin(input_file(self.prompt.as_bytes())?);
+        sys::run_leashed(command, stdout, self.limit, on_output).at("sh")
+    }
 }
 
 /// The command for a role: the flag's, else `stack.<role>`, else `stack.agent`.
@@ -51,43 +88,4 @@ pub(crate) fn agent_command(ws: &Workspace, role: &str, flag: Option<&str>) -> R
 
 pub(super) fn agent_time_limit(repo: &Repo) -> Result<Duration> {
     repo.config()?.seconds("stack.agentTimeout", TIME_LIMIT)
-}
-
-pub(super) fn ask_agent(repo: &Repo, errand: &AgentCall) -> Result<Answer> {
-    ask_agent_within(repo, errand, agent_time_limit(repo)?)
-}
-
-pub(super) fn ask_agent_within(repo: &Repo, errand: &AgentCall, limit: Duration) -> Result<Answer> {
-    let temp = std::env::temp_dir();
-    let mut stdout = tempfile::tempfile().at(&temp)?;
-    let finished = run_agent(repo, errand, limit, Some(stdout.try_clone().at(&temp)?), |_| {})?;
-    let mut text = Vec::new();
-    stdout
-        .rewind()
-        .and_then(|()| stdout.take(ANSWER_LIMIT + 1).read_to_end(&mut text))
-        .at(&temp)?;
-    let too_long = (text.len() as u64 > ANSWER_LIMIT).then(|| "printed more than 10 MB".into());
-    Ok(Answer {
-        text: String::from_utf8_lossy(&text).into_owned(),
-        remarks: String::from_utf8_lossy(&finished.output).into_owned(),
-        failure: finished.ending.failure().or(too_long),
-    })
-}
-
-/// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
-pub(super) fn run_agent(
-    repo: &Repo,
-    errand: &AgentCall,
-    limit: Duration,
-    stdout: Option<std::fs::File>,
-    on_output: impl FnMut(&[u8]),
-) -> Result<sys::Finished> {
-    let mut command = sys::shell(errand.command);
-    repo.aim(&mut command, errand.root);
-    sys::set_variables(&mut command, errand.variables.iter().map(|(name, value)| (name, value)));
-    command
-        .env("STACK_ROLE", errand.role)
-        .env("STACK_BIN", std::env::current_exe().at("stack")?)
-        .stdin(input_file(errand.prompt.as_bytes())?);
-    sys::run_leashed(command, stdout, limit, on_output).at("sh")
 }

@@ -1,4 +1,4 @@
-//! The marked part of a review's or an issue's description, which is ours. All around it is people's.
+//! The marked part of a review's or an issue's description, which `stack` generates.
 
 const BEGIN: &str =
     "<!-- stack:begin: this section is generated, and edits to it are overwritten -->";
@@ -7,15 +7,32 @@ const BEGIN_MARK: &str = "<!-- stack:begin";
 
 const END: &str = "<!-- stack:end -->";
 
-const CUT: &str = "\n_Cut to fit. `stack plan show` has the rest._\n";
+const TRUNCATED: &str = "\n_Cut to fit. `stack plan show` has the rest._\n";
+
+/// `body` with `text` as its section, truncated at a line to fit `limit` characters. `None` if it
+/// has that already, or leaves no room.
+pub(super) fn rewrite(body: &str, text: &str, limit: usize) -> Option<String> {
+    let (before, after) = around(body);
+    let size = |parts: &[&str]| parts.iter().map(|part| part.chars().count()).sum::<usize>();
+    let room = limit.checked_sub(size(&[before, BEGIN, "\n\n\n", END, &after]))?;
+    let mut text = text.to_owned();
+    if size(&[&text]) > room {
+        let (end, _) = text.char_indices().nth(room.checked_sub(size(&[TRUNCATED]))?)?;
+        text.truncate(text[..end].rfind('\n').map_or(0, |line| line + 1));
+        text += TRUNCATED;
+    }
+    let new = format!("{before}{BEGIN}\n\n{text}\n{END}{after}");
+    // A browser saves a description with CRLF.
+    (new.replace("\r\n", "\n").trim() != body.replace("\r\n", "\n").trim()).then_some(new)
+}
 
 pub(super) fn is_marked(body: &str) -> bool {
     body.contains(BEGIN_MARK)
 }
 
-/// What stands before and after the section. With no section, it goes first.
+/// The text before and after the section. With no section, it goes first.
 fn around(body: &str) -> (&str, String) {
-    // The last opening before the first closing, so that a stray mark swallows nobody's words.
+    // The last opening before the first closing, so that a stray marker deletes nobody's text.
     let marks =
         body.match_indices(END).find_map(|(end, _)| Some((body[..end].rfind(BEGIN_MARK)?, end)));
     match marks {
@@ -23,23 +40,6 @@ fn around(body: &str) -> (&str, String) {
         None if body.trim().is_empty() => ("", String::new()),
         None => ("", format!("\n\n{body}")),
     }
-}
-
-/// `body` with `text` as its section, cut at a line to fit `limit` characters. `None` if it has
-/// that already, or leaves no room.
-pub(super) fn rewrite(body: &str, text: &str, limit: usize) -> Option<String> {
-    let (before, after) = around(body);
-    let size = |parts: &[&str]| parts.iter().map(|part| part.chars().count()).sum::<usize>();
-    let room = limit.checked_sub(size(&[before, BEGIN, "\n\n\n", END, &after]))?;
-    let mut text = text.to_owned();
-    if size(&[&text]) > room {
-        let (end, _) = text.char_indices().nth(room.checked_sub(size(&[CUT]))?)?;
-        text.truncate(text[..end].rfind('\n').map_or(0, |line| line + 1));
-        text += CUT;
-    }
-    let new = format!("{before}{BEGIN}\n\n{text}\n{END}{after}");
-    // A browser saves a description with CRLF.
-    (new.replace("\r\n", "\n").trim() != body.replace("\r\n", "\n").trim()).then_some(new)
 }
 
 #[cfg(test)]
@@ -59,10 +59,10 @@ mod tests {
     }
 
     #[test]
-    fn a_lost_closing_mark_costs_nobody_their_words() {
+    fn a_lost_closing_mark_deletes_no_text() {
         let damaged = format!("{BEGIN}\nold\nMine");
-        let mended = rewrite(&damaged, "new\n", 1000).unwrap();
-        assert!(mended.ends_with("old\nMine") && rewrite(&mended, "new\n", 1000).is_none());
+        let repaired = rewrite(&damaged, "new\n", 1000).unwrap();
+        assert!(repaired.ends_with("old\nMine") && rewrite(&repaired, "new\n", 1000).is_none());
     }
 
     #[test]

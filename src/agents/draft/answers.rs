@@ -1,10 +1,10 @@
-//! What agents print, taken apart. They dress their answers in markdown and small talk.
+//! Parses what agents print. They often wrap an answer in markdown and extra sentences.
 
 use crate::model::Verdict;
 use crate::model::text::one_line;
 use crate::plans::drafts::Review;
 
-/// What the drafter came back with.
+/// The drafter's answer.
 #[derive(Debug, PartialEq)]
 pub(super) enum Drafted {
     Plan(String),
@@ -83,7 +83,7 @@ fn plan<'a>(lines: &'a [&'a str]) -> &'a [&'a str] {
     let fences: Vec<_> =
         before.filter(|line| line.starts_with("```") || line.starts_with("~~~")).collect();
     if let [opener] = fences[..] {
-        // The last closer, since a wrapper of three backticks does not outrank the fences inside.
+        // The last closer, since a wrapper of three backticks looks like the fences inside.
         let closer = opener.trim_end_matches(char::is_alphanumeric).trim_end();
         let end = lines[start..].iter().rposition(|line| line.trim_end() == closer);
         return &lines[start..end.map_or(lines.len(), |end| start + end)];
@@ -96,7 +96,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plan_is_found_inside_small_talk() {
+    fn a_plan_is_found_among_other_text() {
         let plan = "---\nslug: a\n---\n# A\n```yaml\nx: 1\n```\n## Questions\n- Why?\n";
         for answer in [
             plan.to_owned(),
@@ -111,7 +111,7 @@ mod tests {
     }
 
     #[test]
-    fn questions_are_read_in_any_dress() {
+    fn questions_are_read_in_any_format() {
         for answer in [
             "QUESTIONS:\n- Which store?\n- How long to keep it?\n",
             "I looked.\n\n## Questions\n\n1. Which store?\n2) How long\n   to keep it?\n",

@@ -11,15 +11,6 @@ use crate::plans::import::{Imported, describe_import};
 /// What the drafter is told to give as a source, which the `tasks` format requires.
 const NO_SOURCE: &str = "none";
 
-pub(super) fn read_drafted(text: &str, single_owner: Vec<String>) -> Result<Document> {
-    let options = ReadOptions { single_owner, ..ReadOptions::default() };
-    let mut document = formats::read_with(&formats::decode(text.as_bytes())?, &options)?;
-    document.plan.source.take_if(|source| source == NO_SOURCE);
-    // It stands on the base that it was reviewed against, whatever its text says.
-    document.plan.base_ref = None;
-    Ok(document)
-}
-
 /// Imports `text` as the plan of `draft`, unless that has been done.
 pub(super) fn import_drafted(ws: &Workspace, draft: &Draft, text: &str) -> Result<Imported> {
     let Document { mut plan, format, findings, .. } = read_drafted(text, single_owner(&ws.repo)?)?;
@@ -30,11 +21,8 @@ pub(super) fn import_drafted(ws: &Workspace, draft: &Draft, text: &str) -> Resul
         return describe_import(&ws.repo, &ws.stack()?, format, findings, 0, None);
     }
     if let Some(blocker) = findings.iter().find(|finding| finding.blocks_import) {
-        return Err(Error::new(
-            Code::InvalidPlanFile,
-            format!("the drafted plan cannot be imported: {blocker}"),
-            "have it drafted again",
-        ));
+        let message = format!("the drafted plan cannot be imported: {blocker}");
+        return Err(Error::new(Code::InvalidPlanFile, message, "have it drafted again"));
     }
     (plan.id, plan.slug, plan.needs_accept) = (draft.id, draft.slug.clone(), true);
     plan.base_ref = draft.base_ref.clone();
@@ -52,4 +40,13 @@ pub(super) fn import_drafted(ws: &Workspace, draft: &Draft, text: &str) -> Resul
     let edit = Edit::create(ws, plan)?;
     let request = edit.request(format!("import drafted plan {}", edit.stack.plan.slug));
     describe_import(&ws.repo, &edit.commit(request)?, format, findings, 0, None)
+}
+
+pub(super) fn read_drafted(text: &str, single_owner: Vec<String>) -> Result<Document> {
+    let options = ReadOptions { single_owner, ..ReadOptions::default() };
+    let mut document = formats::read_with(&formats::decode(text.as_bytes())?, &options)?;
+    document.plan.source.take_if(|source| source == NO_SOURCE);
+    // It uses the base that it was reviewed against, whatever its text says.
+    document.plan.base_ref = None;
+    Ok(document)
 }

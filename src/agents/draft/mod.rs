@@ -7,16 +7,16 @@
 
 mod answers;
 mod brief;
+mod check;
 mod import;
 mod prompts;
-pub(super) mod proposal;
+mod proposal;
+mod rounds;
 mod session;
-mod steps;
 mod stored;
-mod turns;
 
 pub(crate) use brief::BriefChoice;
-pub(super) use proposal::{Proposal, ProposalRequest};
+pub(super) use proposal::{Proposal, propose};
+pub(super) use rounds::require_agents;
 pub(crate) use session::{DraftOptions, Drafting, draft};
-pub(super) use steps::agent_commands;
 pub(crate) use stored::{Wanted, cancel_draft, find_draft};

@@ -3,11 +3,11 @@
 use serde::Serialize;
 
 use super::brief::{BriefChoice, consume_brief, read_brief};
-use super::steps::{agent_commands, check_version, draft_limits, narrate, new_draft};
+use super::check::{check_version, draft_limits};
+use super::rounds::{Rounds, require_agents, show_progress};
 use super::stored::{
-    Wanted, add_draft, complete_draft, find_draft, hold_draft, open_draft, save_draft,
+    Wanted, add_draft, complete_draft, find_draft, lock_draft, new_draft, open_draft, save_draft,
 };
-use super::turns::Panel;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
@@ -25,11 +25,11 @@ pub(crate) struct DraftOptions<'a> {
     pub brief: BriefChoice<'a>,
     pub max_iterations: Option<u32>,
     pub feedback: Option<&'a str>,
-    /// A person's own text of the plan, to go on from.
+    /// A person's own text of the plan, to continue from.
     pub text: Option<&'a str>,
 }
 
-/// Where the draft has got to, and its plan if that is the end.
+/// The draft's state, and its plan once that is imported.
 #[derive(Serialize)]
 pub(crate) struct Drafting {
     pub draft: DraftView,
@@ -37,77 +37,76 @@ pub(crate) struct Drafting {
     pub imported: Option<Imported>,
 }
 
-pub(crate) fn draft(ws: &Workspace, orders: &DraftOptions) -> Result<Drafting> {
-    let panel = Panel { ws, limits: draft_limits(&ws.repo)?, earlier: None, is_named: true };
-    let feedback = orders.feedback.map(|text| required("the feedback", text)).transpose()?;
-    let (held, mut draft) = hold_draft(ws, &choose(ws, orders)?)?;
-    draft.agents = orders.agents.or(&draft.agents);
-    draft.max_iterations = orders.max_iterations.unwrap_or(draft.max_iterations);
-    agent_commands(ws, &draft.agents)?;
+pub(crate) fn draft(ws: &Workspace, options: &DraftOptions) -> Result<Drafting> {
+    let rounds = Rounds { ws, limits: draft_limits(&ws.repo)?, earlier: None, is_named: true };
+    let feedback = options.feedback.map(|text| required("the feedback", text)).transpose()?;
+    let (lock, mut draft) = lock_draft(ws, &choose(ws, options)?)?;
+    draft.agents = options.agents.or(&draft.agents);
+    draft.max_iterations = options.max_iterations.unwrap_or(draft.max_iterations);
+    require_agents(ws, &draft.agents)?;
     match &mut draft.brief {
         Some(brief) => {
             consume_brief(ws, brief);
             let path = brief.spec_path.as_deref().or(brief.state_path.as_deref());
-            narrate(ws, &format!("Planning with the brief {}", path.unwrap_or_default()));
+            show_progress(ws, &format!("Planning with the brief {}", path.unwrap_or_default()));
         }
-        None => narrate(ws, "Planning runs without a brief"),
+        None => show_progress(ws, "Planning runs without a brief"),
     }
-    take_up(ws, &mut draft, feedback, orders.text)?;
+    apply_input(ws, &mut draft, feedback, options.text)?;
     save_draft(ws, &mut draft)?;
 
-    panel.deliberate(&mut draft, |draft| save_draft(ws, draft))?;
+    rounds.run(&mut draft, |draft| save_draft(ws, draft))?;
     let agreed = draft.agreed().map(|version| version.text.clone());
     let imported = agreed.map(|text| complete_draft(ws, &mut draft, &text)).transpose()?;
-    drop(held);
+    drop(lock);
     Ok(Drafting { draft: draft_view(ws, &draft), imported })
 }
 
 /// The open draft that is meant, else a new one.
-fn choose(ws: &Workspace, orders: &DraftOptions) -> Result<Draft> {
-    let Some(task) = orders.wanted.task else {
-        return resumed(ws, find_draft(ws, orders.wanted, true)?, orders);
+fn choose(ws: &Workspace, options: &DraftOptions) -> Result<Draft> {
+    let Some(task) = options.wanted.task else {
+        return resumed(ws, find_draft(ws, options.wanted, true)?, options);
     };
-    let has_news =
-        orders.max_iterations.is_some() || orders.feedback.is_some() || orders.text.is_some();
-    let goes_on = |draft: &Draft| has_news || !matches!(draft.stop, Some(DraftStop::NoAgreement));
-    if let Some(draft) = open_draft(ws, orders.wanted)?.filter(goes_on) {
-        return resumed(ws, draft, orders);
+    let has_input =
+        options.max_iterations.is_some() || options.feedback.is_some() || options.text.is_some();
+    let can_resume =
+        |draft: &Draft| has_input || !matches!(draft.stop, Some(DraftStop::NoAgreement));
+    if let Some(draft) = open_draft(ws, options.wanted)?.filter(can_resume) {
+        return resumed(ws, draft, options);
     }
-    agent_commands(ws, orders.agents)?;
-    let mut draft = new_draft(&ws.repo, task, orders.wanted.slug, orders.base)?;
-    (draft.brief, draft.agents) = (read_brief(ws, orders.brief)?, orders.agents.clone());
-    draft.max_iterations = orders.max_iterations.unwrap_or(draft.max_iterations);
+    require_agents(ws, options.agents)?;
+    let mut draft = new_draft(&ws.repo, task, options.wanted.slug, options.base)?;
+    (draft.brief, draft.agents) = (read_brief(ws, options.brief)?, options.agents.clone());
+    draft.max_iterations = options.max_iterations.unwrap_or(draft.max_iterations);
     add_draft(ws, draft)
 }
 
-/// Refuses another base or brief than those that the reviews so far were made against.
-fn resumed(ws: &Workspace, draft: Draft, orders: &DraftOptions) -> Result<Draft> {
+/// Refuses a new base or brief, since the reviews so far used the old ones.
+fn resumed(ws: &Workspace, draft: Draft, options: &DraftOptions) -> Result<Draft> {
     let paths = |brief: &Option<Brief>| {
         brief.as_ref().map(|brief| (brief.spec_path.clone(), brief.state_path.clone()))
     };
-    let other_brief = !matches!(orders.brief, BriefChoice::Discover)
-        && paths(&read_brief(ws, orders.brief)?) != paths(&draft.brief);
-    let other_base = orders.base.is_some() && orders.base != draft.base_ref.as_deref();
+    let other_brief = !matches!(options.brief, BriefChoice::Discover)
+        && paths(&read_brief(ws, options.brief)?) != paths(&draft.brief);
+    let other_base = options.base.is_some() && options.base != draft.base_ref.as_deref();
     if draft.ending.is_none() && (other_brief || other_base) {
         let (slug, what) = (&draft.slug, if other_base { "base" } else { "brief" });
         let cancel = Command::PlanDraft.option(Flag::Slug, slug).flag(Flag::Cancel);
-        return Err(Error::new(
-            Code::InvalidInput,
-            format!("draft {slug} is under way, and its {what} cannot be changed"),
-            hint!("leave that option out, or begin again after {}", cancel),
-        ));
+        let message = format!("draft {slug} is in progress, and its {what} cannot be changed");
+        let hint = hint!("leave that option out, or begin again after {}", cancel);
+        return Err(Error::new(Code::InvalidInput, message, hint));
     }
     Ok(draft)
 }
 
-/// Takes in what a person has given, and lifts the stop unless it still waits for them.
-fn take_up(
+/// Adds a person's feedback or text, and clears the stop unless it still needs their input.
+fn apply_input(
     ws: &Workspace,
     draft: &mut Draft,
     feedback: Option<String>,
     text: Option<&str>,
 ) -> Result<()> {
-    let (stop, has_spoken) = (draft.stop.take(), feedback.is_some() || text.is_some());
+    let (stop, has_input) = (draft.stop.take(), feedback.is_some() || text.is_some());
     if let Some(text) = feedback {
         let questions = match &stop {
             Some(DraftStop::Questions { questions }) => questions.clone(),
@@ -128,13 +127,13 @@ fn take_up(
         }
     }
     let findings = draft.versions.last().map(|last| last.findings.clone()).unwrap_or_default();
-    if has_spoken {
+    if has_input {
         draft.repairs = 0;
         let needed = draft.iteration_for(draft.turn().unwrap_or(Role::Critic));
         draft.max_iterations = draft.max_iterations.max(needed);
     }
     draft.stop = match stop {
-        _ if has_spoken => None,
+        _ if has_input => None,
         Some(DraftStop::Findings { .. }) if findings.is_empty() => {
             draft.repairs = 0;
             None

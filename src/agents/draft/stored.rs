@@ -1,4 +1,4 @@
-//! Keeping drafts: one process works on each, and every answer is stored before the next question.
+//! Finds, locks and saves drafts. One process works on each, and saves it after every answer.
 
 use std::fs::{self, File};
 
@@ -6,16 +6,17 @@ use super::import::import_drafted;
 use crate::commands::plan::render;
 use crate::engine::Workspace;
 use crate::engine::scratch::remove_stale_checkouts;
+use crate::engine::trunk::resolve_base;
 use crate::error::{Code, Error, Result};
 use crate::fault;
+use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::Time;
-use crate::model::naming::{Noun, slug};
-use crate::model::text::list;
-use crate::plans::drafts::draft_view;
+use crate::model::naming::{Noun, choose_slug, slug};
+use crate::model::text::{list, required};
 use crate::plans::drafts::{
-    Draft, DraftView, Ending, REVIEWS, all_drafts, draft_lock_name, is_draft_held, put_draft,
-    stored_draft, write_history,
+    Draft, DraftView, Ending, REVIEWS, all_drafts, draft_lock_name, draft_view, is_draft_held,
+    put_draft, stored_draft, write_history,
 };
 use crate::plans::import::Imported;
 
@@ -33,18 +34,6 @@ impl Wanted<'_> {
     }
 }
 
-/// The drafts that `wanted` may mean: the open ones first, then the latest first.
-fn matching_drafts(ws: &Workspace, wanted: Wanted) -> Result<Vec<Draft>> {
-    let mut drafts = all_drafts(ws)?;
-    drafts.retain(|draft| wanted.matches(draft));
-    drafts.sort_by_key(|draft| (draft.ending.is_some(), std::cmp::Reverse(draft.updated_at)));
-    Ok(drafts)
-}
-
-pub(super) fn open_draft(ws: &Workspace, wanted: Wanted) -> Result<Option<Draft>> {
-    Ok(matching_drafts(ws, wanted)?.into_iter().find(|draft| draft.ending.is_none()))
-}
-
 /// The draft that is meant. `only` refuses to choose among several that are open.
 pub(crate) fn find_draft(ws: &Workspace, wanted: Wanted, only: bool) -> Result<Draft> {
     let drafts = matching_drafts(ws, wanted)?;
@@ -57,19 +46,41 @@ pub(crate) fn find_draft(ws: &Workspace, wanted: Wanted, only: bool) -> Result<D
         }
         ws.warn(hint!("{fact}; {}", hint));
     }
-    let all = all_drafts(ws)?;
-    drafts.into_iter().next().ok_or_else(|| match all.is_empty() {
-        true => Error::new(
-            Code::NotFound,
-            "this repository has no draft",
-            hint!("begin one with {}", Command::PlanDraft.arg("TASK")),
-        ),
-        false => Error::new(
-            Code::NotFound,
-            "there is no such draft",
-            hint!("{} takes one of: {}", Flag::Slug, list(all.iter().map(|draft| &draft.slug))),
-        ),
+    let all = list(all_drafts(ws)?.iter().map(|draft| &draft.slug));
+    drafts.into_iter().next().ok_or_else(|| {
+        let (message, hint) = if all.is_empty() {
+            let hint = hint!("begin one with {}", Command::PlanDraft.arg("TASK"));
+            ("this repository has no draft", hint)
+        } else {
+            ("there is no such draft", hint!("{} takes one of: {all}", Flag::Slug))
+        };
+        Error::new(Code::NotFound, message, hint)
     })
+}
+
+pub(super) fn open_draft(ws: &Workspace, wanted: Wanted) -> Result<Option<Draft>> {
+    Ok(matching_drafts(ws, wanted)?.into_iter().find(|draft| draft.ending.is_none()))
+}
+
+/// The drafts that `wanted` may mean: the open ones first, then the latest first.
+fn matching_drafts(ws: &Workspace, wanted: Wanted) -> Result<Vec<Draft>> {
+    let mut drafts = all_drafts(ws)?;
+    drafts.retain(|draft| wanted.matches(draft));
+    drafts.sort_by_key(|draft| (draft.ending.is_some(), std::cmp::Reverse(draft.updated_at)));
+    Ok(drafts)
+}
+
+/// A draft that is not stored yet.
+pub(super) fn new_draft(
+    repo: &Repo,
+    task: &str,
+    slug: Option<&str>,
+    base: Option<&str>,
+) -> Result<Draft> {
+    let task = required("the task", task)?;
+    let slug = choose_slug(slug, &task, Noun::Plan)?;
+    let (_, commit) = resolve_base(repo, base)?;
+    Ok(Draft { base_ref: base.map(str::to_owned), ..Draft::new(slug, task, commit) })
 }
 
 /// Stores a new draft, under a slug that no plan or other draft has.
@@ -91,8 +102,8 @@ pub(super) fn add_draft(ws: &Workspace, mut draft: Draft) -> Result<Draft> {
     Ok(draft)
 }
 
-/// Takes a draft for this process until the file is dropped, and reads it afresh.
-pub(super) fn hold_draft(ws: &Workspace, draft: &Draft) -> Result<(File, Draft)> {
+/// Locks a draft until the file is dropped, and reads it again.
+pub(super) fn lock_draft(ws: &Workspace, draft: &Draft) -> Result<(File, Draft)> {
     draft.require_open()?;
     let Some(lock) = ws.store.lock_if_free(&draft_lock_name(draft))? else {
         let slug = &draft.slug;

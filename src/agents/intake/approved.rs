@@ -10,7 +10,8 @@ use crate::error::{Code, Result};
 use crate::forge::issues::{Issue, Tracker};
 use crate::formats::{self, Format};
 use crate::model::{On, Plan, TicketId};
-use crate::team::epics::{Epic, Label, Labels, common_name, criteria, publish_plan};
+use crate::team::common_name;
+use crate::team::epics::{Epic, Label, Labels, criteria, publish_plan};
 use crate::team::share::share_plan;
 
 /// Publishes the plan that was proposed as `text`, with `request` as its epic.

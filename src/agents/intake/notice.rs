@@ -1,4 +1,4 @@
-//! The comments that intake posts. Each opens with a marker that says where the issue then stood.
+//! The comments that intake posts. Each opens with a marker that records the issue's state.
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -8,8 +8,9 @@ use crate::formats::forge_text::{code, markdown, plain, quoted, unquoted};
 use crate::formats::{self, Format, graph};
 use crate::model::Plan;
 use crate::team::epics::{Label, Labels, marker};
+use crate::team::markdown::Markdown;
 
-pub(super) const SILENCE: &str = "nobody has answered in time";
+pub(super) const NO_REPLY: &str = "nobody has answered in time";
 
 const PLAN_BEGINS: &str = "<details><summary>The whole plan, as it will be published</summary>";
 
@@ -18,28 +19,25 @@ const PLAN_BEGINS: &str = "<details><summary>The whole plan, as it will be publi
 pub(super) enum Kind {
     Questions,
     Proposal,
-    /// An approval did not count. The issue stands where it stood.
+    /// An approval was invalid. The issue's state is unchanged.
     Declined,
     Stopped,
-    /// Publishing failed, or nobody answered. The proposal stands, and an approval publishes it.
+    /// Publishing failed, or nobody answered. An approval still publishes the proposal.
     Unpublished,
 }
 
-/// It stays on the forge for good, so a new field needs a default.
+/// It stays on the forge permanently, so a new field needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Notice {
     #[serde(rename = "intake")]
     pub kind: Kind,
     /// The last comment that had been read. A later one is an answer, even if it came before this.
-    pub heard: u64,
-    /// The last adding of a label before this. Ids give an order where times, in seconds, do not.
+    #[serde(rename = "heard")]
+    pub last_comment: u64,
+    /// The last label event before this. Ids give an order, which times in whole seconds do not.
     pub labelled: u64,
-    /// Of the rest of the comment.
+    /// The hash of the comment without its marker.
     digest: String,
-}
-
-fn digest(text: &str) -> String {
-    format!("{:x}", Sha256::digest(text.trim()))
 }
 
 /// All but the first line, which in a comment is its marker.
@@ -47,13 +45,19 @@ pub(super) fn text_of(comment: &str) -> &str {
     comment.split_once('\n').map_or("", |(_, text)| text)
 }
 
-pub(super) fn comment(kind: Kind, heard: u64, labelled: u64, text: &str) -> String {
-    format!("{}\n{text}", marker::write(&Notice { kind, heard, labelled, digest: digest(text) }))
+pub(super) fn comment(kind: Kind, last_comment: u64, labelled: u64, text: &str) -> String {
+    let notice = Notice { kind, last_comment, labelled, digest: digest(text) };
+    format!("{}\n{text}", marker::write(&notice))
 }
 
 impl Notice {
     pub fn has_plan(&self) -> bool {
         matches!(self.kind, Kind::Proposal | Kind::Unpublished)
+    }
+
+    /// Whether intake has left the issue to a person.
+    pub fn is_stop(&self) -> bool {
+        matches!(self.kind, Kind::Stopped | Kind::Unpublished)
     }
 
     /// The plan in the proposal `comment`, unless somebody has edited that.
@@ -65,11 +69,15 @@ impl Notice {
     }
 }
 
+fn digest(text: &str) -> String {
+    format!("{:x}", Sha256::digest(text.trim()))
+}
+
 pub(super) fn questions(questions: &[String]) -> String {
     let list: Vec<_> = questions.iter().map(|text| format!("- {}", plain(text))).collect();
     format!(
-        "A plan needs answers to these:\n\n{}\n\nAnswer in a comment, and drafting resumes at the next pass. \
-         Only an owner's, a member's or a collaborator's comment is read.",
+        "A plan needs answers to these:\n\n{}\n\nAnswer in a comment, and drafting resumes at the \
+         next pass. Only an owner's, a member's or a collaborator's comment is read.",
         list.join("\n")
     )
 }
@@ -92,35 +100,36 @@ pub(super) fn proposal(plan: &Plan, labels: &Labels) -> Result<String> {
     ))
 }
 
-pub(super) fn declined(labels: &Labels) -> String {
-    format!(
-        "The label {} counts only when somebody who may push adds it after the latest proposal, so it was taken off.",
-        code(labels.name(Label::PlanApproved))
-    )
+/// Why the approval label was removed.
+pub(super) fn declined(labels: &Labels, has_proposal: bool) -> String {
+    let [approve, plan] = [Label::PlanApproved, Label::Plan].map(|it| code(labels.name(it)));
+    if has_proposal {
+        format!(
+            "The label {approve} counts only when somebody who may push adds it after the latest \
+             proposal, so it was taken off."
+        )
+    } else {
+        format!(
+            "No proposal stands, so the label {approve} was taken off. \
+             Add the label {plan} to have one drafted."
+        )
+    }
 }
 
-pub(super) fn nothing_to_approve(labels: &Labels) -> String {
+pub(super) fn timed_out(labels: &Labels) -> String {
+    let [approve, plan] = [Label::PlanApproved, Label::Plan].map(|it| code(labels.name(it)));
     format!(
-        "No proposal stands, so the label {} was taken off. Add the label {} to have one drafted.",
-        code(labels.name(Label::PlanApproved)),
-        code(labels.name(Label::Plan))
-    )
-}
-
-pub(super) fn lapsed(labels: &Labels) -> String {
-    format!(
-        "This needs a person: {SILENCE}.\n\n\
-         Add the label {} to publish the proposal as it is, or {} to have it drafted again.",
-        code(labels.name(Label::PlanApproved)),
-        code(labels.name(Label::Plan))
+        "This needs a person: {NO_REPLY}.\n\n\
+         Add the label {approve} to publish the proposal as it is, \
+         or {plan} to have it drafted again."
     )
 }
 
 /// `detail` is free text, and `retry` is the label that has intake try again.
 pub(super) fn stopped(why: &str, detail: &str, retry: &str) -> String {
     const SHOWN: usize = 8000;
-    let detail = markdown(&detail.chars().take(SHOWN).collect::<String>());
-    let again = format!("Add the label {} to try again.", code(retry));
-    let blocks = [format!("This needs a person: {why}."), detail, again];
-    blocks.into_iter().filter(|block| !block.is_empty()).collect::<Vec<_>>().join("\n\n")
+    let mut text = Markdown::default();
+    text.add(format!("This needs a person: {why}."));
+    text.add(markdown(&detail.chars().take(SHOWN).collect::<String>()));
+    text.text() + &format!("\nAdd the label {} to try again.", code(retry))
 }

@@ -1,11 +1,11 @@
-//! What a pass does to an issue that it has claimed. A comment always goes before the label that
-//! tells of it, so the next pass can finish what a crash cut short.
+//! What a pass does to an issue that it has claimed. Each comment is posted before its label is
+//! set, so after a crash the next pass can finish the step.
 
 use super::approved::publish_approved;
 use super::notice::{self, Kind};
 use super::thread::{ACTIVE, Step, Thread};
 use super::{Action, Handled, Pass};
-use crate::agents::draft::{Proposal, ProposalRequest, proposal};
+use crate::agents::draft::{Proposal, propose};
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::Issue;
 use crate::hint::{Command, hint};
@@ -16,97 +16,82 @@ use crate::team::share::{Held, Hold, renew_claim};
 impl Pass<'_> {
     pub fn act(&self, thread: &mut Thread, held: &mut Held) -> Result<Handled> {
         let step = thread.step.clone();
-        let mut handled = Handled::new(&thread.issue, step.foreseen());
+        let mut handled = Handled::new(&thread.issue, step.expected_action());
         match &step {
             Step::Leave | Step::Ignore => {}
             Step::Draft => return self.draft(thread, held),
             Step::Wait { label, .. } => {
-                if thread.owes_refusal {
-                    self.post(thread, Kind::Declined, &notice::declined(&self.settings.labels))?;
+                if thread.has_unexplained_approval {
+                    self.post(thread, Kind::Declined, &notice::declined(&self.labels, true))?;
                 }
-                self.show(thread, Some(*label))?;
+                self.set_label(thread, Some(*label))?;
             }
             Step::Decline => {
-                let labels = &self.settings.labels;
-                if thread.owes_refusal {
-                    let why = match thread.has_proposal() {
-                        true => notice::declined(labels),
-                        false => notice::nothing_to_approve(labels),
-                    };
+                if thread.has_unexplained_approval {
+                    let why = notice::declined(&self.labels, thread.has_proposal());
                     self.post(thread, Kind::Declined, &why)?;
                 }
-                let is_epic = labels.is_on(&thread.issue, Label::Epic);
-                self.show(thread, (!is_epic).then_some(Label::NeedsHuman))?;
+                let is_epic = self.labels.is_on(&thread.issue, Label::Epic);
+                self.set_label(thread, (!is_epic).then_some(Label::NeedsHuman))?;
             }
-            Step::Lapse => {
-                self.post(thread, Kind::Unpublished, &notice::lapsed(&self.settings.labels))?;
-                self.show(thread, Some(Label::NeedsHuman))?;
+            Step::TimeOut => {
+                self.post(thread, Kind::Unpublished, &notice::timed_out(&self.labels))?;
+                self.set_label(thread, Some(Label::NeedsHuman))?;
             }
             Step::Publish(plan) => {
-                self.settings.labels.swap(
-                    self.tracker,
-                    &mut thread.issue,
-                    None,
-                    &[Label::NeedsHuman],
-                )?;
+                self.labels.swap(self.tracker, &mut thread.issue, None, &[Label::NeedsHuman])?;
                 handled.epic = Some(publish_approved(self.ws, self.tracker, &thread.issue, plan)?);
-                self.show(thread, None)?;
+                self.set_label(thread, None)?;
             }
             Step::HandOver(Some(why)) => self.hand_over(thread, why, "")?,
-            Step::HandOver(None) => self.show(thread, Some(Label::NeedsHuman))?,
+            Step::HandOver(None) => self.set_label(thread, Some(Label::NeedsHuman))?,
         }
         Ok(handled)
     }
 
     fn draft(&self, thread: &mut Thread, held: &mut Held) -> Result<Handled> {
-        let labels = &self.settings.labels;
         let stale: Vec<_> = [Label::NeedsHuman].into_iter().chain(ACTIVE).collect();
-        labels.swap(self.tracker, &mut thread.issue, Some(Label::InProgress), &stale)?;
+        self.labels.swap(self.tracker, &mut thread.issue, Some(Label::InProgress), &stale)?;
         let (task, earlier, feedback) = (thread.task(), thread.earlier(), thread.feedback());
-        let commission = ProposalRequest {
-            task: &task,
-            earlier: earlier.as_deref(),
-            feedback: &feedback,
-            agents: self.agents,
-        };
-        let proposal = proposal::propose(self.ws, &commission);
+        let proposal = propose(self.ws, self.agents, &task, earlier.as_deref(), &feedback);
         // Drafting may have outlasted the claim, and then the issue is another pass's.
-        renew_claim(self.ws, held, Hold::Working, self.settings.lease)?;
-        let mut handled = Handled::new(&thread.issue, Action::HandedOver);
-        match proposal? {
-            Proposal::Agreed { plan } => {
-                let text = notice::proposal(&fitted(*plan, &thread.issue)?, labels)?;
+        renew_claim(self.ws, held, Hold::Working, self.lease)?;
+        let mut error = None;
+        let action = match proposal? {
+            Proposal::Agreed(plan) => {
+                let text =
+                    notice::proposal(&with_issue_details(*plan, &thread.issue)?, &self.labels)?;
                 self.post(thread, Kind::Proposal, &text)?;
-                self.show(thread, Some(Label::PlanProposed))?;
-                handled.result = Action::Proposed;
+                self.set_label(thread, Some(Label::PlanProposed))?;
+                Action::Proposed
             }
             Proposal::Questions(questions) => {
                 self.post(thread, Kind::Questions, &notice::questions(&questions))?;
-                self.show(thread, Some(Label::NeedsClarification))?;
-                handled.result = Action::Asked;
+                self.set_label(thread, Some(Label::NeedsClarification))?;
+                Action::Asked
             }
             Proposal::Rejected(why) => {
-                self.hand_over(thread, "the plan was rejected in review", &why)?
+                self.hand_over(thread, "the plan was rejected in review", &why)?;
+                Action::HandedOver
             }
             Proposal::Failed(why) => {
                 self.hand_over(thread, "drafting failed", &why)?;
-                handled.result = Action::Failed;
-                handled.error = Some(Error::new(Code::DraftFailed, why, self.how_to_retry(thread)));
+                error = Some(Error::new(Code::DraftFailed, why, self.how_to_retry(thread)));
+                Action::Failed
             }
-        }
-        Ok(handled)
+        };
+        Ok(Handled { error, ..Handled::new(&thread.issue, action) })
     }
 
-    /// Hands the issue over as far as the forge allows. The error's words may hold a path or a
+    /// Hands the issue over as far as the forge allows. The error's message may hold a path or a
     /// secret, so only its code is posted.
     pub fn fail(&self, thread: &mut Thread, error: Error) -> Handled {
         let why =
             format!("`stack plan intake` failed with `{}`, and its output says more", error.code);
-        let shown = self
-            .hand_over(thread, &why, "")
-            .or_else(|_| self.show(thread, Some(Label::NeedsHuman)));
+        let labelled = self.hand_over(thread, &why, "");
+        let labelled = labelled.or_else(|_| self.set_label(thread, Some(Label::NeedsHuman)));
         let retry =
-            shown.map_or("the next pass tries again".into(), |()| self.how_to_retry(thread));
+            labelled.map_or("the next pass tries again".into(), |()| self.how_to_retry(thread));
         let error = error.map_hint(|hint| hint!("{}; {retry}", hint));
         Handled { error: Some(error), ..Handled::new(&thread.issue, Action::Failed) }
     }
@@ -114,7 +99,7 @@ impl Pass<'_> {
     /// The label that has a later pass try again. A plan that was approved needs no second draft.
     fn retry_label(&self, thread: &Thread) -> &str {
         let is_approved = matches!(thread.step, Step::Publish(_));
-        self.settings.labels.name(if is_approved { Label::PlanApproved } else { Label::Plan })
+        self.labels.name(if is_approved { Label::PlanApproved } else { Label::Plan })
     }
 
     fn how_to_retry(&self, thread: &Thread) -> String {
@@ -125,31 +110,28 @@ impl Pass<'_> {
         let kind =
             if matches!(thread.step, Step::Publish(_)) { Kind::Unpublished } else { Kind::Stopped };
         self.post(thread, kind, &notice::stopped(why, detail, self.retry_label(thread)))?;
-        self.show(thread, Some(Label::NeedsHuman))
+        self.set_label(thread, Some(Label::NeedsHuman))
     }
 
     fn post(&self, thread: &Thread, kind: Kind, text: &str) -> Result<()> {
         let history = self.tracker.labellings(&thread.issue)?;
         let labelled = history.iter().map(|event| event.id).max().unwrap_or_default();
-        let comment = notice::comment(kind, thread.heard, labelled, text);
+        let comment = notice::comment(kind, thread.last_comment, labelled, text);
         if comment.chars().count() > self.tracker.body_limit() {
-            return Err(Error::new(
-                Code::DraftFailed,
-                "the draft is too long for a comment",
-                hint!("split the issue, or plan it with {}", Command::PlanDraft),
-            ));
+            let hint = hint!("split the issue, or plan it with {}", Command::PlanDraft);
+            return Err(Error::new(Code::DraftFailed, "the draft is too long for a comment", hint));
         }
         self.tracker.comment(&thread.issue, &comment)
     }
 
     /// Leaves the issue with just that one of intake's labels.
-    fn show(&self, thread: &mut Thread, label: Option<Label>) -> Result<()> {
-        self.settings.labels.swap(self.tracker, &mut thread.issue, label, &ACTIVE)
+    fn set_label(&self, thread: &mut Thread, label: Option<Label>) -> Result<()> {
+        self.labels.swap(self.tracker, &mut thread.issue, label, &ACTIVE)
     }
 }
 
-/// The plan with all that it takes from the issue, which its author may edit after the approval.
-fn fitted(mut plan: Plan, issue: &Issue) -> Result<Plan> {
+/// Copies in what the plan needs from the issue, since its author may edit that after approval.
+fn with_issue_details(mut plan: Plan, issue: &Issue) -> Result<Plan> {
     plan.slug = format!("{}-{}", plan.slug, issue.number.0).parse()?;
     (plan.source, plan.base_ref) = (Some(issue.url.clone()), None);
     if let Some(asked) = criteria::section(&issue.body) {

@@ -1,15 +1,14 @@
 //! Reads an issue's history, and decides what it needs next. Nothing here writes.
 
-use super::Action;
 use super::notice::{self, Kind, Notice};
-use super::settings::IntakeSettings;
+use super::{Action, Pass};
 use crate::error::Result;
 use crate::forge::issues::{Comment, Issue, Labelling, Standing, Tracker, same_label};
 use crate::model::Time;
 use crate::team::epics::{Label, marker};
 
-/// The labels of an issue that is in intake's hands, in the order they come off. `Plan` and
-/// `PlanApproved` are requests, which must outlast whatever a crash could leave half done.
+/// The labels of an issue that intake is handling, in the order they are removed. `Plan` and
+/// `PlanApproved` are requests, so they go last: after a crash the next pass sees them.
 pub(super) const ACTIVE: [Label; 5] = [
     Label::InProgress,
     Label::NeedsClarification,
@@ -24,35 +23,23 @@ pub(super) enum Step {
     Leave,
     Ignore,
     Draft,
-    /// `is_shown` if its labels say so, and say nothing else.
+    /// `is_labelled` if it has `label` and no other active label.
     Wait {
         label: Label,
-        is_shown: bool,
+        is_labelled: bool,
     },
     Publish(String),
-    /// Nobody has answered the proposal, which still stands.
-    Lapse,
-    /// It has an approval that does not count, added after intake was done with it.
+    /// Nobody has answered the proposal, which can still be approved.
+    TimeOut,
+    /// It has an invalid approval, added after intake had finished with it.
     Decline,
     /// Why it needs a person. `None` if that has been said.
     HandOver(Option<&'static str>),
 }
 
-pub(super) struct Thread {
-    pub issue: Issue,
-    pub step: Step,
-    /// What trusted people wrote, and the questions that they were asked.
-    said: Vec<Comment>,
-    /// The last notice since the issue was labelled for planning.
-    notice: Option<(Notice, Comment)>,
-    /// The last comment of all.
-    pub heard: u64,
-    /// Whether it has an approval that does not count, and nobody has been told.
-    pub owes_refusal: bool,
-}
-
 impl Step {
-    pub fn foreseen(&self) -> Action {
+    /// The result of this step, as far as it is known beforehand.
+    pub fn expected_action(&self) -> Action {
         match self {
             Self::Leave => Action::Released,
             Self::Ignore => Action::Ignored,
@@ -60,28 +47,35 @@ impl Step {
             Self::Wait { .. } => Action::Waiting,
             Self::Publish(_) => Action::Published,
             Self::Decline => Action::Declined,
-            Self::Lapse | Self::HandOver(_) => Action::HandedOver,
+            Self::TimeOut | Self::HandOver(_) => Action::HandedOver,
         }
     }
 }
 
+pub(super) struct Thread {
+    pub issue: Issue,
+    pub step: Step,
+    /// What trusted people wrote, and the questions that they were asked.
+    comments: Vec<Comment>,
+    /// The last notice since the issue was labelled for planning.
+    notice: Option<(Notice, Comment)>,
+    /// The id of the last comment.
+    pub last_comment: u64,
+    /// Whether it has an invalid approval that no comment has explained yet.
+    pub has_unexplained_approval: bool,
+}
+
 impl Thread {
-    pub fn read(
-        tracker: &dyn Tracker,
-        settings: &IntakeSettings,
-        issue: Issue,
-        is_claimed: bool,
-    ) -> Result<Self> {
-        let labels = &settings.labels;
+    pub fn read(pass: &Pass, issue: Issue, is_claimed: bool) -> Result<Self> {
+        let (tracker, labels) = (pass.tracker, &pass.labels);
         let mut thread = Self {
-            issue,
+            issue: issue.clone(),
             step: Step::Leave,
-            said: Vec::new(),
+            comments: Vec::new(),
             notice: None,
-            heard: 0,
-            owes_refusal: false,
+            last_comment: 0,
+            has_unexplained_approval: false,
         };
-        let issue = thread.issue.clone();
         let has = |label| labels.is_on(&issue, label);
         if !issue.is_open || !ACTIVE.into_iter().any(has) {
             return Ok(thread);
@@ -96,14 +90,15 @@ impl Thread {
         let approval = last(Label::PlanApproved).filter(|_| has(Label::PlanApproved));
         let is_approved =
             approval.map_or(Ok(false), |event| thread.is_approved_by(tracker, event))?;
-        thread.owes_refusal = !is_approved && approval.is_some_and(|event| event.id > declined);
+        thread.has_unexplained_approval =
+            !is_approved && approval.is_some_and(|event| event.id > declined);
 
         // An issue template adds labels in the name of whoever fills it in.
-        let is_self_made = request.is_none_or(|event| event.by.id == issue.author.id);
+        let is_by_author = request.is_none_or(|event| event.by.id == issue.author.id);
         thread.step = match &thread.notice {
             // People may use these labels for work of their own.
             None if request.is_none() && !has(Label::Plan) && !is_claimed => Step::Leave,
-            None if is_self_made && !is_trusted(tracker, &issue)? => Step::Ignore,
+            None if is_by_author && !is_trusted(tracker, &issue)? => Step::Ignore,
             None if has(Label::Epic) && has(Label::Plan) => {
                 Step::HandOver(Some("it is an epic already, so change its plan and publish that"))
             }
@@ -113,41 +108,41 @@ impl Thread {
                 Step::HandOver(Some("the proposal was edited, so it may not be what was approved")),
                 Step::Publish,
             ),
-            Some((notice, _))
-                if (has(Label::Epic)
-                    || matches!(notice.kind, Kind::Stopped | Kind::Unpublished))
-                    && approval.is_some_and(|event| event.id > notice.labelled) =>
-            {
-                Step::Decline
+            Some((notice, _)) if has(Label::Epic) || notice.is_stop() => {
+                if approval.is_some_and(|event| event.id > notice.labelled) {
+                    Step::Decline
+                } else if notice.is_stop() && is_claimed {
+                    Step::HandOver(None)
+                } else {
+                    Step::Leave
+                }
             }
-            Some((Notice { kind: Kind::Stopped | Kind::Unpublished, .. }, _)) => match is_claimed {
-                true => Step::HandOver(None),
-                false => Step::Leave,
-            },
-            Some(_) if has(Label::Epic) => Step::Leave,
             Some(_) if thread.answers().next().is_some() => Step::Draft,
-            Some((notice, comment)) if age(comment) >= settings.patience.as_secs() => {
-                if notice.has_plan() { Step::Lapse } else { Step::HandOver(Some(notice::SILENCE)) }
+            Some((notice, comment)) if age(comment) >= pass.reply_timeout.as_secs() => {
+                if notice.has_plan() {
+                    Step::TimeOut
+                } else {
+                    Step::HandOver(Some(notice::NO_REPLY))
+                }
             }
             Some((notice, _)) => {
-                let is_proposal = notice.kind == Kind::Proposal;
-                let label =
-                    if is_proposal { Label::PlanProposed } else { Label::NeedsClarification };
-                Step::Wait {
-                    label,
-                    is_shown: ACTIVE.into_iter().all(|it| has(it) == (it == label)),
-                }
+                let label = match notice.kind {
+                    Kind::Proposal => Label::PlanProposed,
+                    _ => Label::NeedsClarification,
+                };
+                let is_labelled = ACTIVE.into_iter().all(|it| has(it) == (it == label));
+                Step::Wait { label, is_labelled }
             }
         };
         Ok(thread)
     }
 
-    /// `request` is the labelling that began this round. Returns the last labelling that a refusal
-    /// of an approval has covered.
+    /// `request` is the label event that began this round. Returns the last label event
+    /// that a [`Kind::Declined`] comment has answered.
     fn read_comments(&mut self, tracker: &dyn Tracker, request: u64) -> Result<u64> {
         let mut declined = 0;
         for comment in tracker.comments(&self.issue)? {
-            self.heard = comment.id;
+            self.last_comment = comment.id;
             match marker::of_comment::<Notice>(tracker, &comment)? {
                 Some(notice) if notice.kind == Kind::Declined => declined = notice.labelled,
                 Some(Notice { kind: Kind::Unpublished, labelled, .. }) => {
@@ -157,13 +152,13 @@ impl Thread {
                     }
                 }
                 Some(notice) => {
-                    self.said.extend((notice.kind == Kind::Questions).then(|| comment.clone()));
+                    self.comments.extend((notice.kind == Kind::Questions).then(|| comment.clone()));
                     self.notice = (notice.labelled >= request).then_some((notice, comment));
                 }
                 None if !marker::opens(&comment)
                     && tracker.stands(&comment.author, Standing::Member)? =>
                 {
-                    self.said.push(comment);
+                    self.comments.push(comment);
                 }
                 None => {}
             }
@@ -181,14 +176,14 @@ impl Thread {
 
     /// The trusted comments that the last notice does not take into account.
     fn answers(&self) -> impl Iterator<Item = &Comment> {
-        let heard = self.notice.as_ref().map_or(u64::MAX, |(notice, _)| notice.heard);
-        self.said.iter().filter(move |comment| comment.id > heard && !marker::opens(comment))
+        let read = self.notice.as_ref().map_or(u64::MAX, |(notice, _)| notice.last_comment);
+        self.comments.iter().filter(move |comment| comment.id > read && !marker::opens(comment))
     }
 
     /// The issue, and all that was said before the [`Self::feedback`].
     pub fn task(&self) -> String {
         let mut task = format!("{}\n\n{}", self.issue.title, self.issue.body);
-        for comment in &self.said {
+        for comment in &self.comments {
             if marker::opens(comment) {
                 task += &format!("\n\nThe planner asked:\n{}", notice::text_of(&comment.body));
             } else if self.answers().all(|answer| answer.id != comment.id) {

@@ -1,4 +1,4 @@
-//! The folders and variables that a run gives its agents.
+//! What the parts of a run look up about a ticket: its workspace, folder and variables.
 
 use std::path::{Path, PathBuf};
 
@@ -8,16 +8,13 @@ use crate::engine::events::build_event;
 use crate::engine::survey::Stack;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::model::{CommitId, Invite, Plan, TicketId};
-use crate::team::share::pull_if_shared;
+use crate::model::{Invite, Plan, PlanId, TicketId};
 
-/// The same, with what teammates have pushed to a shared plan.
-pub(super) fn latest_plan(ws: &Workspace) -> Result<Plan> {
-    Ok(pull_if_shared(ws)?.plan)
-}
-
-pub(super) fn logs_folder(ws: &Workspace, plan: &Plan, index: usize) -> PathBuf {
-    ws.folder_of(&plan.slug).join("logs").join(&*plan.tickets[index].slug)
+/// Opens the plan on another thread, since a [`Workspace`] cannot be sent there.
+pub(super) fn open_workspace(folder: &Path, plan: PlanId) -> Result<Workspace> {
+    let ws = Workspace::open(folder)?;
+    ws.current_plan.set(Some(plan));
+    Ok(ws)
 }
 
 /// The variables that a hook would get.
@@ -44,7 +41,7 @@ pub(super) fn stack_at(ws: &Workspace, ticket: TicketId) -> Result<(Stack, usize
     Ok((stack, index))
 }
 
-/// Where the plan's worktrees go: beside the repository, since tools shun folders inside `.git`.
+/// Where the plan's worktrees go: beside the repository, since tools ignore folders inside `.git`.
 pub(super) fn worktrees_folder(repo: &Repo, plan: &Plan) -> Result<PathBuf> {
     let common = repo.common_dir();
     let project = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
@@ -55,12 +52,6 @@ pub(super) fn worktrees_folder(repo: &Repo, plan: &Plan) -> Result<PathBuf> {
         None => project.with_file_name(beside),
     };
     Ok(resolved(&folder)?.join(&*plan.slug))
-}
-
-/// Whether `commit` is trunk's, or what the plan was told to start from.
-pub(super) fn is_on_trunk(repo: &Repo, stack: &Stack, commit: CommitId) -> Result<bool> {
-    let tips: Vec<_> = stack.trunk.tips().into_iter().chain(stack.plan.base_sha).collect();
-    repo.is_in_any(commit, &tips)
 }
 
 /// `path` as git will name it, though its end may not exist yet.

@@ -1,25 +1,24 @@
-//! What a ticket is cut on while the tickets beneath it are still being worked on.
+//! The commit that a ticket starts from while the tickets below it are still in progress.
 //!
 //! Its parent's branch may be half done and lack what the ticket depends on. So finished work is
-//! joined in a commit of its own, which is the ticket's base until the stack is lined up:
+//! joined in a commit of its own, which is the ticket's base until the final restack:
 //!
 //! ```text
-//!   t---a-----j---d    4 depends on 1 and 2; `j` leaves when 4 is put on 3
+//!   t---a-----j---d    4 depends on 1 and 2; `j` is dropped when 4 is put on 3
 //!   |\       /
 //!   | `--b--'
-//!   `---c              3, under way
+//!   `---c              3, in progress
 //! ```
 
-use super::context::is_on_trunk;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::{resolve_base, trunk_with_merges};
 use crate::error::{Code, Error, Result};
-use crate::git::{Merged, Repo, TreeId};
+use crate::git::{Merged, Repo};
 use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Cut, TicketId};
 
-/// A commit with the work of the ticket's dependencies, and of the `finished` tickets beneath it.
+/// A commit with the work of the ticket's dependencies, and of the `finished` tickets below it.
 pub(super) fn dependency_base(
     repo: &Repo,
     stack: &Stack,
@@ -27,52 +26,50 @@ pub(super) fn dependency_base(
     finished: &[TicketId],
 ) -> Result<CommitId> {
     let plan = &stack.plan;
-    let (beneath, needed) = (plan.downstack(index), plan.all_dependencies(index, |_| false));
+    let (below, needed) = (plan.downstack(index), plan.all_dependencies(index, |_| false));
     let mut left = plan.stack_order();
     left.retain(|at| {
         needed.contains(at)
-            || (*at != index && beneath.contains(at) && finished.contains(&plan.tickets[*at].id))
+            || (*at != index && below.contains(at) && finished.contains(&plan.tickets[*at].id))
     });
-    let mut footing = trunk_base(repo, stack, beneath[0])?;
+    let mut base = trunk_base(repo, stack, below[0])?;
     // Twice, because a ticket may depend on one that comes after it.
     for is_last_pass in [false, true] {
         for at in std::mem::take(&mut left) {
-            let cut = stack.require_branch(at)?;
-            if cut.base == footing {
-                footing = cut.tip;
+            let live = stack.require_branch(at)?;
+            if live.base == base {
+                base = live.tip;
                 continue;
             }
-            match with_work_of(repo, cut, footing)? {
+            match with_work_of(repo, live, base)? {
                 Merged::Clean(tree) => {
-                    let message = format!("stack: join {} for a run", cut.branch);
-                    footing = repo.scratch_commit(tree, &[footing, cut.tip], &message)?;
+                    let message = format!("stack: join {} for a run", live.branch);
+                    base = repo.scratch_commit(tree, &[base, live.tip], &message)?;
                 }
                 Merged::Conflict { paths, .. } if is_last_pass && needed.contains(&at) => {
                     let paths = list(paths.iter().map(|path| path.display()));
-                    return Err(Error::new(
-                        Code::Conflict,
-                        format!(
-                            "it needs {}, which conflicts with the work before it in {paths}",
-                            plan.label(at)
-                        ),
-                        hint!("run {}, and resolve the conflict", Command::Restack),
-                    ));
+                    let label = plan.label(at);
+                    let message = format!(
+                        "it needs {label}, which conflicts with the work before it in {paths}"
+                    );
+                    let hint = hint!("run {}, and resolve the conflict", Command::Restack);
+                    return Err(Error::new(Code::Conflict, message, hint));
                 }
                 Merged::Conflict { .. } => left.push(at),
             }
         }
     }
-    Ok(footing)
+    Ok(base)
 }
 
 /// Whether a started ticket's branch is without the work of something that it depends on.
 pub(super) fn lacks_a_dependency(repo: &Repo, stack: &Stack, index: usize) -> Result<bool> {
     let base = stack.require_branch(index)?.base;
-    let has: TreeId = repo.tree_of(base)?;
+    let tree = repo.tree_of(base)?;
     for at in stack.plan.all_dependencies(index, |_| false) {
-        if let Some(cut) = stack.plan.tickets[at].live()
-            && !repo.is_ancestor(cut.tip, base)?
-            && with_work_of(repo, cut, base)?.clean() != Some(has)
+        if let Some(live) = stack.plan.tickets[at].live()
+            && !repo.is_ancestor(live.tip, base)?
+            && with_work_of(repo, live, base)?.clean() != Some(tree)
         {
             return Ok(true);
         }
@@ -80,20 +77,26 @@ pub(super) fn lacks_a_dependency(repo: &Repo, stack: &Stack, index: usize) -> Re
     Ok(false)
 }
 
-fn with_work_of(repo: &Repo, cut: &Cut, onto: CommitId) -> Result<Merged> {
-    let tree = |id| repo.tree_of(id);
-    repo.merge(tree(cut.base)?, tree(onto)?, tree(cut.tip)?)
-}
-
-/// The commit of trunk that the stack stands on.
+/// The commit of trunk that the stack is based on.
 fn trunk_base(repo: &Repo, stack: &Stack, bottom: usize) -> Result<CommitId> {
-    if let Some(cut) = stack.plan.tickets[bottom].live()
-        && is_on_trunk(repo, stack, cut.base)?
+    if let Some(live) = stack.plan.tickets[bottom].live()
+        && is_on_trunk(repo, stack, live.base)?
     {
-        return Ok(cut.base);
+        return Ok(live.base);
     }
     match trunk_with_merges(repo, &stack.plan, &stack.trunk.tips())? {
         Some(tip) => Ok(tip),
         None => Ok(resolve_base(repo, stack.plan.base_ref.as_deref())?.1),
     }
+}
+
+fn with_work_of(repo: &Repo, live: &Cut, onto: CommitId) -> Result<Merged> {
+    let tree = |id| repo.tree_of(id);
+    repo.merge(tree(live.base)?, tree(onto)?, tree(live.tip)?)
+}
+
+/// Whether `commit` is trunk's, or what the plan was told to start from.
+pub(super) fn is_on_trunk(repo: &Repo, stack: &Stack, commit: CommitId) -> Result<bool> {
+    let tips: Vec<_> = stack.trunk.tips().into_iter().chain(stack.plan.base_sha).collect();
+    repo.is_in_any(commit, &tips)
 }

@@ -5,7 +5,6 @@ use serde::Serialize;
 use crate::engine::report::TicketSummary;
 use crate::error::{Code, Error, Kind};
 use crate::hint::Hint;
-use crate::model::Plan;
 
 /// Where a ticket is when the run ends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -61,7 +60,7 @@ pub(crate) struct TicketRun {
 }
 
 impl TicketRun {
-    pub fn new(plan: &Plan, index: usize, ending: Ending) -> Self {
-        Self { ticket: TicketSummary::of(plan, index), ending, worktree: None, logs: Vec::new() }
+    pub fn new(ticket: TicketSummary, ending: Ending) -> Self {
+        Self { ticket, ending, worktree: None, logs: Vec::new() }
     }
 }

@@ -41,12 +41,12 @@ impl Log {
             self.written += bytes.len();
             let _ = self.file.write_all(bytes);
             if self.written >= LIMIT {
-                self.remark("the rest of the output is left out");
+                self.note("the rest of the output is left out");
             }
         }
     }
 
-    pub fn remark(&mut self, text: &str) {
+    pub fn note(&mut self, text: &str) {
         let _ = writeln!(self.file, "\n[stack] {text}");
     }
 
@@ -56,10 +56,8 @@ impl Log {
         let result = work(self.file.try_clone().ok());
         let mut added = Vec::new();
         let end = self.file.seek(SeekFrom::End(0)).unwrap_or(0);
-        let _ = self
-            .file
-            .seek(SeekFrom::Start(start.max(end.saturating_sub(QUOTED as u64))))
-            .and_then(|_| self.file.read_to_end(&mut added));
+        let from = SeekFrom::Start(start.max(end.saturating_sub(QUOTED as u64)));
+        let _ = self.file.seek(from).and_then(|_| self.file.read_to_end(&mut added));
         (result, tail(&added))
     }
 }

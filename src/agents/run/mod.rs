@@ -5,7 +5,6 @@
 mod context;
 mod dependency_base;
 mod ending;
-mod handle;
 mod job;
 mod log;
 mod prompt;
@@ -16,17 +15,17 @@ mod schedule;
 mod worktree;
 
 use std::fs::File;
+use std::path::Path;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use context::{latest_plan, worktrees_folder};
+use context::worktrees_folder;
 pub(crate) use ending::{Ending, TicketRun};
-use handle::WorkspaceHandle;
-use job::{Job, milestone};
-use record::is_milestone_approved;
+use job::{milestone, run_job};
+use record::TicketRecord;
 pub(crate) use report::{RunReport, Watcher};
 use restack::restack_after_run;
-use schedule::Board;
+use schedule::Schedule;
 use worktree::remove_empty_folders;
 
 use super::call::{agent_command, agent_time_limit};
@@ -37,9 +36,9 @@ use crate::engine::run_state::{record_stopped_tickets, run_lock_name};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
 use crate::model::text::list;
-use crate::model::{Plan, PlanStatus};
+use crate::model::{Plan, PlanId, PlanStatus};
 use crate::sys::{DeferredSignals, is_interrupted};
-use crate::team::share::push_if_shared;
+use crate::team::share::{pull_if_shared, push_if_shared};
 
 /// How many tickets are worked on at once, unless `--jobs` or `stack.jobs` says otherwise.
 const JOBS: u32 = 4;
@@ -53,8 +52,11 @@ pub(crate) struct RunOptions {
     pub submit: bool,
 }
 
-/// The agents of a run, and their time limit.
-struct RunAgents {
+/// What all jobs of a run share.
+struct Run<'a> {
+    folder: &'a Path,
+    plan: PlanId,
+    watcher: &'a dyn Watcher,
     worker: String,
     reviewer: Option<String>,
     limit: Duration,
@@ -73,36 +75,6 @@ impl RunOptions {
     }
 }
 
-/// The order that a run would take, if every ticket took as long and none failed.
-pub(crate) fn dry_run(ws: &Workspace, options: &RunOptions) -> Result<RunReport> {
-    let (plan, jobs, reviewer) = (latest_plan(ws)?, options.jobs(ws)?, options.reviewer(ws)?);
-    plan.require_open()?;
-    let (mut board, mut waves) = (Board::default(), Vec::new());
-    loop {
-        let wave = board.take_ready(&plan, jobs);
-        if wave.is_empty() {
-            return Ok(RunReport { waves, ..RunReport::of(&plan, &board) });
-        }
-        for &index in &wave {
-            let ticket = &plan.tickets[index];
-            let is_open = ticket.open_phases().next().is_some();
-            let ending = match plan.require_no_hold(index) {
-                Err(error) => Ending::of(&error),
-                Ok(())
-                    if reviewer.is_none()
-                        && ticket.milestone
-                        && (is_open || !is_milestone_approved(ws, ticket.id)?) =>
-                {
-                    milestone::unreviewed(index, milestone::NO_REVIEWER)
-                }
-                Ok(()) => Ending::Done,
-            };
-            board.end(ticket.id, TicketRun::new(&plan, index, ending));
-        }
-        waves.push(wave.into_iter().map(|index| TicketSummary::of(&plan, index)).collect());
-    }
-}
-
 pub(crate) fn run(
     ws: &Workspace,
     options: &RunOptions,
@@ -110,7 +82,10 @@ pub(crate) fn run(
 ) -> Result<RunReport> {
     let plan = ws.current_plan()?;
     require_accepted(&plan)?;
-    let crew = RunAgents {
+    let run = Run {
+        folder: &ws.folder,
+        plan: plan.id,
+        watcher,
         worker: agent_command(ws, "worker", options.worker.as_deref())?,
         reviewer: options.reviewer(ws)?,
         limit: options.timeout.map_or_else(|| agent_time_limit(&ws.repo), Ok)?,
@@ -120,25 +95,23 @@ pub(crate) fn run(
         ws.repo.config()?.push_remote()?;
     }
     let _lock = lock_run(ws, &plan)?;
-    require_accepted(&latest_plan(ws)?)?;
+    require_accepted(&pull_if_shared(ws)?.plan)?;
     let signals = DeferredSignals::new();
-    let board = work(ws, &crew, options.jobs(ws)?, watcher);
+    let schedule = run_jobs(ws, &run, options.jobs(ws)?);
     let interrupted = signals.take();
-    let board = board?;
+    let schedule = schedule?;
     remove_empty_folders(ws)?;
     if interrupted {
-        return Ok(RunReport { interrupted, ..RunReport::of(&ws.current_plan()?, &board) });
+        return Ok(RunReport { interrupted, ..RunReport::of(&ws.current_plan()?, &schedule) });
     }
-    let lined_up = restack_after_run(ws);
+    let restacked = restack_after_run(ws);
     let plan = ws.current_plan()?;
-    let mut report = RunReport::of(&plan, &board);
-    let ended = lined_up.and_then(|lined_up| {
-        report.not_restacked = lined_up.skipped;
-        report.submitted = options
-            .submit
-            .then(|| submit_finished(ws, &plan, &board, &report))
-            .transpose()?
-            .flatten();
+    let mut report = RunReport::of(&plan, &schedule);
+    let ended = restacked.and_then(|restacked| {
+        report.not_restacked = restacked.skipped;
+        if options.submit {
+            report.submitted = submit_finished(ws, &plan, &schedule, &report)?;
+        }
         // Teammates' runs wait for what this one has pushed.
         report.submitted.iter().try_for_each(|_| push_if_shared(ws))
     });
@@ -146,71 +119,96 @@ pub(crate) fn run(
     Ok(RunReport { error: ended.err(), ..report })
 }
 
+/// The order that a run would take, if every ticket took as long and none failed.
+pub(crate) fn dry_run(ws: &Workspace, options: &RunOptions) -> Result<RunReport> {
+    let plan = pull_if_shared(ws)?.plan;
+    let (jobs, reviewer) = (options.jobs(ws)?, options.reviewer(ws)?);
+    plan.require_open()?;
+    let (mut schedule, mut waves) = (Schedule::default(), Vec::new());
+    loop {
+        let wave = schedule.take_ready(&plan, jobs);
+        if wave.is_empty() {
+            return Ok(RunReport { waves, ..RunReport::of(&plan, &schedule) });
+        }
+        let mut summaries = Vec::new();
+        for index in wave {
+            let (ticket, summary) = (&plan.tickets[index], TicketSummary::of(&plan, index));
+            let is_open = ticket.open_phases().next().is_some();
+            let needs_person = reviewer.is_none()
+                && ticket.milestone
+                && (is_open || !TicketRecord::read(ws, ticket.id)?.approved);
+            let ending = match plan.require_no_hold(index) {
+                Err(error) => Ending::of(&error),
+                Ok(()) if needs_person => milestone::unreviewed(index, milestone::NO_REVIEWER),
+                Ok(()) => Ending::Done,
+            };
+            schedule.end(ticket.id, TicketRun::new(summary.clone(), ending));
+            summaries.push(summary);
+        }
+        waves.push(summaries);
+    }
+}
+
 /// Gives each ticket a thread once it is ready, until none is left that can go on.
-fn work(ws: &Workspace, crew: &RunAgents, jobs: usize, watcher: &dyn Watcher) -> Result<Board> {
-    let (seat, mut board) = (WorkspaceHandle::of(ws)?, Board::default());
+fn run_jobs(ws: &Workspace, run: &Run, jobs: usize) -> Result<Schedule> {
+    let mut schedule = Schedule::default();
     let (sender, ended) = mpsc::channel();
     std::thread::scope(|scope| {
         loop {
             // Read again each time: a person may approve a ticket, or change a scope, meanwhile.
             let plan = ws.current_plan()?;
-            let may_go_on = !is_interrupted() && require_accepted(&plan).is_ok();
-            for index in board.take_ready(&plan, if may_go_on { jobs } else { 0 }) {
-                let job = Job::new(&plan, index, board.finished(&plan), crew, watcher);
-                let (id, seat, sender) = (plan.tickets[index].id, &seat, sender.clone());
-                scope.spawn(move || sender.send((id, job.run(seat))).is_ok());
+            let may_start = !is_interrupted() && require_accepted(&plan).is_ok();
+            for index in schedule.take_ready(&plan, if may_start { jobs } else { 0 }) {
+                let (id, ticket) = (plan.tickets[index].id, TicketSummary::of(&plan, index));
+                let (finished, sender) = (schedule.finished(&plan), sender.clone());
+                scope.spawn(move || sender.send((id, run_job(run, id, ticket, &finished))).is_ok());
             }
-            let Some((id, (run, side_effects))) =
-                board.is_busy().then(|| ended.recv().ok()).flatten()
-            else {
-                return Ok(board);
-            };
-            watcher.ended(&run);
+            let next = schedule.is_busy().then(|| ended.recv().ok()).flatten();
+            let Some((id, (result, side_effects))) = next else { return Ok(schedule) };
+            run.watcher.ended(&result);
             ws.add_side_effects(side_effects);
-            board.end(id, run);
+            schedule.end(id, result);
         }
     })
 }
 
-/// Submits what is finished and stands, all the way down, on finished work.
+/// Submits each finished ticket that has only finished tickets below it.
 fn submit_finished(
     ws: &Workspace,
     plan: &Plan,
-    board: &Board,
+    schedule: &Schedule,
     report: &RunReport,
 ) -> Result<Option<Submitted>> {
-    let finished = board.finished(plan);
-    let is_fit = |index: usize| {
+    let finished = schedule.finished(plan);
+    let is_complete = |index: usize| {
         finished.contains(&plan.tickets[index].id)
             && report.not_restacked.iter().all(|skipped| skipped.ticket.position != index + 1)
     };
-    let (fit, mut unfit): (Vec<usize>, Vec<usize>) = plan
-        .stack_order()
-        .into_iter()
-        .partition(|&index| plan.downstack(index).into_iter().all(is_fit));
-    unfit.retain(|&index| finished.contains(&plan.tickets[index].id));
-    if !unfit.is_empty() {
-        let slugs = list(unfit.iter().map(|&index| &plan.tickets[index].slug));
-        ws.warn(format!("finished, but not submitted until the stack beneath is: {slugs}"));
+    let is_ready = |&index: &usize| plan.downstack(index).into_iter().all(is_complete);
+    let (ready, mut held_back): (Vec<_>, Vec<_>) =
+        plan.stack_order().into_iter().partition(is_ready);
+    held_back.retain(|&index| finished.contains(&plan.tickets[index].id));
+    if !held_back.is_empty() {
+        let slugs = list(held_back.iter().map(|&index| &plan.tickets[index].slug));
+        ws.warn(format!("finished, but not submitted until the tickets below are: {slugs}"));
     }
-    let ids: Vec<_> = fit.into_iter().map(|index| plan.tickets[index].id).collect();
+    let ids: Vec<_> = ready.into_iter().map(|index| plan.tickets[index].id).collect();
     (!ids.is_empty()).then(|| submit(ws, &SubmitOptions::of(Selection::These(ids)))).transpose()
 }
 
 fn require_accepted(plan: &Plan) -> Result<()> {
     plan.require_open()?;
     plan.require_trusted()?;
-    match plan.status {
-        PlanStatus::Accepted => Ok(()),
-        _ => Err(Error::new(
-            Code::NotAccepted,
-            format!("plan {} has not been accepted", plan.slug),
-            hint!("{} shows the commands that it would run, and accepts it", Command::PlanAccept),
-        )),
+    if plan.status == PlanStatus::Accepted {
+        return Ok(());
     }
+    let message = format!("plan {} has not been accepted", plan.slug);
+    let hint =
+        hint!("{} shows the commands that it would run, and accepts it", Command::PlanAccept);
+    Err(Error::new(Code::NotAccepted, message, hint))
 }
 
-/// The right to run the plan.
+/// Takes the lock that allows one run of a plan at a time.
 fn lock_run(ws: &Workspace, plan: &Plan) -> Result<File> {
     ws.require_no_conflict()?;
     if ws.folder.starts_with(worktrees_folder(&ws.repo, plan)?) {
@@ -221,10 +219,8 @@ fn lock_run(ws: &Workspace, plan: &Plan) -> Result<File> {
         ));
     }
     ws.store.lock_if_free(&run_lock_name(plan))?.ok_or_else(|| {
-        Error::new(
-            Code::OperationInProgress,
-            format!("another run is working on plan {}", plan.slug),
-            hint!("wait for it to end; {} shows its progress", Command::Status),
-        )
+        let message = format!("another run is working on plan {}", plan.slug);
+        let hint = hint!("wait for it to end; {} shows its progress", Command::Status);
+        Error::new(Code::OperationInProgress, message, hint)
     })
 }

@@ -11,8 +11,9 @@ use crate::store::Shelf;
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct TicketRecord {
-    /// The branch before the worker that is, or was when the run was killed, at work on it.
-    pub mark: Option<BranchBeforeWorker>,
+    /// The branch as it was before the current worker began. It outlives a killed run.
+    #[serde(rename = "mark")]
+    pub before_worker: Option<BranchBeforeWorker>,
     /// Whether the reviewer has approved the milestone since a worker last changed it.
     pub approved: bool,
 }
@@ -23,22 +24,12 @@ pub(super) struct BranchBeforeWorker {
     pub commits: usize,
 }
 
-pub(super) fn is_milestone_approved(ws: &Workspace, ticket: TicketId) -> Result<bool> {
-    Ok(ticket_record(ws, ticket)?.approved)
-}
+impl TicketRecord {
+    pub fn read(ws: &Workspace, ticket: TicketId) -> Result<Self> {
+        Ok(ws.store.record(Shelf::Runs, &ticket.to_string())?.unwrap_or_default())
+    }
 
-pub(super) fn approve_milestone(ws: &Workspace, ticket: TicketId) -> Result<()> {
-    set_ticket_record(ws, ticket, &TicketRecord { approved: true, ..ticket_record(ws, ticket)? })
-}
-
-pub(super) fn ticket_record(ws: &Workspace, ticket: TicketId) -> Result<TicketRecord> {
-    Ok(ws.store.record(Shelf::Runs, &ticket.to_string())?.unwrap_or_default())
-}
-
-pub(super) fn set_ticket_record(
-    ws: &Workspace,
-    ticket: TicketId,
-    memo: &TicketRecord,
-) -> Result<()> {
-    ws.store.set_record(Shelf::Runs, &ticket.to_string(), memo)
+    pub fn write(&self, ws: &Workspace, ticket: TicketId) -> Result<()> {
+        ws.store.set_record(Shelf::Runs, &ticket.to_string(), self)
+    }
 }

@@ -1,16 +1,16 @@
-//! What came of a run, and of each ticket in it.
+//! The result of a run, and of each ticket in it.
 
 use serde::Serialize;
 
 use super::ending::{Ending, TicketRun};
-use super::schedule::Board;
+use super::schedule::Schedule;
 use crate::engine::report::{Skipped, Submitted, TicketSummary};
 use crate::error::{Code, Error};
 use crate::hint::{Command, hint};
 use crate::model::text::{list, one_line};
 use crate::model::{Plan, Slug};
 
-/// Hears how each ticket is getting on, from the tickets' own threads.
+/// Receives each ticket's progress, on the ticket's own thread.
 pub(crate) trait Watcher: Sync {
     /// The ticket has come to a new step.
     fn step(&self, ticket: &TicketSummary, step: &str);
@@ -35,10 +35,10 @@ pub(crate) struct RunReport {
 }
 
 impl RunReport {
-    pub fn of(plan: &Plan, board: &Board) -> Self {
+    pub(super) fn of(plan: &Plan, schedule: &Schedule) -> Self {
         Self {
             plan: plan.slug.clone(),
-            tickets: board.runs(plan),
+            tickets: schedule.runs(plan),
             waves: Vec::new(),
             not_restacked: Vec::new(),
             submitted: None,
@@ -48,7 +48,7 @@ impl RunReport {
     }
 
     /// The tickets that stopped for a reason of their own, by index, each with what to do.
-    pub fn stops(&self) -> impl Iterator<Item = (usize, String)> {
+    pub(super) fn stops(&self) -> impl Iterator<Item = (usize, String)> {
         self.tickets.iter().filter_map(|run| match &run.ending {
             Ending::Failed { reason, hint }
             | Ending::Waiting { reason, hint }
@@ -83,13 +83,11 @@ impl RunReport {
             Some(Error::new(code, message, hint))
         };
         let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
+        let message = format!("the work is done, but could not be restacked: {unstacked}");
+        let not_restacked = Error::new(Code::Waiting, message, hint!("run {}", Command::Restack));
         about(Code::WorkerFailed, "the run gave up on", &failed)
             .or_else(|| self.error.clone())
             .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
-            .or_else(|| {
-                let message = format!("the work is done, but could not be restacked: {unstacked}");
-                let hint = hint!("run {}", Command::Restack);
-                (!unstacked.is_empty()).then(|| Error::new(Code::Waiting, message, hint))
-            })
+            .or((!unstacked.is_empty()).then_some(not_restacked))
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::ending::{Ending, TicketRun};
+use crate::engine::report::TicketSummary;
 use crate::formats::scope::may_overlap;
 use crate::hint::{Arguments, Command, hint};
 use crate::model::text::list;
@@ -11,12 +12,12 @@ use crate::model::{PhaseAt, Plan, Ticket, TicketId, TicketKind, TicketStatus};
 
 /// What this run has done with the tickets so far.
 #[derive(Default)]
-pub(crate) struct Board {
+pub(super) struct Schedule {
     running: HashSet<TicketId>,
     ended: HashMap<TicketId, TicketRun>,
 }
 
-impl Board {
+impl Schedule {
     pub fn is_busy(&self) -> bool {
         !self.running.is_empty()
     }
@@ -26,7 +27,7 @@ impl Board {
         self.ended.insert(id, run);
     }
 
-    /// The tickets whose work others can be cut on.
+    /// The tickets whose work others can start from.
     pub fn finished(&self, plan: &Plan) -> Vec<TicketId> {
         let is_finished = |ticket: &&Ticket| {
             matches!(self.ending(ticket), Some(Ending::Done | Ending::Unreviewed { .. }))
@@ -34,14 +35,14 @@ impl Board {
         plan.tickets.iter().filter(is_finished).map(|ticket| ticket.id).collect()
     }
 
-    /// How a ticket has ended, in this run or before it. A person's word outranks the run's.
+    /// How a ticket has ended, in this run or before it. A status that a person set wins.
     fn ending(&self, ticket: &Ticket) -> Option<&Ending> {
-        let is_out = match ticket.status {
+        let is_submitted = match ticket.status {
             TicketStatus::Reviewed | TicketStatus::Completed => true,
             TicketStatus::ReadyForReview => !ticket.milestone,
             _ => false,
         };
-        match is_out && ticket.is_finished() && !self.running.contains(&ticket.id) {
+        match is_submitted && ticket.is_finished() && !self.running.contains(&ticket.id) {
             true => Some(&Ending::Done),
             false => self.ended.get(&ticket.id).map(|run| &run.ending),
         }
@@ -53,19 +54,19 @@ impl Board {
 
     /// Marks as running the tickets to begin now, so that at most `jobs` run.
     pub fn take_ready(&mut self, plan: &Plan, jobs: usize) -> Vec<usize> {
-        let ahead = self.ahead(plan);
+        let remaining = self.remaining(plan);
         let overlap = |a: usize, b: usize| {
             may_overlap(&plan.tickets[a].write_scope, &plan.tickets[b].write_scope)
         };
         let (mut busy, mut ready): (Vec<usize>, Vec<usize>) =
-            ahead.iter().partition(|&&index| self.running.contains(&plan.tickets[index].id));
+            remaining.iter().partition(|&&index| self.running.contains(&plan.tickets[index].id));
         ready
             .retain(|&index| plan.dependencies(index).into_iter().all(|at| self.is_done(plan, at)));
-        let chains = chains(plan, &ahead);
+        let chains = chains(plan, &remaining);
         let first = ready.first().copied();
         // A ticket goes after an earlier one with files in common, since it will be stacked on it.
         ready.retain(|&index| {
-            ahead.iter().take_while(|&&at| at < index).all(|&at| !overlap(at, index))
+            remaining.iter().take_while(|&&at| at < index).all(|&at| !overlap(at, index))
         });
         // Unless that one waits for it in turn.
         ready.extend(first.filter(|_| ready.is_empty() && !self.is_busy()));
@@ -83,49 +84,45 @@ impl Board {
     }
 
     /// The tickets that are running, or that this run can still get to, in plan order.
-    fn ahead(&self, plan: &Plan) -> Vec<usize> {
-        let mut ahead: Vec<usize> = (0..plan.tickets.len()).collect();
-        ahead.retain(|&index| {
+    fn remaining(&self, plan: &Plan) -> Vec<usize> {
+        let mut remaining: Vec<usize> = (0..plan.tickets.len()).collect();
+        remaining.retain(|&index| {
             let ticket = &plan.tickets[index];
             self.running.contains(&ticket.id)
-                || (ticket.counts() && self.ending(ticket).is_none() && hold(plan, index).is_none())
+                || (ticket.counts()
+                    && self.ending(ticket).is_none()
+                    && needs_person(plan, index).is_none())
         });
-        let mut reachable: HashSet<usize> = ahead.iter().copied().collect();
+        let mut reachable: HashSet<usize> = remaining.iter().copied().collect();
         loop {
-            let before = ahead.len();
-            ahead.retain(|index| {
+            let before = remaining.len();
+            remaining.retain(|index| {
+                let is_met = |at: &usize| reachable.contains(at) || self.is_done(plan, *at);
                 let stays = self.running.contains(&plan.tickets[*index].id)
-                    || plan
-                        .dependencies(*index)
-                        .iter()
-                        .all(|at| reachable.contains(at) || self.is_done(plan, *at));
+                    || plan.dependencies(*index).iter().all(is_met);
                 stays || !reachable.remove(index)
             });
-            if ahead.len() == before {
-                return ahead;
+            if remaining.len() == before {
+                return remaining;
             }
         }
     }
 
-    /// Where each ticket stands, once nothing runs.
+    /// The result for each ticket, once nothing runs.
     pub fn runs(&self, plan: &Plan) -> Vec<TicketRun> {
-        let counted = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts());
-        let runs = counted.map(|index| {
-            let mut blockers = plan.dependencies(index);
-            blockers.retain(|&at| !self.is_done(plan, at));
-            let blocked = (!blockers.is_empty()).then(|| Ending::Blocked {
-                reason: format!(
-                    "it needs {}",
-                    list(blockers.iter().map(|&at| &plan.tickets[at].slug))
-                ),
-            });
-            let ending = self
-                .ending(&plan.tickets[index])
-                .cloned()
-                .or(blocked)
-                .or_else(|| hold(plan, index));
-            let run = TicketRun::new(plan, index, ending.unwrap_or(Ending::Interrupted));
-            match self.ended.get(&plan.tickets[index].id).cloned() {
+        let in_plan = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts());
+        let runs = in_plan.map(|index| {
+            let ticket = &plan.tickets[index];
+            let blockers =
+                plan.dependencies(index).into_iter().filter(|&at| !self.is_done(plan, at));
+            let blockers = list(blockers.map(|at| &plan.tickets[at].slug));
+            let reason = format!("it needs {blockers}");
+            let blocked = (!blockers.is_empty()).then_some(Ending::Blocked { reason });
+            let ending =
+                self.ending(ticket).cloned().or(blocked).or_else(|| needs_person(plan, index));
+            let summary = TicketSummary::of(plan, index);
+            let run = TicketRun::new(summary, ending.unwrap_or(Ending::Interrupted));
+            match self.ended.get(&ticket.id).cloned() {
                 Some(TicketRun { worktree, logs, .. }) => TicketRun { worktree, logs, ..run },
                 None => run,
             }
@@ -134,8 +131,8 @@ impl Board {
     }
 }
 
-/// Why no worker may have the ticket's next phase.
-pub(super) fn hold(plan: &Plan, index: usize) -> Option<Ending> {
+/// Why the ticket's next phase must wait for a person, if it must.
+pub(super) fn needs_person(plan: &Plan, index: usize) -> Option<Ending> {
     let (ticket, position) = (&plan.tickets[index], index + 1);
     let next = ticket.open_phases().next().map(|phase| PhaseAt { ticket: index, phase });
     let approved = match next.and_then(|at| plan.held_tasks(at).next()) {
@@ -158,10 +155,10 @@ pub(super) fn hold(plan: &Plan, index: usize) -> Option<Ending> {
 }
 
 /// For each ticket, the phases in the longest chain of work that it begins.
-fn chains(plan: &Plan, ahead: &[usize]) -> Vec<usize> {
+fn chains(plan: &Plan, remaining: &[usize]) -> Vec<usize> {
     let mut chains = vec![0; plan.tickets.len()];
     // Dependencies nearly always come first, and this only breaks ties for a free job.
-    for &index in ahead.iter().rev() {
+    for &index in remaining.iter().rev() {
         chains[index] += plan.tickets[index].open_phases().count();
         for at in plan.dependencies(index).into_iter().filter(|&at| at < index) {
             chains[at] = chains[at].max(chains[index]);

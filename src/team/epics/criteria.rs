@@ -1,60 +1,15 @@
 //! The spec's `## Acceptance criteria`, which the verify issue holds.
 
+use std::ops::Range;
 use std::path::Path;
 
-use pulldown_cmark::{Event, HeadingLevel, Parser, Tag};
+use pulldown_cmark::{Event, Parser, Tag};
 
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::formats;
 use crate::hint::{Flag, hint};
 use crate::model::Plan;
-
-pub(crate) fn section(text: &str) -> Option<&str> {
-    let Place { start, end, .. } = place(text)?;
-    Some(text[start..end].trim()).filter(|section| !section.is_empty())
-}
-
-/// `notes` with `criteria` in place of any that they have.
-pub(crate) fn put(notes: &str, criteria: &str) -> String {
-    let rest = place(notes)
-        .map_or(notes.into(), |old| [&notes[..old.heading], &notes[old.end..]].concat());
-    format!("{}\n\n## Acceptance criteria\n\n{criteria}", rest.trim()).trim_start().to_owned()
-}
-
-/// Offsets of the heading, of what stands under it, and of the next heading of its level or higher.
-struct Place {
-    heading: usize,
-    start: usize,
-    end: usize,
-}
-
-fn place(text: &str) -> Option<Place> {
-    let (mut depth, mut found) = (0, None::<(HeadingLevel, usize, usize)>);
-    let mut end = text.len();
-    for (event, range) in Parser::new(text).into_offset_iter() {
-        match (&event, found) {
-            (Event::Start(Tag::Heading { level, .. }), None) if depth == 0 => {
-                let name = text[range.clone()].trim_matches(|c: char| !c.is_alphabetic());
-                found = name.eq_ignore_ascii_case("acceptance criteria").then_some((
-                    *level,
-                    range.start,
-                    range.end,
-                ));
-            }
-            (Event::Start(Tag::Heading { level, .. }), Some((ours, ..)))
-                if depth == 0 && *level <= ours =>
-            {
-                end = range.start;
-                break;
-            }
-            _ => {}
-        }
-        depth +=
-            i32::from(matches!(event, Event::Start(_))) - i32::from(matches!(event, Event::End(_)));
-    }
-    found.map(|(_, heading, start)| Place { heading, start, end })
-}
 
 /// From `spec` if it is given, else from the plan's source, its notes, or the file it came from.
 pub(crate) fn find_criteria(
@@ -65,11 +20,9 @@ pub(crate) fn find_criteria(
     let within = |text: &str| section(text).map(str::to_owned);
     if let Some(path) = spec {
         return within(&read(&ws.folder.join(path))?).map(Some).ok_or_else(|| {
-            Error::new(
-                Code::InvalidInput,
-                format!("{} has no `## Acceptance criteria`", path.display()),
-                hint!("add that section, or leave {} out", Flag::Spec),
-            )
+            let message = format!("{} has no `## Acceptance criteria`", path.display());
+            let hint = hint!("add that section, or leave {} out", Flag::Spec);
+            Error::new(Code::InvalidInput, message, hint)
         });
     }
     // A plan may come from anybody, so its paths may not lead out of the work tree.
@@ -83,6 +36,36 @@ pub(crate) fn find_criteria(
 
 fn read(path: &Path) -> Result<String> {
     formats::decode(&std::fs::read(path).at(path)?)
+}
+
+pub(crate) fn section(text: &str) -> Option<&str> {
+    let (heading, end) = locate(text)?;
+    Some(text[heading.end..end].trim()).filter(|section| !section.is_empty())
+}
+
+/// `notes` with `criteria` in place of any that they have.
+pub(crate) fn put(notes: &str, criteria: &str) -> String {
+    let without =
+        |(heading, end): (Range<usize>, usize)| [&notes[..heading.start], &notes[end..]].concat();
+    let other = locate(notes).map_or(notes.into(), without);
+    format!("{}\n\n## Acceptance criteria\n\n{criteria}", other.trim()).trim_start().to_owned()
+}
+
+/// The section's heading, and where it ends: at the next heading of the same or a higher level.
+fn locate(text: &str) -> Option<(Range<usize>, usize)> {
+    let mut depth = 0;
+    let mut headings = Parser::new(text).into_offset_iter().filter_map(|(event, range)| {
+        depth += i32::from(matches!(event, Event::Start(_)));
+        depth -= i32::from(matches!(event, Event::End(_)));
+        let Event::Start(Tag::Heading { level, .. }) = event else { return None };
+        (depth == 1).then_some((level, range))
+    });
+    let (level, heading) = headings.find(|(_, range)| {
+        let name = text[range.clone()].trim_matches(|c: char| !c.is_alphabetic());
+        name.eq_ignore_ascii_case("acceptance criteria")
+    })?;
+    let next = headings.find(|(next, _)| *next <= level);
+    Some((heading, next.map_or(text.len(), |(_, range)| range.start)))
 }
 
 #[cfg(test)]

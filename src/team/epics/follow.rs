@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
+use super::find::find_issues;
 use super::marker::{self, Key};
-use super::survey::find_issues;
 use super::{pages, require_issue};
 use crate::engine::Workspace;
 use crate::engine::records::{EpicRecord, epic_record, issue_of, set_epic_record};
@@ -13,15 +13,6 @@ use crate::forge::issues::{Change, IssueNumber, Tracker};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::{Plan, ReviewState};
 use crate::team::forge::connect_tracker;
-
-/// The tickets that are in trunk, or whose review has been merged into any branch.
-pub(crate) fn merged_tickets(stack: &Stack) -> Vec<usize> {
-    let is_merged = |&index: &usize| {
-        stack.plan.tickets[index].merged
-            || stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Merged)
-    };
-    (0..stack.plan.tickets.len()).filter(is_merged).collect()
-}
 
 /// Turns `#N` into the slug of that issue's ticket, and makes its plan the one that the command
 /// is about. Any other selector is returned as it is.
@@ -69,8 +60,8 @@ fn learn_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<()
     set_epic_record(ws, plan, &find_issues(ws, tracker, plan)?.record)
 }
 
-/// Looks for the issues of a shared plan, which another clone may have published. Reviews do
-/// without them if that fails.
+/// Looks for the issues of a shared plan, which another clone may have published. If that fails,
+/// reviews are published without them.
 pub(crate) fn learn_shared_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
     if plan.shared.is_none() {
         return Ok(());
@@ -110,15 +101,22 @@ pub(crate) fn close_merged_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
+/// The tickets that are in trunk, or whose review has been merged into any branch.
+pub(crate) fn merged_tickets(stack: &Stack) -> Vec<usize> {
+    let is_merged = |&index: &usize| {
+        stack.plan.tickets[index].merged
+            || stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Merged)
+    };
+    (0..stack.plan.tickets.len()).filter(is_merged).collect()
+}
+
 /// Closes the issue, and ticks it in the epic's task list.
 fn close(tracker: &dyn Tracker, record: &EpicRecord, number: IssueNumber) -> Result<()> {
     // The remote may have been pointed at another repository, whose numbers mean other issues.
     if tracker.repository() != record.repository {
-        return Err(Error::new(
-            Code::NoForge,
-            format!("the plan was published on {}", record.repository),
-            hint!("{} finds or opens its issues here", Command::PlanPublish),
-        ));
+        let message = format!("the plan was published on {}", record.repository);
+        let hint = hint!("{} finds or opens its issues here", Command::PlanPublish);
+        return Err(Error::new(Code::NoForge, message, hint));
     }
     if let Some(issue) = tracker.issue(number)?.filter(|issue| issue.is_open) {
         tracker.change(&issue, Change::Close { is_done: true })?;
@@ -127,8 +125,8 @@ fn close(tracker: &dyn Tracker, record: &EpicRecord, number: IssueNumber) -> Res
         return Ok(());
     };
     let body = epic.body.replace(&pages::entry(number, true), &pages::entry(number, false));
-    match body == epic.body {
-        true => Ok(()),
-        false => tracker.change(&epic, Change::Text { title: &epic.title, body: &body }),
+    if body != epic.body {
+        tracker.change(&epic, Change::Text { title: &epic.title, body: &body })?;
     }
+    Ok(())
 }

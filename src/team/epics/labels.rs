@@ -30,15 +30,12 @@ impl Labels {
             let key = format!("stack.labels.{label}");
             let name = config.get(&key).map_or(format!("auto:{label}"), |name| name.trim().into());
             // The forges take a comma for the start of another label.
-            let is_odd = name.is_empty() || name.contains(|c: char| c == ',' || c.is_control());
-            if is_odd || names.iter().any(|other| same_label(other, &name)) {
-                return Err(Error::new(
-                    Code::InvalidConfig,
-                    format!(
-                        "{key} is `{name}`, which is empty, has a comma, or is another label's name"
-                    ),
-                    format!("correct it with `git config {key} NAME`"),
-                ));
+            let is_invalid = name.is_empty() || name.contains(|c: char| c == ',' || c.is_control());
+            if is_invalid || names.iter().any(|other| same_label(other, &name)) {
+                let why = "is empty, has a comma, or is another label's name";
+                let message = format!("{key} is `{name}`, which {why}");
+                let hint = format!("correct it with `git config {key} NAME`");
+                return Err(Error::new(Code::InvalidConfig, message, hint));
             }
             names.push(name);
         }
@@ -53,7 +50,7 @@ impl Labels {
         issue.has(self.name(label))
     }
 
-    /// Adds `wanted`, and only then takes off the `others` in order, so that a crash in between
+    /// Adds `wanted`, and only then removes the `others` in order, so that a crash in between
     /// never leaves the issue with none.
     pub fn swap(
         &self,

@@ -1,14 +1,14 @@
 //! Hidden lines by which `stack` knows its own issues and comments: `<!-- stack:v1 {…} -->`.
 //!
-//! They stay on the forge for good, so a new field needs a default.
+//! They stay on the forge permanently, so a new field needs a default.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::common_name;
 use crate::error::Result;
 use crate::forge::issues::{Comment, Issue, IssueNumber, Standing, Tracker, User};
 use crate::model::{Plan, PlanId, Slug, TicketId, TicketKind};
+use crate::team::common_name;
 
 const OPEN: &str = "<!-- stack:v1 ";
 
@@ -24,7 +24,7 @@ pub(super) struct Marker {
     /// `None` in the epic itself.
     pub epic: Option<IssueNumber>,
     /// What its labels were last set for. Until that changes, they are left to people.
-    pub labelled: Option<Role>,
+    pub labelled: Option<IssueKind>,
     /// Set in an epic that was somebody's issue first, and so keeps its title.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopted: bool,
@@ -51,11 +51,11 @@ pub(super) enum Key {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Role {
+pub(super) enum IssueKind {
     /// Its ticket has left the plan.
     Dropped,
     #[serde(untagged)]
-    For(TicketKind),
+    Active(TicketKind),
 }
 
 /// The marker's line. No value in one can hold `-->` or a line break.
@@ -63,34 +63,15 @@ pub(crate) fn write(marker: &impl Serialize) -> String {
     format!("{OPEN}{}{CLOSE}", serde_json::to_string(marker).unwrap_or_default())
 }
 
-fn read<T: DeserializeOwned>(line: &str) -> Option<T> {
-    serde_json::from_str(line.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?).ok()
-}
-
-/// Anybody can type a marker, so it counts only from the project's people, or from ourselves.
-fn vouched<T>(
-    tracker: &dyn Tracker,
-    marker: Option<T>,
-    by: &User,
-    as_a: Standing,
-) -> Result<Option<T>> {
-    if marker.is_none() {
-        return Ok(None);
-    }
-    // A token may be able to tell its own work, and yet not ask about people.
-    let stands = tracker.stands(by, as_a);
-    let counts = stands == Ok(true) || tracker.is_ours(by)? || stands?;
-    Ok(marker.filter(|_| counts))
-}
-
-/// The issue's marker, if `wanted` and if it counts. A quoted one does not begin its line.
+/// The issue's marker, if `wanted` and trusted. A quoted one does not begin its line.
 pub(super) fn of_issue(
     tracker: &dyn Tracker,
     issue: &Issue,
     wanted: impl Fn(&Marker) -> bool,
 ) -> Result<Option<Marker>> {
     let marker = issue.body.lines().find_map(read).filter(wanted);
-    vouched(tracker, marker, &issue.author, Standing::Member)
+    let is_valid = marker.is_some() && is_trusted(tracker, &issue.author, Standing::Member)?;
+    Ok(marker.filter(|_| is_valid))
 }
 
 /// The marker that opens the comment, if its author could have been running `stack`.
@@ -98,10 +79,23 @@ pub(crate) fn of_comment<T: DeserializeOwned>(
     tracker: &dyn Tracker,
     comment: &Comment,
 ) -> Result<Option<T>> {
-    vouched(tracker, comment.body.lines().next().and_then(read), &comment.author, Standing::Writer)
+    let marker = comment.body.lines().next().and_then(read);
+    let is_valid = marker.is_some() && is_trusted(tracker, &comment.author, Standing::Writer)?;
+    Ok(marker.filter(|_| is_valid))
 }
 
 /// Whether the comment is, or poses as, one of ours.
 pub(crate) fn opens(comment: &Comment) -> bool {
     comment.body.starts_with(OPEN)
+}
+
+fn read<T: DeserializeOwned>(line: &str) -> Option<T> {
+    serde_json::from_str(line.trim_end().strip_prefix(OPEN)?.strip_suffix(CLOSE)?).ok()
+}
+
+/// Anybody can type a marker, so it is trusted only from a user with `role`, or from ourselves.
+fn is_trusted(tracker: &dyn Tracker, author: &User, role: Standing) -> Result<bool> {
+    // A token may be allowed to identify its own user, and not to look up other people.
+    let has_role = tracker.stands(author, role);
+    Ok(has_role == Ok(true) || tracker.is_ours(author)? || has_role?)
 }

@@ -1,55 +1,22 @@
 //! What the epic, its issues and its comment say.
 
-use super::common_name;
 use crate::forge::issues::{Issue, IssueNumber};
 use crate::formats::forge_text::{self, checkbox, code, markdown, plain};
 use crate::model::{Approval, Check, Plan, Slug, TaskStatus, Ticket};
+use crate::team::common_name;
+use crate::team::markdown::Markdown;
 
 const CRITERIA: &str = "## Acceptance criteria";
 
-/// A title, and blocks of markdown.
 pub(super) struct Page {
     pub title: String,
-    blocks: Vec<String>,
+    pub text: String,
 }
 
 impl Page {
-    fn new(title: &str) -> Self {
-        Self { title: forge_text::title(title), blocks: Vec::new() }
+    fn new(title: &str, body: &Markdown) -> Self {
+        Self { title: forge_text::title(title), text: body.text() }
     }
-
-    fn add(&mut self, block: String) {
-        self.blocks.extend((!block.is_empty()).then_some(block));
-    }
-
-    fn list(&mut self, heading: &str, lines: impl Iterator<Item = String>) {
-        let lines: Vec<_> = lines.collect();
-        if !lines.is_empty() {
-            self.add(format!("### {heading}\n\n{}", lines.join("\n")));
-        }
-    }
-
-    /// The first line names the blockers, since not every forge can link them.
-    fn place(&mut self, epic: IssueNumber, blockers: &[IssueNumber]) {
-        let blockers: Vec<_> = blockers.iter().map(ToString::to_string).collect();
-        self.add(match blockers.is_empty() {
-            true => format!("Part of {epic}."),
-            false => format!("Part of {epic}. Blocked by {}.", blockers.join(", ")),
-        });
-    }
-
-    fn decisions(&mut self, plan: &Plan) {
-        let lines = plan.closed_decisions.iter().map(|text| format!("- {}", plain(text)));
-        self.list("Closed decisions", lines);
-    }
-
-    pub fn text(&self) -> String {
-        self.blocks.join("\n\n") + "\n"
-    }
-}
-
-fn name(plan: &Plan) -> &str {
-    plan.title.as_deref().filter(|title| *title != &*plan.slug).unwrap_or(&plan.intent)
 }
 
 /// The start of an issue's line in the epic's task list.
@@ -59,13 +26,13 @@ pub(super) fn entry(number: IssueNumber, is_open: bool) -> String {
 
 /// `listed` are the issues that are not sub-issues.
 pub(super) fn epic(plan: &Plan, listed: &[&Issue]) -> Page {
-    let mut page = Page::new(name(plan));
+    let mut page = Markdown::default();
     page.add(plain(&plan.intent));
     let line = |issue: &&Issue| entry(issue.number, issue.is_open) + &plain(&issue.title);
-    page.list("Issues", listed.iter().map(line));
-    page.decisions(plan);
+    page.list("### Issues", listed.iter().map(line));
+    add_decisions(&mut page, plan);
     page.add(markdown(&plan.notes));
-    page
+    Page::new(name(plan), &page)
 }
 
 pub(super) fn ticket(
@@ -74,10 +41,9 @@ pub(super) fn ticket(
     epic: IssueNumber,
     blockers: &[IssueNumber],
 ) -> Page {
-    let mut page = Page::new(&ticket.name);
-    page.place(epic, blockers);
+    let mut page = opening(epic, blockers);
     if ticket.approval == Approval::Required {
-        page.add("It waits for a person's approval.".into());
+        page.add("It waits for a person's approval.");
     }
     page.add(markdown(&ticket.detail));
     for (_, phase) in ticket.active_phases() {
@@ -102,11 +68,11 @@ pub(super) fn ticket(
         }
         Check::Manual { text } => format!("- {}", plain(text)),
     });
-    page.list("Acceptance", checks);
-    page.list("Write scope", ticket.write_scope.iter().map(|glob| format!("- {}", code(glob))));
-    page.list("Skills", ticket.skills.iter().map(|skill| format!("- {}", plain(skill))));
-    page.decisions(plan);
-    page
+    page.list("### Acceptance", checks);
+    page.list("### Write scope", ticket.write_scope.iter().map(|glob| format!("- {}", code(glob))));
+    page.list("### Skills", ticket.skills.iter().map(|skill| format!("- {}", plain(skill))));
+    add_decisions(&mut page, plan);
+    Page::new(&ticket.name, &page)
 }
 
 pub(super) fn verify(
@@ -115,15 +81,12 @@ pub(super) fn verify(
     epic: IssueNumber,
     blockers: &[IssueNumber],
 ) -> Page {
-    let mut page = Page::new(&format!("Verify: {}", name(plan)));
-    page.place(epic, blockers);
-    page.add("For a person: check the finished work, then close this issue and the epic.".into());
-    page.add(CRITERIA.into());
-    page.add(criteria.map_or_else(
-        || format!("The spec states none. The intent is: {}", plain(&plan.intent)),
-        markdown,
-    ));
-    page
+    let mut page = opening(epic, blockers);
+    page.add("For a person: check the finished work, then close this issue and the epic.");
+    page.add(CRITERIA);
+    let intent = || format!("The spec states none. The intent is: {}", plain(&plan.intent));
+    page.add(criteria.map_or_else(intent, markdown));
+    Page::new(&format!("Verify: {}", name(plan)), &page)
 }
 
 /// The criteria that [`verify`] put in that description.
@@ -141,18 +104,33 @@ pub(super) fn index<'a>(
     let name = common_name(plan);
     let mut text = format!("Plan `{name}` became these issues.\n\n| ticket | issue |\n|---|---|\n");
     for (ticket, number) in rows {
-        let name = ticket.map_or("Verify".into(), |ticket| {
-            let gone = if ticket.counts() {
-                String::new()
-            } else {
-                format!(" ({})", ticket.status.words())
-            };
-            format!("`{}` {}{gone}", ticket.slug, plain(&ticket.name))
-        });
-        text += &format!("| {name} | {number} |\n");
+        let name =
+            ticket.map_or("Verify".into(), |it| format!("`{}` {}", it.slug, plain(&it.name)));
+        let gone = ticket.filter(|it| !it.counts()).map(|it| format!(" ({})", it.status.words()));
+        text += &format!("| {name}{} | {number} |\n", gone.unwrap_or_default());
     }
     if let Some(name) = shared_as {
         text += &format!("\nTo work on one: `stack plan pull {name}`, then `stack start '#N'`.\n");
     }
     text
+}
+
+/// The first line names the blockers, since not every forge can link them.
+fn opening(epic: IssueNumber, blockers: &[IssueNumber]) -> Markdown {
+    let mut page = Markdown::default();
+    let blockers: Vec<_> = blockers.iter().map(ToString::to_string).collect();
+    page.add(match blockers.is_empty() {
+        true => format!("Part of {epic}."),
+        false => format!("Part of {epic}. Blocked by {}.", blockers.join(", ")),
+    });
+    page
+}
+
+fn add_decisions(page: &mut Markdown, plan: &Plan) {
+    let lines = plan.closed_decisions.iter().map(|text| format!("- {}", plain(text)));
+    page.list("### Closed decisions", lines);
+}
+
+fn name(plan: &Plan) -> &str {
+    plan.title.as_deref().filter(|title| *title != &*plan.slug).unwrap_or(&plan.intent)
 }

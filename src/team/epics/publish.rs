@@ -8,10 +8,10 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
+use super::find::find_issues;
 use super::labels::{Label, Labels};
 use super::marker::{self, Key, Marker};
-use super::run::Run;
-use super::survey::find_issues;
+use super::publisher::Publisher;
 use super::{Effect, pages, require_issue};
 use crate::engine::Workspace;
 use crate::engine::records::set_epic_record;
@@ -57,24 +57,19 @@ pub(crate) fn publish_plan(
     let mut found = find_issues(ws, tracker, plan)?;
     match (epic, found.number(Key::Epic)) {
         (Some(asked), Some(has)) if asked != has => {
-            return Err(Error::new(
-                Code::InvalidInput,
-                format!("the epic of plan {} is {has} already", plan.slug),
-                hint!("leave {} out", Flag::Epic),
-            ));
+            let message = format!("the epic of plan {} is {has} already", plan.slug);
+            return Err(Error::new(Code::InvalidInput, message, hint!("leave {} out", Flag::Epic)));
         }
         (Some(asked), None) => {
             let issue = require_issue(tracker, asked)?;
             if marker::of_issue(tracker, &issue, |_| true)?.is_some()
                 || labels.is_on(&issue, Label::Epic)
             {
-                return Err(Error::new(
-                    Code::InvalidInput,
-                    format!("issue {asked} belongs to another plan"),
-                    "choose another issue, or change that plan and publish it again",
-                ));
+                let message = format!("issue {asked} belongs to another plan");
+                let hint = "choose another issue, or change that plan and publish it again";
+                return Err(Error::new(Code::InvalidInput, message, hint));
             }
-            found.note(issue, Marker::adopted(plan));
+            found.insert(issue, Marker::adopted(plan));
         }
         _ => {}
     }
@@ -85,34 +80,27 @@ pub(crate) fn publish_plan(
         let hint = hint!("{} names the file that has them", Flag::Spec.value("FILE"));
         ws.warn(hint!("found no `## Acceptance criteria` for the verify issue; {}", hint));
     }
-    let mut run = Run {
-        ws,
-        tracker,
-        plan,
-        shared_as,
-        labels,
-        criteria,
-        merged,
-        found,
-        results: HashMap::new(),
-    };
-    run.warn_of_strays();
+    let results = HashMap::new();
+    let mut run =
+        Publisher { ws, tracker, plan, shared_as, labels, criteria, merged, found, results };
+    run.warn_of_unknown_tickets();
 
     // Blockers first, so that each issue can name its own when it is opened.
     let ordered = graph::groups(plan).concat().into_iter();
     let ordered = ordered.map(|index| Key::Ticket(plan.tickets[index].id)).chain([Key::Verify]);
-    let left = plan.tickets.iter().filter(|ticket| !ticket.counts()).map(|it| Key::Ticket(it.id));
+    let dropped =
+        plan.tickets.iter().filter(|ticket| !ticket.counts()).map(|it| Key::Ticket(it.id));
     let live: Vec<Key> = ordered.collect();
     let all: Vec<Key> =
-        left.filter(|&key| run.found.issue(key).is_some()).chain(live.clone()).collect();
+        dropped.filter(|&key| run.found.issue(key).is_some()).chain(live.clone()).collect();
 
     run.open(Key::Epic)?;
     live.iter().try_for_each(|&key| run.open(key))?;
     set_epic_record(ws, plan, &run.found.record)?;
     all.iter().try_for_each(|&key| run.describe(key))?;
-    let is_nested = run.nest(&live)?;
-    run.link(&live)?;
-    all.iter().try_for_each(|&key| run.settle(key))?;
+    let is_nested = run.link_to_epic(&live)?;
+    run.link_blockers(&live)?;
+    all.iter().try_for_each(|&key| run.set_state(key))?;
     run.finish_epic(&live, is_nested)?;
 
     let report = |key: Key| {
@@ -136,9 +124,6 @@ fn require_publishable(plan: &Plan) -> Result<()> {
     if plan.tickets.iter().any(|ticket| ticket.counts()) {
         return Ok(());
     }
-    Err(Error::new(
-        Code::NoTicket,
-        format!("plan {} has no tickets to publish", plan.slug),
-        hint!("add one: {}", Command::TicketAdd.arg("NAME")),
-    ))
+    let message = format!("plan {} has no tickets to publish", plan.slug);
+    Err(Error::new(Code::NoTicket, message, hint!("add one: {}", Command::TicketAdd.arg("NAME"))))
 }

@@ -5,7 +5,7 @@
 use serde::Serialize;
 
 use super::Publication;
-use super::update::{bring_up_to_date, find_or_open, wanted_review};
+use super::update::{bring_up_to_date, find_or_open, review_content};
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
@@ -28,11 +28,40 @@ pub(crate) struct Published {
     pub review: Option<ReviewView>,
 }
 
+pub(crate) fn publish_on<'a>(
+    ws: &Workspace,
+    forge: &dyn Forge,
+    stack: &mut Stack,
+    tickets: &[usize],
+    invite: impl Fn(usize) -> Option<&'a Invite>,
+) -> Result<Vec<Published>> {
+    learn_shared_issues(ws, &stack.plan)?;
+    // First every review must exist, because each description has the others' numbers.
+    let mut found = Vec::new();
+    for &index in tickets {
+        if let Some((review, result)) = find_or_open(ws, forge, stack, index)? {
+            found.push((index, review, result));
+        }
+    }
+    let mut published = Vec::new();
+    for (index, review, mut result) in found {
+        if let Some(review) = review
+            && bring_up_to_date(ws, forge, stack, index, review, invite(index))?
+            && result == Publication::Unchanged
+        {
+            result = Publication::Updated;
+        }
+        let review =
+            ReviewView::of(stack, index).filter(|_| !(ws.dry_run && result == Publication::Opened));
+        published.push(Published { ticket: TicketSummary::of(&stack.plan, index), result, review });
+    }
+    Ok(published)
+}
+
 pub(crate) fn has_forge_hook(ws: &Workspace) -> Result<bool> {
     let hooks = ws.hooks().of(&EventKind::TicketPushed.to_string())?;
-    Ok(hooks
-        .iter()
-        .any(|hook| hook.path.ends_with("forge-publish") && hook.why_skipped().is_none()))
+    let mut enabled = hooks.iter().filter(|hook| hook.why_skipped().is_none());
+    Ok(enabled.any(|hook| hook.path.ends_with("forge-publish")))
 }
 
 /// Does the forge hook's work for the tickets that a submit left as they were, and so fired no
@@ -78,7 +107,7 @@ pub(crate) fn is_published<'a>(
     for &index in tickets {
         let invited =
             stack.reviews.get(&stack.plan.tickets[index].id).map(|record| &record.invited);
-        if stack.sent(index) != Some(&wanted_review(ws, stack, index)?.sent)
+        if stack.sent(index) != Some(&review_content(ws, stack, index)?.sent)
             || stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Closed)
             || invite(index)
                 .is_some_and(|asked| *asked != Invite::default() && Some(asked) != invited)
@@ -99,11 +128,8 @@ pub(crate) fn publishable(repo: &Repo, stack: &Stack) -> Result<(Vec<usize>, Vec
         match plan.parent(index) {
             Some(_) if is_fork => above_fork.push(plan.label(index)),
             Some(parent) if plan.tickets[parent].pushed.is_none() => {
-                waiting.push(format!(
-                    "{} has no review yet: {} beneath it is not pushed",
-                    plan.label(index),
-                    plan.label(parent)
-                ));
+                let (label, parent) = (plan.label(index), plan.label(parent));
+                waiting.push(format!("{label} has no review yet: {parent} below it is not pushed"));
             }
             _ if pushed.base == pushed.tip => {
                 waiting.push(format!("{} has no commits to review yet", plan.label(index)))
@@ -113,39 +139,10 @@ pub(crate) fn publishable(repo: &Repo, stack: &Stack) -> Result<(Vec<usize>, Vec
     }
     if !above_fork.is_empty() {
         waiting.push(format!(
-                "a review from a fork can only target a branch of the upstream repository, so these get theirs once the ticket beneath is merged: {}",
-                list(above_fork)
-            ));
+            "a review from a fork can only target a branch of the upstream repository, \
+             so these get theirs once the ticket below is merged: {}",
+            list(above_fork)
+        ));
     }
     Ok((tickets, waiting))
-}
-
-pub(crate) fn publish_on<'a>(
-    ws: &Workspace,
-    forge: &dyn Forge,
-    stack: &mut Stack,
-    tickets: &[usize],
-    invite: impl Fn(usize) -> Option<&'a Invite>,
-) -> Result<Vec<Published>> {
-    learn_shared_issues(ws, &stack.plan)?;
-    // First every review must exist, because each description has the others' numbers.
-    let mut found = Vec::new();
-    for &index in tickets {
-        found.extend(
-            find_or_open(ws, forge, stack, index)?.map(|(review, result)| (index, review, result)),
-        );
-    }
-    let mut published = Vec::new();
-    for (index, review, mut result) in found {
-        if let Some(review) = review
-            && bring_up_to_date(ws, forge, stack, index, review, invite(index))?
-            && result == Publication::Unchanged
-        {
-            result = Publication::Updated;
-        }
-        let review =
-            ReviewView::of(stack, index).filter(|_| !(ws.dry_run && result == Publication::Opened));
-        published.push(Published { ticket: TicketSummary::of(&stack.plan, index), result, review });
-    }
-    Ok(published)
 }

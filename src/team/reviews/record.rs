@@ -6,7 +6,7 @@ use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Review};
 use crate::model::{Checks, Decision, Invite, ReviewRecord, Sent, Sighting, Time};
 
-/// Records a look at a ticket's review. Checks and verdicts hold while its head is the same.
+/// Stores a snapshot of a ticket's review. Earlier checks stay valid while its head is the same.
 pub(crate) fn note_review(
     ws: &Workspace,
     stack: &mut Stack,
@@ -16,15 +16,11 @@ pub(crate) fn note_review(
     sent: Option<(Sent, Invite)>,
 ) -> Result<()> {
     let ticket = &stack.plan.tickets[index];
-    let Some(head) = ticket.branch().cloned() else {
-        return Ok(());
-    };
+    let Some(head) = ticket.branch().cloned() else { return Ok(()) };
     let before = stack.review_snapshot(index).filter(|seen| seen.number == review.number);
-    let carried = before.map(|seen| match seen.checks {
-        checks if seen.head_sha == review.head_sha || checks == Checks::None => {
-            (checks, seen.decision)
-        }
-        _ => (Checks::Pending, seen.decision),
+    let carried = before.map(|seen| {
+        let is_valid = seen.head_sha == review.head_sha || seen.checks == Checks::None;
+        (if is_valid { seen.checks } else { Checks::Pending }, seen.decision)
     });
     let (checks, decision) = verdicts.or(carried).unwrap_or_default();
     let Review { number, state, head_sha, merged_as, .. } = *review;
@@ -34,28 +30,21 @@ pub(crate) fn note_review(
     let (sent, invited) = sent
         .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
         .unzip();
-    let record = ReviewRecord {
-        url: review.url.clone(),
-        sent,
-        invited: invited.unwrap_or_default(),
-        seen: Some(Sighting {
-            number,
-            head,
-            base: review.base.clone(),
-            state,
-            checks,
-            decision,
-            head_sha,
-            objected_to,
-            merged_as,
-            at: Time::now(),
-        }),
+    let (url, base, at) = (review.url.clone(), review.base.clone(), Time::now());
+    let seen = Sighting {
+        number,
+        head,
+        base,
+        state,
+        checks,
+        decision,
+        head_sha,
+        objected_to,
+        merged_as,
+        at,
     };
-    if !ws.dry_run {
-        ws.store.set_review(ticket.id, Some(&record))?;
-    }
-    stack.reviews.insert(ticket.id, record);
-    Ok(())
+    let record = ReviewRecord { url, sent, invited: invited.unwrap_or_default(), seen: Some(seen) };
+    store(ws, stack, index, Some(record))
 }
 
 /// The review that the ticket has now: the recorded one while it is open, else any open one
@@ -95,16 +84,17 @@ pub(crate) fn set_review_url(
     if stack.reviews.get(&id).map_or("", |record| &record.url) == url {
         return Ok(false);
     }
-    let record = is_address.then(|| ReviewRecord {
-        url: url.to_owned(),
-        seen: None,
-        sent: None,
-        invited: Invite::default(),
-    });
+    let record =
+        ReviewRecord { url: url.into(), seen: None, sent: None, invited: Invite::default() };
+    store(ws, stack, index, is_address.then_some(record)).map(|()| true)
+}
+
+fn store(ws: &Workspace, stack: &mut Stack, index: usize, new: Option<ReviewRecord>) -> Result<()> {
+    let id = stack.plan.tickets[index].id;
     if !ws.dry_run {
-        ws.store.set_review(id, record.as_ref())?;
+        ws.store.set_review(id, new.as_ref())?;
     }
     stack.reviews.remove(&id);
-    stack.reviews.extend(record.map(|record| (id, record)));
-    Ok(true)
+    stack.reviews.extend(new.map(|record| (id, record)));
+    Ok(())
 }

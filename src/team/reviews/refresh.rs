@@ -1,4 +1,4 @@
-//! Looks at the reviews, and keeps each on a base that will not get it closed or marked as merged.
+//! Reads the state of reviews, and retargets those that the forge would close or mark as merged.
 
 use super::record::{current_review, note_review};
 use crate::engine::Workspace;
@@ -17,10 +17,11 @@ pub(crate) fn refresh_reviews(ws: &Workspace, forge: &dyn Forge, stack: &mut Sta
             continue;
         }
         if let Some(review) = current_review(forge, stack, index)? {
-            let verdicts = review.state.is_open().then(|| {
-                Ok::<_, crate::error::Error>((forge.checks(&review)?, forge.decision(&review)?))
-            });
-            note_review(ws, stack, index, &review, verdicts.transpose()?, None)?;
+            let verdicts = match review.state.is_open() {
+                true => Some((forge.checks(&review)?, forge.decision(&review)?)),
+                false => None,
+            };
+            note_review(ws, stack, index, &review, verdicts, None)?;
         }
     }
     Ok(())
@@ -35,14 +36,14 @@ pub(crate) fn try_refresh_reviews(ws: &Workspace, stack: &mut Stack) -> Result<b
     }
     let order = stack.plan.stack_order();
     let before: Vec<_> = order.iter().map(|&index| stack.review_snapshot(index).cloned()).collect();
-    let looked = connect_forge(ws).and_then(|forge| refresh_reviews(ws, &*forge, stack));
-    if let Err(error) = &looked {
+    let refreshed = connect_forge(ws).and_then(|forge| refresh_reviews(ws, &*forge, stack));
+    if let Err(error) = &refreshed {
         ws.warn(hint!("going on without the forge: {error}; {}", error.typed_hint()));
     }
     for (index, before) in order.into_iter().zip(before) {
-        new_problems(stack, index, before.as_ref()).into_iter().for_each(|news| ws.warn(news));
+        warn_of_new_problems(ws, stack, index, before.as_ref());
     }
-    Ok(looked.is_ok())
+    Ok(refreshed.is_ok())
 }
 
 /// Moves the tickets whose reviews are approved to `reviewed`.
@@ -75,7 +76,7 @@ pub(crate) fn retarget_orphans(ws: &Workspace, stack: &mut Stack) -> Result<Vec<
     retarget(ws, stack, &moves)
 }
 
-/// Before a push, moves to trunk each review that is on a branch it no longer stands on.
+/// Before a push, moves to trunk each review whose target is no longer its parent.
 ///
 /// If that branch came to hold the review's commits, the forge would mark it as merged. Its
 /// new parent may not do either until the push is done, and publishing sets it then.
@@ -111,26 +112,22 @@ fn retarget(
     Ok(moved)
 }
 
-/// What stands in the way of the ticket's review now, and did not at the look `before`.
-fn new_problems(stack: &Stack, index: usize, before: Option<&Sighting>) -> Vec<String> {
-    let Some(seen) = stack.review_snapshot(index).filter(|seen| seen.state.is_open()) else {
-        return Vec::new();
-    };
-    let before = before.filter(|before| before.number == seen.number);
-    let objects = |look: &Sighting| look.decision == Decision::ChangesRequested;
-    let fails = |look: &Sighting| look.checks == Checks::Failed && look.head_sha == seen.head_sha;
-    let news = [
-        (objects(seen) && !before.is_some_and(objects), "changes are requested"),
-        (fails(seen) && !before.is_some_and(fails), "checks have failed"),
-    ];
-    let label = stack.plan.label(index);
-    news.into_iter()
-        .filter(|(is_new, _)| *is_new)
-        .map(|(_, what)| format!("{what} on #{}, the review of {label}", seen.number))
-        .collect()
+/// Warns of what blocks the ticket's review now, and did not in the snapshot `before`.
+fn warn_of_new_problems(ws: &Workspace, stack: &Stack, index: usize, before: Option<&Sighting>) {
+    let Some(now) = stack.review_snapshot(index).filter(|it| it.state.is_open()) else { return };
+    let before = before.filter(|before| before.number == now.number);
+    let review = format!("#{}, the review of {}", now.number, stack.plan.label(index));
+    let wants_changes = |it: &Sighting| it.decision == Decision::ChangesRequested;
+    if wants_changes(now) && !before.is_some_and(wants_changes) {
+        ws.warn(format!("changes are requested on {review}"));
+    }
+    let fails = |it: &Sighting| it.checks == Checks::Failed && it.head_sha == now.head_sha;
+    if fails(now) && !before.is_some_and(fails) {
+        ws.warn(format!("checks have failed on {review}"));
+    }
 }
 
-/// What the ticket's review targeted at the last look, if it was open.
+/// What the ticket's review targeted in the last snapshot, if it was open.
 fn open_base(stack: &Stack, index: usize) -> Option<Branch> {
     stack.review_snapshot(index).filter(|seen| seen.state.is_open())?.base.parse().ok()
 }

@@ -18,7 +18,7 @@ use crate::model::{Branch, Invite, ReviewState, Sent, TicketStatus};
 use crate::team::section;
 
 /// What a ticket's review should be.
-pub(super) struct Wanted {
+pub(super) struct ReviewContent {
     head: Branch,
     base: Branch,
     text: String,
@@ -36,7 +36,7 @@ pub(super) fn find_or_open(
         Some(review) if review.state.is_open() => (review, Publication::Unchanged),
         Some(review)
             if review.state == ReviewState::Merged
-                && !has_gone_on(&ws.repo, stack, index, &review)? =>
+                && !has_new_work(&ws.repo, stack, index, &review)? =>
         {
             note_review(ws, stack, index, &review, None, None)?;
             let label = stack.plan.label(index);
@@ -45,17 +45,12 @@ pub(super) fn find_or_open(
         }
         _ if ws.dry_run => return Ok(Some((None, Publication::Opened))),
         _ => {
-            let Wanted { head, base, text, sent } = wanted_review(ws, stack, index)?;
+            let ReviewContent { head, base, text, sent } = review_content(ws, stack, index)?;
             let template = read_template(&ws.repo, forge.kind(), stack)?;
             let body = section::rewrite(&template, &text, forge.body_limit())
                 .or_else(|| section::rewrite("", &text, forge.body_limit()));
-            let new = NewReview {
-                head: &head,
-                base: &base,
-                title: &sent.title,
-                body: &body.unwrap_or_default(),
-                draft: sent.draft,
-            };
+            let (body, Sent { title, draft, .. }) = (body.unwrap_or_default(), sent);
+            let new = NewReview { head: &head, base: &base, title: &title, body: &body, draft };
             (forge.create(&new)?, Publication::Opened)
         }
     };
@@ -64,7 +59,7 @@ pub(super) fn find_or_open(
 }
 
 /// Whether the ticket has been restacked on its own merge, and has more to review.
-fn has_gone_on(repo: &Repo, stack: &Stack, index: usize, merged: &Review) -> Result<bool> {
+fn has_new_work(repo: &Repo, stack: &Stack, index: usize, merged: &Review) -> Result<bool> {
     let base = stack.plan.require_live(index)?.base;
     merged.merged_as.or(merged.head_sha).map_or(Ok(false), |id| repo.is_ancestor(id, base))
 }
@@ -78,18 +73,18 @@ pub(super) fn bring_up_to_date(
     mut review: Review,
     asked: Option<&Invite>,
 ) -> Result<bool> {
-    let Wanted { base, text, sent, .. } = wanted_review(ws, stack, index)?;
+    let ReviewContent { base, text, sent, .. } = review_content(ws, stack, index)?;
     let last = stack.sent(index);
     let body = section::rewrite(&review.body, &text, forge.body_limit());
-    // A person's title, or their turning it into a draft, stands until ours changes.
+    // A title or draft state that a person set is kept until ours changes.
     let retitles = review.title != sent.title && last.is_some_and(|last| last.title != sent.title);
-    let flips = (review.state == ReviewState::Draft) != sent.draft
+    let toggles_draft = (review.state == ReviewState::Draft) != sent.draft
         && last.map_or(!sent.draft, |last| last.draft != sent.draft);
     let update = Update {
         title: retitles.then_some(&sent.title),
         body: body.as_deref(),
         base: (review.base != *base).then_some(&base),
-        draft: flips.then_some(sent.draft),
+        draft: toggles_draft.then_some(sent.draft),
     };
     let mut invite = asked.cloned().unwrap_or_default();
     // Once for each review that we opened, even if a crash came in between.
@@ -105,21 +100,19 @@ pub(super) fn bring_up_to_date(
     if updates {
         forge.update(&review, &update)?;
         review.base = base.to_string();
-        if flips {
+        if toggles_draft {
             review.state = if sent.draft { ReviewState::Draft } else { ReviewState::Open };
         }
     }
     if invites {
-        forge
-            .invite(&review, &invite.reviewers, &invite.labels)?
-            .into_iter()
-            .for_each(|warning| ws.warn(warning));
+        let warnings = forge.invite(&review, &invite.reviewers, &invite.labels)?;
+        warnings.into_iter().for_each(|warning| ws.warn(warning));
     }
     note_review(ws, stack, index, &review, None, Some((sent, asked.cloned().unwrap_or_default())))?;
     Ok(updates || invites)
 }
 
-pub(super) fn wanted_review(ws: &Workspace, stack: &Stack, index: usize) -> Result<Wanted> {
+pub(super) fn review_content(ws: &Workspace, stack: &Stack, index: usize) -> Result<ReviewContent> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     let head = plan.require_live(index)?.branch.clone();
     let base = plan.target_branch(index).cloned().map_or_else(|| ws.repo.trunk(), Ok)?;
@@ -128,29 +121,19 @@ pub(super) fn wanted_review(ws: &Workspace, stack: &Stack, index: usize) -> Resu
     let digest =
         format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));
     let title = forge_text::cut_title(&described.title);
-    Ok(Wanted {
-        head,
-        base,
-        text: described.body,
-        sent: Sent { title, draft: ticket.status == TicketStatus::InProgress, digest },
-    })
+    let sent = Sent { title, draft: ticket.status == TicketStatus::InProgress, digest };
+    Ok(ReviewContent { head, base, text: described.body, sent })
 }
 
 /// The repository's template for a description, from trunk, where the forge itself would look.
 fn read_template(repo: &Repo, kind: Kind, stack: &Stack) -> Result<String> {
+    let pull = ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"];
     let (folders, names): (&[&str], _) = match kind {
-        Kind::Github => {
-            (&[".github", "", "docs"], ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"])
-        }
-        Kind::Gitea => (
-            &["", ".forgejo", ".gitea", ".github"],
-            ["pull_request_template.md", "PULL_REQUEST_TEMPLATE.md"],
-        ),
+        Kind::Github => (&[".github", "", "docs"], pull),
+        Kind::Gitea => (&["", ".forgejo", ".gitea", ".github"], pull),
         Kind::Gitlab => (&[".gitlab/merge_request_templates"], ["Default.md", "default.md"]),
     };
-    let Some(trunk) = stack.trunk.newest(repo)? else {
-        return Ok(String::new());
-    };
+    let Some(trunk) = stack.trunk.newest(repo)? else { return Ok(String::new()) };
     for path in folders.iter().flat_map(|folder| names.map(|name| Path::new(folder).join(name))) {
         if let Some(text) = repo.text_file(repo.tree_of(trunk)?, &path)? {
             return Ok(String::from_utf8_lossy(&text).trim().to_owned());

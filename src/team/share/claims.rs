@@ -1,14 +1,14 @@
 //! Claims: a ref on the remote that says who has a piece of work, and until when.
 //!
-//! Every change is a compare-and-swap of that ref, so of any number of rivals exactly one wins.
+//! Every change is a compare-and-swap of that ref, so exactly one of several clones wins.
 
 use std::fs::File;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::json_file::JsonFile;
 use super::open_exchange;
-use super::versioned::Versioned;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
@@ -18,16 +18,16 @@ use crate::store::Shelf;
 
 const FOLDER: &str = "refs/stack/claims/";
 
-/// How often to look again at a claim that changes hands while it is being taken.
+/// How often to retry a claim that changes owner while it is being taken.
 const ATTEMPTS: usize = 5;
 
 /// Whether a process is at work under a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Hold {
-    /// One is, and even the owner must keep off.
+    /// One is, so not even the owner may take it.
     Working,
-    /// It is only kept, and the owner may take it up from any clone.
+    /// None is, and the owner may resume the work from any clone.
     Reserved,
 }
 
@@ -52,7 +52,7 @@ pub(crate) struct Claim {
     pub expires_at: Time,
 }
 
-impl Versioned for Claim {
+impl JsonFile for Claim {
     const FILE: &str = "claim.json";
     const FORMAT: u64 = 1;
 }
@@ -66,12 +66,12 @@ pub(crate) struct Held {
     commit: Option<CommitId>,
     /// Whether its owner had it already.
     pub resumed: bool,
-    /// Keeps this clone's other processes off, and so shows when a `Working` one has died.
+    /// Excludes this clone's other processes, and so shows when a `Working` one has died.
     _lock: Option<File>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Identity {
+struct CloneId {
     id: String,
     folder: String,
 }
@@ -81,18 +81,18 @@ impl Claim {
         self.expires_at <= Time::now()
     }
 
-    fn yields_to(&self, ours: &Self) -> bool {
+    fn can_be_replaced_by(&self, ours: &Self) -> bool {
         self.is_expired()
             || (self.owner == ours.owner
                 && (self.hold == Hold::Reserved || self.clone == ours.clone))
     }
 }
 
-/// Takes the claim `name` if it is free, expired, or the owner's and not being worked under.
+/// Takes the claim `name` if it is free, expired, or the owner's and not in use.
 /// Otherwise fails with [`Code::Claimed`]. `what` names the work in that error.
 pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -> Result<Held> {
     let (exchange, full) = (open_exchange(ws)?, format!("{FOLDER}{name}"));
-    let lock = (!ws.dry_run).then(|| lock_claim(ws, name, what)).transpose()?;
+    let lock = lock_claim(ws, name, what)?;
     let claim = Claim {
         format: Claim::FORMAT,
         owner: terms.owner.to_owned(),
@@ -104,16 +104,12 @@ pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -
     };
     for _ in 0..ATTEMPTS {
         let (old, there) = find_claim(ws, name)?.unzip();
-        if let Some(there) = there.as_ref().filter(|there| !there.yields_to(&claim)) {
-            return Err(Error::new(
-                Code::Claimed,
-                format!(
-                    "{what} is claimed by {} until {:.16} UTC",
-                    there.by,
-                    there.expires_at.to_string().replace('T', " ")
-                ),
-                format!("if they have given it up, {} frees it", exchange.how_to_delete(&full)),
-            ));
+        if let Some(there) = there.as_ref().filter(|there| !there.can_be_replaced_by(&claim)) {
+            let until = there.expires_at.to_string().replace('T', " ");
+            let message = format!("{what} is claimed by {} until {until:.16} UTC", there.by);
+            let hint =
+                format!("if they no longer need it, {} frees it", exchange.how_to_delete(&full));
+            return Err(Error::new(Code::Claimed, message, hint));
         }
         let commit = (!ws.dry_run).then(|| write_claim(&ws.repo, name, &claim)).transpose()?;
         if ws.dry_run || exchange.swap(&full, old, commit)? {
@@ -136,11 +132,9 @@ pub(crate) fn renew_claim(
     if held.commit.is_some() {
         let commit = Some(write_claim(&ws.repo, &held.name, &claim)?);
         if !open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, commit)? {
-            return Err(Error::new(
-                Code::Claimed,
-                format!("the claim {} expired or was deleted, and is no longer ours", held.name),
-                "leave the work to whoever has it now",
-            ));
+            let message =
+                format!("the claim {} expired or was deleted, and is no longer ours", held.name);
+            return Err(Error::new(Code::Claimed, message, "leave the work to whoever has it now"));
         }
         held.commit = commit;
         fault::point("claim-renewed");
@@ -149,7 +143,7 @@ pub(crate) fn renew_claim(
     Ok(())
 }
 
-/// Gives a claim up. One that has been taken from us stays with its new owner.
+/// Releases a claim. One that has been taken from us stays with its new owner.
 pub(crate) fn release_claim(ws: &Workspace, held: Held) -> Result<()> {
     if held.commit.is_some() {
         open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, None)?;
@@ -158,9 +152,9 @@ pub(crate) fn release_claim(ws: &Workspace, held: Held) -> Result<()> {
     Ok(())
 }
 
-/// Gives up a claim that `owner` has reserved, and says whether there was one.
+/// Releases a claim that `owner` has reserved, and says whether there was one.
 pub(super) fn release_own_claim(ws: &Workspace, name: &str, owner: &str) -> Result<bool> {
-    let lock = match (!ws.dry_run).then(|| lock_claim(ws, name, name)).transpose() {
+    let lock = match lock_claim(ws, name, name) {
         Err(error) if error.code == Code::Claimed => return Ok(false),
         lock => lock?,
     };
@@ -191,15 +185,15 @@ fn write_claim(repo: &Repo, name: &str, claim: &Claim) -> Result<CommitId> {
     claim.write(repo, None, &format!("Claim {name}"))
 }
 
-fn lock_claim(ws: &Workspace, name: &str, what: &str) -> Result<File> {
-    let lock = ws.store.lock_file(&format!("claim-{}", name.replace('/', "-")))?;
-    ws.store.try_hold(lock)?.ok_or_else(|| {
-        Error::new(
-            Code::Claimed,
-            format!("{what} is claimed by another stack command in this clone"),
-            "wait for it to end",
-        )
-    })
+/// `None` in a dry run.
+fn lock_claim(ws: &Workspace, name: &str, what: &str) -> Result<Option<File>> {
+    if ws.dry_run {
+        return Ok(None);
+    }
+    let file = ws.store.lock_file(&format!("claim-{}", name.replace('/', "-")))?;
+    let message = format!("{what} is claimed by another stack command in this clone");
+    let busy = || Error::new(Code::Claimed, message, "wait for it to end");
+    ws.store.try_hold(file)?.ok_or_else(busy).map(Some)
 }
 
 /// What tells this clone from every other. A copy of its folder gets a new one.
@@ -207,7 +201,7 @@ pub(super) fn clone_id(ws: &Workspace) -> Result<String> {
     let folder = ws.repo.common_dir();
     let folder = folder.canonicalize().at(folder)?.display().to_string();
     let stored = || {
-        let known: Option<Identity> = ws.store.record(Shelf::Claims, "clone")?;
+        let known: Option<CloneId> = ws.store.record(Shelf::Claims, "clone")?;
         Ok::<_, Error>(known.filter(|known| known.folder == folder).map(|known| known.id))
     };
     let fresh = format!("{:016x}", fastrand::u64(..));
@@ -215,7 +209,7 @@ pub(super) fn clone_id(ws: &Workspace) -> Result<String> {
         Some(id) => Ok(id),
         None if ws.dry_run => Ok(fresh),
         None => ws.store.atomically(|| {
-            let identity = Identity { id: stored()?.unwrap_or(fresh), folder: folder.clone() };
+            let identity = CloneId { id: stored()?.unwrap_or(fresh), folder: folder.clone() };
             ws.store.set_record(Shelf::Claims, "clone", &identity).map(|()| identity.id)
         }),
     }

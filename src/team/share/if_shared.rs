@@ -24,7 +24,7 @@ pub(crate) fn pull_if_shared(ws: &Workspace) -> Result<Stack> {
     }
 }
 
-/// Pushes the plan, and returns the changes that it took in first.
+/// Pushes the plan, and returns the changes that it pulled first.
 pub(crate) fn share_plan(ws: &Workspace) -> Result<Vec<Pulled>> {
     Ok(push_plan(ws, false)?.or_clash()?.pulled)
 }
@@ -33,7 +33,7 @@ pub(crate) fn push_if_shared(ws: &Workspace) -> Result<()> {
     if uses_claims(ws)? { share_plan(ws).map(drop) } else { Ok(()) }
 }
 
-/// Whether `plan push` has something to send. It asks no remote, and a doubt counts as no.
+/// Whether `plan push` has something to send. It asks no remote. An error counts as no.
 pub(crate) fn has_unpushed_edits(ws: &Workspace, plan: &Plan) -> bool {
     plan.shared.as_ref().is_some_and(|shared| {
         read_version(ws, &shared.name, shared.version)

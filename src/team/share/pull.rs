@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use serde::Serialize;
 
-use super::branches::Arrival;
+use super::branches::BranchUpdate;
 use super::document::PlanDoc;
-use super::holders::claimed_elsewhere;
+use super::json_file::unusable;
 use super::merge::{Clash, Side, ThreeWay, Work, merge};
 use super::open_exchange;
-use super::tickets::look_at_claims;
-use super::versioned::unusable;
+use super::tickets::{claimed_elsewhere, record_claims};
 use super::versions::{Version, common_version, keep_version, place_of};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
@@ -28,6 +27,19 @@ pub(crate) enum Exchanged<T> {
     Clashed(Slug, Vec<Clash>),
 }
 
+impl<T> Exchanged<T> {
+    pub fn or_clash(self) -> Result<T> {
+        match self {
+            Self::Done(done) => Ok(*done),
+            Self::Clashed(slug, _) => Err(Error::new(
+                Code::PlanClash,
+                format!("edits to plan {slug} here clash with the remote's"),
+                hint!("{} shows them, and how to resolve them", Command::PlanPull.arg(&slug)),
+            )),
+        }
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub(crate) struct Pulled {
     pub plan: PlanView,
@@ -38,7 +50,7 @@ pub(crate) struct Pulled {
     pub added_tickets: Vec<Slug>,
     pub changed_tickets: Vec<Slug>,
     pub refs: Vec<RefMove>,
-    /// The clashes that `--ours` or `--theirs` settled.
+    /// The clashes that `--ours` or `--theirs` resolved.
     pub settled: Vec<Clash>,
     /// The commands that this pull brought.
     pub new_commands: Vec<String>,
@@ -52,21 +64,6 @@ pub(crate) struct Pulled {
 pub(crate) struct Claimed {
     pub ticket: Slug,
     pub by: String,
-}
-
-/// Fetches the branches that `doc` names, and the one that they stand on.
-pub(super) fn fetch_branches(ws: &Workspace, doc: &PlanDoc) -> Result<()> {
-    let config = ws.repo.config()?;
-    let (upstream, fork) = (config.remote()?, config.push_remote()?);
-    let mut wanted: Vec<&Branch> = doc.tickets.iter().filter_map(|it| it.live()).collect();
-    if fork != upstream && !wanted.is_empty() {
-        ws.repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
-    }
-    wanted.extend(&doc.base_branch);
-    match wanted.is_empty() {
-        true => Ok(()),
-        false => ws.repo.fetch(upstream, &wanted, &*ws.progress),
-    }
 }
 
 pub(crate) fn pull_version(
@@ -85,12 +82,12 @@ pub(crate) fn pull_version(
         let plans = ThreeWay { base: known.as_ref(), ours: &ours, theirs: &theirs.doc };
         let side = prefer.unwrap_or(Side::Ours);
         let mut merged = merge(plans, &before.slug, side, &work_in(&before, plans));
-        merged.circle.into_iter().for_each(|circle| ws.warn(circle));
+        merged.cycle.into_iter().for_each(|cycle| ws.warn(cycle));
         if prefer.is_none() && !merged.clashes.is_empty() {
             return Ok(Exchanged::Clashed(before.slug, merged.clashes));
         }
         merged.notes.into_iter().for_each(|note| ws.warn(note));
-        merged.plan.vet(&before.slug).map_err(|cause| {
+        merged.plan.validate(&before.slug).map_err(|cause| {
             cause
                 .prefixed(format!("the two versions of plan {} do not fit: ", before.slug))
                 .with_hint("nothing was changed; edit the plan here to avoid that, then pull again")
@@ -99,8 +96,8 @@ pub(crate) fn pull_version(
     };
     require_new_ids(ws, &before, &merged, theirs)?;
 
-    let Arrival { mut stack, refs, needs_sync, .. } =
-        Arrival::of(ws, &before, known.as_ref(), &merged)?;
+    let BranchUpdate { mut stack, refs, needs_sync, .. } =
+        BranchUpdate::of(ws, &before, known.as_ref(), &merged)?;
     stack.stored = edit.stack.stored.take();
     stack.reviews = std::mem::take(&mut edit.stack.reviews);
     edit.stack = stack;
@@ -124,7 +121,7 @@ pub(crate) fn pull_version(
     };
 
     forget_stale_reviews(ws, &before, &mut stack)?;
-    if let Err(error) = look_at_claims(ws, &stack.plan) {
+    if let Err(error) = record_claims(ws, &stack.plan) {
         ws.warn(format!("cannot tell which tickets others have: {error}"));
     }
 
@@ -149,6 +146,18 @@ pub(crate) fn pull_version(
         needs_sync,
     };
     Ok(Exchanged::Done(Box::new((pulled, stack))))
+}
+
+/// Fetches the branches that `doc` names, and their base branch.
+pub(super) fn fetch_branches(ws: &Workspace, doc: &PlanDoc) -> Result<()> {
+    let config = ws.repo.config()?;
+    let (upstream, fork) = (config.remote()?, config.push_remote()?);
+    let mut wanted: Vec<&Branch> = doc.tickets.iter().filter_map(|it| it.live()).collect();
+    if fork != upstream && !wanted.is_empty() {
+        ws.repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
+    }
+    wanted.extend(&doc.base_branch);
+    if wanted.is_empty() { Ok(()) } else { ws.repo.fetch(upstream, &wanted, &*ws.progress) }
 }
 
 /// Begins the change to the plan that has this version's id, or to a new one.
@@ -189,8 +198,8 @@ fn require_new_ids(
 fn work_in(ours: &Plan, plans: ThreeWay<&PlanDoc>) -> Work {
     let mut work = Work::default();
     for ticket in &ours.tickets {
-        let cut = ticket.cut.as_ref();
-        work.tickets.extend(cut.filter(|cut| cut.base != cut.tip).map(|_| ticket.id));
+        let local = ticket.cut.as_ref();
+        work.tickets.extend(local.filter(|local| local.base != local.tip).map(|_| ticket.id));
         let committed = ticket.phases.iter().filter(|phase| phase.commit().is_some());
         work.phases.extend(committed.map(|phase| phase.id));
     }
@@ -219,20 +228,7 @@ fn new_commands(before: &Plan, after: &Plan) -> Vec<String> {
     commands(after).filter(|&one| known.insert(one)).map(|(command, _)| command.clone()).collect()
 }
 
-impl<T> Exchanged<T> {
-    pub fn or_clash(self) -> Result<T> {
-        match self {
-            Self::Done(done) => Ok(*done),
-            Self::Clashed(slug, _) => Err(Error::new(
-                Code::PlanClash,
-                format!("edits to plan {slug} here clash with the remote's"),
-                hint!("{} shows them, and how to resolve them", Command::PlanPull.arg(&slug)),
-            )),
-        }
-    }
-}
-
-/// The last look at a review is out of date once a pull says that its ticket is merged.
+/// The snapshot of a review is out of date once a pull says that its ticket is merged.
 fn forget_stale_reviews(ws: &Workspace, before: &Plan, stack: &mut Stack) -> Result<()> {
     for was in before.tickets.iter().filter(|was| !was.merged && !ws.dry_run) {
         if stack.plan.tickets.iter().any(|ticket| ticket.id == was.id && ticket.merged)

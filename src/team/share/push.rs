@@ -1,12 +1,12 @@
-//! `stack plan push`: takes in what the remote has, then moves its ref on from exactly there.
+//! `stack plan push`: merges in the remote's version, then moves its ref from exactly that commit.
 
 use serde::Serialize;
 
 use super::document::{CommitDoc, PlanDoc, Pushed};
+use super::json_file::JsonFile;
 use super::open_exchange;
 use super::pull::{Exchanged, Pulled, fetch_branches, pull_version};
 use super::tickets::release_tickets;
-use super::versioned::Versioned;
 use super::versions::{PLANS, Version, fetch_version, keep_version};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
@@ -17,6 +17,7 @@ use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Cut, Link, Plan, Shared, Slug, Span};
+use crate::team::common_name;
 use crate::txn::Request;
 use crate::{fault, store};
 
@@ -31,20 +32,19 @@ pub(crate) struct PlanPushed {
     pub reference: String,
     /// False if the remote had it as it is.
     pub pushed: bool,
-    /// What had to be taken in first.
+    /// What had to be pulled first.
     pub pulled: Vec<Pulled>,
-    /// The tickets whose claims were given up.
+    /// The tickets whose claims were released.
     pub released: Vec<Slug>,
 }
 
-/// `release` also gives up the claims on tickets that are in progress.
+/// `release` also releases the claims on tickets that are in progress.
 pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanPushed>> {
     let (exchange, mut pulled) = (open_exchange(ws)?, Vec::new());
     for _ in 0..ATTEMPTS {
         let mut stack = Edit::begin(ws)?.into_stack();
-        let shared = stack.plan.shared.clone();
-        let name = shared.as_ref().map_or(&stack.plan.slug, |shared| &shared.name).clone();
-        let last = shared.map(|shared| shared.version);
+        let name = common_name(&stack.plan).clone();
+        let last = stack.plan.shared.as_ref().map(|shared| shared.version);
         let theirs = fetch_version(ws, &name)?;
         match &theirs {
             Some(theirs) if theirs.doc.id != stack.plan.id => {
@@ -56,14 +56,12 @@ pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanP
                     pulled.extend(Some(done.0).filter(|pulled| pulled.changed));
                     stack = done.1;
                 }
-                Exchanged::Clashed(slug, clashes) => {
-                    return Ok(Exchanged::Clashed(slug, clashes));
-                }
+                Exchanged::Clashed(slug, clashes) => return Ok(Exchanged::Clashed(slug, clashes)),
             },
             None => {}
         }
         let mut doc = document_to_push(ws, &stack.plan, theirs.as_ref())?;
-        doc.vet(&name).map_err(|cause| {
+        doc.validate(&name).map_err(|cause| {
             cause.prefixed(format!("plan {} cannot be shared: ", stack.plan.slug))
         })?;
         let reference = format!("{PLANS}{name}");
@@ -91,11 +89,8 @@ pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanP
             released: release_tickets(ws, &stack.plan, release),
         })));
     }
-    Err(Error::new(
-        Code::RemoteChanged,
-        format!("the plan on {} kept changing, so yours was not pushed", exchange.remote),
-        hint!("run {} again", Command::PlanPush),
-    ))
+    let message = format!("the plan on {} kept changing, so yours was not pushed", exchange.remote);
+    Err(Error::new(Code::RemoteChanged, message, hint!("run {} again", Command::PlanPush)))
 }
 
 pub(super) fn document_to_push(
@@ -107,12 +102,12 @@ pub(super) fn document_to_push(
     let mut published = Stack::new(plan.clone());
     for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&plan.tickets).enumerate() {
         let Some(branch) = ticket.branch() else { continue };
-        let told = theirs.and_then(|theirs| theirs.doc.ticket(doc.id));
-        let told = told.filter(|told| told.branch == doc.branch && told.merged == doc.merged);
-        if let Some(told) = told {
-            (doc.pushed, doc.landed) = (told.pushed.clone(), told.landed.or(doc.landed));
+        let on_remote = theirs.and_then(|theirs| theirs.doc.ticket(doc.id));
+        let on_remote = on_remote.filter(|it| it.branch == doc.branch && it.merged == doc.merged);
+        if let Some(on_remote) = on_remote {
+            (doc.pushed, doc.landed) = (on_remote.pushed.clone(), on_remote.landed.or(doc.landed));
         }
-        // A clone that is behind must not put its older knowledge over the newer.
+        // A clone that is behind must not overwrite newer data.
         let there = ws.repo.remote_tip(remote, branch)?;
         let is_current = |span: &Span| !doc.merged && there == Some(span.tip);
         if let Some(span) = ticket.pushed.filter(|span| doc.pushed.is_none() || is_current(span)) {
@@ -133,11 +128,11 @@ fn commits_as_pushed(
     span: Span,
 ) -> Result<Vec<CommitDoc>> {
     let ticket = &mut stack.plan.tickets[index];
-    if ticket.live().is_some_and(|cut| cut.tip != span.tip) {
+    if ticket.live().is_some_and(|live| live.tip != span.tip) {
         if !repo.has_commit(span.tip)? {
             return Ok(Vec::new());
         }
-        ticket.cut = ticket.cut.take().map(|cut| Cut { base: span.base, ..cut });
+        ticket.cut = ticket.cut.take().map(|it| Cut { base: span.base, ..it });
         stack.reload_ticket(repo, index, Some(span.tip), true)?;
     }
     let commits = stack.plan.tickets[index].phases.iter().filter_map(|phase| {

@@ -1,27 +1,32 @@
 //! The claims that keep two clones from taking one ticket of a shared plan.
 
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
 use super::claims::{
     Held, Hold, Terms, claim_names, clone_id, find_claim, release_claim, release_own_claim,
     take_claim,
 };
-use super::document::Standing;
-use super::holders::{Holder, Holders, read_holders, set_holders};
+use super::document::SharedStatus;
 use super::versions::{common_version, fetch_version};
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
-use crate::model::{Plan, Slug, TicketId, TicketStatus};
+use crate::model::{Plan, Slug, TicketId, TicketStatus, Time};
+use crate::store::Shelf;
 
 /// How long a ticket's claim lasts, unless `stack.claimSeconds` says otherwise: a week.
 const CLAIM_SECONDS: u32 = 7 * 24 * 60 * 60;
 
-fn claim_folder(plan: &Plan) -> String {
-    format!("tickets/{}/", plan.id)
+/// Another clone's claim on a ticket, as of the last pull.
+#[derive(Serialize, Deserialize)]
+struct Holder {
+    by: String,
+    expires_at: Time,
 }
 
-fn claim_name(plan: &Plan, index: usize) -> String {
-    format!("{}{}", claim_folder(plan), plan.tickets[index].id)
-}
+type Holders = HashMap<TicketId, Holder>;
 
 /// Whether the current plan's tickets must be claimed. For an unshared one, this is one query.
 pub(crate) fn uses_claims(ws: &Workspace) -> Result<bool> {
@@ -37,7 +42,7 @@ pub(crate) fn claim_ticket(ws: &Workspace, id: TicketId) -> Result<()> {
     plan.index_of(id).map_or(Ok(()), |index| hold_ticket(ws, &plan, index).map(drop))
 }
 
-/// Fails with [`Code::Claimed`] if another clone has the ticket, or has moved it on already.
+/// Fails with [`Code::Claimed`] if another clone has the ticket, or has changed its status.
 pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<Held> {
     let lasts = ws.repo.config()?.seconds("stack.claimSeconds", CLAIM_SECONDS)?;
     let terms = Terms { owner: &clone_id(ws)?, hold: Hold::Reserved, lasts };
@@ -52,58 +57,45 @@ pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<H
         }),
         _ => error,
     })?;
-    // Only after the claim: whoever had it published the ticket's state before letting go.
-    match require_not_overtaken(ws, plan, index) {
-        Ok(()) => {
-            let mut holders = read_holders(ws, plan)?;
-            if holders.remove(&plan.tickets[index].id).is_some() {
-                set_holders(ws, plan, &holders)?;
-            }
-            Ok(held)
-        }
-        Err(error) => {
-            give_back(ws, held);
-            Err(error)
-        }
+    // Only after the claim: its last owner pushed the ticket's state before releasing it.
+    if let Err(error) = require_unchanged_elsewhere(ws, plan, index) {
+        give_back(ws, held);
+        return Err(error);
     }
+    let mut holders = read_holders(ws, plan)?;
+    if holders.remove(&plan.tickets[index].id).is_some() {
+        set_holders(ws, plan, &holders)?;
+    }
+    Ok(held)
 }
 
-fn require_not_overtaken(ws: &Workspace, plan: &Plan, index: usize) -> Result<()> {
+fn require_unchanged_elsewhere(ws: &Workspace, plan: &Plan, index: usize) -> Result<()> {
     let Some(shared) = &plan.shared else { return Ok(()) };
     let newer = fetch_version(ws, &shared.name)?.filter(|it| it.id != shared.version);
     let Some(newer) = newer else { return Ok(()) };
     let ours = &plan.tickets[index];
     let known = common_version(ws, plan, &newer)?;
-    if newer.doc.status == Standing::Abandoned
-        && known.as_ref().is_none_or(|known| known.status != Standing::Abandoned)
+    if newer.doc.status == SharedStatus::Abandoned
+        && known.as_ref().is_none_or(|known| known.status != SharedStatus::Abandoned)
     {
-        return Err(Error::new(
-            Code::PlanClosed,
-            format!("plan {} has been abandoned in another clone", plan.slug),
-            hint!(
-                "to work on it again, run {} and then {}",
-                Command::PlanPull,
-                Command::PlanReopen
-            ),
-        ));
+        let message = format!("plan {} has been abandoned in another clone", plan.slug);
+        let hint =
+            hint!("to resume it, run {} and then {}", Command::PlanPull, Command::PlanReopen);
+        return Err(Error::new(Code::PlanClosed, message, hint));
     }
     let was = known.as_ref().and_then(|known| known.ticket(ours.id)).map(|it| it.status);
-    match newer.doc.ticket(ours.id).map(|ticket| ticket.status) {
-        Some(status)
-            if status != TicketStatus::Pending && status != ours.status && Some(status) != was =>
-        {
-            Err(Error::new(
-                Code::Claimed,
-                format!("{} is {} in another clone", plan.label(index), status.words()),
-                hint!("{} brings the plan up to date", Command::PlanPull),
-            ))
-        }
-        _ => Ok(()),
+    if let Some(status) = newer.doc.ticket(ours.id).map(|ticket| ticket.status)
+        && ![Some(TicketStatus::Pending), Some(ours.status), was].contains(&Some(status))
+    {
+        let message = format!("{} is {} in another clone", plan.label(index), status.words());
+        let hint = hint!("{} brings the plan up to date", Command::PlanPull);
+        return Err(Error::new(Code::Claimed, message, hint));
     }
+    Ok(())
 }
 
-/// Notes which tickets other clones have, so that `next` can keep off them without asking.
-pub(super) fn look_at_claims(ws: &Workspace, plan: &Plan) -> Result<()> {
+/// Records which tickets other clones have, so that `next` can skip them without a fetch.
+pub(super) fn record_claims(ws: &Workspace, plan: &Plan) -> Result<()> {
     let (claimed, us) = (claim_names(ws, &claim_folder(plan))?, clone_id(ws)?);
     let mut holders = Holders::new();
     for (index, ticket) in plan.tickets.iter().enumerate() {
@@ -117,7 +109,7 @@ pub(super) fn look_at_claims(ws: &Workspace, plan: &Plan) -> Result<()> {
     set_holders(ws, plan, &holders)
 }
 
-/// Releases a claim that was taken in vain. One that this clone had before stays.
+/// Releases a claim that turned out not to be needed. One that this clone had before stays.
 pub(crate) fn give_back(ws: &Workspace, held: Held) {
     if !held.resumed
         && let Err(error) = release_claim(ws, held)
@@ -126,7 +118,7 @@ pub(crate) fn give_back(ws: &Workspace, held: Held) {
     }
 }
 
-/// Gives up this clone's claims on the tickets that are not in progress, or on `all`.
+/// Releases this clone's claims on the tickets that are not in progress, or on `all`.
 /// The pushed plan keeps others from starting them again.
 pub(super) fn release_tickets(ws: &Workspace, plan: &Plan, all: bool) -> Vec<Slug> {
     let mut released = Vec::new();
@@ -147,4 +139,32 @@ pub(super) fn release_tickets(ws: &Workspace, plan: &Plan, all: bool) -> Vec<Slu
         ws.warn(format!("the plan was pushed, but its claims stay: {error}"));
     }
     released
+}
+
+/// The tickets that other clones had claimed at the last pull, each with who has it.
+pub(crate) fn claimed_elsewhere(ws: &Workspace, plan: &Plan) -> Result<Vec<(usize, String)>> {
+    let mut holders = read_holders(ws, plan)?;
+    let claimed = plan.tickets.iter().enumerate().filter_map(|(index, ticket)| {
+        let holder = holders.remove(&ticket.id).filter(|it| it.expires_at > Time::now())?;
+        let is_open = matches!(ticket.status, TicketStatus::Pending | TicketStatus::InProgress);
+        is_open.then_some((index, holder.by))
+    });
+    Ok(claimed.collect())
+}
+
+fn read_holders(ws: &Workspace, plan: &Plan) -> Result<Holders> {
+    Ok(ws.store.record(Shelf::Claims, &plan.id.to_string())?.unwrap_or_default())
+}
+
+fn set_holders(ws: &Workspace, plan: &Plan, holders: &Holders) -> Result<()> {
+    let key = plan.id.to_string();
+    if ws.dry_run { Ok(()) } else { ws.store.set_record(Shelf::Claims, &key, holders) }
+}
+
+fn claim_folder(plan: &Plan) -> String {
+    format!("tickets/{}/", plan.id)
+}
+
+fn claim_name(plan: &Plan, index: usize) -> String {
+    format!("{}{}", claim_folder(plan), plan.tickets[index].id)
 }

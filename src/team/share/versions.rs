@@ -1,8 +1,8 @@
 //! Reads the versions of a shared plan, each a commit of its ref.
 
 use super::document::PlanDoc;
+use super::json_file::{JsonFile, unusable};
 use super::open_exchange;
-use super::versioned::{Versioned, unusable};
 use crate::engine::Workspace;
 use crate::error::Result;
 use crate::model::{CommitId, Plan, Slug};
@@ -29,16 +29,13 @@ pub(crate) fn fetch_version(ws: &Workspace, name: &Slug) -> Result<Option<Versio
 pub(super) fn read_version(ws: &Workspace, name: &Slug, id: CommitId) -> Result<Version> {
     let place = place_of(ws, name)?;
     let mut doc = PlanDoc::read(&ws.repo, id, &place)?;
-    doc.vet(name).map_err(|cause| unusable(&place, cause))?;
+    doc.validate(name).map_err(|cause| unusable(&place, cause))?;
     Ok(Version { name: name.clone(), id, doc })
 }
 
 /// Keeps a version, and so those before it, from `git gc`.
 pub(super) fn keep_version(ws: &Workspace, name: &Slug, id: CommitId) -> Result<()> {
-    match ws.dry_run {
-        true => Ok(()),
-        false => ws.repo.set_private_ref(&format!("{PLANS}{name}"), Some(id)),
-    }
+    if ws.dry_run { Ok(()) } else { ws.repo.set_private_ref(&format!("{PLANS}{name}"), Some(id)) }
 }
 
 /// The newest version that both sides have seen.
@@ -48,8 +45,6 @@ pub(super) fn common_version(
     theirs: &Version,
 ) -> Result<Option<PlanDoc>> {
     let last = ours.shared.as_ref().map(|shared| shared.version);
-    match last.map(|last| ws.repo.merge_base(last, theirs.id)).transpose()?.flatten() {
-        Some(id) => Ok(Some(read_version(ws, &theirs.name, id)?.doc)),
-        None => Ok(None),
-    }
+    let base = last.map(|last| ws.repo.merge_base(last, theirs.id)).transpose()?.flatten();
+    base.map(|id| Ok(read_version(ws, &theirs.name, id)?.doc)).transpose()
 }

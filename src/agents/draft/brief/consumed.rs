@@ -9,8 +9,8 @@ pub(super) const KEY: &str = "consumed_by";
 
 pub(super) const US: &str = "stack";
 
-/// `json`, a valid object, with us after the `earlier` consumers.
-pub(super) fn mark(json: &str, earlier: &[Value]) -> String {
+/// `json`, a valid object, with `stack` added after the `earlier` consumers.
+pub(super) fn add_consumer(json: &str, earlier: &[Value]) -> String {
     let names: Vec<_> = earlier.iter().chain([&US.into()]).map(Value::to_string).collect();
     let (list, members) = (format!("[{}]", names.join(", ")), members(json));
     let open = json.find('{').map_or(0, |at| at + 1);
@@ -64,7 +64,7 @@ mod tests {
             ),
             (r#"{"n":1,"consumed_by":null}"#, None, r#"{"n":1,"consumed_by":["stack"]}"#),
         ] {
-            assert_eq!(super::mark(before, earlier.as_slice()), after);
+            assert_eq!(super::add_consumer(before, earlier.as_slice()), after);
         }
     }
 }

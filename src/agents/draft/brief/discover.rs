@@ -20,21 +20,21 @@ pub(super) fn discover_brief(ws: &Workspace) -> Result<Option<PathBuf>> {
         match StateFile::read(&path) {
             Ok(state) if is_waiting(&state) => waiting.push((created_at(&state), path)),
             Ok(_) => {}
-            Err(error) => ws.warn(format!("{error}; it was passed over")),
+            Err(error) => ws.warn(format!("{error}; it was skipped")),
         }
     }
     Ok(waiting.into_iter().max().map(|(_, path)| path))
 }
 
 fn is_waiting(state: &StateFile) -> bool {
-    state.word("current_phase") == Some("deep-interview")
-        && matches!(state.word("recommended_handoff"), Some("ralplan" | "stack"))
+    state.string("current_phase") == Some("deep-interview")
+        && matches!(state.string("recommended_handoff"), Some("ralplan" | "stack"))
         && !state.is_consumed()
 }
 
 /// A time with no zone, or a date alone, is in UTC.
 fn created_at(state: &StateFile) -> Option<Time> {
-    let text = state.word("created_at")?;
+    let text = state.string("created_at")?;
     ["", "Z", "T00:00:00Z"].iter().find_map(|ending| format!("{text}{ending}").parse().ok())
 }
 

@@ -29,64 +29,6 @@ pub(crate) enum BriefChoice<'a> {
     Given { spec: Option<&'a Path>, state: Option<&'a Path> },
 }
 
-/// A state file, as text and as fields.
-struct StateFile {
-    text: String,
-    fields: Map<String, Value>,
-}
-
-impl StateFile {
-    pub fn read(path: &Path) -> Result<Self> {
-        let refusal = |cause: &dyn std::fmt::Display| {
-            Error::new(
-                Code::UnreadableFile,
-                format!("cannot read the brief's state {}: {cause}", path.display()),
-                hint!(
-                    "fix it to be a JSON object in UTF-8, or name another with {}",
-                    Flag::BriefState
-                ),
-            )
-        };
-        let mut text = String::new();
-        fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES as u64).read_to_string(&mut text))
-            .map_err(|cause| refusal(&cause))?;
-        let fields = serde_json::from_str(text.trim_start_matches('\u{feff}'));
-        Ok(Self { fields: fields.map_err(|cause| refusal(&cause))?, text })
-    }
-
-    pub fn word(&self, key: &str) -> Option<&str> {
-        self.fields.get(key)?.as_str()
-    }
-
-    /// A list's entries. One value alone is a list of one.
-    pub fn values(&self, key: &str) -> &[Value] {
-        match self.fields.get(key) {
-            None | Some(Value::Null) => &[],
-            Some(Value::Array(values)) => values,
-            Some(value) => std::slice::from_ref(value),
-        }
-    }
-
-    pub fn is_consumed(&self) -> bool {
-        self.values(consumed::KEY).iter().any(|by| by == consumed::US)
-    }
-
-    /// A list's entries as lines. An entry may be an object with a `text` and a `resolution`.
-    fn lines(&self, key: &str) -> Vec<String> {
-        let line = |value: &Value| {
-            let text = value.as_str().or(value["text"].as_str()).or(value["question"].as_str());
-            match (text, value["resolution"].as_str().filter(|note| !note.trim().is_empty())) {
-                (Some(text), Some(note)) => format!("{text} (Resolution: {note})"),
-                (Some(text), None) => text.to_owned(),
-                (None, _) => value.to_string(),
-            }
-        };
-        let lines = self.values(key).iter().map(|value| one_line(&line(value)));
-        lines.filter(|line| !line.is_empty()).collect()
-    }
-}
-
 pub(super) fn read_brief(ws: &Workspace, choice: BriefChoice) -> Result<Option<Brief>> {
     let (spec, state_path) = match choice {
         BriefChoice::Without => (None, None),
@@ -103,17 +45,13 @@ pub(super) fn read_brief(ws: &Workspace, choice: BriefChoice) -> Result<Option<B
     let shown = |path: &Path| {
         Ok::<_, Error>(ws.repo.relative(path)?.as_deref().unwrap_or(path).display().to_string())
     };
-    let whole = state_path.as_ref().map(|path| path.canonicalize().at(path)).transpose()?;
+    let absolute = state_path.as_ref().map(|path| path.canonicalize().at(path)).transpose()?;
+    let file = spec.as_deref().map(PlanFile::read).transpose()?;
     Ok(Some(Brief {
-        spec: spec
-            .as_deref()
-            .map(PlanFile::read)
-            .transpose()?
-            .map(PlanFile::into_text)
-            .unwrap_or_default(),
+        spec: file.map(PlanFile::into_text).unwrap_or_default(),
         spec_path: spec.as_deref().map(shown).transpose()?,
         state_path: state_path.as_deref().map(shown).transpose()?,
-        to_consume: whole.unwrap_or_default(),
+        to_consume: absolute.unwrap_or_default(),
         out_of_scope: lines("out_of_scope"),
         constraints: lines("constraints"),
         decision_boundaries: lines("decision_boundaries"),
@@ -127,17 +65,15 @@ pub(super) fn read_brief(ws: &Workspace, choice: BriefChoice) -> Result<Option<B
 fn spec_of(ws: &Workspace, path: &Path, state: &StateFile) -> Option<PathBuf> {
     let root = ws.repo.home();
     let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
-    let slugs = state.word("slug").into_iter().chain([stem.strip_prefix(NAME).unwrap_or(stem)]);
+    let slugs = state.string("slug").into_iter().chain([stem.strip_prefix(NAME).unwrap_or(stem)]);
     let folder = root.canonicalize().unwrap_or_default().join(SPECS);
     let found = slugs
         .map(|slug| root.join(SPECS).join(format!("{NAME}{slug}.md")))
         .find(|spec| spec.canonicalize().is_ok_and(|real| real.parent() == Some(&folder)));
     if found.is_none() {
         let path = path.display();
-        ws.warn(hint!(
-            "{path} has no spec in {SPECS}, so only its lists are used; {} names a spec",
-            Flag::Brief
-        ));
+        let hint = hint!("{} names a spec", Flag::Brief);
+        ws.warn(hint!("{path} has no spec in {SPECS}, so only its lists are used; {}", hint));
     }
     found
 }
@@ -148,11 +84,65 @@ pub(super) fn consume_brief(ws: &Workspace, brief: &mut Brief) {
     if path.as_os_str().is_empty() {
         return;
     }
-    let marked = StateFile::read(&path).and_then(|state| match state.is_consumed() {
-        true => Ok(()),
-        false => replace_file(&path, &consumed::mark(&state.text, state.values(consumed::KEY))),
+    let marked = StateFile::read(&path).and_then(|state| {
+        let text = consumed::add_consumer(&state.text, state.values(consumed::KEY));
+        if state.is_consumed() { Ok(()) } else { replace_file(&path, &text) }
     });
     if let Err(error) = marked {
         ws.warn(format!("the brief was not marked as consumed: {error}"));
+    }
+}
+
+/// A state file, as text and as fields.
+struct StateFile {
+    text: String,
+    fields: Map<String, Value>,
+}
+
+impl StateFile {
+    fn read(path: &Path) -> Result<Self> {
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            let message = format!("cannot read the brief's state {}: {cause}", path.display());
+            let hint =
+                hint!("make it a JSON object in UTF-8, or pass another {}", Flag::BriefState);
+            Error::new(Code::UnreadableFile, message, hint)
+        };
+        let mut text = String::new();
+        fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES as u64).read_to_string(&mut text))
+            .map_err(|cause| unreadable(&cause))?;
+        let fields = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+        Ok(Self { fields: fields.map_err(|cause| unreadable(&cause))?, text })
+    }
+
+    fn string(&self, key: &str) -> Option<&str> {
+        self.fields.get(key)?.as_str()
+    }
+
+    /// A list's entries. One value alone is a list of one.
+    fn values(&self, key: &str) -> &[Value] {
+        match self.fields.get(key) {
+            None | Some(Value::Null) => &[],
+            Some(Value::Array(values)) => values,
+            Some(value) => std::slice::from_ref(value),
+        }
+    }
+
+    fn is_consumed(&self) -> bool {
+        self.values(consumed::KEY).iter().any(|by| by == consumed::US)
+    }
+
+    /// A list's entries as lines. An entry may be an object with a `text` and a `resolution`.
+    fn lines(&self, key: &str) -> Vec<String> {
+        let line = |value: &Value| {
+            let text = value.as_str().or(value["text"].as_str()).or(value["question"].as_str());
+            match (text, value["resolution"].as_str().filter(|note| !note.trim().is_empty())) {
+                (Some(text), Some(note)) => format!("{text} (Resolution: {note})"),
+                (Some(text), None) => text.to_owned(),
+                (None, _) => value.to_string(),
+            }
+        };
+        let lines = self.values(key).iter().map(|value| one_line(&line(value)));
+        lines.filter(|line| !line.is_empty()).collect()
     }
 }

@@ -1,12 +1,12 @@
 //! The review gate after a milestone ticket.
 
-use super::JobThread;
-use crate::agents::call::{AgentCall, ask_agent_within};
+use super::Job;
+use crate::agents::call::AgentCall;
 use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
 use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure};
-use crate::agents::run::record::{approve_milestone, is_milestone_approved};
+use crate::agents::run::record::TicketRecord;
 use crate::commands::diff::diff;
 use crate::engine::scratch::Scratch;
 use crate::error::Result;
@@ -15,54 +15,43 @@ use crate::model::{TicketId, Verdict};
 
 pub(crate) const NO_REVIEWER: &str = "it is a milestone, and there is no reviewer";
 
-pub(super) enum Judgement {
+pub(super) enum Outcome {
     Ends(Ending),
     /// The reviewer's feedback, for this ticket's worker.
     Iterate(TicketId, Failure),
 }
 
-/// The ending of a milestone that only a person can let pass.
-pub(crate) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
-    let [diff, reviewed] = [Command::Diff, Command::Reviewed].map(|command| command.arg(index + 1));
-    let hint = hint!("look at {}, and approve it with {}", diff, reviewed).to_string();
-    Ending::Unreviewed { reason: reason.into(), hint }
-}
-
-pub(super) fn judge(shift: &JobThread) -> Result<Judgement> {
-    let (ws, crew) = (&shift.ws, shift.job.crew);
-    let (plan, index) = shift.look()?;
+pub(super) fn review(job: &Job) -> Result<Outcome> {
+    let ws = &job.ws;
+    let (plan, index) = job.read_plan()?;
     let ticket = &plan.tickets[index];
     let has_passed = ticket.status.has_passed_review();
-    if !ticket.milestone || has_passed || is_milestone_approved(ws, ticket.id)? {
-        return Ok(Judgement::Ends(Ending::Done));
+    if !ticket.milestone || has_passed || TicketRecord::read(ws, ticket.id)?.approved {
+        return Ok(Outcome::Ends(Ending::Done));
     }
-    let Some(reviewer) = &crew.reviewer else {
-        return Ok(Judgement::Ends(unreviewed(index, NO_REVIEWER)));
+    let Some(command) = &job.run.reviewer else {
+        return Ok(Outcome::Ends(unreviewed(index, NO_REVIEWER)));
     };
-    shift.step("in review");
-    // The milestone closes all the work since the one before it.
+    job.step("in review");
+    // The review covers all the work since the previous milestone.
     let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
     group.insert(index);
     group.retain(|&at| plan.tickets[at].cut.is_some());
     let diffs = group.iter().map(|&at| Ok((at, diff(ws, Some(&plan.tickets[at].slug), &[])?.diff)));
-    let prompt = prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
-    let mut log = shift.log(&plan, index, "review", &prompt)?;
+    let prompt = &prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
+    let mut log = job.log(&plan, index, "review", prompt)?;
     let checkout = Scratch::new(ws, plan.require_live(index)?.tip)?;
-    let variables = agent_variables(ws, "run.review", ticket.id, None)?;
-    let errand = AgentCall {
-        command: reviewer,
-        root: &checkout.root,
-        prompt: &prompt,
-        role: "reviewer",
-        variables: &variables,
-    };
-    let answer = ask_agent_within(&ws.repo, &errand, crew.limit)?;
-    log.write(format!("{}{}", answer.remarks, answer.text).as_bytes());
-    Ok(Judgement::Ends(match (answer.failure, Verdict::of(&answer.text)) {
+    let variables = &agent_variables(ws, "run.review", ticket.id, None)?;
+    let (root, limit) = (&checkout.root, job.run.limit);
+    let call = AgentCall { command, root, prompt, role: "reviewer", variables, limit };
+    let answer = call.ask(&ws.repo)?;
+    log.write(format!("{}{}", answer.stderr, answer.text).as_bytes());
+    Ok(Outcome::Ends(match (answer.failure, Verdict::of(&answer.text)) {
         (Some(failure), _) => unreviewed(index, format!("the reviewer {failure}")),
         (None, None) => unreviewed(index, "the reviewer gave no verdict"),
         (None, Some(Verdict::Approve)) => {
-            approve_milestone(ws, ticket.id).map(|()| Ending::Done)?
+            let record = TicketRecord { approved: true, ..TicketRecord::read(ws, ticket.id)? };
+            record.write(ws, ticket.id).map(|()| Ending::Done)?
         }
         (None, Some(Verdict::Reject)) => {
             let reviewed = Command::Reviewed.arg(index + 1);
@@ -73,19 +62,24 @@ pub(super) fn judge(shift: &JobThread) -> Result<Judgement> {
             let summary = "the reviewer asks for changes".into();
             let named = named_ticket(&answer.text).and_then(|slug| plan.find_ticket(slug).ok());
             let about = named.filter(|at| group.contains(at)).unwrap_or(index);
-            return Ok(Judgement::Iterate(
-                plan.tickets[about].id,
-                Failure { summary, detail: tail(answer.text.as_bytes()) },
-            ));
+            let feedback = Failure { summary, detail: tail(answer.text.as_bytes()) };
+            return Ok(Outcome::Iterate(plan.tickets[about].id, feedback));
         }
     }))
 }
 
+/// The ending of a milestone that only a person can approve.
+pub(crate) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
+    let [diff, reviewed] = [Command::Diff, Command::Reviewed].map(|command| command.arg(index + 1));
+    let hint = hint!("look at {}, and approve it with {}", diff, reviewed).to_string();
+    Ending::Unreviewed { reason: reason.into(), hint }
+}
+
 /// The slug on an answer's last `TICKET:` line.
 fn named_ticket(answer: &str) -> Option<&str> {
-    let is_dress = |c: char| !c.is_alphanumeric();
+    let is_markup = |c: char| !c.is_alphanumeric();
     let mut lines = answer.lines().rev().filter_map(|line| line.split_once(':'));
     let (_, slug) =
-        lines.find(|(label, _)| label.trim_matches(is_dress).eq_ignore_ascii_case("ticket"))?;
-    Some(slug.trim_matches(is_dress))
+        lines.find(|(label, _)| label.trim_matches(is_markup).eq_ignore_ascii_case("ticket"))?;
+    Some(slug.trim_matches(is_markup))
 }

@@ -5,20 +5,17 @@ pub(super) mod milestone;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::sync::PoisonError;
 
 use attempt::RETRIES;
-use milestone::Judgement;
+use milestone::Outcome;
 
-use super::RunAgents;
-use super::context::logs_folder;
+use super::Run;
+use super::context::open_workspace;
 use super::ending::{Ending, TicketRun};
-use super::handle::WorkspaceHandle;
 use super::log::{Log, tail};
 use super::prompt::{Failure, Work};
-use super::report::Watcher;
-use super::schedule::hold;
+use super::schedule::needs_person;
 use super::worktree::{TicketWorktree, find_worktree, open_worktree, remove_worktree};
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
@@ -31,158 +28,125 @@ use crate::model::text::one_line;
 use crate::model::{Plan, TicketId, TicketKind};
 use crate::sys::is_interrupted;
 
-/// A ticket to work on.
-pub(super) struct Job<'a> {
-    pub id: TicketId,
-    pub ticket: TicketSummary,
-    /// The tickets whose work it may be cut on.
-    pub finished: Vec<TicketId>,
-    pub crew: &'a RunAgents,
-    pub watcher: &'a dyn Watcher,
+/// The work on one ticket, on a thread of its own.
+struct Job<'a> {
+    run: &'a Run<'a>,
+    id: TicketId,
+    ticket: TicketSummary,
+    /// The tickets whose work it may start from.
+    finished: &'a [TicketId],
+    ws: Workspace,
+    worktree: OnceCell<TicketWorktree>,
+    /// Whether an earlier run left changes that the worker has not been told about.
+    has_leftovers: Cell<bool>,
+    logs: RefCell<Vec<String>>,
 }
 
-/// A job on its own thread.
-struct JobThread<'a> {
-    pub job: &'a Job<'a>,
-    pub ws: Workspace,
-    desk: OnceCell<TicketWorktree>,
-    /// Whether the worker has yet to be told of changes that an earlier run left.
-    pub has_leftovers: Cell<bool>,
-    logs: RefCell<Vec<PathBuf>>,
+pub(super) fn run_job(
+    run: &Run,
+    id: TicketId,
+    ticket: TicketSummary,
+    finished: &[TicketId],
+) -> (TicketRun, SideEffects) {
+    let job = || Ok(Job::open(run, id, ticket.clone(), finished)?.finish(None));
+    // The run waits for a result from every job, so even a panic must give one.
+    let result = catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|_| {
+        Err(Error::new(Code::WorkerFailed, "stack itself failed", "report what it printed"))
+    });
+    result.unwrap_or_else(|error| (TicketRun::new(ticket, Ending::of(&error)), Default::default()))
 }
 
 impl<'a> Job<'a> {
-    pub fn new(
-        plan: &Plan,
-        index: usize,
-        finished: Vec<TicketId>,
-        crew: &'a RunAgents,
-        watcher: &'a dyn Watcher,
-    ) -> Self {
-        Self {
-            id: plan.tickets[index].id,
-            ticket: TicketSummary::of(plan, index),
-            finished,
-            crew,
-            watcher,
-        }
+    fn open(
+        run: &'a Run,
+        id: TicketId,
+        ticket: TicketSummary,
+        finished: &'a [TicketId],
+    ) -> Result<Self> {
+        let ws = open_workspace(run.folder, run.plan)?;
+        let (worktree, has_leftovers, logs) = Default::default();
+        Ok(Self { run, id, ticket, finished, ws, worktree, has_leftovers, logs })
     }
 
-    pub fn run(&self, seat: &WorkspaceHandle) -> (TicketRun, SideEffects) {
-        // The run waits to hear from every job, so even a bug must give an answer.
-        let done =
-            catch_unwind(AssertUnwindSafe(|| self.run_shift(seat, None))).unwrap_or_else(|_| {
-                Err(Error::new(Code::WorkerFailed, "stack itself failed", "report what it printed"))
-            });
-        done.unwrap_or_else(|error| (self.ended(Ending::of(&error)), SideEffects::default()))
-    }
-
-    fn ended(&self, ending: Ending) -> TicketRun {
-        TicketRun { ticket: self.ticket.clone(), ending, worktree: None, logs: Vec::new() }
-    }
-
-    /// `feedback` is a later milestone's, for a ticket that was done.
-    fn run_shift(
-        &self,
-        seat: &WorkspaceHandle,
-        feedback: Option<Failure>,
-    ) -> Result<(TicketRun, SideEffects)> {
-        let shift = JobThread {
-            job: self,
-            ws: seat.open()?,
-            desk: OnceCell::new(),
-            has_leftovers: Cell::new(false),
-            logs: RefCell::default(),
-        };
-        let ending = match shift.work(feedback).unwrap_or_else(|error| Ending::of(&error)) {
+    /// Does the work and cleans up. `feedback` comes from a later milestone's reviewer.
+    fn finish(self, feedback: Option<Failure>) -> (TicketRun, SideEffects) {
+        let ending = match self.work(feedback).unwrap_or_else(|error| Ending::of(&error)) {
             ending if ending != Ending::Done && is_interrupted() => Ending::Interrupted,
             ending => ending,
         };
-        let JobThread { ws, desk, logs, .. } = shift;
-        desk.into_inner()
-            .into_iter()
-            .for_each(|desk| ws.add_side_effects(desk.ws.take_side_effects()));
+        let Self { id, ticket, ws, worktree, logs, .. } = self;
+        if let Some(worktree) = worktree.into_inner() {
+            ws.add_side_effects(worktree.ws.take_side_effects());
+        }
         let kept = match ending {
-            Ending::Failed { .. } | Ending::Interrupted => find_worktree(&ws, self.id),
-            _ => remove_worktree(&ws, self.id),
+            Ending::Failed { .. } | Ending::Interrupted => find_worktree(&ws, id),
+            _ => remove_worktree(&ws, id),
         };
-        let run = TicketRun {
-            worktree: kept.ok().flatten().map(|root| root.display().to_string()),
-            logs: logs.into_inner().iter().map(|path| path.display().to_string()).collect(),
-            ..self.ended(ending)
-        };
-        let mut side_effects = ws.take_side_effects();
-        // A veto has been dealt with, or is the ticket's reason for stopping.
-        side_effects
-            .hooks
-            .retain(|run| run.result != RunResult::Failed || !run.event.starts_with("pre-"));
-        Ok((run, side_effects))
+        let worktree = kept.ok().flatten().map(|root| root.display().to_string());
+        let mut effects = ws.take_side_effects();
+        // A pre-hook's failure has been fixed, or is already the ticket's reason for stopping.
+        effects.hooks.retain(|it| it.result != RunResult::Failed || !it.event.starts_with("pre-"));
+        (TicketRun { ticket, ending, worktree, logs: logs.into_inner() }, effects)
     }
-}
 
-impl JobThread<'_> {
     fn work(&self, mut feedback: Option<Failure>) -> Result<Ending> {
-        if find_worktree(&self.ws, self.job.id)?.is_some() {
-            // A killed worker's commits must be taken back before anything counts as done.
-            self.has_leftovers.set(self.desk()?.has_changes()?);
+        if find_worktree(&self.ws, self.id)?.is_some() {
+            // Opening it undoes a killed worker's commits, which must not count as done.
+            self.has_leftovers.set(self.worktree()?.has_changes()?);
         }
         loop {
-            let (plan, index) = self.look()?;
-            if let Some(ending) = hold(&plan, index) {
+            let (plan, index) = self.read_plan()?;
+            if let Some(ending) = needs_person(&plan, index) {
                 return Ok(ending);
             }
             let Some(phase) = plan.tickets[index].open_phases().next() else { break };
             let work = Work::Phase(plan.tickets[index].phases[phase].id);
-            if let Some(setback) = self.insist(work, None, &mut (RETRIES + 1))? {
-                return Ok(failed(&setback));
+            if let Some(failed) = self.call_worker(work, &mut (RETRIES + 1))? {
+                return Ok(failed);
             }
         }
         let (mut repairs, mut rounds) = (RETRIES, RETRIES);
         loop {
-            let (complaint, tries) = match feedback
-                .take()
-                .map_or_else(|| self.verify(), |it| Ok(Some(it)))?
-            {
+            let failure = if feedback.is_some() { feedback.take() } else { self.verify()? };
+            let (failure, tries) = match failure {
                 Some(failure) => (failure, &mut repairs),
-                None => match milestone::judge(self)? {
-                    Judgement::Ends(ending) => return Ok(ending),
-                    Judgement::Iterate(about, feedback) if about != self.job.id && rounds > 0 => {
+                None => match milestone::review(self)? {
+                    Outcome::Ends(ending) => return Ok(ending),
+                    Outcome::Iterate(about, feedback) if about != self.id && rounds > 0 => {
                         rounds -= 1;
                         match self.send_back(about, feedback)? {
                             Ending::Done => continue,
                             ending => return Ok(ending),
                         }
                     }
-                    Judgement::Iterate(_, feedback) => (feedback, &mut rounds),
+                    Outcome::Iterate(_, feedback) => (feedback, &mut rounds),
                 },
             };
-            let (plan, index) = self.look()?;
+            let (plan, index) = self.read_plan()?;
             if plan.tickets[index].kind != TicketKind::Auto {
                 let switch = Command::Switch.arg(index + 1);
                 let hint = hint!("fix it with {} and {}", switch, Command::Amend);
-                return Ok(Ending::waiting(complaint.summary, hint));
+                return Ok(Ending::waiting(failure.summary, hint));
             }
-            if let Some(setback) =
-                self.insist(Work::Mend(&complaint), Some(complaint.clone()), tries)?
-            {
-                return Ok(failed(&setback));
+            if let Some(failed) = self.call_worker(Work::Fix(&failure), tries)? {
+                return Ok(failed);
             }
         }
     }
 
-    /// Has an earlier ticket of the milestone mended and verified, then goes on top of it again.
+    /// Has an earlier ticket of the milestone fixed and verified, then rebases this one on it.
     fn send_back(&self, ticket: TicketId, feedback: Failure) -> Result<Ending> {
-        let Job { finished, crew, watcher, .. } = self.job;
-        let _turn = crew.sending_back.lock().unwrap_or_else(PoisonError::into_inner);
-        let (plan, _) = self.look()?;
-        let job = Job::new(&plan, plan.require_ticket(ticket)?, finished.clone(), crew, *watcher);
-        let (run, side_effects) = job.run_shift(&WorkspaceHandle::of(&self.ws)?, Some(feedback))?;
-        watcher.ended(&run);
+        let _turn = self.run.sending_back.lock().unwrap_or_else(PoisonError::into_inner);
+        let (plan, _) = self.read_plan()?;
+        let summary = TicketSummary::of(&plan, plan.require_ticket(ticket)?);
+        let job = Job::open(self.run, ticket, summary, self.finished)?;
+        let (run, side_effects) = job.finish(Some(feedback));
+        self.run.watcher.ended(&run);
         self.ws.add_side_effects(side_effects);
-        self.logs.borrow_mut().extend(run.logs.iter().map(PathBuf::from));
+        self.logs.borrow_mut().extend(run.logs);
         let mut ending = run.ending;
         match &mut ending {
-            Ending::Done => self.desk()?.cut_again(finished)?,
+            Ending::Done => self.worktree()?.rebase_on_dependencies(self.finished)?,
             Ending::Failed { reason, .. } | Ending::Waiting { reason, .. } => {
                 *reason = format!("at {}, {reason}", run.ticket.slug);
             }
@@ -192,64 +156,50 @@ impl JobThread<'_> {
     }
 
     fn verify(&self) -> Result<Option<Failure>> {
-        let (plan, index) = self.look()?;
+        let (plan, index) = self.read_plan()?;
         let ticket = &plan.tickets[index];
         if ticket.acceptance.is_empty() {
             return Ok(None);
         }
         self.step("verifying");
-        let results = verify(
-            &self.ws,
-            &VerifyOptions { ticket: Some(ticket.slug.to_string()), ..VerifyOptions::default() },
-        )?;
-        let Some(error) = verify_failure(&results, true) else {
-            return Ok(None);
-        };
-        let detail = error.message.split_once('\n').map_or("", |(_, detail)| detail);
-        let first = one_line(detail.lines().next().unwrap_or_default());
+        let ticket = Some(ticket.slug.to_string());
+        let results = verify(&self.ws, &VerifyOptions { ticket, ..VerifyOptions::default() })?;
+        let Some(error) = verify_failure(&results, true) else { return Ok(None) };
+        let (_, detail) = error.message.split_once('\n').unwrap_or_default();
         self.log(&plan, index, "verify", "")?.write(format!("{detail}\n").as_bytes());
-        Ok(Some(Failure {
-            summary: format!("the acceptance check {first}"),
-            detail: format!(
-                "{first}\n{}",
-                tail(detail.split_once('\n').unwrap_or_default().1.as_bytes())
-            ),
-        }))
+        let (first, output) = detail.split_once('\n').unwrap_or((detail, ""));
+        let (first, output) = (one_line(first), tail(output.as_bytes()));
+        let summary = format!("the acceptance check {first}");
+        Ok(Some(Failure { summary, detail: format!("{first}\n{output}") }))
     }
 
-    pub fn desk(&self) -> Result<&TicketWorktree> {
-        if let Some(desk) = self.desk.get() {
-            return Ok(desk);
+    fn worktree(&self) -> Result<&TicketWorktree> {
+        if let Some(worktree) = self.worktree.get() {
+            return Ok(worktree);
         }
-        let desk = open_worktree(&self.ws, self.job.id, &self.job.finished)?;
-        Ok(self.desk.get_or_init(|| desk))
+        let worktree = open_worktree(&self.ws, self.id, self.finished)?;
+        Ok(self.worktree.get_or_init(|| worktree))
     }
 
     /// The plan as it is now, and the ticket's place in it. Every step begins here.
-    pub fn look(&self) -> Result<(Plan, usize)> {
+    fn read_plan(&self) -> Result<(Plan, usize)> {
         if is_interrupted() {
             return Err(Error::new(Code::Cancelled, "interrupted", "run it again"));
         }
         let plan = self.ws.current_plan()?;
         plan.require_trusted()?;
-        let index = plan.require_ticket(self.job.id)?;
+        let index = plan.require_ticket(self.id)?;
         Ok((plan, index))
     }
 
-    pub fn step(&self, step: &str) {
-        self.job.watcher.step(&self.job.ticket, step);
+    fn step(&self, step: &str) {
+        self.run.watcher.step(&self.ticket, step);
     }
 
-    pub fn log(&self, plan: &Plan, index: usize, name: &str, prompt: &str) -> Result<Log> {
-        let log = Log::begin(&logs_folder(&self.ws, plan, index), name, prompt)?;
-        self.logs.borrow_mut().push(log.path.clone());
+    fn log(&self, plan: &Plan, index: usize, name: &str, prompt: &str) -> Result<Log> {
+        let folder = self.ws.folder_of(&plan.slug).join("logs").join(&*plan.tickets[index].slug);
+        let log = Log::begin(&folder, name, prompt)?;
+        self.logs.borrow_mut().push(log.path.display().to_string());
         Ok(log)
-    }
-}
-
-fn failed(setback: &Failure) -> Ending {
-    Ending::Failed {
-        reason: setback.summary.clone(),
-        hint: "read the log, and mend the plan or the worktree".into(),
     }
 }

@@ -5,17 +5,15 @@ mod worker_commits;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::context::{stack_at, worktrees_folder};
+use super::context::{open_workspace, stack_at, worktrees_folder};
 use super::dependency_base::dependency_base;
-use super::handle::WorkspaceHandle;
-use crate::commands::start::StartOptions;
-use crate::commands::start::start_on;
+use crate::commands::start::{StartOptions, start_on};
 use crate::engine::Workspace;
 use crate::engine::checkout::after_checkout;
 use crate::engine::edit::Edit;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::git::{Head, Worktree, require_free};
-use crate::model::TicketId;
+use crate::model::{PlanId, TicketId};
 use crate::team::share::claim_ticket;
 use crate::txn::WorktreeMove;
 
@@ -23,7 +21,7 @@ use crate::txn::WorktreeMove;
 pub(super) struct TicketWorktree {
     pub ws: Workspace,
     pub root: PathBuf,
-    pub ticket: TicketId,
+    ticket: TicketId,
 }
 
 /// The ticket's worktree, if an earlier run left it.
@@ -31,16 +29,15 @@ pub(super) fn find_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<P
     let (stack, index) = stack_at(ws, ticket)?;
     let branch = stack.plan.tickets[index].branch();
     let folder = worktrees_folder(&ws.repo, &stack.plan)?;
-    // It is known by its branch after the ticket is renamed, and by its name off its branch.
+    // Match by its branch if the ticket was renamed, and by its name if it left the branch.
     let named = folder.join(&*stack.plan.tickets[index].slug);
     let _lock = ws.lock()?;
-    let desks = ws.repo.worktrees()?.into_iter().filter(|desk| desk.root.starts_with(&folder));
-    let holds = |desk: &Worktree| branch.is_some_and(|branch| desk.holds(branch));
-    let ours = desks.filter(|desk| holds(desk) || desk.root == named);
-    Ok(ours.max_by_key(holds).map(|desk| desk.root))
+    let holds = |it: &Worktree| branch.is_some_and(|branch| it.holds(branch));
+    let is_ours = |it: &Worktree| it.root.starts_with(&folder) && (holds(it) || it.root == named);
+    Ok(ws.repo.worktrees()?.into_iter().filter(is_ours).max_by_key(holds).map(|it| it.root))
 }
 
-/// Starts the ticket in a worktree of its own, or takes it up where it was left.
+/// Starts the ticket in a worktree of its own, or resumes it where it was left.
 pub(super) fn open_worktree(
     ws: &Workspace,
     ticket: TicketId,
@@ -50,18 +47,14 @@ pub(super) fn open_worktree(
     let slug = &stack.plan.tickets[index].slug;
     let kept = find_worktree(ws, ticket)?;
     let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
-    let seat = WorkspaceHandle { folder: root.clone(), plan: stack.plan.id };
     if stack.plan.tickets[index].cut.is_none() {
         // Undoing a run leaves the worktree, with the work in it, and no branch.
-        let there = kept.as_ref().map(|_| seat.open_desk()).transpose()?;
+        let there = kept.as_ref().map(|_| open_in(&root, stack.plan.id)).transpose()?;
         let worktree = there.is_none().then(|| root.clone());
         let options =
             StartOptions { ticket: Some(slug.to_string()), worktree, base: None, force: true };
-        start_on(
-            there.as_ref().unwrap_or(ws),
-            &options,
-            Some(dependency_base(&ws.repo, &stack, index, finished)?),
-        )?;
+        let base = dependency_base(&ws.repo, &stack, index, finished)?;
+        start_on(there.as_ref().unwrap_or(ws), &options, Some(base))?;
         there.iter().for_each(|there| ws.add_side_effects(there.take_side_effects()));
     } else {
         claim_ticket(ws, ticket)?;
@@ -69,38 +62,45 @@ pub(super) fn open_worktree(
             add_worktree(ws, ticket, &root)?;
         }
     }
-    let desk = TicketWorktree { ws: seat.open_desk()?, root, ticket };
-    desk.take_up(finished)?;
-    Ok(desk)
+    let worktree = TicketWorktree { ws: open_in(&root, stack.plan.id)?, root, ticket };
+    worktree.reconcile(finished)?;
+    Ok(worktree)
+}
+
+fn open_in(root: &Path, plan: PlanId) -> Result<Workspace> {
+    let ws = open_workspace(root, plan)?;
+    if ws.repo.root() != Some(root) {
+        let message = "GIT_DIR is set, so git would not work in the ticket's worktree";
+        return Err(Error::new(Code::InvalidConfig, message, "unset it"));
+    }
+    Ok(ws)
 }
 
 fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
     let edit = Edit::begin(ws)?;
     let index = edit.stack.plan.require_ticket(ticket)?;
-    let cut = edit.stack.require_branch(index)?.clone();
-    require_free(&Head::Branch(cut.branch.clone()), &ws.repo.worktrees()?)?;
+    let live = edit.stack.require_branch(index)?.clone();
+    require_free(&Head::Branch(live.branch.clone()), &ws.repo.worktrees()?)?;
     if !root.exists() {
         // git still lists a worktree whose folder was deleted by hand.
         let _ = ws.repo.remove_worktree(root, true);
     }
     let mut request = edit.request(format!("add a worktree for {}", edit.stack.plan.label(index)));
     request.change.worktree =
-        Some(WorktreeMove { root: root.into(), branch: cut.branch, add: true });
-    edit.commit_then(request, |_| after_checkout(ws, root, None, cut.tip)).map(drop)
+        Some(WorktreeMove { root: root.into(), branch: live.branch, add: true });
+    edit.commit_then(request, |_| after_checkout(ws, root, None, live.tip)).map(drop)
 }
 
 /// Removes the ticket's worktree, unless it holds anything uncommitted. Returns it if it stays.
 pub(super) fn remove_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<PathBuf>> {
-    let Some(root) = find_worktree(ws, ticket)? else {
-        return Ok(None);
-    };
+    let Some(root) = find_worktree(ws, ticket)? else { return Ok(None) };
     if !ws.repo.dirty_paths(&root)?.is_empty() {
         return Ok(Some(root));
     }
     let edit = Edit::begin(ws)?;
     let index = edit.stack.plan.require_ticket(ticket)?;
     let branch = edit.stack.require_branch(index)?.branch.clone();
-    if ws.repo.worktree_at(&root)?.is_none_or(|desk| desk.head.branch() != Some(&branch)) {
+    if ws.repo.worktree_at(&root)?.is_none_or(|it| it.head.branch() != Some(&branch)) {
         return Ok(Some(root));
     }
     let mut request =

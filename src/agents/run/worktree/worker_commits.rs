@@ -1,4 +1,4 @@
-//! How what a worker leaves in its worktree becomes commits.
+//! Turns a worker's changes into commits.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use super::TicketWorktree;
 use crate::agents::run::context::stack_at;
 use crate::agents::run::dependency_base::{dependency_base, lacks_a_dependency};
-use crate::agents::run::record::{
-    BranchBeforeWorker, TicketRecord, set_ticket_record, ticket_record,
-};
+use crate::agents::run::record::{BranchBeforeWorker, TicketRecord};
 use crate::commands::amend::{AmendOptions, amend_with};
 use crate::commands::commit_phase::{CommitOptions, commit_phase};
 use crate::engine::edit::Edit;
@@ -17,36 +15,37 @@ use crate::engine::staging::Take;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
-use crate::model::{CommitId, Link, PhaseAt, PhaseId, TicketId};
+use crate::model::{CommitId, Link, PhaseId, TicketId};
 use crate::txn::Files;
 
 impl TicketWorktree {
-    /// Sets right what has happened since a run was last here.
-    pub fn take_up(&self, finished: &[TicketId]) -> Result<()> {
+    /// Reconciles the worktree with commits made since the last run.
+    pub fn reconcile(&self, finished: &[TicketId]) -> Result<()> {
         let ws = &self.ws;
-        let ((stack, index), memo) = (stack_at(ws, self.ticket)?, ticket_record(ws, self.ticket)?);
-        if let Some(mark) = memo.mark {
-            // After a kill the commits past the mark are a worker's, unless a person has been here.
-            let after = stack
-                .commits(index)
-                .iter()
-                .skip_while(|commit| commit.parent() != Some(mark.span.tip));
-            let is_workers = stack.require_branch(index)?.base == mark.span.base
-                && ws.repo.is_ancestor(mark.span.tip, stack.require_branch(index)?.tip)?
-                && after
-                    .into_iter()
-                    .all(|commit| stack.unowned(index).any(|free| free.id == commit.id));
+        let (stack, index) = stack_at(ws, self.ticket)?;
+        let record = TicketRecord::read(ws, self.ticket)?;
+        if let Some(BranchBeforeWorker { span, .. }) = record.before_worker {
+            // Newer commits are a killed worker's, unless a person rebased or committed a phase.
+            let branch = stack.require_branch(index)?;
+            let commits = stack.commits(index).iter();
+            let mut newer = commits.skip_while(|commit| commit.parent() != Some(span.tip));
+            let is_workers = branch.base == span.base
+                && ws.repo.is_ancestor(span.tip, branch.tip)?
+                && newer.all(|commit| stack.unowned(index).any(|free| free.id == commit.id));
             match is_workers {
                 true if stack.current() != Some(index) => return Ok(()),
-                true => self.unwind()?,
-                false => set_ticket_record(ws, self.ticket, &TicketRecord { mark: None, ..memo })?,
+                true => self.uncommit()?,
+                false => TicketRecord { before_worker: None, ..record }.write(ws, self.ticket)?,
             }
         }
-        if lacks_a_dependency(&ws.repo, &stack, index)? { self.cut_again(finished) } else { Ok(()) }
+        if lacks_a_dependency(&ws.repo, &stack, index)? {
+            self.rebase_on_dependencies(finished)?;
+        }
+        Ok(())
     }
 
-    /// Puts the ticket on its dependencies as they are now.
-    pub fn cut_again(&self, finished: &[TicketId]) -> Result<()> {
+    /// Rebases the ticket on the current work of its dependencies.
+    pub fn rebase_on_dependencies(&self, finished: &[TicketId]) -> Result<()> {
         let edit = Edit::begin_rewrite(&self.ws)?;
         let index = edit.stack.plan.require_ticket(self.ticket)?;
         let options = RewriteOptions {
@@ -63,79 +62,47 @@ impl TicketWorktree {
         Ok(!self.ws.repo.dirty_paths(&self.root)?.is_empty())
     }
 
-    /// git would commit a repository inside the worktree as a bare commit id, without its files.
-    fn require_no_inner_repository(&self) -> Result<()> {
-        let repo = &self.ws.repo;
-        let (changed, head) = (repo.dirty_paths(&self.root)?, repo.head_tree(&repo.head()?)?);
-        for path in changed.iter().filter(|path| self.root.join(path).join(".git").exists()) {
-            if !repo.tree_has(head, &path.components().collect::<PathBuf>())?
-                && !changed.contains(&".gitmodules".into())
-            {
-                return Err(Error::new(
-                    Code::DirtyWorktree,
-                    format!(
-                        "{} is a git repository of its own, so its files would not be committed",
-                        path.display()
-                    ),
-                    "delete its `.git`, or add it as a submodule",
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Notes where the branch is before a worker gets at it.
-    pub fn mark(&self) -> Result<()> {
+    /// Records where the branch is before a worker starts.
+    pub fn record_branch(&self) -> Result<()> {
         let (stack, index) = stack_at(&self.ws, self.ticket)?;
-        let now = BranchBeforeWorker {
-            span: stack.require_branch(index)?.span(),
-            commits: stack.commits(index).len(),
-        };
-        let mark = ticket_record(&self.ws, self.ticket)?.mark.or(Some(now));
-        set_ticket_record(&self.ws, self.ticket, &TicketRecord { mark, approved: false })
+        let (span, commits) = (stack.require_branch(index)?.span(), stack.commits(index).len());
+        let recorded = TicketRecord::read(&self.ws, self.ticket)?.before_worker;
+        let before_worker = recorded.or(Some(BranchBeforeWorker { span, commits }));
+        TicketRecord { before_worker, approved: false }.write(&self.ws, self.ticket)
     }
 
     /// Turns any commits that the worker made back into changes, so that all it did is checked
     /// and becomes one commit. The history keeps them for undo.
-    pub fn unwind(&self) -> Result<()> {
-        let Some(mark) = ticket_record(&self.ws, self.ticket)?.mark else {
+    pub fn uncommit(&self) -> Result<()> {
+        let Some(recorded) = TicketRecord::read(&self.ws, self.ticket)?.before_worker else {
             return Ok(());
         };
         let mut edit = Edit::begin(&self.ws)?;
         let index = edit.stack.plan.require_ticket(self.ticket)?;
-        let cut = edit.stack.require_branch(index)?.clone();
+        let live = edit.stack.require_branch(index)?.clone();
         self.ws.repo.worktree()?.require_idle()?;
-        if edit.stack.head.as_ref() != Some(&cut.branch) {
-            return Err(Error::new(
-                Code::WrongBranch,
-                format!("the worktree is no longer on {}", cut.branch),
-                format!(
-                    "go back with `git switch {}`, and bring the changes along",
-                    shell_words::quote(&cut.branch)
-                ),
-            ));
+        if edit.stack.head.as_ref() != Some(&live.branch) {
+            let quoted = shell_words::quote(&live.branch);
+            let message = format!("the worktree is no longer on {}", live.branch);
+            let hint = format!("go back with `git switch {quoted}`, and bring the changes along");
+            return Err(Error::new(Code::WrongBranch, message, hint));
         }
-        let before = marked_tip(&edit.stack, index, mark)?;
-        if before != cut.tip {
+        let before = recorded_tip(&edit.stack, index, recorded)?;
+        if before != live.tip {
             edit.stack.reload_ticket(&self.ws.repo, index, Some(before), true)?;
             for phase in &mut edit.plan().tickets[index].phases {
                 phase.commit.take_if(|commit| commit.link == Link::Missing);
             }
-            let mut request = edit.request(format!(
-                "take back a worker's commits on {}",
-                edit.stack.plan.label(index)
-            ));
-            request.change.refs.push(RefMove {
-                branch: cut.branch,
-                old: Some(cut.tip),
-                new: Some(before),
-            });
-            let tree = self.ws.repo.tree_of(cut.tip)?;
+            let label = edit.stack.plan.label(index);
+            let mut request = edit.request(format!("take back a worker's commits on {label}"));
+            let (old, new) = (Some(live.tip), Some(before));
+            request.change.refs.push(RefMove { branch: live.branch, old, new });
+            let tree = self.ws.repo.tree_of(live.tip)?;
             request.files =
                 Some(Files { root: self.root.clone(), from: tree, to: tree, index: None });
             edit.commit(request)?;
         }
-        set_ticket_record(&self.ws, self.ticket, &TicketRecord::default())
+        TicketRecord::default().write(&self.ws, self.ticket)
     }
 
     /// Commits all that has changed as `phase`, or else folds it into the last commit. What git's
@@ -144,31 +111,42 @@ impl TicketWorktree {
         self.require_no_inner_repository()?;
         self.ws.repo.send_hook_output_to(log);
         let Some(phase) = phase else {
-            return amend_with(
-                &self.ws,
-                &AmendOptions { take: Take::All, ..AmendOptions::default() },
-                true,
-            )
-            .map(drop);
+            let options = AmendOptions { take: Take::All, ..AmendOptions::default() };
+            return amend_with(&self.ws, &options, true).map(drop);
         };
-        let at: PhaseAt = self.ws.current_plan()?.locate(phase)?;
-        let options = CommitOptions {
-            phase: Some(at.to_string()),
-            take: Take::All,
-            ..CommitOptions::default()
-        };
+        let phase = Some(self.ws.current_plan()?.locate(phase)?.to_string());
+        let options = CommitOptions { phase, take: Take::All, ..CommitOptions::default() };
         commit_phase(&self.ws, &options).map(drop)
+    }
+
+    /// git would commit a repository inside the worktree as a bare commit id, without its files.
+    fn require_no_inner_repository(&self) -> Result<()> {
+        let repo = &self.ws.repo;
+        let (changed, head) = (repo.dirty_paths(&self.root)?, repo.head_tree(&repo.head()?)?);
+        for path in changed.iter().filter(|path| self.root.join(path).join(".git").exists()) {
+            if !repo.tree_has(head, &path.components().collect::<PathBuf>())?
+                && !changed.contains(&".gitmodules".into())
+            {
+                let path = path.display();
+                let message = format!(
+                    "{path} is a git repository of its own, so its files would not be committed"
+                );
+                let hint = "delete its `.git`, or add it as a submodule";
+                return Err(Error::new(Code::DirtyWorktree, message, hint));
+            }
+        }
+        Ok(())
     }
 }
 
-/// The marked commit or, if the ticket has been restacked since, what became of it.
-fn marked_tip(stack: &Stack, index: usize, mark: BranchBeforeWorker) -> Result<CommitId> {
-    let cut = stack.require_branch(index)?;
-    if cut.base == mark.span.base {
-        return Ok(mark.span.tip);
+/// The recorded tip or, if the ticket has been restacked since, its rewritten commit.
+fn recorded_tip(stack: &Stack, index: usize, recorded: BranchBeforeWorker) -> Result<CommitId> {
+    let live = stack.require_branch(index)?;
+    if live.base == recorded.span.base {
+        return Ok(recorded.span.tip);
     }
     let mut line =
-        std::iter::once(cut.base).chain(stack.commits(index).iter().map(|commit| commit.id));
-    line.nth(mark.commits)
-        .ok_or_else(|| RefMove { branch: cut.branch.clone(), old: None, new: None }.overtaken())
+        std::iter::once(live.base).chain(stack.commits(index).iter().map(|commit| commit.id));
+    line.nth(recorded.commits)
+        .ok_or_else(|| RefMove { branch: live.branch.clone(), old: None, new: None }.overtaken())
 }

@@ -1,6 +1,6 @@
 //! Where the branch of each ticket in the stack is after a pull.
 
-use super::{Arrival, tie_phases};
+use super::{BranchUpdate, link_phases};
 use crate::engine::checkout::busy_elsewhere;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
@@ -8,7 +8,7 @@ use crate::hint::{Command, hint};
 use crate::model::{Branch, CommitId, Cut, Link, Ticket};
 use crate::team::share::document::{Pushed, TicketDoc};
 
-impl Arrival<'_> {
+impl BranchUpdate<'_> {
     /// Decides where a live ticket's branch is after the pull.
     pub fn place(&mut self, index: usize, doc: &TicketDoc) -> Result<()> {
         let repo = &self.ws.repo;
@@ -21,7 +21,7 @@ impl Arrival<'_> {
             was.is_some_and(|was| {
                 was.live().is_some()
                     || was.pushed.is_some()
-                    || was.cut.as_ref().is_some_and(|cut| cut.tip == tip)
+                    || was.cut.as_ref().is_some_and(|live| live.tip == tip)
             })
         };
         let here = had.map(|had| repo.tip(had)).transpose()?.flatten().filter(is_its_own);
@@ -41,7 +41,7 @@ impl Arrival<'_> {
                     None => {}
                 }
             }
-            _ => self.arrive(index, doc, old, there)?,
+            _ => self.create(index, doc, old, there)?,
         }
         if let Some(had) = had.filter(|_| here.is_some() && !is_same) {
             self.ws.warn(format!("{had} is now {branch}; yours stays, as an ordinary branch"));
@@ -59,8 +59,8 @@ impl Arrival<'_> {
         Ok(())
     }
 
-    /// A ticket that has had no branch here. `old` is a branch of that name, made by hand.
-    fn arrive(
+    /// Places a ticket that has had no branch here. `old` is a branch of that name, made by hand.
+    fn create(
         &mut self,
         index: usize,
         doc: &TicketDoc,
@@ -73,7 +73,7 @@ impl Arrival<'_> {
             Some(pushed) if repo.has_commit(pushed.tip)? => Some(pushed.tip),
             _ => None,
         };
-        let floor = match (self.stack.parent_tip(index), &doc.pushed) {
+        let base = match (self.stack.parent_tip(index), &doc.pushed) {
             (_, Some(pushed)) if there.or(held).is_some() && repo.has_commit(pushed.base)? => {
                 pushed.base
             }
@@ -81,15 +81,15 @@ impl Arrival<'_> {
             (None, _) => self.trunk_tip()?,
         };
         let ticket = self.ticket(index);
-        ticket.cut = ticket.cut.take().map(|cut| Cut { base: floor, tip: floor, ..cut });
+        ticket.cut = ticket.cut.take().map(|it| Cut { base, tip: base, ..it });
         match there.or(held) {
-            Some(tip) => self.take(index, doc, tip)?,
+            Some(tip) => self.move_to(index, doc, tip)?,
             None => {
-                self.stack.relink_phases(repo, index, floor)?;
+                self.stack.relink_phases(repo, index, base)?;
+                let (label, remote) = (self.stack.plan.label(index), self.remote);
                 self.ws.warn(format!(
-                    "{} was started elsewhere, and {} has no branch for it, so here it has no commits",
-                    self.stack.plan.label(index),
-                    self.remote
+                    "{label} was started elsewhere, and {remote} has no branch for it, \
+                     so here it has no commits"
                 ));
             }
         }
@@ -104,55 +104,44 @@ impl Arrival<'_> {
         }
     }
 
-    fn in_the_way(&self, index: usize, branch: &Branch) -> Error {
-        Error::new(
-            Code::BranchBlocked,
-            format!(
-                "{} has the branch {branch}, and another branch here is in the way of that name",
-                self.stack.plan.label(index)
-            ),
-            "rename yours with `git branch -m`, then pull again",
-        )
-    }
-
-    /// Moves a branch to where the remote has it, if nothing of ours is left behind.
+    /// Moves a branch to where the remote has it, if no local commit would be lost.
     fn follow(&mut self, index: usize, doc: &TicketDoc, there: CommitId) -> Result<()> {
         let repo = &self.ws.repo;
-        let cut = self.stack.plan.require_live(index)?.clone();
+        let live = self.stack.plan.require_live(index)?.clone();
         let ours = self.ticket(index).pushed.map(|span| span.tip);
         let known = self.known.and_then(|known| known.ticket(doc.id)?.pushed.as_ref());
-        // A rewrite is taken only on the word of a plan that was pushed after it.
+        // A rewritten branch is accepted only if a plan pushed after it names the new tip.
         let is_announced =
             doc.pushed.as_ref().is_some_and(|it| it.tip == there && Some(it) != known);
-        if there == cut.tip && (is_announced || ours != Some(there)) {
-            return self.take(index, doc, there);
+        if there == live.tip && (is_announced || ours != Some(there)) {
+            return self.move_to(index, doc, there);
         }
-        if ours == Some(there) || repo.is_ancestor(there, cut.tip)? {
+        if ours == Some(there) || repo.is_ancestor(there, live.tip)? {
             return Ok(());
         }
-        let is_safe = (ours.is_none() && cut.base == cut.tip)
-            || repo.is_ancestor(cut.tip, there)?
-            || (ours == Some(cut.tip) && is_announced);
-        if is_safe && busy_elsewhere(&self.ws.repo, &cut.branch, &self.worktrees)?.is_none() {
-            return self.take(index, doc, there);
+        let is_safe = (ours.is_none() && live.base == live.tip)
+            || repo.is_ancestor(live.tip, there)?
+            || (ours == Some(live.tip) && is_announced);
+        if is_safe && busy_elsewhere(repo, &live.branch, &self.worktrees)?.is_none() {
+            return self.move_to(index, doc, there);
         }
         self.needs_sync = true;
         let hint = hint!("{} pulls them in and keeps yours", Command::Sync);
-        self.ws.warn(hint!("{} has new commits on {}; {}", self.remote, &*cut.branch, hint));
+        self.ws.warn(hint!("{} has new commits on {}; {}", self.remote, &*live.branch, hint));
         Ok(())
     }
 
     /// Puts a ticket on the published commit `tip`, and finds its phases there.
-    fn take(&mut self, index: usize, doc: &TicketDoc, tip: CommitId) -> Result<()> {
+    fn move_to(&mut self, index: usize, doc: &TicketDoc, tip: CommitId) -> Result<()> {
         let repo = &self.ws.repo;
-        let is_bare = self.stack.plan.require_live(index).is_ok_and(|cut| cut.base == cut.tip);
+        let is_empty = self.stack.plan.require_live(index).is_ok_and(|live| live.base == live.tip);
         let ticket = self.ticket(index);
-        if let Some(pushed) = doc.pushed.as_ref().filter(|pushed| is_bare || pushed.tip == tip) {
-            tie_phases(ticket, pushed);
+        if let Some(pushed) = doc.pushed.as_ref().filter(|pushed| is_empty || pushed.tip == tip) {
+            link_phases(ticket, pushed);
             ticket.pushed_at = pushed.at;
             if repo.has_commit(pushed.base)? && repo.is_ancestor(pushed.base, pushed.tip)? {
                 let Pushed { base, tip, .. } = *pushed;
-                ticket.cut = ticket.cut.take().map(|cut| Cut { base, tip, ..cut });
+                ticket.cut = ticket.cut.take().map(|it| Cut { base, tip, ..it });
             }
         }
         self.stack.reload_ticket(repo, index, Some(tip), true)?;
@@ -164,5 +153,12 @@ impl Arrival<'_> {
         let ticket = self.ticket(index);
         ticket.pushed = ticket.live().map(Cut::span);
         Ok(())
+    }
+
+    fn in_the_way(&self, index: usize, branch: &Branch) -> Error {
+        let label = self.stack.plan.label(index);
+        let message = format!("{label} has the branch {branch}, and a branch here is in the way");
+        let hint = "rename yours with `git branch -m`, then pull again";
+        Error::new(Code::BranchBlocked, message, hint)
     }
 }

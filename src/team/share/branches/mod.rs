@@ -1,5 +1,5 @@
 //! Gives a pulled plan its branches. The document says where to look; the remote's branches say
-//! what is there. Work that is only here is never moved over: that is for `stack sync` to combine.
+//! what is there. A branch with unpushed work is never overwritten: `stack sync` combines the two.
 
 mod live;
 
@@ -16,7 +16,7 @@ use crate::model::{
     Branch, CommitId, Cut, Landed, Link, PhaseCommit, Plan, Span, Ticket, TicketId,
 };
 
-pub(super) struct Arrival<'a> {
+pub(super) struct BranchUpdate<'a> {
     ws: &'a Workspace,
     remote: &'a str,
     before: HashMap<TicketId, &'a Ticket>,
@@ -30,7 +30,7 @@ pub(super) struct Arrival<'a> {
     pub needs_sync: bool,
 }
 
-impl<'a> Arrival<'a> {
+impl<'a> BranchUpdate<'a> {
     /// The plan `before`, as `merged` has it, and the branches that must move for that.
     pub fn of(
         ws: &'a Workspace,
@@ -41,7 +41,7 @@ impl<'a> Arrival<'a> {
         let mut stack = Stack::new(merged.over(before));
         stack.head = ws.repo.head()?.branch().cloned();
         stack.trunk = Trunk::read(&ws.repo, merged.base_branch.as_ref())?;
-        let mut arrival = Self {
+        let mut update = Self {
             ws,
             remote: open_exchange(ws)?.remote,
             before: before.tickets.iter().map(|ticket| (ticket.id, ticket)).collect(),
@@ -54,14 +54,14 @@ impl<'a> Arrival<'a> {
         };
         for (index, doc) in merged.tickets.iter().enumerate() {
             match &doc.branch {
-                Some(branch) => arrival.record(index, doc, branch)?,
-                None => arrival.unstart(index)?,
+                Some(branch) => update.record(index, doc, branch)?,
+                None => update.undo_start(index)?,
             }
         }
-        for index in arrival.stack.plan.stack_order() {
-            arrival.place(index, &merged.tickets[index])?;
+        for index in update.stack.plan.stack_order() {
+            update.place(index, &merged.tickets[index])?;
         }
-        Ok(arrival)
+        Ok(update)
     }
 
     fn ticket(&mut self, index: usize) -> &mut Ticket {
@@ -69,7 +69,7 @@ impl<'a> Arrival<'a> {
     }
 
     /// Its start was undone elsewhere, and it has no commits here.
-    fn unstart(&mut self, index: usize) -> Result<()> {
+    fn undo_start(&mut self, index: usize) -> Result<()> {
         let ticket = self.ticket(index);
         (ticket.pushed, ticket.pushed_at, ticket.landed) = (None, None, None);
         ticket.phases.iter_mut().for_each(|phase| phase.commit = None);
@@ -82,52 +82,49 @@ impl<'a> Arrival<'a> {
         Ok(())
     }
 
-    /// Notes a started ticket's branch, which is all that one outside the stack needs.
+    /// Records a started ticket's branch, which is all that one outside the stack needs.
     fn record(&mut self, index: usize, doc: &TicketDoc, branch: &Branch) -> Result<()> {
         let was = self.before.get(&doc.id).copied();
         let comes_back = doc.live().is_some() && was.is_none_or(|was| was.live().is_none());
         if comes_back || was.and_then(Ticket::branch) != Some(branch) {
-            self.require_free(index, branch)?;
+            self.require_available(index, branch)?;
         }
-        let cut = match was.and_then(|was| was.cut.clone()) {
-            Some(cut) if cut.branch == *branch => cut,
-            cut => {
-                let (base, tip) = match (cut, &doc.pushed) {
-                    (Some(cut), _) => (cut.base, cut.tip),
+        let local = match was.and_then(|was| was.cut.clone()) {
+            Some(local) if local.branch == *branch => local,
+            local => {
+                let (base, tip) = match (local, &doc.pushed) {
+                    (Some(local), _) => (local.base, local.tip),
                     (None, Some(pushed)) => (pushed.base, pushed.tip),
                     (None, None) => self.trunk_tip().map(|tip| (tip, tip))?,
                 };
                 Cut { branch: branch.clone(), base, tip }
             }
         };
-        let is_news = doc.live().is_none()
+        let is_new_here = doc.live().is_none()
             && was.is_none_or(|was| was.cut.is_none() || (doc.merged && !was.merged));
         let mut same_work = None;
         if let Some(was) = was.filter(|was| doc.merged && was.live().is_some()) {
             self.needs_sync = true;
-            same_work = self.is_all_pushed(index, was)?.then_some(cut.tip);
+            same_work = self.is_all_pushed(index, was)?.then_some(local.tip);
         }
         let ticket = self.ticket(index);
-        ticket.cut = Some(cut);
-        // Only a tip that is known to be published may be deleted on another's word.
+        ticket.cut = Some(local);
+        // Only a tip that is known to be published may be deleted because another clone says so.
         let published = ticket.pushed.map(|span| span.tip);
-        let told = doc.landed.map(|landed| Landed {
-            at: landed.commit,
-            tip: landed
-                .tip
-                .filter(|&tip| Some(tip) == published)
-                .map(|tip| same_work.unwrap_or(tip)),
+        let landed = doc.landed.map(|landed| {
+            let tip = landed.tip.filter(|&tip| Some(tip) == published);
+            Landed { at: landed.commit, tip: tip.map(|tip| same_work.unwrap_or(tip)) }
         });
-        ticket.landed = ticket.landed.or(told).filter(|_| doc.merged);
-        if let Some(pushed) = doc.pushed.as_ref().filter(|_| is_news) {
-            tie_phases(ticket, pushed);
+        ticket.landed = ticket.landed.or(landed).filter(|_| doc.merged);
+        if let Some(pushed) = doc.pushed.as_ref().filter(|_| is_new_here) {
+            link_phases(ticket, pushed);
             ticket.pushed_at = pushed.at;
         }
         Ok(())
     }
 
     /// Whether a ticket that turns out to be merged has only been restacked since it was pushed.
-    /// If not, says how to save the rest.
+    /// If not, warns how to save the other commits.
     fn is_all_pushed(&self, index: usize, was: &Ticket) -> Result<bool> {
         let repo = &self.ws.repo;
         let commits = |span: Option<Span>| match span {
@@ -154,7 +151,7 @@ impl<'a> Arrival<'a> {
     }
 
     /// A submit may overwrite a ticket's branch, so no plan can name one that is not for it.
-    fn require_free(&self, index: usize, branch: &Branch) -> Result<()> {
+    fn require_available(&self, index: usize, branch: &Branch) -> Result<()> {
         let plan = &self.stack.plan;
         let is_live = plan.tickets[index].counts() && !plan.tickets[index].merged;
         let owner = self.ws.store.plan_owning(branch, false)?.filter(|&owner| owner != plan.id);
@@ -176,23 +173,17 @@ impl<'a> Arrival<'a> {
             Some(id) if self.ws.repo.has_commit(id)? => Some(id),
             _ => None,
         };
-        trunk_with_merges(&self.ws.repo, plan, &self.stack.trunk.tips())?.or(first).ok_or_else(
-            || {
-                let base = plan.base_branch.as_deref().unwrap_or("a base");
-                Error::new(
-                    Code::NoTrunk,
-                    format!(
-                        "plan {} stands on {base}, which is not here or on a remote",
-                        plan.slug
-                    ),
-                    "have its author push that branch",
-                )
-            },
-        )
+        let tip = trunk_with_merges(&self.ws.repo, plan, &self.stack.trunk.tips())?;
+        tip.or(first).ok_or_else(|| {
+            let (slug, base) = (&plan.slug, plan.base_branch.as_deref().unwrap_or("a base"));
+            let message =
+                format!("plan {slug} is based on {base}, which is not here or on a remote");
+            Error::new(Code::NoTrunk, message, "have its author push that branch")
+        })
     }
 }
 
-fn tie_phases(ticket: &mut Ticket, pushed: &Pushed) {
+fn link_phases(ticket: &mut Ticket, pushed: &Pushed) {
     for phase in &mut ticket.phases {
         if let Some(doc) = pushed.commits.iter().find(|doc| doc.phase == phase.id) {
             phase.commit = Some(PhaseCommit {

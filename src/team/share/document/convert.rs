@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::{LandedDoc, PhaseDoc, PlanDoc, Standing, TaskDoc, TicketDoc};
+use super::{LandedDoc, PhaseDoc, PlanDoc, SharedStatus, TaskDoc, TicketDoc};
 use crate::model::{Phase, PhaseCommit, PhaseId, Plan, PlanStatus, Task, Ticket, TicketId};
-use crate::team::share::versioned::Versioned;
+use crate::team::share::json_file::JsonFile;
 
 impl PlanDoc {
     pub fn of(plan: &Plan) -> Self {
@@ -14,9 +14,9 @@ impl PlanDoc {
             title: plan.title.clone(),
             intent: plan.intent.clone(),
             status: match plan.status {
-                PlanStatus::InProgress | PlanStatus::Accepted => Standing::Open,
-                PlanStatus::Completed => Standing::Completed,
-                PlanStatus::Abandoned => Standing::Abandoned,
+                PlanStatus::InProgress | PlanStatus::Accepted => SharedStatus::Open,
+                PlanStatus::Completed => SharedStatus::Completed,
+                PlanStatus::Abandoned => SharedStatus::Abandoned,
             },
             branch: plan.branch.clone(),
             base_ref: plan.base_ref.clone(),
@@ -45,10 +45,10 @@ impl PlanDoc {
             title: self.title.clone(),
             intent: self.intent.clone(),
             status: match self.status {
-                Standing::Open if local.status.is_open() => local.status,
-                Standing::Open => PlanStatus::InProgress,
-                Standing::Completed => PlanStatus::Completed,
-                Standing::Abandoned => PlanStatus::Abandoned,
+                SharedStatus::Open if local.status.is_open() => local.status,
+                SharedStatus::Open => PlanStatus::InProgress,
+                SharedStatus::Completed => PlanStatus::Completed,
+                SharedStatus::Abandoned => PlanStatus::Abandoned,
             },
             branch: self.branch.clone(),
             base_ref: self.base_ref.clone(),
@@ -59,7 +59,7 @@ impl PlanDoc {
             closed_decisions: self.closed_decisions.clone(),
             notes: self.notes.clone(),
             imported_from: local.imported_from.clone(),
-            chosen: local.chosen && self.status == Standing::Open,
+            chosen: local.chosen && self.status == SharedStatus::Open,
             needs_accept: local.needs_accept,
             shared: local.shared.clone(),
             created_at: self.created_at,

@@ -1,13 +1,13 @@
-//! A plan as it travels. This is format 1, for good: a change here needs a new number.
+//! A plan as it is shared. This is format 1, which is fixed: a change here needs a new number.
 //!
-//! It leaves out what is one clone's own: acceptance, the slug it goes by, and unpushed commits.
+//! It leaves out what is one clone's own: acceptance, its local slug, and unpushed commits.
 
 mod convert;
 mod validate;
 
 use serde::{Deserialize, Serialize};
 
-use super::versioned::Versioned;
+use super::json_file::JsonFile;
 use crate::model::{
     Approval, Branch, Check, CommitId, On, PhaseId, PhaseStatus, PlanId, PlanType, Slug, TaskId,
     TaskStatus, TicketId, TicketKind, TicketStatus, Time,
@@ -20,7 +20,7 @@ pub(crate) struct PlanDoc {
     pub id: PlanId,
     pub title: Option<String>,
     pub intent: String,
-    pub status: Standing,
+    pub status: SharedStatus,
     pub branch: Option<Branch>,
     pub base_ref: Option<String>,
     pub base_branch: Option<Branch>,
@@ -34,15 +34,15 @@ pub(crate) struct PlanDoc {
     pub tickets: Vec<TicketDoc>,
 }
 
-impl Versioned for PlanDoc {
+impl JsonFile for PlanDoc {
     const FILE: &str = "plan.json";
     const FORMAT: u64 = 1;
 }
 
-/// A plan's status, in which there is no way to say "accepted".
+/// A plan's status, without "accepted", which is each clone's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Standing {
+pub(crate) enum SharedStatus {
     Open,
     Completed,
     Abandoned,
@@ -150,7 +150,7 @@ impl PlanDoc {
 
 impl TicketDoc {
     /// Whether its status is one of a ticket that has not been started.
-    pub fn waits(&self) -> bool {
+    pub fn is_unstarted(&self) -> bool {
         matches!(self.status, TicketStatus::Pending | TicketStatus::Dropped)
     }
 

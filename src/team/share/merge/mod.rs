@@ -1,19 +1,19 @@
 //! Merges two versions of a plan, item by item and field by field, given the one they came from.
 
-mod items;
+mod fields;
 mod order;
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-use order::{among, weave};
+use order::{among, interleave};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::document::PlanDoc;
 use crate::model::{On, PhaseId, Slug, TicketId};
 
-/// Whose value settles a clash.
+/// Whose value wins a clash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Side {
     Ours,
@@ -46,14 +46,14 @@ pub(super) struct Work {
     pub phases: HashSet<PhaseId>,
 }
 
-pub(super) struct Merged {
+pub(super) struct MergedPlan {
     /// With the preferred side's value wherever there is a clash.
     pub plan: PlanDoc,
     pub clashes: Vec<Clash>,
-    /// What had to be adjusted for the result to be a sound plan.
+    /// What had to be adjusted for the result to be a valid plan.
     pub notes: Vec<String>,
-    /// The circle behind a clash of dependencies.
-    pub circle: Option<String>,
+    /// The cycle behind a clash of dependencies.
+    pub cycle: Option<String>,
 }
 
 struct Merge<'a> {
@@ -67,20 +67,20 @@ struct Merge<'a> {
 trait Item: Clone + PartialEq {
     type Id: Copy + Eq + Hash;
     fn id(&self) -> Self::Id;
-    fn words(&self) -> &str;
-    fn is_under_way(&self, work: &Work) -> bool;
+    fn label(&self) -> &str;
+    fn is_started(&self, work: &Work) -> bool;
     fn dropped(&self) -> Self;
 }
 
-pub(super) fn merge(plans: ThreeWay<&PlanDoc>, slug: &Slug, side: Side, work: &Work) -> Merged {
+pub(super) fn merge(plans: ThreeWay<&PlanDoc>, slug: &Slug, side: Side, work: &Work) -> MergedPlan {
     let mut merge = Merge { side, work, clashes: Vec::new(), notes: Vec::new() };
     let mut plan = merge.plan(plans);
-    let circle = plan.check_order(slug).err();
-    if circle.is_some() {
-        merge.untangle(&mut plan, plans);
+    let cycle = plan.check_order(slug).err();
+    if cycle.is_some() {
+        merge.break_cycle(&mut plan, plans);
     }
-    let circle = circle.map(|circle| format!("with both sides' edits, {circle}"));
-    Merged { plan, clashes: merge.clashes, notes: merge.notes, circle }
+    let cycle = cycle.map(|cycle| format!("with both sides' edits, {cycle}"));
+    MergedPlan { plan, clashes: merge.clashes, notes: merge.notes, cycle }
 }
 
 impl<T: PartialEq> ThreeWay<T> {
@@ -102,7 +102,7 @@ impl<T: PartialEq> ThreeWay<T> {
 }
 
 impl Merge<'_> {
-    /// `agreed` is the side that serves both, if there is one, for when each has made a change.
+    /// `agreed` is the side to take without a clash, if any, when both have changed it.
     fn field<T: PartialEq + Serialize>(
         &mut self,
         (item, field): (&str, &'static str),
@@ -136,24 +136,24 @@ impl Merge<'_> {
         let shared = among(&ours, &theirs);
         let orders = lists.map(|list| among(&ids(list), &shared));
         let side = orders.newer().unwrap_or_else(|| {
-            let words = |list: &[T]| json!(list.iter().map(T::words).collect::<Vec<_>>());
+            let words = |list: &[T]| json!(list.iter().map(T::label).collect::<Vec<_>>());
             self.clash(item, "order", lists.map(words))
         });
         let found = lists.map(|list| {
             list.iter().zip(1..).map(|(one, at)| (one.id(), (one, at))).collect::<HashMap<_, _>>()
         });
         let either = |id| found.ours.get(&id).or(found.theirs.get(&id)).map(|&(one, _)| one);
-        let under_way = |id| either(id).is_some_and(|one| one.is_under_way(self.work));
+        let started = |id| either(id).is_some_and(|one| one.is_started(self.work));
         let mut merged = Vec::new();
-        for id in weave(&orders.take(side), &ours, &theirs, under_way) {
+        for id in interleave(&orders.take(side), &ours, &theirs, started) {
             let base = found.base.as_ref().and_then(|base| base.get(&id)).map(|&(one, _)| one);
             merged.extend(match found.ours.get(&id).zip(found.theirs.get(&id)) {
                 Some((&(ours, at), &(theirs, _))) => {
                     Some(both(self, at, ThreeWay { base, ours, theirs }))
                 }
-                // Only an undo takes an item away. What was done to it meanwhile keeps it.
+                // Only an undo removes an item. It stays if the other side changed or started it.
                 None => either(id).map(|only| {
-                    let is_gone = base == Some(only) && !only.is_under_way(self.work);
+                    let is_gone = base == Some(only) && !only.is_started(self.work);
                     if is_gone { only.dropped() } else { only.clone() }
                 }),
             });
@@ -161,8 +161,8 @@ impl Merge<'_> {
         merged
     }
 
-    /// Each side's edits are sound, and together they make a circle. One side's links win.
-    fn untangle(&mut self, plan: &mut PlanDoc, plans: ThreeWay<&PlanDoc>) {
+    /// Each side's edits are valid, and together they make a cycle. One side's links win.
+    fn break_cycle(&mut self, plan: &mut PlanDoc, plans: ThreeWay<&PlanDoc>) {
         let links = |plan: &PlanDoc| {
             let slug = |id| plan.ticket(id).map(|ticket| ticket.slug.to_string());
             let lines = plan.tickets.iter().map(|ticket| {

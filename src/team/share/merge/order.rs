@@ -3,12 +3,6 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
-/// The ids of `list` that `other` has too.
-pub(super) fn among<I: Copy + Eq + Hash>(list: &[I], other: &[I]) -> Vec<I> {
-    let other: HashSet<&I> = other.iter().collect();
-    list.iter().copied().filter(|id| other.contains(id)).collect()
-}
-
 /// Where a side added items.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Place<I> {
@@ -21,12 +15,12 @@ enum Place<I> {
 /// What it added last stays last.
 ///
 /// Where both added at one place, theirs come first, having been published first. Ours that are
-/// `under_way` go before them, because nothing may come beneath work that has begun.
-pub(super) fn weave<I: Copy + Eq + Hash>(
+/// `started` go before them, because nothing may be inserted below started work.
+pub(super) fn interleave<I: Copy + Eq + Hash>(
     common: &[I],
     ours: &[I],
     theirs: &[I],
-    under_way: impl Fn(I) -> bool,
+    started: impl Fn(I) -> bool,
 ) -> Vec<I> {
     let known: HashSet<I> = common.iter().copied().collect();
     let additions = |side: &[I]| {
@@ -42,38 +36,44 @@ pub(super) fn weave<I: Copy + Eq + Hash>(
         runs
     };
     let (mut ours, mut theirs) = (additions(ours), additions(theirs));
-    let mut woven = Vec::new();
+    let mut merged = Vec::new();
     let after_each = common.iter().copied().map(Place::After);
     for place in std::iter::once(Place::First).chain(after_each).chain([Place::Last]) {
         let [mut ours, mut theirs] =
             [&mut ours, &mut theirs].map(|runs| runs.remove(&place).unwrap_or_default());
-        let begun = |run: &[I]| run.iter().rposition(|&id| under_way(id)).map_or(0, |at| at + 1);
+        let begun = |run: &[I]| run.iter().rposition(|&id| started(id)).map_or(0, |at| at + 1);
         let (our_rest, their_rest) =
             (ours.split_off(begun(&ours)), theirs.split_off(begun(&theirs)));
         if let Place::After(id) = place {
-            woven.push(id);
+            merged.push(id);
         }
-        woven.extend([theirs, ours, their_rest, our_rest].concat());
+        merged.extend([theirs, ours, their_rest, our_rest].concat());
     }
-    woven
+    merged
+}
+
+/// The ids of `list` that `other` has too.
+pub(super) fn among<I: Copy + Eq + Hash>(list: &[I], other: &[I]) -> Vec<I> {
+    let other: HashSet<&I> = other.iter().collect();
+    list.iter().copied().filter(|id| other.contains(id)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Capitals are under way.
-    fn woven(common: &str, ours: &str, theirs: &str) -> String {
+    /// Capitals are started.
+    fn merged(common: &str, ours: &str, theirs: &str) -> String {
         let [common, ours, theirs] =
             [common, ours, theirs].map(|list| list.chars().collect::<Vec<_>>());
-        weave(&common, &ours, &theirs, char::is_uppercase).into_iter().collect()
+        interleave(&common, &ours, &theirs, char::is_uppercase).into_iter().collect()
     }
 
     #[test]
     fn additions_follow_their_neighbours() {
-        assert_eq!(woven("ab", "xab", "ayb"), "xayb");
-        assert_eq!(woven("ba", "axb", "bay"), "baxy");
-        assert_eq!(woven("a", "aXw", "ayz"), "aXyzw");
-        assert_eq!(woven("a", "aX", "aYz"), "aYXz");
+        assert_eq!(merged("ab", "xab", "ayb"), "xayb");
+        assert_eq!(merged("ba", "axb", "bay"), "baxy");
+        assert_eq!(merged("a", "aXw", "ayz"), "aXyzw");
+        assert_eq!(merged("a", "aX", "aYz"), "aYXz");
     }
 }

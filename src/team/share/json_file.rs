@@ -1,4 +1,4 @@
-//! A JSON file in a commit, with a format number: how plans and claims are written down.
+//! A JSON file in a commit, with a format number: how plans and claims are stored.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use crate::formats::MAX_BYTES;
 use crate::git::Repo;
 use crate::model::CommitId;
 
-pub(super) trait Versioned: Serialize + DeserializeOwned {
+pub(super) trait JsonFile: Serialize + DeserializeOwned {
     const FILE: &str;
     /// Raised with any change of shape, since an older stack would drop what it does not know.
     const FORMAT: u64;
@@ -25,11 +25,9 @@ pub(super) trait Versioned: Serialize + DeserializeOwned {
         let Header { format } =
             serde_json::from_slice(&bytes).map_err(|cause| unusable(place, cause))?;
         if format > Self::FORMAT {
-            return Err(Error::new(
-                Code::NewerFormat,
-                format!("{place} was written by a newer stack (format {format})"),
-                "upgrade stack; nothing was changed",
-            ));
+            let message = format!("{place} was written by a newer stack (format {format})");
+            let hint = "upgrade stack; nothing was changed";
+            return Err(Error::new(Code::NewerFormat, message, hint));
         }
         serde_json::from_slice(&bytes).map_err(|cause| unusable(place, cause))
     }
@@ -39,11 +37,9 @@ pub(super) trait Versioned: Serialize + DeserializeOwned {
             serde_json::to_vec_pretty(self).map_err(|cause| unusable(Self::FILE, cause))?;
         bytes.push(b'\n');
         if bytes.len() > MAX_BYTES {
-            return Err(Error::new(
-                Code::InvalidInput,
-                format!("{} would be larger than the limit of 10 MB", Self::FILE),
-                "split the plan into smaller ones",
-            ));
+            let message = format!("{} would be larger than the limit of 10 MB", Self::FILE);
+            let hint = "split the plan into smaller ones";
+            return Err(Error::new(Code::InvalidInput, message, hint));
         }
         repo.commit_file((Self::FILE, &bytes), parent, message)
     }
@@ -53,6 +49,6 @@ pub(super) fn unusable(place: &str, why: impl std::fmt::Display) -> Error {
     Error::new(
         Code::InvalidPlanFile,
         format!("{place} cannot be used: {why}"),
-        "nothing was changed; put that ref back to a sound commit, or delete it, with `git push`",
+        "nothing was changed; put that ref back to a valid commit, or delete it, with `git push`",
     )
 }

@@ -13,13 +13,13 @@ use crate::model::Plan;
 const CLOCK_SLACK: i64 = 2 * 24 * 3600;
 
 /// A plan's issues.
-pub(super) struct Found {
+pub(super) struct Issues {
     pub issues: HashMap<Key, (Issue, Marker)>,
     pub record: EpicRecord,
 }
 
-impl Found {
-    pub fn note(&mut self, issue: Issue, marker: Marker) {
+impl Issues {
+    pub fn insert(&mut self, issue: Issue, marker: Marker) {
         match marker.key {
             Key::Epic => self.record.epic = Some(issue.number),
             Key::Ticket(id) => _ = self.record.tickets.insert(id, issue.number),
@@ -39,8 +39,8 @@ impl Found {
 }
 
 /// Those that this clone has recorded, then those with the plan's marker. Of two with one key,
-/// the older counts. A search is not used, since its index lags.
-pub(super) fn find_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<Found> {
+/// the older is used. A search is not used, since its index lags.
+pub(super) fn find_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<Issues> {
     let repository = tracker.repository();
     let known = epic_record(ws, plan)?.filter(|record| record.repository == repository);
     let known = known.unwrap_or_default();
@@ -49,7 +49,7 @@ pub(super) fn find_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) ->
     let listed = tracker.issues(Filter::ChangedSince(since))?;
 
     let record = EpicRecord { repository, closed: known.closed, ..EpicRecord::default() };
-    let mut found = Found { issues: HashMap::new(), record };
+    let mut found = Issues { issues: HashMap::new(), record };
     let is_ours = |marker: &Marker| marker.plan == plan.id;
     let fetch = |number: IssueNumber| match listed.iter().find(|issue| issue.number == number) {
         Some(issue) => Ok(Some(issue.clone())),
@@ -60,20 +60,20 @@ pub(super) fn find_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) ->
         if let Some(issue) = fetch(number)? {
             let marker = marker::of_issue(tracker, &issue, |it| is_ours(it) && it.key == key)?;
             // Somebody may have deleted it.
-            found.note(issue, marker.unwrap_or_else(|| Marker::new(plan, key, known.epic)));
+            found.insert(issue, marker.unwrap_or_else(|| Marker::new(plan, key, known.epic)));
         }
     }
     for issue in &listed {
         let is_new = |marker: &Marker| is_ours(marker) && !found.issues.contains_key(&marker.key);
         if let Some(marker) = marker::of_issue(tracker, issue, is_new)? {
-            found.note(issue.clone(), marker);
+            found.insert(issue.clone(), marker);
         }
     }
-    // The epic may be a stranger's request, where no marker counts.
+    // The epic may be a non-member's issue, whose marker is not trusted.
     if found.issue(Key::Epic).is_none()
         && let Some(epic) = known.epic.or(found.record.epic).map(fetch).transpose()?.flatten()
     {
-        found.note(epic, Marker::adopted(plan));
+        found.insert(epic, Marker::adopted(plan));
     }
     Ok(found)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Item, Merge, Side, ThreeWay, Work};
 use crate::model::{Approval, PhaseId, PhaseStatus, TaskId, TaskStatus, TicketId, TicketStatus};
-use crate::team::share::document::{PhaseDoc, PlanDoc, Standing, TaskDoc, TicketDoc};
+use crate::team::share::document::{PhaseDoc, PlanDoc, SharedStatus, TaskDoc, TicketDoc};
 
 /// Merges fields that have no rule of their own into `$out`.
 macro_rules! plain {
@@ -12,13 +12,6 @@ macro_rules! plain {
         let name = stringify!($field).trim_start_matches("plan_");
         $out.$field = $merge.field(($item, name), $three.map(|doc| &doc.$field), None).to_owned();
     )+};
-}
-
-/// Where both sides went forward along `ladder`, the one that went further.
-fn further<T: PartialEq>(ladder: &[T], values: ThreeWay<T>) -> Option<Side> {
-    let rungs = values.map(|value| ladder.iter().position(|rung| *rung == value));
-    let (base, ours, theirs) = (rungs.base.unwrap_or(Some(0))?, rungs.ours?, rungs.theirs?);
-    (ours.min(theirs) >= base).then_some(if ours > theirs { Side::Ours } else { Side::Theirs })
 }
 
 impl Merge<'_> {
@@ -29,18 +22,18 @@ impl Merge<'_> {
         let bases = three.map(|doc| doc.base_sha);
         plan.base_sha = bases.take(bases.newer().unwrap_or(Side::Theirs));
         plan.tickets = self.list("plan", three.map(|doc| &doc.tickets[..]), Self::ticket);
-        if plan.base_branch.is_none() && plan.tickets.iter().any(|ticket| !ticket.waits()) {
+        if plan.base_branch.is_none() && plan.tickets.iter().any(|ticket| !ticket.is_unstarted()) {
             // One side undid the first start, while the other went on.
             let begun = if three.ours.base_branch.is_some() { three.ours } else { three.theirs };
             (plan.base_branch, plan.base_sha) = (begun.base_branch.clone(), begun.base_sha);
         }
-        self.part_slugs(&mut plan, three.theirs);
-        settle(&mut plan, three);
+        self.make_slugs_unique(&mut plan, three.theirs);
+        update_status(&mut plan, three);
         plan
     }
 
     /// Where each side gave one slug to a different ticket, the published one keeps it.
-    fn part_slugs(&mut self, plan: &mut PlanDoc, theirs: &PlanDoc) {
+    fn make_slugs_unique(&mut self, plan: &mut PlanDoc, theirs: &PlanDoc) {
         let published: HashSet<_> = theirs.tickets.iter().map(|it| (it.id, &it.slug)).collect();
         let (kept, others): (Vec<_>, Vec<_>) =
             plan.tickets.iter_mut().partition(|it| published.contains(&(it.id, &it.slug)));
@@ -48,10 +41,9 @@ impl Merge<'_> {
         for ticket in others {
             let free = ticket.slug.unique(|slug| taken.contains(slug));
             if free != ticket.slug {
-                self.notes.push(format!(
-                    "a pulled ticket has the slug {}, so yours is now {free}",
-                    ticket.slug
-                ));
+                let slug = &ticket.slug;
+                self.notes
+                    .push(format!("a pulled ticket has the slug {slug}, so yours is now {free}"));
             }
             taken.insert(free.to_string());
             ticket.slug = free;
@@ -66,18 +58,16 @@ impl Merge<'_> {
         plain!(self, item, three, ticket: acceptance, milestone, kind, branch, merged);
         ticket.approval = self.approval(item, three.map(|doc| &doc.approval));
         let statuses = three.map(|doc| doc.status);
-        let ladder = [Pending, InProgress, ReadyForReview, Reviewed, Completed];
+        let order = [Pending, InProgress, ReadyForReview, Reviewed, Completed];
         ticket.status = match ticket.merged {
             true => Completed,
-            false => self.field((item, "status"), statuses, further(&ladder, statuses)),
+            false => self.field((item, "status"), statuses, further(&order, statuses)),
         };
-        ticket.status_changed_at = [three.ours, three.theirs]
-            .iter()
-            .filter(|side| side.status == ticket.status)
-            .map(|side| side.status_changed_at)
-            .max()
-            .unwrap_or(ticket.status_changed_at);
-        self.square_start(&mut ticket, three);
+        let agreeing =
+            [three.ours, three.theirs].into_iter().filter(|it| it.status == ticket.status);
+        let changed_at = agreeing.map(|side| side.status_changed_at).max();
+        ticket.status_changed_at = changed_at.unwrap_or(ticket.status_changed_at);
+        self.reconcile_start(&mut ticket, three);
         ticket.pushed =
             three.theirs.pushed.clone().filter(|_| three.theirs.branch == ticket.branch);
         ticket.landed = three.theirs.landed.or(three.ours.landed).filter(|_| ticket.merged);
@@ -88,9 +78,10 @@ impl Merge<'_> {
     }
 
     /// Makes status and branch agree, where one side dropped a ticket or undid its start.
-    fn square_start(&self, ticket: &mut TicketDoc, three: ThreeWay<&TicketDoc>) {
-        let is_started =
-            ticket.branch.is_some() || !ticket.waits() || self.work.tickets.contains(&ticket.id);
+    fn reconcile_start(&self, ticket: &mut TicketDoc, three: ThreeWay<&TicketDoc>) {
+        let is_started = ticket.branch.is_some()
+            || !ticket.is_unstarted()
+            || self.work.tickets.contains(&ticket.id);
         let started = [three.theirs, three.ours].into_iter().find(|side| side.branch.is_some());
         let Some(started) = started.filter(|_| is_started) else {
             ticket.started_at = None;
@@ -108,7 +99,7 @@ impl Merge<'_> {
     fn phase(&mut self, at: &str, three: ThreeWay<&PhaseDoc>) -> PhaseDoc {
         let (mut phase, item) = (three.ours.clone(), &*format!("phase {at}"));
         plain!(self, item, three, phase: name, detail, status);
-        if phase.status == PhaseStatus::Dropped && phase.is_under_way(self.work) {
+        if phase.status == PhaseStatus::Dropped && phase.is_started(self.work) {
             phase.status = PhaseStatus::Active;
             self.notes
                 .push(format!("{item} was dropped in one clone, but has a commit, so it stays"));
@@ -123,8 +114,8 @@ impl Merge<'_> {
         let mut task = three.ours.clone();
         plain!(self, item, three, task: text, detail, parallel, optional, depth);
         let statuses = three.map(|doc| doc.status);
-        let ladder = [TaskStatus::Pending, TaskStatus::InProgress, TaskStatus::Done];
-        task.status = self.field((item, "status"), statuses, further(&ladder, statuses));
+        let order = [TaskStatus::Pending, TaskStatus::InProgress, TaskStatus::Done];
+        task.status = self.field((item, "status"), statuses, further(&order, statuses));
         task.approval = self.approval(item, three.map(|doc| &doc.approval));
         // An approval was given to the words that the approver saw.
         let was_seen = |side: &&TaskDoc| is_granted(&side.approval) && side.text == task.text;
@@ -140,25 +131,34 @@ impl Merge<'_> {
     }
 }
 
+/// If both sides moved forward in `order`, the one that moved further.
+fn further<T: PartialEq>(order: &[T], values: ThreeWay<T>) -> Option<Side> {
+    let ranks = values.map(|value| order.iter().position(|step| *step == value));
+    let (base, ours, theirs) = (ranks.base.unwrap_or(Some(0))?, ranks.ours?, ranks.theirs?);
+    (ours.min(theirs) >= base).then_some(if ours > theirs { Side::Ours } else { Side::Theirs })
+}
+
 fn is_granted(approval: &Approval) -> bool {
     matches!(approval, Approval::Granted { .. })
 }
 
 /// A plan is completed with its last ticket, and neither side may have seen which that is.
-fn settle(plan: &mut PlanDoc, three: ThreeWay<&PlanDoc>) {
+fn update_status(plan: &mut PlanDoc, three: ThreeWay<&PlanDoc>) {
     let is_done = |plan: &PlanDoc| {
+        use TicketStatus::*;
         let statuses = || plan.tickets.iter().map(|ticket| ticket.status);
-        statuses().any(|status| status == TicketStatus::Completed)
-            && statuses().all(|status| {
-                use TicketStatus::*;
-                matches!(status, Completed | Dropped | Abandoned)
-            })
+        statuses().any(|status| status == Completed)
+            && statuses().all(|status| matches!(status, Completed | Dropped | Abandoned))
     };
     let sides = [three.ours, three.theirs];
-    let by_hand = |side: &&PlanDoc| side.status == Standing::Completed && !is_done(side);
+    let by_hand = |side: &&PlanDoc| side.status == SharedStatus::Completed && !is_done(side);
     plan.status = match plan.status {
-        Standing::Open if is_done(plan) && !sides.into_iter().any(is_done) => Standing::Completed,
-        Standing::Completed if !is_done(plan) && !sides.iter().any(by_hand) => Standing::Open,
+        SharedStatus::Open if is_done(plan) && !sides.into_iter().any(is_done) => {
+            SharedStatus::Completed
+        }
+        SharedStatus::Completed if !is_done(plan) && !sides.iter().any(by_hand) => {
+            SharedStatus::Open
+        }
         status => status,
     };
 }
@@ -170,12 +170,12 @@ impl Item for TicketDoc {
         self.id
     }
 
-    fn words(&self) -> &str {
+    fn label(&self) -> &str {
         &self.slug
     }
 
-    fn is_under_way(&self, _: &Work) -> bool {
-        !self.waits()
+    fn is_started(&self, _: &Work) -> bool {
+        !self.is_unstarted()
     }
 
     fn dropped(&self) -> Self {
@@ -190,11 +190,11 @@ impl Item for PhaseDoc {
         self.id
     }
 
-    fn words(&self) -> &str {
+    fn label(&self) -> &str {
         &self.name
     }
 
-    fn is_under_way(&self, work: &Work) -> bool {
+    fn is_started(&self, work: &Work) -> bool {
         work.phases.contains(&self.id)
     }
 
@@ -210,11 +210,11 @@ impl Item for TaskDoc {
         self.id
     }
 
-    fn words(&self) -> &str {
+    fn label(&self) -> &str {
         &self.text
     }
 
-    fn is_under_way(&self, _: &Work) -> bool {
+    fn is_started(&self, _: &Work) -> bool {
         matches!(self.status, TaskStatus::InProgress | TaskStatus::Done)
     }
 
