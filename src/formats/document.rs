@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Format;
 use super::shown::Shown;
+use crate::model::graph::dependencies_first;
 use crate::model::{On, Plan, Task, TaskStatus, Ticket, TicketId};
 
 /// A plan file, read.
@@ -86,7 +87,7 @@ impl Document {
         let ids: Vec<TicketId> = tickets.iter().map(|ticket| ticket.id).collect();
         let mut bases: HashMap<TicketId, On> = HashMap::new();
         let mut waits: Vec<Vec<usize>> = vec![Vec::new(); ids.len()];
-        for at in super::order::dependencies_first(&edges) {
+        for at in dependencies_first(&edges, |_| {}) {
             let through = |to: &usize| if done[*to] { waits[*to].clone() } else { vec![*to] };
             let mut seen = HashSet::new();
             waits[at] = edges[at].iter().flat_map(through).filter(|&to| seen.insert(to)).collect();

@@ -1,7 +1,7 @@
 //! What blocks what in a plan, and which tickets can be worked on side by side.
 
 use super::markdown::inline::is_unsafe;
-use super::order::dependencies_first;
+use crate::model::graph::dependencies_first;
 use crate::model::text::one_line;
 use crate::model::{Approval, Plan, Ticket, TicketStatus};
 
@@ -13,13 +13,12 @@ pub fn groups(plan: &Plan) -> Vec<Vec<usize>> {
 }
 
 fn edges(plan: &Plan) -> Vec<Vec<usize>> {
-    let of = |at: usize| if plan.tickets[at].counts() { plan.dependencies(at) } else { Vec::new() };
-    (0..plan.tickets.len()).map(of).collect()
+    plan.edges(|at| plan.dependencies(at))
 }
 
 fn group(plan: &Plan, edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
     let mut levels = vec![0; edges.len()];
-    for at in dependencies_first(edges) {
+    for at in dependencies_first(edges, |_| {}) {
         levels[at] = edges[at].iter().map(|&to| levels[to] + 1).max().unwrap_or(0);
     }
     let mut groups = vec![Vec::new(); levels.iter().max().map_or(0, |last| last + 1)];

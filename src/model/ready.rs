@@ -123,11 +123,7 @@ impl Plan {
 
     /// Refuses a plan that could never be carried out.
     pub(crate) fn check_order(&self) -> Result<()> {
-        let edges = |at: usize| match self.tickets[at].counts() {
-            true => self.dependencies(at),
-            false => Vec::new(),
-        };
-        match self.find_cycle(edges) {
+        match self.find_cycle(|at| self.dependencies(at)) {
             Some(circle) => Err(Error::new(
                 Code::Cycle,
                 format!("these tickets would wait for each other in a circle: {circle}"),

@@ -170,4 +170,12 @@ impl Plan {
     pub(crate) fn task_label(&self, at: TaskAt) -> String {
         format!("task {at} \"{}\"", one_line(&self.task(at).text))
     }
+
+    /// `a → b → a`, with `…` for the tickets after the first 20.
+    pub(crate) fn cycle_label(&self, cycle: &[usize]) -> String {
+        const SHOWN: usize = 20;
+        let slugs = cycle.iter().map(|&at| &*self.tickets[at].slug);
+        let shown = slugs.clone().take(SHOWN).chain((cycle.len() > SHOWN).then_some("…"));
+        shown.chain(slugs.take(1)).collect::<Vec<_>>().join(" → ")
+    }
 }

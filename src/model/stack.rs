@@ -1,5 +1,6 @@
 //! The shape of the stack: which ticket stands on which.
 
+use super::graph::dependencies_first;
 use super::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 
@@ -68,18 +69,9 @@ impl Plan {
 
     /// Every live ticket, each after its parent and otherwise in plan order.
     pub(crate) fn stack_order(&self) -> Vec<usize> {
-        let mut placed = vec![false; self.tickets.len()];
-        let mut order = Vec::new();
-        for index in self.live_tickets() {
-            let start = order.len();
-            let mut next = Some(index);
-            while let Some(at) = next.filter(|&at| !placed[at]) {
-                placed[at] = true;
-                order.insert(start, at);
-                next = self.parent(at);
-            }
-        }
-        order
+        let is_live = |at: usize| self.tickets[at].live().is_some();
+        let edges = self.edges(|at| is_live(at).then(|| self.parent(at)).flatten());
+        dependencies_first(&edges, |_| {}).into_iter().filter(|&at| is_live(at)).collect()
     }
 
     /// The branch that a ticket has or, collisions aside, will get.
@@ -96,11 +88,7 @@ impl Plan {
     /// Refuses tickets that stand on each other in a circle, now or once all are started.
     pub(crate) fn check_parents(&self) -> Result<()> {
         for parent in [Self::parent, Self::planned_parent] {
-            let edges = |index: usize| match self.tickets[index].counts() {
-                true => Vec::from_iter(parent(self, index)),
-                false => Vec::new(),
-            };
-            if let Some(circle) = self.find_cycle(edges) {
+            if let Some(circle) = self.find_cycle(|at| parent(self, at)) {
                 return Err(Error::new(
                     Code::Cycle,
                     format!("these tickets would stand on each other in a circle: {circle}"),
@@ -111,36 +99,24 @@ impl Plan {
         Ok(())
     }
 
-    /// A cycle along `edges`, as `a → b → a`.
-    pub(super) fn find_cycle(&self, edges: impl Fn(usize) -> Vec<usize>) -> Option<String> {
-        #[derive(Clone, Copy, PartialEq)]
-        enum Mark {
-            New,
-            OnPath,
-            Done,
-        }
-        let mut marks = vec![Mark::New; self.tickets.len()];
-        // A path of our own, not recursion: a plan may chain many thousands of tickets.
-        let mut path: Vec<(usize, Vec<usize>)> = Vec::new();
-        let mut roots = 0..self.tickets.len();
-        loop {
-            let next = match path.last_mut() {
-                Some((_, rest)) => rest.pop(),
-                None => Some(roots.next()?),
-            };
-            match next.map(|index| (index, marks[index])) {
-                Some((index, Mark::New)) => {
-                    marks[index] = Mark::OnPath;
-                    path.push((index, edges(index)));
-                }
-                Some((index, Mark::OnPath)) => {
-                    let circle = path.iter().map(|(at, _)| *at).skip_while(|&at| at != index);
-                    let slugs = circle.chain([index]).map(|at| &*self.tickets[at].slug);
-                    return Some(slugs.collect::<Vec<_>>().join(" → "));
-                }
-                Some((_, Mark::Done)) => {}
-                None => marks[path.pop()?.0] = Mark::Done,
-            }
-        }
+    /// The graph in which each ticket points to its `targets`. Dropped and abandoned ones have none.
+    pub(crate) fn edges<I: IntoIterator<Item = usize>>(
+        &self,
+        targets: impl Fn(usize) -> I,
+    ) -> Vec<Vec<usize>> {
+        let of = |at: usize| self.tickets[at].counts().then(|| Vec::from_iter(targets(at)));
+        (0..self.tickets.len()).map(|at| of(at).unwrap_or_default()).collect()
+    }
+
+    /// The first cycle in that graph, as `a → b → a`.
+    pub(super) fn find_cycle<I: IntoIterator<Item = usize>>(
+        &self,
+        targets: impl Fn(usize) -> I,
+    ) -> Option<String> {
+        let mut first = None;
+        dependencies_first(&self.edges(targets), |cycle| {
+            first.get_or_insert_with(|| self.cycle_label(cycle));
+        });
+        first
     }
 }

@@ -5,15 +5,15 @@ mod single_owner;
 
 use std::collections::HashSet;
 
-use super::order::{direct_dependencies, walk};
 use super::read::names::brief;
 use super::read::parsed::Parsed;
 use super::{Finding, Format, order};
+use crate::model::graph::dependencies_first;
 use crate::model::{On, Ticket};
 use claims::{Claim, Claims};
 
 pub(super) fn apply(parsed: &mut Parsed, format: Format, single_owner: &[String]) {
-    let edges = direct_dependencies(&parsed.plan.tickets);
+    let edges = order::direct_dependencies(&parsed.plan.tickets);
     let order = acyclic_order(parsed, &edges);
     check_bases(parsed);
     let mut scopes = scopes(parsed);
@@ -34,16 +34,10 @@ fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>
     const SHOWN: usize = 20;
     let tickets = &parsed.plan.tickets;
     let mut cycles = Vec::new();
-    let order = walk(edges, |cycle| {
+    let order = dependencies_first(edges, |cycle| {
         if cycles.len() < SHOWN && cycle.iter().any(|&at| tickets[at].counts()) {
-            let mut names: Vec<&str> =
-                cycle.iter().take(SHOWN).map(|&at| &*tickets[at].slug).collect();
-            names.extend((cycle.len() > SHOWN).then_some("…"));
-            let message = format!(
-                "dependency cycle: {} → {}; remove one of these dependencies",
-                names.join(" → "),
-                names[0]
-            );
+            let label = parsed.plan.cycle_label(cycle);
+            let message = format!("dependency cycle: {label}; remove one of these dependencies");
             cycles.push(Finding::blocker(parsed.places[cycle[0]].depends_on, message));
         }
     });
