@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::limits::{self, MAX_DEPTH, invalid};
 use super::markdown::inline::printable_json;
-use super::read::parsed::{Parsed, approval};
+use super::parsed::{Parsed, approval};
 use super::{decode, order};
 use crate::error::{Error, Result};
 use crate::model::{

@@ -7,10 +7,10 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::markdown::Markdown;
 use super::markdown::marks::Marked;
-use super::markdown::{Block, Markdown, inline};
 use super::read::sections::Steps;
-use super::read::{preamble, swallowed};
+use super::read::{outline, preamble, swallowed};
 use super::{Finding, decode, limits};
 use crate::error::{Code, Error, Result};
 use crate::model::{Slug, TaskStatus, string_form};
@@ -83,7 +83,7 @@ impl Outline {
         let md = Markdown::parse(&text)?;
         let title = preamble::title(&md, None);
         let slug = preamble::slug(&md, title.as_deref().unwrap_or_default())?;
-        let mut findings = [advice(&md), swallowed::findings(&md)].concat();
+        let mut findings = [outline::advice(&md), swallowed::findings(&md)].concat();
         findings.sort_by_key(|finding| finding.line);
         let mut outline = Self { title, slug, steps: Vec::new(), leaves: Vec::new(), findings };
         outline.add_steps(&md);
@@ -94,7 +94,7 @@ impl Outline {
         let steps = Steps::of(md);
         // The levels of the open headings, and the position that the next child takes at each depth.
         let (mut levels, mut next): (Vec<usize>, Vec<usize>) = (Vec::new(), vec![0]);
-        let mut parts = parts(md).peekable();
+        let mut parts = md.parts().peekable();
         while let Some(part) = parts.next() {
             let level = part[0].heading().map(|heading| heading.level);
             if let Some(level) = level {
@@ -162,45 +162,6 @@ impl Outline {
     pub fn slug(&self) -> &Slug {
         &self.slug
     }
-}
-
-/// Each heading with the blocks up to the next, after whatever precedes the first.
-fn parts<'a>(md: &'a Markdown) -> impl Iterator<Item = &'a [Block]> {
-    md.blocks.chunk_by(|_, next| next.heading().is_none())
-}
-
-/// The outline grammar's advisory findings.
-pub(super) fn advice(md: &Markdown) -> Vec<Finding> {
-    let steps = Steps::of(md);
-    let mut findings = Vec::new();
-    for (at, heading) in md.headings().filter(|&(at, _)| !steps.any(md, md.section(at))) {
-        let message = format!(
-            "the heading \"{}\" has no steps beneath it; list some if it is work to do",
-            inline::plain(&heading.raw)
-        );
-        findings.push(Finding::warning(md.blocks[at].line(), message));
-    }
-    for part in parts(md) {
-        let Some(first) = part.iter().position(|block| steps.get(block).is_some()) else {
-            continue;
-        };
-        if let Some(paragraph) = part[..first].iter().find(|block| block.is_paragraph()) {
-            let message = "this paragraph before a list is detail; make it an item if it is a step";
-            findings.push(Finding::warning(paragraph.line(), message));
-        }
-        let numbered = |block| steps.get(block).map(|item| item.numbered);
-        let (depth, kind) = (part[first].depth, numbered(&part[first]));
-        let differs = |block| numbered(block).is_some_and(|other| Some(other) != kind);
-        if let Some(other) = part.iter().find(|&block| block.depth <= depth && differs(block)) {
-            let order = if kind == Some(true) { "in sequence" } else { "in parallel" };
-            let message = format!(
-                "this section has both bullet and numbered lists, and the first decides: \
-                 all its steps run {order}; give each list a heading"
-            );
-            findings.push(Finding::warning(other.line(), message));
-        }
-    }
-    findings
 }
 
 impl fmt::Display for StepId {

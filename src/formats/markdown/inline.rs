@@ -103,7 +103,13 @@ pub fn entity(out: &mut String, c: char) {
 fn plain_code_span(text: &str) -> Option<&str> {
     let (code, after) = text.strip_prefix('`')?.split_once('`')?;
     let plain = !code.is_empty() && !after.starts_with('`') && !code.contains(is_unsafe);
-    (plain && super::marks::accept_command(code).is_none()).then(|| &text[..code.len() + 2])
+    (plain && accept_command(code).is_none()).then(|| &text[..code.len() + 2])
+}
+
+/// The command in a code span that reads `accept: CMD`.
+pub fn accept_command(code: &str) -> Option<&str> {
+    let (label, command) = code.trim_start().split_at_checked("accept:".len())?;
+    Some(command.trim()).filter(|command| label == "accept:" && !command.is_empty())
 }
 
 /// A value such as a command or a glob, as a code span.

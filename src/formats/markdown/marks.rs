@@ -2,7 +2,7 @@
 //!
 //! They are found in the source, before escapes are resolved, so a backslash makes one plain text.
 
-use super::inline::{plain, split_span};
+use super::inline::{accept_command, plain, split_span};
 
 #[derive(Default)]
 pub struct Marked {
@@ -68,12 +68,6 @@ fn early_parallel_mark(raw: &str) -> Option<(&str, &str)> {
         at += word.len();
     }
     None
-}
-
-/// The command in a code span that reads `accept: CMD`.
-pub fn accept_command(code: &str) -> Option<&str> {
-    let (label, command) = code.trim_start().split_at_checked("accept:".len())?;
-    Some(command.trim()).filter(|command| label == "accept:" && !command.is_empty())
 }
 
 fn take_commands(raw: &str, commands: &mut Vec<String>) -> String {

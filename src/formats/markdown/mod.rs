@@ -113,6 +113,11 @@ impl Markdown<'_> {
         self.until(at, |next| next.level <= level)
     }
 
+    /// The blocks before the first heading, then each heading with the blocks up to the next.
+    pub fn parts(&self) -> impl Iterator<Item = &[Block]> {
+        self.blocks.chunk_by(|_, next| next.heading().is_none())
+    }
+
     pub fn source(&self, block: &Block) -> &[&str] {
         &self.lines[block.lines.clone()]
     }

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::draft::{Draft, Owner};
-use crate::formats::markdown::inline::{plain, split_code};
-use crate::formats::markdown::marks::accept_command;
+use crate::formats::markdown::inline::{accept_command, plain, split_code};
 use crate::formats::{Finding, pattern};
 use crate::model::Check;
 

@@ -1,8 +1,8 @@
 //! Steps that are written as `**Step 1: …**` paragraphs, as in older superpowers plans.
 
-use super::names::labelled;
 use super::outline::is_task;
 use crate::formats::markdown::{Block, Item, Kind, Markdown};
+use crate::formats::names::labelled;
 use crate::model::TaskStatus;
 
 pub(super) fn is_step(line: &str) -> bool {

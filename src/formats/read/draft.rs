@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use super::names;
-use super::parsed::{Parsed, approval};
 use crate::formats::Finding;
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Item, Kind, Markdown, quote};
+use crate::formats::names;
+use crate::formats::parsed::{Parsed, approval};
 use crate::model::{Check, Phase, Task, TaskStatus, Ticket, TicketStatus};
 
 /// Whose detail a piece of prose is.

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::draft::{Draft, Owner};
-use super::names::{labelled, leading_number};
 use super::sections::{self, Steps};
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Block, Item, Markdown};
+use crate::formats::names::{labelled, leading_number};
 use crate::model::{Approval, Task, TaskStatus};
 
 pub(super) fn recognises(md: &Markdown) -> bool {

@@ -4,10 +4,8 @@ mod acceptance;
 mod bold_steps;
 mod draft;
 mod kiro;
-pub(super) mod names;
 mod openspec;
-mod outline;
-pub(super) mod parsed;
+pub(super) mod outline;
 pub(super) mod preamble;
 pub(super) mod sections;
 mod spec_kit;
@@ -19,10 +17,10 @@ mod unread;
 mod yaml;
 
 use super::markdown::Markdown;
+use super::parsed::Parsed;
 use super::{Document, Finding, Format, decode, json, limits, rules};
 use crate::error::Result;
 use draft::Draft;
-use parsed::Parsed;
 
 /// How to read a plan file.
 #[derive(Clone, Debug, Default)]

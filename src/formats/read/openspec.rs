@@ -1,9 +1,9 @@
 //! OpenSpec's `tasks.md`: `## N.` sections of `N.M` checkboxes.
 
 use super::draft::Draft;
-use super::names::leading_number;
 use super::sections::{self, Layout, Steps};
 use crate::formats::markdown::Markdown;
+use crate::formats::names::leading_number;
 
 pub(super) fn recognises(md: &Markdown) -> bool {
     md.headings().any(|(_, heading)| heading.level == 2 && leading_number(&heading.raw).is_some())

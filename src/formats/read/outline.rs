@@ -1,10 +1,10 @@
 //! Any markdown that no other format claims.
 
 use super::draft::Draft;
-use super::names::labelled;
 use super::sections::{self, Layout, Section, Steps};
-use crate::formats::markdown::{Heading, Markdown};
-use crate::formats::outline::advice;
+use crate::formats::Finding;
+use crate::formats::markdown::{Heading, Markdown, inline};
+use crate::formats::names::labelled;
 
 pub(super) fn read(draft: &mut Draft) {
     let steps = Steps::of(draft.md);
@@ -26,4 +26,38 @@ pub(super) fn tickets(md: &Markdown, steps: Steps) -> Vec<Section> {
         let body = 0..md.blocks.len();
         Vec::from_iter(steps.any(md, body.clone()).then_some(Section { heading: None, body }))
     })
+}
+
+/// The outline grammar's advisory findings.
+pub(in crate::formats) fn advice(md: &Markdown) -> Vec<Finding> {
+    let steps = Steps::of(md);
+    let mut findings = Vec::new();
+    for (at, heading) in md.headings().filter(|&(at, _)| !steps.any(md, md.section(at))) {
+        let message = format!(
+            "the heading \"{}\" has no steps beneath it; list some if it is work to do",
+            inline::plain(&heading.raw)
+        );
+        findings.push(Finding::warning(md.blocks[at].line(), message));
+    }
+    for part in md.parts() {
+        let Some(first) = part.iter().position(|block| steps.get(block).is_some()) else {
+            continue;
+        };
+        if let Some(paragraph) = part[..first].iter().find(|block| block.is_paragraph()) {
+            let message = "this paragraph before a list is detail; make it an item if it is a step";
+            findings.push(Finding::warning(paragraph.line(), message));
+        }
+        let numbered = |block| steps.get(block).map(|item| item.numbered);
+        let (depth, kind) = (part[first].depth, numbered(&part[first]));
+        let differs = |block| numbered(block).is_some_and(|other| Some(other) != kind);
+        if let Some(other) = part.iter().find(|&block| block.depth <= depth && differs(block)) {
+            let order = if kind == Some(true) { "in sequence" } else { "in parallel" };
+            let message = format!(
+                "this section has both bullet and numbered lists, and the first decides: \
+                 all its steps run {order}; give each list a heading"
+            );
+            findings.push(Finding::warning(other.line(), message));
+        }
+    }
+    findings
 }

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::draft::{Draft, Owner};
-use super::names;
 use super::yaml::Mapping;
 use crate::error::Result;
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Kind, Markdown, inline};
+use crate::formats::names;
 use crate::model::Slug;
 use crate::model::naming::Noun;
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::draft::{Draft, Owner};
-use super::names;
 use crate::formats::markdown::marks::Marked;
 use crate::formats::markdown::{Block, Heading, Item, Markdown};
+use crate::formats::names;
 use crate::model::Approval;
 
 /// Which list items are tasks.

@@ -1,9 +1,10 @@
 //! spec-kit's `tasks.md`: `## Phase N` sections of checkboxes that begin `T001`.
 
 use super::draft::Draft;
+use super::outline;
 use super::sections::{self, Layout, Steps};
-use super::{names, outline};
 use crate::formats::markdown::{Heading, Item, Markdown};
+use crate::formats::names;
 
 pub(super) fn recognises(md: &Markdown) -> bool {
     let has_id = |item: &Item| {

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use super::draft::{Draft, Owner};
-use super::parsed::approval;
-use super::{acceptance, names, sections, unread};
-use crate::formats::Finding;
-use crate::formats::field::Field;
-use crate::formats::markdown::inline::{plain, split_code};
+use super::{acceptance, sections, unread};
+use crate::formats::field::{Field, field, is_dropped, labelled, last_field, single, values};
+use crate::formats::markdown::inline::plain;
 use crate::formats::markdown::{Block, Item, Markdown, split_checkbox};
+use crate::formats::parsed::approval;
 use crate::formats::shown::Fact;
 use crate::formats::write::stack::BANNER;
+use crate::formats::{Finding, names};
 use crate::model::{PhaseStatus, TaskStatus, TicketStatus};
 
 pub(super) fn recognises(md: &Markdown) -> bool {
@@ -63,7 +63,7 @@ pub(super) fn read(draft: &mut Draft) {
     // `stack` heads the file with the slug, so any other heading is an edit, and wins.
     if retitled.is_some() && retitled != draft.parsed.plan.title {
         draft.parsed.plan.title = retitled;
-        if let Some((line, _)) = last_field(md, opening, Field::Title) {
+        if let Some((line, _)) = last_field(&md.blocks[opening], Field::Title) {
             let message = "the heading gives the title, so this `Title` is replaced by it";
             draft.report(Finding::warning(line, message));
         }
@@ -81,22 +81,6 @@ pub(super) fn read(draft: &mut Draft) {
     });
 }
 
-/// The line and the value of the field that counts.
-fn last_field<'a>(
-    md: &'a Markdown,
-    blocks: Range<usize>,
-    wanted: Field,
-) -> Option<(usize, &'a str)> {
-    md.blocks[blocks].iter().rev().find_map(|block| {
-        let (_, raw) = field(block).filter(|&(field, _)| field == wanted)?;
-        Some((block.line(), raw))
-    })
-}
-
-pub(super) fn is_dropped(status: &str) -> bool {
-    matches!(&*single(status), "dropped" | "abandoned")
-}
-
 fn show_state(draft: &mut Draft, ticket: usize, body: Range<usize>) {
     let (name, heading) =
         (draft.ticket_mut(ticket).name.clone(), draft.parsed.places[ticket].heading);
@@ -104,46 +88,14 @@ fn show_state(draft: &mut Draft, ticket: usize, body: Range<usize>) {
         (Fact::Abandoned, Field::Status, "abandoned"),
         (Fact::TicketApproved, Field::Approval, "given"),
     ] {
-        let (line, raw) = last_field(draft.md, body.clone(), field).unwrap_or((heading, ""));
+        let (line, raw) =
+            last_field(&draft.md.blocks[body.clone()], field).unwrap_or((heading, ""));
         draft.parsed.show(line, fact, &name, if raw.starts_with(word) { raw } else { "" });
     }
 }
 
 fn lines_of(raw: &[String]) -> String {
     raw.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")
-}
-
-/// The label and the value of a `- **Label:** value` line.
-fn labelled(block: &Block) -> Option<(&str, &str)> {
-    let item = block.item().filter(|item| item.checkbox.is_none() && block.depth == 0)?;
-    let (label, value) = item.raw.strip_prefix("**")?.split_once("**")?;
-    match label.strip_suffix(':') {
-        Some(label) => Some((label, value.trim())),
-        None => Some((label, value.strip_prefix(':')?.trim())),
-    }
-}
-
-pub(super) fn field(block: &Block) -> Option<(Field, &str)> {
-    labelled(block).and_then(|(label, value)| Some((label.parse().ok()?, value)))
-}
-
-/// The values in `` `a`, `b` ``, or in `a, b` as a person might type it.
-fn values(mut raw: &str) -> Vec<String> {
-    let mut values = Vec::new();
-    while !raw.is_empty() {
-        let (value, rest) = split_code(raw).unwrap_or_else(|| {
-            // A comma in `*.{c,h}` has no space after it.
-            let (value, rest) = raw.split_once(", ").unwrap_or((raw, ""));
-            (value.trim().to_owned(), rest)
-        });
-        values.push(value);
-        raw = rest.trim_start_matches([',', ' ']);
-    }
-    values
-}
-
-fn single(raw: &str) -> String {
-    split_code(raw).map_or_else(|| plain(raw), |(value, _)| value)
 }
 
 /// Whether a plan has such a field.

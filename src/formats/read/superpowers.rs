@@ -6,10 +6,10 @@ use regex::Regex;
 
 use super::bold_steps;
 use super::draft::Draft;
-use super::names::{brief, labelled};
 use super::outline::is_task;
 use super::sections::{self, Steps};
 use crate::formats::markdown::Markdown;
+use crate::formats::names::{brief, labelled};
 use crate::formats::pattern;
 
 pub(super) fn recognises(md: &Markdown) -> bool {

@@ -1,8 +1,8 @@
 //! Steps that an author meant as work and that CommonMark takes for code or HTML.
 
-use super::names::labelled;
 use crate::formats::Finding;
 use crate::formats::markdown::{Kind, Markdown, after_marker, fence, split_checkbox};
+use crate::formats::names::labelled;
 
 pub(in crate::formats) fn findings(md: &Markdown) -> Vec<Finding> {
     let mut findings = Vec::new();

@@ -7,14 +7,14 @@ use regex::Regex;
 
 use super::draft::{Draft, Owner};
 use super::outline::is_task;
-use super::parsed::{Parsed, approval};
 use super::yaml::Mapping;
-use super::{acceptance, names, sections, stack};
+use super::{acceptance, sections, stack};
 use crate::error::Result;
 use crate::formats::markdown::inline::plain;
 use crate::formats::markdown::{Block, Kind, Markdown};
+use crate::formats::parsed::{Parsed, approval};
 use crate::formats::write::tasks::BY_HAND;
-use crate::formats::{Finding, pattern};
+use crate::formats::{Finding, names, pattern};
 
 /// The keys that people write in a task's YAML block.
 const KEYS: [&str; 8] = [

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::draft::Draft;
-use super::stack::{field, is_dropped};
 use crate::formats::Finding;
-use crate::formats::field::Field;
+use crate::formats::field::{Field, field, is_dropped};
 
 /// Reports the fields of the plan, or of a ticket, that will have no effect.
 ///

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::claims::{Claim, Claims};
 use crate::formats::Finding;
-use crate::formats::read::names::brief;
-use crate::formats::read::parsed::Parsed;
+use crate::formats::names::brief;
+use crate::formats::parsed::Parsed;
 use crate::formats::scope::{Pattern, Scope};
 
 const ROOT_FILES: [&str; 11] = [

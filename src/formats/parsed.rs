@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::Finding;
 use super::names;
-use crate::formats::Finding;
-use crate::formats::shown::{Fact, Shown};
+use super::shown::{Fact, Shown};
 use crate::model::naming::{Noun, choose_slug, slug};
 use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
 
-pub(in crate::formats) struct Parsed {
+pub(super) struct Parsed {
     pub plan: Plan,
     /// One for each ticket.
     pub places: Vec<Place>,
@@ -24,7 +24,7 @@ pub(in crate::formats) struct Parsed {
 
 /// The lines that findings about a ticket point to.
 #[derive(Clone, Copy)]
-pub(in crate::formats) struct Place {
+pub(super) struct Place {
     pub heading: usize,
     pub depends_on: usize,
     pub write_scope: usize,
@@ -44,7 +44,7 @@ enum Relation {
     StacksOn,
 }
 
-pub(in crate::formats) fn approval(required: bool) -> Approval {
+pub(super) fn approval(required: bool) -> Approval {
     if required { Approval::Required } else { Approval::NotNeeded }
 }
 

@@ -4,12 +4,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::formats::pattern;
+use super::pattern;
 use crate::model::Slug;
 use crate::model::naming::{Noun, slug_from_prose};
 
 /// The slug of a name. Emoji would otherwise be spelled out in it.
-pub(in crate::formats) fn slug(name: &str, noun: Noun) -> Slug {
+pub(super) fn slug(name: &str, noun: Noun) -> Slug {
     let is_emoji =
         |c| matches!(c, '\u{2190}'..='\u{2bff}' | '\u{fe0f}' | '\u{1f000}'..='\u{1faff}');
     slug_from_prose(&name.replace(is_emoji, " "), noun)
@@ -28,7 +28,7 @@ pub(super) fn subject(title: &str) -> &str {
 }
 
 /// `name`, cut short for places where it is repeated.
-pub(in crate::formats) fn brief(name: &str) -> String {
+pub(super) fn brief(name: &str) -> String {
     const LIMIT: usize = 200;
     name.char_indices()
         .nth(LIMIT)
