@@ -248,7 +248,7 @@ impl PhaseEntry {
         Self {
             name: phase.name.clone(),
             detail: phase.detail.clone(),
-            dropped: phase.status == PhaseStatus::Dropped,
+            dropped: !phase.is_active(),
             tasks: tasks.collect(),
         }
     }

@@ -30,6 +30,7 @@ mod update;
 mod write;
 
 use serde::Serialize;
+use strum::{Display, EnumString, VariantNames};
 
 use crate::error::{Code, Error, Result};
 use crate::model::Plan;
@@ -44,17 +45,7 @@ pub(crate) use update::update;
 pub use write::stack::render;
 
 /// A way of writing a plan down.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]

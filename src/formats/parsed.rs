@@ -149,12 +149,8 @@ impl Parsed {
         self.plan.tickets[from].depends_on.get_or_insert_default();
         self.places[from].depends_on = line;
         let relation = Relation::DependsOn;
-        self.references.extend(targets.into_iter().map(|to| Reference {
-            from,
-            relation,
-            to,
-            line,
-        }));
+        let references = targets.into_iter().map(|to| Reference { from, relation, to, line });
+        self.references.extend(references);
     }
 
     /// `to` is a ticket, or `None` for trunk.

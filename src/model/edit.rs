@@ -55,11 +55,9 @@ impl Plan {
     /// Moves a ticket to `position`, counted from 1, and returns its new index.
     pub(crate) fn move_ticket(&mut self, index: usize, position: usize) -> Result<usize> {
         if self.tickets[index].cut.is_some() {
-            return Err(Error::new(
-                Code::AlreadyStarted,
-                format!("{} has a branch, so it cannot be moved", self.label(index)),
-                format!("`stack ticket edit {} --on TICKET` changes what it stacks on", index + 1),
-            ));
+            let hint =
+                format!("`stack ticket edit {} --on TICKET` changes what it stacks on", index + 1);
+            return Err(self.has_branch_error(index, "it cannot be moved", hint));
         }
         let fixed = self
             .last_started()
@@ -109,7 +107,7 @@ impl Plan {
     }
 
     pub(crate) fn require_active(&self, at: PhaseAt) -> Result<()> {
-        if self.phase(at).status == PhaseStatus::Active {
+        if self.phase(at).is_active() {
             return Ok(());
         }
         Err(Error::new(

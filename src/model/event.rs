@@ -1,18 +1,9 @@
 //! The names of the moments at which hooks run.
 
+use strum::{Display, EnumIter, EnumString, VariantNames};
+
 /// Something that has happened. Hooks hear of it after the change is stored.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Hash,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-    strum::EnumIter,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames, EnumIter)]
 pub(crate) enum EventKind {
     #[strum(serialize = "ticket.started")]
     TicketStarted,
@@ -37,7 +28,7 @@ pub(crate) enum EventKind {
 super::string_form!(EventKind);
 
 /// Something about to happen, which a hook can prevent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
 pub(crate) enum Veto {
     #[strum(serialize = "pre-start")]
     Start,

@@ -106,6 +106,17 @@ impl Plan {
         ))
     }
 
+    /// For a change that is not possible once the ticket has a branch. `limit` says which.
+    pub(crate) fn has_branch_error(
+        &self,
+        index: usize,
+        limit: &str,
+        hint: impl Into<String>,
+    ) -> Error {
+        let message = format!("{} has a branch, so {limit}", self.label(index));
+        Error::new(Code::AlreadyStarted, message, hint)
+    }
+
     pub(crate) fn already_merged(&self, index: usize) -> Error {
         Error::new(
             Code::InvalidTransition,

@@ -1,7 +1,7 @@
 //! The plan tree: a plan has tickets, a ticket has phases, a phase has tasks.
 
 use serde::{Deserialize, Serialize};
-use strum::{Display, EnumString};
+use strum::{Display, EnumString, VariantNames};
 
 use super::{
     Branch, CommitId, Cut, Landed, Link, PhaseCommit, PhaseId, PhaseStatus, PlanId, PlanStatus,
@@ -204,7 +204,7 @@ pub enum Approval {
     Deserialize,
     Display,
     EnumString,
-    strum::VariantNames,
+    VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -221,16 +221,7 @@ pub enum TicketKind {
 
 /// What sort of change a plan is.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Display,
-    EnumString,
-    strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -319,7 +310,7 @@ impl Ticket {
 
     /// The phases that are not dropped, each with its index.
     pub(crate) fn active_phases(&self) -> impl Iterator<Item = (usize, &Phase)> {
-        self.phases.iter().enumerate().filter(|(_, phase)| phase.status == PhaseStatus::Active)
+        self.phases.iter().enumerate().filter(|(_, phase)| phase.is_active())
     }
 
     /// The indices of the phases that still need a commit.
@@ -339,6 +330,10 @@ impl Phase {
             commit: None,
             tasks: Vec::new(),
         }
+    }
+
+    pub(crate) fn is_active(&self) -> bool {
+        self.status == PhaseStatus::Active
     }
 
     /// The commit on the ticket's branch that holds this phase.

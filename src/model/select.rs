@@ -44,6 +44,11 @@ fn malformed(selector: &str, what: &str, shape: &str) -> Error {
     )
 }
 
+fn out_of_range(selector: &str, what: &str, owner: &str, len: usize) -> Error {
+    let message = format!("there is no {what} `{selector}`: {owner} has {}", count(len, what));
+    Error::new(Code::NotFound, message, "`stack plan show` lists them")
+}
+
 impl Plan {
     pub(crate) fn find_ticket(&self, selector: &str) -> Result<usize> {
         let by_slug = || self.tickets.iter().position(|ticket| *ticket.slug == *selector);
@@ -68,20 +73,8 @@ impl Plan {
         };
         let ticket = self.find_ticket(ticket)?;
         let len = self.tickets[ticket].phases.len();
-        let phase = index_of(position, len).ok_or_else(|| {
-            Error::new(
-                Code::NotFound,
-                format!(
-                    "there is no phase `{selector}`: {} has {}",
-                    self.label(ticket),
-                    count(len, "phase")
-                ),
-                format!(
-                    "`stack plan show` lists them; `stack phase add {} NAME` adds one",
-                    ticket + 1
-                ),
-            )
-        })?;
+        let phase = index_of(position, len)
+            .ok_or_else(|| out_of_range(selector, "phase", &self.label(ticket), len))?;
         Ok(PhaseAt { ticket, phase })
     }
 
@@ -93,17 +86,8 @@ impl Plan {
         };
         let phase = self.find_phase(phase)?;
         let len = self.phase(phase).tasks.len();
-        let task = index_of(position, len).ok_or_else(|| {
-            Error::new(
-                Code::NotFound,
-                format!(
-                    "there is no task `{selector}`: {} has {}",
-                    self.phase_label(phase),
-                    count(len, "task")
-                ),
-                format!("`stack plan show` lists them; `stack task add {phase} TEXT` adds one"),
-            )
-        })?;
+        let task = index_of(position, len)
+            .ok_or_else(|| out_of_range(selector, "task", &self.phase_label(phase), len))?;
         Ok(TaskAt { phase, task })
     }
 
@@ -140,6 +124,16 @@ impl Plan {
         let owners =
             (0..self.tickets.len()).filter(|&index| self.tickets[index].branch() == Some(branch));
         owners.min_by_key(|&index| self.tickets[index].merged)
+    }
+
+    /// Every task, including dropped ones.
+    pub(crate) fn all_tasks(&self) -> impl Iterator<Item = (TaskAt, &Task)> {
+        self.tickets.iter().enumerate().flat_map(|(ticket, it)| {
+            it.phases.iter().enumerate().flat_map(move |(phase, it)| {
+                let phase = PhaseAt { ticket, phase };
+                it.tasks.iter().enumerate().map(move |(task, it)| (TaskAt { phase, task }, it))
+            })
+        })
     }
 
     pub(crate) fn phase(&self, at: PhaseAt) -> &Phase {

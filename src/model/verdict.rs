@@ -1,11 +1,10 @@
 //! What a reviewing agent decided.
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
 
 /// The word after `VERDICT:`.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 pub(crate) enum Verdict {

@@ -176,7 +176,8 @@ fn indentation(line: &str) -> usize {
     blanks.fold(0, |column, byte| if byte == b'\t' { column / 4 * 4 + 4 } else { column + 1 })
 }
 
-fn join<'a>(lines: impl Iterator<Item = &'a str>) -> String {
+/// `lines` trimmed and joined with spaces.
+pub(super) fn join<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -6,7 +6,7 @@ use super::draft::{Draft, Owner};
 use super::yaml::Mapping;
 use crate::error::Result;
 use crate::formats::markdown::marks::Marked;
-use crate::formats::markdown::{Kind, Markdown, inline};
+use crate::formats::markdown::{Kind, Markdown, inline, join};
 use crate::formats::names;
 use crate::model::Slug;
 use crate::model::naming::Noun;
@@ -71,7 +71,7 @@ fn goal(md: &Markdown, at: usize) -> Option<(String, Option<usize>)> {
     let lines = md.source(&md.blocks[at]);
     let mut entries = lines.chunk_by(|_, next| !has_label(next));
     let entry = entries.find(|entry| inline::plain(entry[0]).starts_with("Goal:"))?;
-    let raw = entry.iter().map(|line| line.trim()).collect::<Vec<_>>().join(" ");
+    let raw = join(entry.iter().copied());
     Some((intent(&raw)?, (entry.len() == lines.len()).then_some(at)))
 }
 

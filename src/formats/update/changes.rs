@@ -5,9 +5,10 @@ use std::hash::Hash;
 
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use super::entry::{self, Entry};
 use crate::formats::markdown::inline::is_unsafe;
 use crate::model::text::one_line;
-use crate::model::{Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, TaskStatus, Ticket};
+use crate::model::{Phase, PhaseAt, Plan, Task, TaskAt, Ticket};
 
 /// The names of the fields in which `$old` and `$new` differ.
 macro_rules! differing {
@@ -16,85 +17,8 @@ macro_rules! differing {
     };
 }
 
-/// A ticket, a phase or a task.
-trait Entry {
-    type Id: Copy + Hash + Ord;
-    fn id(&self) -> Self::Id;
-    fn name(&self) -> &str;
-    fn is_present(&self) -> bool;
-    /// How it differs from `old`, other than in name, presence and children.
-    fn differences(&self, old: &Self) -> Vec<String>;
-}
-
-impl Entry for Ticket {
-    type Id = crate::model::TicketId;
-
-    fn id(&self) -> Self::Id {
-        self.id
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn is_present(&self) -> bool {
-        self.counts()
-    }
-
-    fn differences(&self, old: &Self) -> Vec<String> {
-        differing!(
-            old, self, slug "slug", detail "detail", skills "skills", on "what it stacks on",
-            depends_on "dependencies", write_scope "write scope", acceptance "acceptance",
-            milestone "milestone", kind "kind", approval "approval"
-        )
-    }
-}
-
-impl Entry for Phase {
-    type Id = crate::model::PhaseId;
-
-    fn id(&self) -> Self::Id {
-        self.id
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn is_present(&self) -> bool {
-        self.status == PhaseStatus::Active
-    }
-
-    fn differences(&self, old: &Self) -> Vec<String> {
-        differing!(old, self, detail "detail")
-    }
-}
-
-impl Entry for Task {
-    type Id = crate::model::TaskId;
-
-    fn id(&self) -> Self::Id {
-        self.id
-    }
-
-    fn name(&self) -> &str {
-        &self.text
-    }
-
-    fn is_present(&self) -> bool {
-        self.status != TaskStatus::Dropped
-    }
-
-    fn differences(&self, old: &Self) -> Vec<String> {
-        let mut found = differing!(
-            old, self, detail "detail", parallel "parallel", optional "optional", depth "nesting",
-            approval "approval"
-        );
-        let ticked = self.status != old.status && self.is_present() && old.is_present();
-        found.extend(ticked.then(|| self.status.words()));
-        found
-    }
-}
+/// The names of an item's own fields that changed, and the lines for the items inside it.
+type Differences = (Vec<String>, Vec<String>);
 
 /// Positions are those in `new`.
 pub(super) fn list(old: &Plan, new: &Plan) -> Vec<String> {
@@ -104,43 +28,68 @@ pub(super) fn list(old: &Plan, new: &Plan) -> Vec<String> {
     );
     let mut lines =
         Vec::from_iter((!own.is_empty()).then(|| format!("~ plan: {}", own.join(", "))));
-    compare(
-        &mut lines,
+    let differences = |at, was: &_, is: &_| ticket(new, at, was, is);
+    lines.extend(compare(
         &old.tickets,
         &new.tickets,
+        entry::ticket,
         |at| new.label(at),
-        |lines, ticket, was, is| {
-            let label = |phase| new.phase_label(PhaseAt { ticket, phase });
-            compare(lines, &was.phases, &is.phases, label, |lines, phase, was, is| {
-                let label =
-                    |task| new.task_label(TaskAt { phase: PhaseAt { ticket, phase }, task });
-                compare(lines, &was.tasks, &is.tasks, label, |_, _, _, _| {});
-            });
-        },
-    );
+        differences,
+    ));
     lines.iter().map(|line| line.replace(is_unsafe, " ")).collect()
 }
 
-fn compare<T: Entry>(
-    lines: &mut Vec<String>,
+fn ticket(plan: &Plan, ticket: usize, old: &Ticket, new: &Ticket) -> Differences {
+    let fields = differing!(
+        old, new, slug "slug", detail "detail", skills "skills", on "what it stacks on",
+        depends_on "dependencies", write_scope "write scope", acceptance "acceptance",
+        milestone "milestone", kind "kind", approval "approval"
+    );
+    let label = |phase| plan.phase_label(PhaseAt { ticket, phase });
+    let differences = |at, was: &_, is: &_| phase(plan, PhaseAt { ticket, phase: at }, was, is);
+    (fields, compare(&old.phases, &new.phases, entry::phase, label, differences))
+}
+
+fn phase(plan: &Plan, phase: PhaseAt, old: &Phase, new: &Phase) -> Differences {
+    let label = |task| plan.task_label(TaskAt { phase, task });
+    let tasks = compare(&old.tasks, &new.tasks, entry::task, label, |_, was, is| task(was, is));
+    (differing!(old, new, detail "detail"), tasks)
+}
+
+fn task(old: &Task, new: &Task) -> Differences {
+    let mut fields = differing!(
+        old, new, detail "detail", parallel "parallel", optional "optional", depth "nesting",
+        approval "approval"
+    );
+    let ticked = new.status != old.status && entry::task(old).active && entry::task(new).active;
+    fields.extend(ticked.then(|| new.status.words()));
+    (fields, Vec::new())
+}
+
+fn compare<T, Id: Copy + Hash + Ord>(
     old: &[T],
     new: &[T],
+    entry: fn(&T) -> Entry<'_, Id>,
     label: impl Fn(usize) -> String,
-    children: impl Fn(&mut Vec<String>, usize, &T, &T),
-) {
-    let by_id: HashMap<T::Id, &T> = old.iter().map(|entry| (entry.id(), entry)).collect();
-    let moved = moved(old, new.iter().filter(|entry| by_id.contains_key(&entry.id())));
-    for (at, entry) in new.iter().enumerate() {
-        let Some(&was) = by_id.get(&entry.id()) else {
+    differences: impl Fn(usize, &T, &T) -> Differences,
+) -> Vec<String> {
+    let id = |item| entry(item).id;
+    let by_id: HashMap<Id, &T> = old.iter().map(|item| (id(item), item)).collect();
+    let kept = new.iter().map(id).filter(|id| by_id.contains_key(id));
+    let moved = moved(&Vec::from_iter(old.iter().map(id)), &Vec::from_iter(kept));
+    let mut lines = Vec::new();
+    for (at, item) in new.iter().enumerate() {
+        let Some(&before) = by_id.get(&id(item)) else {
             lines.push(format!("+ {}", label(at)));
             continue;
         };
-        let mut notes = entry.differences(was);
-        if was.name() != entry.name() {
-            notes.insert(0, format!("was \"{}\"", one_line(was.name())));
+        let (was, is) = (entry(before), entry(item));
+        let (mut notes, children) = differences(at, before, item);
+        if was.name != is.name {
+            notes.insert(0, format!("was \"{}\"", one_line(was.name)));
         }
-        notes.extend(moved.contains(&entry.id()).then(|| "moved".into()));
-        let sign = match (was.is_present(), entry.is_present()) {
+        notes.extend(moved.contains(&is.id).then(|| "moved".into()));
+        let sign = match (was.active, is.active) {
             (true, false) => Some('-'),
             (false, true) => {
                 notes.insert(0, "restored".into());
@@ -150,14 +99,14 @@ fn compare<T: Entry>(
         };
         let colon = if notes.is_empty() { "" } else { ": " };
         lines.extend(sign.map(|sign| format!("{sign} {}{colon}{}", label(at), notes.join(", "))));
-        children(lines, at, was, entry);
+        lines.extend(children);
     }
+    lines
 }
 
-/// The fewest entries whose moves explain the new order.
-fn moved<'a, T: Entry + 'a>(old: &[T], kept: impl Iterator<Item = &'a T>) -> HashSet<T::Id> {
-    let (old, new): (Vec<_>, Vec<_>) = (old.iter().map(T::id).collect(), kept.map(T::id).collect());
-    let edits = capture_diff_slices(Algorithm::Myers, &old, &new);
+/// The fewest items whose moves explain the new order.
+fn moved<Id: Copy + Hash + Ord>(old: &[Id], new: &[Id]) -> HashSet<Id> {
+    let edits = capture_diff_slices(Algorithm::Myers, old, new);
     let inserted = edits.iter().filter(|edit| !matches!(edit, DiffOp::Equal { .. }));
     inserted.flat_map(|edit| &new[edit.new_range()]).copied().collect()
 }

@@ -3,15 +3,14 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
+use super::entry::{self, Entry};
 use crate::error::{Code, Error, Result};
 use crate::formats::order::positions;
-use crate::model::{Approval, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, TaskStatus, Ticket};
+use crate::model::{Approval, PhaseAt, Plan, Task, TaskStatus, Ticket};
 
 /// The words of the tasks that wait for a person.
 pub(super) fn held_texts(plan: &Plan) -> HashSet<&str> {
-    let tasks =
-        plan.tickets.iter().flat_map(|ticket| &ticket.phases).flat_map(|phase| &phase.tasks);
-    tasks.filter(|task| is_held(task)).map(|task| &*task.text).collect()
+    plan.all_tasks().filter(|(_, task)| is_held(task)).map(|(_, task)| &*task.text).collect()
 }
 
 fn is_held(task: &Task) -> bool {
@@ -27,31 +26,19 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
             "put the base back as it was in the file",
         ));
     }
-    let mark = |ticket: &Ticket| Mark {
-        id: ticket.id,
-        present: ticket.counts(),
-        in_git: ticket.cut.is_some(),
-    };
-    match breach(old.tickets.iter().map(mark), new.tickets.iter().map(mark)) {
+    match breach(&old.tickets, &new.tickets, entry::ticket) {
         Some((at, Breach::Dropped)) => {
-            return Err(Error::new(
-                Code::AlreadyStarted,
-                format!("{} has a branch, so it cannot be dropped", old.label(at)),
-                format!(
-                    "keep it in the file; `stack ticket abandon {}` takes it out of the stack",
-                    at + 1
-                ),
-            ));
+            let hint = format!(
+                "keep it in the file; `stack ticket abandon {}` takes it out of the stack",
+                at + 1
+            );
+            return Err(old.has_branch_error(at, "it cannot be dropped", hint));
         }
         Some((at, Breach::Passed)) => {
-            return Err(Error::new(
-                Code::AlreadyStarted,
-                format!(
-                    "{} has a branch, so it cannot be moved, and nothing can go before it",
-                    old.label(at)
-                ),
-                "keep the started tickets in their order, and put new or moved ones after them",
-            ));
+            let limit = "it cannot be moved, and nothing can go before it";
+            let hint =
+                "keep the started tickets in their order, and put new or moved ones after them";
+            return Err(old.has_branch_error(at, limit, hint));
         }
         None => {}
     }
@@ -67,17 +54,11 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
 fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     let old = &plan.tickets[ticket];
     if old.cut.is_some() && new.on != old.on {
-        return Err(Error::new(
-            Code::AlreadyStarted,
-            format!(
-                "{} has a branch, so a file cannot change what it stacks on",
-                plan.label(ticket)
-            ),
-            format!(
-                "put that back in the file; `stack ticket edit {} --on TICKET` moves the branch",
-                ticket + 1
-            ),
-        ));
+        let hint = format!(
+            "put that back in the file; `stack ticket edit {} --on TICKET` moves the branch",
+            ticket + 1
+        );
+        return Err(plan.has_branch_error(ticket, "a file cannot change what it stacks on", hint));
     }
     if new.approval == Approval::NotNeeded {
         plan.require_approved(ticket)
@@ -86,13 +67,7 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     if old.cut.is_some() && new.open_phases().count() > old.open_phases().count() {
         plan.require_live(ticket)?;
     }
-    let mark = |phase: &Phase| Mark {
-        id: phase.id,
-        present: phase.status == PhaseStatus::Active,
-        in_git: phase.commit().is_some(),
-    };
-    let Some((phase, breach)) = breach(old.phases.iter().map(mark), new.phases.iter().map(mark))
-    else {
+    let Some((phase, breach)) = breach(&old.phases, &new.phases, entry::phase) else {
         return Ok(());
     };
     let (what, fix) = match breach {
@@ -112,20 +87,11 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     ))
 }
 
-fn tasks(plan: &Plan) -> impl Iterator<Item = (TaskAt, &Task)> {
-    plan.tickets.iter().enumerate().flat_map(|(ticket, it)| {
-        it.phases.iter().enumerate().flat_map(move |(phase, it)| {
-            let phase = PhaseAt { ticket, phase };
-            it.tasks.iter().enumerate().map(move |(task, it)| (TaskAt { phase, task }, it))
-        })
-    })
-}
-
 fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
-    let by_id: HashMap<_, _> = tasks(old).map(|(at, task)| (task.id, at)).collect();
-    let held_tasks = tasks(old).filter(|(_, task)| is_held(task));
+    let by_id: HashMap<_, _> = old.all_tasks().map(|(at, task)| (task.id, at)).collect();
+    let held_tasks = old.all_tasks().filter(|(_, task)| is_held(task));
     let by_text: HashMap<_, _> = held_tasks.map(|(at, task)| (&task.text, at)).collect();
-    for (_, task) in tasks(new) {
+    for (_, task) in new.all_tasks() {
         let Some(&at) = by_id.get(&task.id).or_else(|| by_text.get(&task.text)) else { continue };
         let was = old.task(at);
         if task.status != was.status
@@ -158,13 +124,6 @@ fn held(error: Error, outcome: &str) -> Error {
     Error::new(error.code, format!("{error}, so {outcome}"), hint)
 }
 
-/// A ticket or a phase, as far as its order matters.
-struct Mark<I> {
-    id: I,
-    present: bool,
-    in_git: bool,
-}
-
 enum Breach {
     Dropped,
     /// Something that came after it, or was not there, now comes before it.
@@ -172,18 +131,19 @@ enum Breach {
 }
 
 /// The old index of an item in git that the new order does not respect.
-fn breach<I: Hash + Eq>(
-    old: impl Iterator<Item = Mark<I>>,
-    new: impl Iterator<Item = Mark<I>>,
+fn breach<T, Id: Hash + Eq>(
+    old: &[T],
+    new: &[T],
+    entry: fn(&T) -> Entry<'_, Id>,
 ) -> Option<(usize, Breach)> {
-    let present = old.enumerate().filter(|(_, mark)| mark.present);
-    let was: HashMap<I, usize> = present.map(|(at, mark)| (mark.id, at)).collect();
+    let active = old.iter().map(entry).enumerate().filter(|(_, item)| item.active);
+    let was: HashMap<Id, usize> = active.map(|(at, item)| (item.id, at)).collect();
     let mut latest = None;
-    for mark in new {
-        match was.get(&mark.id).copied() {
-            Some(at) if mark.in_git && !mark.present => return Some((at, Breach::Dropped)),
-            Some(at) if mark.in_git && latest > Some(at) => return Some((at, Breach::Passed)),
-            at if mark.present => latest = latest.max(at.or(Some(usize::MAX))),
+    for item in new.iter().map(entry) {
+        match was.get(&item.id).copied() {
+            Some(at) if item.in_git && !item.active => return Some((at, Breach::Dropped)),
+            Some(at) if item.in_git && latest > Some(at) => return Some((at, Breach::Passed)),
+            at if item.active => latest = latest.max(at.or(Some(usize::MAX))),
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! Applies an edited file to a plan under way: the file gives the words, the plan keeps its history.
 
 mod changes;
+mod entry;
 mod guard;
 mod pairing;
 mod unapplied;
@@ -95,10 +96,7 @@ impl Merge<'_> {
     }
 
     fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Vec<Ticket> {
-        let keys = |tickets| {
-            <[Ticket]>::iter(tickets).map(|it| Key::ticket(it, self.complete)).collect::<Vec<_>>()
-        };
-        let slots = pair(&keys(old), &keys(new), |_| true);
+        let slots = pair(old, new, |ticket| Key::ticket(ticket, self.complete), |_| true);
         let mut ids: HashMap<TicketId, TicketId> = HashMap::new();
         for slot in &slots {
             if let Slot::Kept(was, is) = *slot {
@@ -168,7 +166,6 @@ impl Merge<'_> {
     }
 
     fn phases(&self, old: &[Phase], new: &[Phase]) -> Vec<Phase> {
-        let keys = |phases| <[Phase]>::iter(phases).map(Key::phase).collect::<Vec<_>>();
         let phase = |slot| match slot {
             Slot::Kept(was, is) => Phase {
                 id: old[was].id,
@@ -179,11 +176,10 @@ impl Merge<'_> {
             Slot::Added(is) => Phase { tasks: self.tasks(&[], &new[is].tasks), ..new[is].clone() },
             Slot::Removed(was) => Phase { status: PhaseStatus::Dropped, ..old[was].clone() },
         };
-        pair(&keys(old), &keys(new), |_| true).into_iter().map(phase).collect()
+        pair(old, new, Key::phase, |_| true).into_iter().map(phase).collect()
     }
 
     fn tasks(&self, old: &[Task], new: &[Task]) -> Vec<Task> {
-        let keys = |tasks| <[Task]>::iter(tasks).map(Key::task).collect::<Vec<_>>();
         let task = |slot| match slot {
             Slot::Kept(was, is) => Task {
                 id: old[was].id,
@@ -206,7 +202,7 @@ impl Merge<'_> {
             Slot::Added(is) => new[is].clone(),
             Slot::Removed(was) => Task { status: TaskStatus::Dropped, ..old[was].clone() },
         };
-        let slots = pair(&keys(old), &keys(new), |at| is_replaceable(&old[at]));
+        let slots = pair(old, new, Key::task, is_replaceable);
         let mut tasks: Vec<Task> = slots.into_iter().map(task).collect();
         settle_depths(&mut tasks);
         tasks

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
-use crate::model::{Approval, Phase, PhaseStatus, Task, TaskStatus, Ticket};
+use crate::model::{Approval, Phase, Task, TaskStatus, Ticket};
 
 /// Above this many comparisons, the file is another plan and not an edit.
 const MAX_COMPARISONS: usize = 250_000;
@@ -43,12 +43,7 @@ impl<'a> Key<'a> {
 
     pub fn phase(phase: &'a Phase) -> Self {
         let content = phase.active_tasks().map(|(_, task)| &*task.text).collect();
-        Self {
-            slug: None,
-            name: &phase.name,
-            content,
-            dropped: phase.status == PhaseStatus::Dropped,
-        }
+        Self { slug: None, name: &phase.name, content, dropped: !phase.is_active() }
     }
 
     pub fn task(task: &'a Task) -> Self {
@@ -72,7 +67,14 @@ struct Pairing<'a> {
 }
 
 /// The updated list: the file's order, with each removed item after the one it used to follow.
-pub(super) fn pair(old: &[Key], new: &[Key], replaceable: impl Fn(usize) -> bool) -> Vec<Slot> {
+pub(super) fn pair<'a, T>(
+    old: &'a [T],
+    new: &'a [T],
+    key: impl Fn(&'a T) -> Key<'a>,
+    replaceable: fn(&T) -> bool,
+) -> Vec<Slot> {
+    let replaceable = |at: usize| replaceable(&old[at]);
+    let [old, new] = &[old, new].map(|items| Vec::from_iter(items.iter().map(&key)));
     let mut pairing =
         Pairing { old, new, partner: vec![None; new.len()], taken: vec![false; old.len()] };
     if old.len() == new.len() {

@@ -5,7 +5,7 @@ pub(super) mod tasks;
 
 use super::markdown::inline::{code, escape};
 use super::markdown::quote::quote;
-use crate::model::{Approval, Check, Phase, PhaseStatus, Task, TaskStatus};
+use crate::model::{Approval, Check, Phase, Task, TaskStatus};
 
 /// Markdown under construction, with a blank line between its blocks.
 #[derive(Default)]
@@ -33,7 +33,7 @@ impl Page {
 
     /// `wanted` says whether the ticket is still part of the plan.
     fn phase(&mut self, phase: &Phase, wanted: bool) {
-        let active = phase.status == PhaseStatus::Active;
+        let active = phase.is_active();
         let commit = phase.commit().map(|id| format!(" [{}]", id.short())).unwrap_or_default();
         self.block(&format!("### {}{commit}", name(&phase.name, active)));
         self.detail(&phase.detail);

@@ -3,7 +3,7 @@
 use super::{Page, check};
 use crate::formats::markdown::inline::{escape, json_string};
 use crate::formats::order::{direct_dependencies, positions};
-use crate::model::{Approval, Check, On, Phase, PhaseStatus, Plan, Ticket, TicketKind};
+use crate::model::{Approval, Check, On, Phase, Plan, Ticket, TicketKind};
 
 /// Opens a manual check, whose text might otherwise read as a command.
 pub(in crate::formats) const BY_HAND: &str = "By hand: ";
@@ -93,7 +93,7 @@ fn gates(ticket: &Ticket, edges: &[usize], on: Option<String>) -> Yaml {
 
 fn body(page: &mut Page, ticket: &Ticket) {
     let is_implied = |phase: &Phase| {
-        let plain = phase.status == PhaseStatus::Active && phase.detail.is_empty();
+        let plain = phase.is_active() && phase.detail.is_empty();
         plain && phase.name == ticket.name && !phase.tasks.is_empty()
     };
     page.detail(&ticket.detail);

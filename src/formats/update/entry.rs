@@ -1,0 +1,24 @@
+//! What tickets, phases and tasks have in common, so that an update can compare them in one way.
+
+use crate::model::{Phase, PhaseId, Task, TaskId, TaskStatus, Ticket, TicketId};
+
+pub(super) struct Entry<'a, Id> {
+    pub id: Id,
+    pub name: &'a str,
+    /// Neither dropped nor abandoned.
+    pub active: bool,
+    /// It has a branch or a commit.
+    pub in_git: bool,
+}
+
+pub(super) fn ticket(it: &Ticket) -> Entry<'_, TicketId> {
+    Entry { id: it.id, name: &it.name, active: it.counts(), in_git: it.cut.is_some() }
+}
+
+pub(super) fn phase(it: &Phase) -> Entry<'_, PhaseId> {
+    Entry { id: it.id, name: &it.name, active: it.is_active(), in_git: it.commit().is_some() }
+}
+
+pub(super) fn task(it: &Task) -> Entry<'_, TaskId> {
+    Entry { id: it.id, name: &it.text, active: it.status != TaskStatus::Dropped, in_git: false }
+}
