@@ -1,4 +1,4 @@
-//! What reading a file gives: a plan, and what is wrong or doubtful in the file.
+//! The result of reading a plan file: the plan, and the file's errors and warnings.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
@@ -6,29 +6,29 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Format;
-use super::shown::Shown;
+use super::read_only::ReadOnlyValue;
 use crate::model::graph::dependencies_first;
 use crate::model::{On, Plan, Task, TaskStatus, Ticket, TicketId};
 
-/// A plan file, read.
+/// A plan file that has been read.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Document {
-    /// The plan, with fresh ids and nothing started.
+    /// The plan, with new ids and nothing started.
     pub plan: Plan,
     /// The format that it was read as.
     pub format: Format,
-    /// What is wrong or doubtful, in line order.
+    /// Its errors and warnings, in line order.
     pub findings: Vec<Finding>,
-    /// Whether the file has a place for everything in a plan, so that what it omits is meant.
-    pub(super) complete: bool,
-    /// What it shows of the things that a file cannot change, by line.
-    pub(super) shown: Vec<(usize, Shown)>,
-    /// Whether it was written from the plan as it is now, so that an unticked box is meant too.
+    /// Whether `stack` wrote the file. An export has every field, so a missing one was removed.
+    pub(super) is_export: bool,
+    /// The values in it that a file cannot change, each with its line.
+    pub(super) read_only: Vec<(usize, ReadOnlyValue)>,
+    /// Whether it was exported from the current plan. Only then can it untick a task.
     pub(crate) is_current: bool,
 }
 
-/// Something wrong or doubtful in a plan file. It prints as `line 3: message`.
+/// An error or a warning in a plan file. It prints as `line 3: message`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -56,7 +56,7 @@ pub enum Severity {
 
 impl Finding {
     pub(super) fn warning(line: usize, message: impl AsRef<str>) -> Self {
-        // Messages quote the file, and are printed.
+        // Messages quote the file, which may hold characters that are not safe to print.
         let message = message.as_ref().replace(super::markdown::inline::is_unsafe, " ");
         Self { line, severity: Severity::Warning, message, blocks_import: false }
     }
@@ -79,7 +79,7 @@ impl fmt::Display for Finding {
 impl Document {
     /// Leaves out the tickets whose tasks are all ticked, and returns how many those were.
     ///
-    /// What waited for or stacked on such a ticket takes over that ticket's own place in the order.
+    /// A ticket that depended or stacked on a removed one inherits its dependencies or its parent.
     pub fn skip_done(&mut self) -> usize {
         let tickets = &mut self.plan.tickets;
         let edges = super::order::direct_dependencies(tickets);

@@ -14,7 +14,7 @@ pub(super) enum Field {
     ClosedDecision,
     Slug,
     Branch,
-    /// The branch below, which follows from the plan. [`Field::On`] is the setting.
+    /// The parent branch, which is only displayed. [`Field::On`] is the setting.
     #[strum(to_string = "Stacks on")]
     StacksOn,
     Status,
@@ -34,7 +34,7 @@ pub(super) enum Field {
 }
 
 /// The label and the value of a `- **Label:** value` line.
-pub(super) fn labelled(block: &Block) -> Option<(&str, &str)> {
+pub(super) fn split_label(block: &Block) -> Option<(&str, &str)> {
     let item = block.item().filter(|item| item.checkbox.is_none() && block.depth == 0)?;
     let (label, value) = item.raw.strip_prefix("**")?.split_once("**")?;
     match label.strip_suffix(':') {
@@ -44,7 +44,7 @@ pub(super) fn labelled(block: &Block) -> Option<(&str, &str)> {
 }
 
 pub(super) fn field(block: &Block) -> Option<(Field, &str)> {
-    labelled(block).and_then(|(label, value)| Some((label.parse().ok()?, value)))
+    split_label(block).and_then(|(label, value)| Some((label.parse().ok()?, value)))
 }
 
 /// The values in `` `a`, `b` ``, or in `a, b` as a person might type it.
@@ -62,7 +62,7 @@ pub(super) fn values(mut raw: &str) -> Vec<String> {
     values
 }
 
-pub(super) fn single(raw: &str) -> String {
+pub(super) fn single_value(raw: &str) -> String {
     split_code(raw).map_or_else(|| plain(raw), |(value, _)| value)
 }
 
@@ -75,5 +75,5 @@ pub(super) fn last_field(blocks: &[Block], wanted: Field) -> Option<(usize, &str
 }
 
 pub(super) fn is_dropped(status: &str) -> bool {
-    matches!(&*single(status), "dropped" | "abandoned")
+    matches!(&*single_value(status), "dropped" | "abandoned")
 }

@@ -1,4 +1,4 @@
-//! What blocks what in a plan, and which tickets can be worked on side by side.
+//! A plan's dependency graph, in groups of tickets that can be worked on in parallel.
 
 use super::markdown::inline::is_unsafe;
 use crate::model::graph::dependencies_first;

@@ -1,4 +1,4 @@
-//! The JSON export: a versioned document of its own, so that the model is free to change.
+//! The JSON export: a versioned format with its own structs, so that the model can change.
 
 use serde::{Deserialize, Serialize};
 
@@ -160,7 +160,7 @@ pub(super) fn read(text: &str) -> Result<Parsed> {
 
     let intent = required("the plan's `intent`", file.intent)?;
     let mut parsed = Parsed::new(Some(file.title.clone().unwrap_or_else(|| intent.clone())));
-    parsed.complete = true;
+    parsed.is_export = true;
     parsed.plan = Plan {
         title: file.title,
         intent,
@@ -173,7 +173,7 @@ pub(super) fn read(text: &str) -> Result<Parsed> {
     file.slug.inspect(|slug| parsed.set_plan_slug(slug, 1));
     file.branch.inspect(|branch| parsed.set_branch(branch, 1));
     file.base.inspect(|base| parsed.set_base(base, 1));
-    // The parser keeps no positions, but an export opens each ticket on a line of its own.
+    // serde gives no line numbers, but in an export each ticket begins with this exact line.
     let lines =
         text.lines().zip(1..).filter(|(line, _)| *line == "    {").map(|(_, number)| number);
     for (entry, line) in file.tickets.into_iter().zip(lines.chain(std::iter::repeat(1))) {
@@ -266,7 +266,7 @@ impl PhaseEntry {
             })
         });
         let mut tasks = tasks.collect::<Result<Vec<_>>>()?;
-        order::settle_depths(&mut tasks);
+        order::clamp_depths(&mut tasks);
         let status = if self.dropped { PhaseStatus::Dropped } else { PhaseStatus::Active };
         let name = required("a phase's `name`", self.name)?;
         Ok(Phase { detail: self.detail, status, tasks, ..Phase::new(name) })

@@ -1,4 +1,4 @@
-//! Plan files in and out. Nothing here reads a file, writes one or runs anything.
+//! Converts between plans and the text of plan files. This module does no I/O and runs nothing.
 //!
 //! ```
 //! use planstack::formats::{Format, read};
@@ -22,10 +22,10 @@ mod order;
 mod outline;
 mod parsed;
 mod read;
+mod read_only;
 pub(crate) mod review;
 mod rules;
 pub(crate) mod scope;
-mod shown;
 mod update;
 mod write;
 
@@ -44,7 +44,7 @@ pub use read::{ReadOptions, read, read_with};
 pub(crate) use update::update;
 pub use write::stack::render;
 
-/// A way of writing a plan down.
+/// The format of a plan file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, EnumString, VariantNames)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
@@ -68,7 +68,7 @@ pub enum Format {
     Json,
 }
 
-/// The plan as a file that [`read`] gives the same plan from, git state and statuses aside.
+/// The plan as a file. [`read`] gives the same plan back, without its git state and statuses.
 ///
 /// Only [`Format::Stack`], [`Format::Tasks`] and [`Format::Json`] can hold a whole plan.
 pub fn export(plan: &Plan, format: Format) -> Result<String> {
@@ -84,7 +84,7 @@ pub fn export(plan: &Plan, format: Format) -> Result<String> {
     }
 }
 
-/// What is wrong or doubtful in a plan, by line of its [`export`] as [`Format::Stack`].
+/// The errors and warnings for a plan. Line numbers are those of its [`Format::Stack`] [`export`].
 ///
 /// `single_owner` holds globs for more files that only one ticket may change.
 pub fn check(plan: &Plan, single_owner: &[String]) -> Vec<Finding> {

@@ -1,4 +1,4 @@
-//! Names and numbers in headings, as plan generators and people decorate them.
+//! Finds the name and the number in a heading such as `**Task 3:** Name`.
 
 use std::sync::LazyLock;
 
@@ -17,37 +17,37 @@ pub(super) fn slug(name: &str, noun: Noun) -> Slug {
 
 /// What a plan's title is about, without the words that generators put in every title.
 pub(super) fn subject(title: &str) -> &str {
-    static STOCK: LazyLock<Regex> = LazyLock::new(|| {
+    static BOILERPLATE: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?x) ^ (?: (?i-u: (?:implementation\ )? tasks | implementation\ plan ) (?: \s* [:：] | \s+ [-–—] \s ) )?
                    (.*?) (?i-u: \b implementation\ plan )? $",
         )
     });
-    let rest = STOCK.captures(title).and_then(|found| found.get(1)).map(|rest| rest.as_str());
+    let rest = BOILERPLATE.captures(title).and_then(|found| found.get(1)).map(|rest| rest.as_str());
     rest.filter(|rest| rest.contains(char::is_alphanumeric)).unwrap_or(title)
 }
 
-/// `name`, cut short for places where it is repeated.
-pub(super) fn brief(name: &str) -> String {
+/// `name`, shortened for use in messages and in other names.
+pub(super) fn shorten(name: &str) -> String {
     const LIMIT: usize = 200;
     name.char_indices()
         .nth(LIMIT)
         .map_or_else(|| name.to_owned(), |(end, _)| format!("{}…", &name[..end]))
 }
 
-pub(super) fn or(name: String, fallback: &str) -> String {
+pub(super) fn or_fallback(name: String, fallback: &str) -> String {
     if name.trim().is_empty() { fallback.to_owned() } else { name }
 }
 
-/// The number and the rest of `Task 3: Name`, where `word` is `task`, bold and emoji aside.
-pub(super) fn labelled<'a>(word: &str, raw: &'a str) -> Option<(&'a str, &'a str)> {
+/// Splits `Task 3: Name` after the number, where `word` is `task`. Ignores bold and emoji.
+pub(super) fn split_numbered<'a>(word: &str, raw: &'a str) -> Option<(&'a str, &'a str)> {
     let text = raw.trim_start_matches(|c: char| !c.is_alphanumeric());
     let (label, rest) = text.split_at_checked(word.len())?;
     label.eq_ignore_ascii_case(word).then_some(())?;
     leading_number(rest.trim_start().trim_start_matches('#'))
 }
 
-/// The number that opens `raw`, such as `2` or `2.1`, and the rest.
+/// The number at the start of `raw`, such as `2` or `2.1`, and what follows it.
 pub(super) fn leading_number(raw: &str) -> Option<(&str, &str)> {
     let text = raw.trim_start_matches('*');
     let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
@@ -79,9 +79,9 @@ pub(super) fn split_position(raw: &str) -> (Option<&str>, &str) {
 }
 
 /// The text inside `~~text~~ (dropped)`, and whether it was struck through.
-pub(super) fn unstrike(raw: &str) -> (&str, bool) {
+pub(super) fn split_strikethrough(raw: &str) -> (&str, bool) {
     let Some(text) = raw.strip_suffix(" (dropped)").unwrap_or(raw).strip_prefix("~~") else {
-        // Taking the strokes off restores it, even if the word is left behind.
+        // Removing the `~~` restores it, even if `(dropped)` is still there.
         return (raw.strip_suffix(" (dropped)").unwrap_or(raw), false);
     };
     text.strip_suffix("~~").map_or((raw, false), |text| (text, true))

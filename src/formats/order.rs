@@ -1,4 +1,4 @@
-//! The order of tickets and tasks, worked out in linear time: a file may hold many thousands.
+//! The order of tickets and tasks, in linear time, because a file may have many thousands.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ pub(super) fn positions(tickets: &[Ticket]) -> HashMap<TicketId, usize> {
     tickets.iter().enumerate().map(|(at, ticket)| (ticket.id, at)).collect()
 }
 
-/// What each ticket names as its dependencies, or else the ticket before it.
+/// The dependencies that each ticket lists, or else the ticket before it.
 pub(super) fn direct_dependencies(tickets: &[Ticket]) -> Vec<Vec<usize>> {
     let positions = positions(tickets);
     let mut previous = None;
@@ -23,8 +23,8 @@ pub(super) fn direct_dependencies(tickets: &[Ticket]) -> Vec<Vec<usize>> {
     direct.collect()
 }
 
-/// Brings each task to at most one level below the task before it, which is all a list can show.
-pub(super) fn settle_depths(tasks: &mut [Task]) {
+/// Nests each task at most one level deeper than the one before it. Markdown cannot show more.
+pub(super) fn clamp_depths(tasks: &mut [Task]) {
     let mut deepest = 0;
     for task in tasks {
         task.depth = task.depth.min(deepest);

@@ -8,9 +8,9 @@ use std::str::FromStr;
 use serde::Serialize;
 
 use super::markdown::Markdown;
-use super::markdown::marks::Marked;
+use super::markdown::marks::MarkedText;
 use super::read::sections::Steps;
-use super::read::{outline, preamble, swallowed};
+use super::read::{hidden_by_fence, outline, preamble};
 use super::{Finding, decode, limits};
 use crate::error::{Code, Error, Result};
 use crate::model::{Slug, TaskStatus, string_form};
@@ -32,13 +32,13 @@ pub struct Outline {
     slug: Slug,
     /// In document order, which is also the order of their ids.
     steps: Vec<Step>,
-    leaves: Vec<Leaf>,
+    groups: Vec<StepGroup>,
     findings: Vec<Finding>,
 }
 
 /// The steps of one section.
 #[derive(Clone, Debug)]
-struct Leaf {
+struct StepGroup {
     steps: Range<usize>,
     parallel: bool,
 }
@@ -71,21 +71,21 @@ pub struct StepId(Vec<usize>);
 pub struct Ready<'a> {
     /// Empty when all is done.
     pub steps: Vec<&'a Step>,
-    /// Whether they come from a list whose steps can be worked on side by side.
+    /// Whether they come from a list whose steps can be worked on in parallel.
     pub parallel: bool,
 }
 
 impl Outline {
-    /// Reads any markdown. Fails only for text that is empty or past a limit.
+    /// Reads any markdown. Fails only for text that is empty or over a limit.
     pub fn parse(text: &str) -> Result<Self> {
         limits::bytes(text.chars().count())?;
         let text = decode::markdown_text(text)?;
         let md = Markdown::parse(&text)?;
         let title = preamble::title(&md, None);
         let slug = preamble::slug(&md, title.as_deref().unwrap_or_default())?;
-        let mut findings = [outline::advice(&md), swallowed::findings(&md)].concat();
+        let mut findings = [outline::warnings(&md), hidden_by_fence::findings(&md)].concat();
         findings.sort_by_key(|finding| finding.line);
-        let mut outline = Self { title, slug, steps: Vec::new(), leaves: Vec::new(), findings };
+        let mut outline = Self { title, slug, steps: Vec::new(), groups: Vec::new(), findings };
         outline.add_steps(&md);
         Ok(outline)
     }
@@ -116,9 +116,10 @@ impl Outline {
                 next[levels.len()] = 1;
             }
             let start = self.steps.len();
-            self.leaves.push(Leaf { steps: start..start + items.len(), parallel: !first.numbered });
+            self.groups
+                .push(StepGroup { steps: start..start + items.len(), parallel: !first.numbered });
             for (position, (block, item)) in items.into_iter().enumerate() {
-                let Marked { text, approval, accept, .. } = Marked::new(&item.raw);
+                let MarkedText { text, approval, accept, .. } = MarkedText::new(&item.raw);
                 let id = StepId([&path[..], &[position]].concat());
                 let done = item.checkbox == Some(TaskStatus::Done);
                 self.steps.push(Step { id, text, line: block.line(), approval, accept, done });
@@ -126,7 +127,7 @@ impl Outline {
         }
     }
 
-    /// What the author may not have meant, in line order. All of it is advice.
+    /// Warnings about likely mistakes, in line order. An outline has no errors.
     pub fn validate(&self) -> &[Finding] {
         &self.findings
     }
@@ -134,13 +135,13 @@ impl Outline {
     /// What can be worked on once the steps in `done`, and those ticked in the file, are finished.
     pub fn ready(&self, done: &[StepId]) -> Ready<'_> {
         let done: HashSet<&StepId> = done.iter().collect();
-        let open = |leaf: &Leaf| {
-            let steps = self.steps[leaf.steps.clone()].iter();
+        let open = |group: &StepGroup| {
+            let steps = self.steps[group.steps.clone()].iter();
             let open = steps.filter(|step| !step.done && !done.contains(&step.id));
-            let steps = open.take(if leaf.parallel { usize::MAX } else { 1 }).collect();
-            Ready { steps, parallel: leaf.parallel }
+            let steps = open.take(if group.parallel { usize::MAX } else { 1 }).collect();
+            Ready { steps, parallel: group.parallel }
         };
-        self.leaves.iter().map(open).find(|ready| !ready.steps.is_empty()).unwrap_or_default()
+        self.groups.iter().map(open).find(|ready| !ready.steps.is_empty()).unwrap_or_default()
     }
 
     /// The step with this id.

@@ -1,21 +1,21 @@
-//! A plan as a reader leaves it: its tickets may share slugs, and name each other only by text.
+//! A reader's output. Until it is resolved, slugs may repeat and references are only text.
 
 use std::collections::{HashMap, HashSet};
 
 use super::Finding;
 use super::names;
-use super::shown::{Fact, Shown};
+use super::read_only::{ReadOnlyField, ReadOnlyValue};
 use crate::model::naming::{Noun, choose_slug, slug};
 use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
 
 pub(super) struct Parsed {
     pub plan: Plan,
     /// One for each ticket.
-    pub places: Vec<Place>,
+    pub lines: Vec<TicketLines>,
     pub findings: Vec<Finding>,
-    /// Whether the file is in a form that `stack` writes.
-    pub complete: bool,
-    pub shown: Vec<(usize, Shown)>,
+    /// Whether `stack` wrote the file.
+    pub is_export: bool,
+    pub read_only: Vec<(usize, ReadOnlyValue)>,
     /// The tickets whose slugs the file gives.
     named: HashSet<usize>,
     numbers: HashMap<String, usize>,
@@ -24,7 +24,7 @@ pub(super) struct Parsed {
 
 /// The lines that findings about a ticket point to.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct TicketLines {
     pub heading: usize,
     pub depends_on: usize,
     pub write_scope: usize,
@@ -52,14 +52,14 @@ impl Parsed {
     pub fn new(title: Option<String>) -> Self {
         let intent = title.clone().unwrap_or_else(|| "Plan".into());
         let plan = Plan::new(names::slug(names::subject(&intent), Noun::Plan), intent, Time::now());
-        let (places, findings, named, numbers, references) = Default::default();
+        let (lines, findings, named, numbers, references) = Default::default();
         let plan = Plan { title, ..plan };
         Self {
             plan,
-            places,
+            lines,
             findings,
-            complete: false,
-            shown: Vec::new(),
+            is_export: false,
+            read_only: Vec::new(),
             named,
             numbers,
             references,
@@ -69,15 +69,16 @@ impl Parsed {
     pub fn add_ticket(&mut self, name: String, line: usize) -> usize {
         let slug = names::slug(&name, Noun::Ticket);
         self.plan.tickets.push(Ticket::new(slug, name, self.plan.created_at));
-        self.places.push(Place { heading: line, depends_on: line, write_scope: line });
-        self.places.len() - 1
+        self.lines.push(TicketLines { heading: line, depends_on: line, write_scope: line });
+        self.lines.len() - 1
     }
 
-    pub fn show(&mut self, line: usize, fact: Fact, owner: &str, value: &str) {
-        self.shown.push((line, Shown { fact, owner: owner.into(), value: value.into() }));
+    pub fn record_read_only(&mut self, line: usize, kind: ReadOnlyField, owner: &str, value: &str) {
+        let value = ReadOnlyValue { kind, owner: owner.into(), value: value.into() };
+        self.read_only.push((line, value));
     }
 
-    /// `text` as one of the words that `T` takes, or else a finding that lists them.
+    /// Parses `text` as a variant of `T`. If it is none, reports an error that lists them.
     pub fn word<T>(&mut self, what: &str, text: &str, line: usize) -> Option<T>
     where
         T: std::str::FromStr + strum::VariantNames,
@@ -90,7 +91,7 @@ impl Parsed {
         word
     }
 
-    /// `text` as yes or no. Anything else is a finding, and counts as yes: these flags are gates.
+    /// Parses yes or no. Anything else is an error and counts as yes, so a typo removes no gate.
     pub fn flag(&mut self, what: &str, text: &str, line: usize) -> bool {
         match &*text.to_lowercase() {
             "" | "no" | "false" | "none" | "not needed" => false,
@@ -147,7 +148,7 @@ impl Parsed {
 
     pub fn depends_on(&mut self, from: usize, targets: Vec<String>, line: usize) {
         self.plan.tickets[from].depends_on.get_or_insert_default();
-        self.places[from].depends_on = line;
+        self.lines[from].depends_on = line;
         let relation = Relation::DependsOn;
         let references = targets.into_iter().map(|to| Reference { from, relation, to, line });
         self.references.extend(references);
@@ -160,9 +161,9 @@ impl Parsed {
         self.references.extend(to.map(|to| Reference { from, relation, to, line }));
     }
 
-    /// Gives each ticket a slug of its own, and turns references into ids.
+    /// Makes the tickets' slugs unique, and turns references into ids.
     pub fn resolve(&mut self) {
-        let slugs = self.settle_slugs();
+        let slugs = self.make_slugs_unique();
         let mut seen = HashSet::new();
         for Reference { from, relation, to, line } in std::mem::take(&mut self.references) {
             let Some(&at) = self.numbers.get(without_zeros(&to)).or_else(|| slugs.get(&to)) else {
@@ -172,7 +173,7 @@ impl Parsed {
                 };
                 let message = format!(
                     "\"{}\" {verb} `{to}`, which does not exist; name one that is in the file",
-                    names::brief(&self.plan.tickets[from].name)
+                    names::shorten(&self.plan.tickets[from].name)
                 );
                 self.findings.push(Finding::blocker(line, message));
                 continue;
@@ -189,12 +190,12 @@ impl Parsed {
         }
     }
 
-    /// Slugs that the file gives have first pick.
-    fn settle_slugs(&mut self) -> HashMap<String, usize> {
+    /// Slugs that the file gives take priority over derived ones.
+    fn make_slugs_unique(&mut self) -> HashMap<String, usize> {
         let mut taken: HashMap<String, usize> = HashMap::new();
         let mut suffixes: HashMap<Slug, usize> = HashMap::new();
         let (named, derived): (Vec<_>, Vec<_>) =
-            (0..self.places.len()).partition(|at| self.named.contains(at));
+            (0..self.lines.len()).partition(|at| self.named.contains(at));
         for at in named.into_iter().chain(derived) {
             let ticket = &mut self.plan.tickets[at];
             let wanted = ticket.slug.clone();
@@ -209,7 +210,7 @@ impl Parsed {
                     "an earlier ticket has the slug `{wanted}`, so this one is `{}`; give it its own",
                     ticket.slug
                 );
-                self.findings.push(Finding::warning(self.places[at].heading, message));
+                self.findings.push(Finding::warning(self.lines[at].heading, message));
             }
         }
         taken

@@ -1,4 +1,4 @@
-//! Write scopes: which files a ticket may change, and whether two tickets might change the same.
+//! Write scopes: which files a ticket may change, and whether two tickets might change the same file.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use globset::{Glob, GlobBuilder, GlobSet, GlobSetBuilder};
 
 use crate::error::{Code, Error, Result};
 
-const WILD: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
+const WILDCARDS: [char; 7] = ['*', '?', '[', ']', '{', '}', '\\'];
 
 /// The files that a list of repository-relative globs covers.
 pub(crate) struct Scope(Option<GlobSet>);
@@ -22,7 +22,7 @@ impl Scope {
                 compile(text, &glob)?.into_iter().for_each(|glob| _ = set.add(glob));
             }
         }
-        let set = set.build().map_err(|cause| refusal(&globs.join(", "), cause.kind()))?;
+        let set = set.build().map_err(|cause| invalid_glob(&globs.join(", "), cause.kind()))?;
         Ok(Self((!globs.is_empty()).then_some(set)))
     }
 
@@ -32,7 +32,7 @@ impl Scope {
     }
 }
 
-/// Whether two write scopes might cover one file. It errs towards yes.
+/// Whether two write scopes might cover one file. If in doubt, it says yes.
 pub(crate) fn may_overlap(a: &[String], b: &[String]) -> bool {
     let patterns = |globs: &[String]| {
         let parsed: Result<Vec<_>> = globs.iter().map(|glob| Pattern::new(glob)).collect();
@@ -48,12 +48,12 @@ fn compile(text: &str, glob: &str) -> Result<Vec<Glob>> {
     let has_brackets = glob.contains('[') && glob.contains(']') && !glob.contains('\\');
     let as_typed = has_brackets.then(|| build(&glob.replace('[', r"\[").replace(']', r"\]")));
     match (build(glob), as_typed.and_then(Result::ok)) {
-        (Err(cause), None) => Err(refusal(text, cause.kind())),
+        (Err(cause), None) => Err(invalid_glob(text, cause.kind())),
         (class, as_typed) => Ok(class.into_iter().chain(as_typed).collect()),
     }
 }
 
-fn refusal(glob: &str, why: impl std::fmt::Display) -> Error {
+fn invalid_glob(glob: &str, why: impl std::fmt::Display) -> Error {
     Error::new(
         Code::InvalidInput,
         format!("`{glob}` cannot be a write scope: {why}"),
@@ -61,7 +61,7 @@ fn refusal(glob: &str, why: impl std::fmt::Display) -> Error {
     )
 }
 
-/// One glob, taken apart so that it can be compared with another.
+/// One glob, split at `/` so that it can be compared with another.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Pattern {
     segments: Vec<String>,
@@ -78,13 +78,13 @@ impl Pattern {
         let has_drive =
             matches!(glob.as_bytes(), [b'A'..=b'Z' | b'a'..=b'z', b':', b'/' | b'\\', ..]);
         if glob.is_empty() {
-            return Err(refusal(text, "it is empty"));
+            return Err(invalid_glob(text, "it is empty"));
         } else if glob.starts_with('/') || glob.starts_with("~/") || has_drive {
-            return Err(refusal(text, "it is absolute"));
+            return Err(invalid_glob(text, "it is absolute"));
         } else if segments.iter().any(|part| part == "..") {
-            return Err(refusal(text, "it has `..` in it"));
+            return Err(invalid_glob(text, "it has `..` in it"));
         } else if glob.len() > MAX_LEN || glob.matches('{').count() > MAX_BRACES {
-            return Err(refusal(text, "it is too long"));
+            return Err(invalid_glob(text, "it is too long"));
         } else if glob.contains(['[', ']', '{', '}', '\\']) {
             compile(text, glob)?;
         }
@@ -97,49 +97,49 @@ impl Pattern {
     }
 
     fn is_literal(&self) -> bool {
-        !self.segments.iter().any(|segment| segment.contains(WILD))
+        !self.segments.iter().any(|segment| segment.contains(WILDCARDS))
     }
 
     /// Whether it covers every path that begins with its [`prefix`](Self::prefix).
     pub fn is_whole_folder(&self) -> bool {
-        match self.segments.iter().position(|segment| segment.contains(WILD)) {
+        match self.segments.iter().position(|segment| segment.contains(WILDCARDS)) {
             Some(at) => self.segments[at..] == ["**"],
-            None => self.readings().any(|reading| reading.last() == Some(&"**")),
+            None => self.expansions().any(|expansion| expansion.last() == Some(&"**")),
         }
     }
 
     /// What every path that it covers begins with, if a `/` is put after the path.
     pub fn prefix(&self) -> String {
         let whole = self.segments.join("/") + "/";
-        whole[..whole.find(WILD).unwrap_or(whole.len())].to_owned()
+        whole[..whole.find(WILDCARDS).unwrap_or(whole.len())].to_owned()
     }
 
     /// What the name of every file that it covers ends with, backwards.
     pub fn ending(&self) -> String {
         let names_files = self.segments.iter().any(|part| part.contains(['*', '?']));
         let last = self.segments.last().filter(|_| names_files).map_or("", String::as_str);
-        last.chars().rev().take_while(|c| !WILD.contains(c)).collect()
+        last.chars().rev().take_while(|c| !WILDCARDS.contains(c)).collect()
     }
 
-    /// Whether some file might be covered by both. It errs towards yes.
+    /// Whether some file might be covered by both. If in doubt, it says yes.
     pub fn may_overlap(&self, other: &Self) -> bool {
         let inside = |a: &Self, b: &Self| a.is_literal() && b.prefix().starts_with(&a.prefix());
         inside(self, other)
             || inside(other, self)
-            || self.readings().any(|a| other.readings().any(|b| paths_may_meet(&a, &b)))
+            || self.expansions().any(|a| other.expansions().any(|b| paths_may_overlap(&a, &b)))
     }
 
-    /// Its segments and, if it might name a folder, those for what is inside.
-    fn readings(&self) -> impl Iterator<Item = Vec<&str>> {
+    /// Its segments and, if it might name a folder, the same followed by `**`.
+    fn expansions(&self) -> impl Iterator<Item = Vec<&str>> {
         let mut segments: Vec<&str> = self.segments.iter().map(String::as_str).collect();
-        // Braces or brackets that hold a `/` could stand for any depth.
-        let is_cut = |part: &&str| {
+        // Braces or brackets that contain a `/` could match at any depth.
+        let spans_folders = |part: &&str| {
             let count = |c| part.matches(c).count();
             count('{') != count('}')
                 || count('[') != count(']')
                 || part.contains("**") && *part != "**"
         };
-        if let Some(at) = segments.iter().position(is_cut) {
+        if let Some(at) = segments.iter().position(spans_folders) {
             segments.splice(at.., ["**"]);
         }
         let is_file = |name: &&str| {
@@ -154,27 +154,27 @@ impl Pattern {
 }
 
 /// Compares from each end up to the first `**`. What lies between could be anything.
-fn paths_may_meet(a: &[&str], b: &[&str]) -> bool {
+fn paths_may_overlap(a: &[&str], b: &[&str]) -> bool {
     let fixed = |(a, b): &(&&str, &&str)| **a != "**" && **b != "**";
-    let meet = |(a, b): (&&str, &&str)| names_may_meet(a, b);
+    let overlap = |(a, b): (&&str, &&str)| names_may_overlap(a, b);
     let least = |path: &[&str]| {
         path.iter().filter(|&&part| part != "**").count() + usize::from(path.last() == Some(&"**"))
     };
     let can_hold = |a: &[&str], b: &[&str]| a.contains(&"**") || a.len() >= least(b);
     can_hold(a, b)
         && can_hold(b, a)
-        && a.iter().zip(b).take_while(fixed).all(meet)
-        && a.iter().rev().zip(b.iter().rev()).take_while(fixed).all(meet)
+        && a.iter().zip(b).take_while(fixed).all(overlap)
+        && a.iter().rev().zip(b.iter().rev()).take_while(fixed).all(overlap)
 }
 
-fn names_may_meet(a: &str, b: &str) -> bool {
+fn names_may_overlap(a: &str, b: &str) -> bool {
     fn ends(name: &str) -> Option<(&str, &str)> {
-        Some((&name[..name.find(WILD)?], &name[name.rfind(WILD)? + 1..]))
+        Some((&name[..name.find(WILDCARDS)?], &name[name.rfind(WILDCARDS)? + 1..]))
     }
     match (ends(a), ends(b)) {
         (None, None) => a == b,
         (None, Some((head, tail))) => a.starts_with(head) && a.ends_with(tail),
-        (Some(_), None) => names_may_meet(b, a),
+        (Some(_), None) => names_may_overlap(b, a),
         (Some((a_head, a_tail)), Some((b_head, b_tail))) => {
             (a_head.starts_with(b_head) || b_head.starts_with(a_head))
                 && (a_tail.ends_with(b_tail) || b_tail.ends_with(a_tail))

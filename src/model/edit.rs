@@ -1,4 +1,4 @@
-//! Adding, moving and dropping, under one rule: work that is in git never leaves the plan.
+//! Adds, moves and drops tickets, phases and tasks. Work that is in git cannot be moved or dropped.
 
 use super::naming::{Noun, choose_slug};
 use super::text::required;
@@ -35,7 +35,7 @@ impl Plan {
         }
     }
 
-    /// Sets what the first ticket will be cut from; `""` means trunk.
+    /// Sets where the first ticket's branch will start; `""` means trunk.
     pub(crate) fn set_base_ref(&mut self, base: &str) -> Result<()> {
         if let Some(recorded) = &self.base_branch {
             return Err(Error::new(

@@ -1,8 +1,8 @@
-//! The names of the moments at which hooks run.
+//! The events that hooks run for.
 
 use strum::{Display, EnumIter, EnumString, VariantNames};
 
-/// Something that has happened. Hooks hear of it after the change is stored.
+/// Something that has happened. Hooks run for it after the change is stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumString, VariantNames, EnumIter)]
 pub(crate) enum EventKind {
     #[strum(serialize = "ticket.started")]

@@ -1,11 +1,11 @@
-//! What a plan records of git: its branches, its commits and its place on the remote.
+//! What a plan records of git: its branches, its commits and its shared copy on the remote.
 
 use serde::{Deserialize, Serialize};
 use strum::EnumString;
 
 use super::{Branch, CommitId, Slug};
 
-/// A plan's place on the remote. It is part of the plan, so that undoing a pull takes it back too.
+/// A plan's shared copy on the remote. It is stored in the plan, so undoing a pull restores it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Shared {
     /// The slug that it was first pushed under.
@@ -18,7 +18,7 @@ pub(crate) struct Shared {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Cut {
     pub branch: Branch,
-    /// The commit that the ticket's own commits sit on.
+    /// The commit that the ticket's own commits are based on.
     pub base: CommitId,
     pub tip: CommitId,
 }
@@ -32,9 +32,9 @@ impl Cut {
 /// How a merged ticket reached trunk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Landed {
-    /// The commit of trunk that has it.
+    /// The trunk commit that contains it.
     pub at: CommitId,
-    /// Its branch's tip, if trunk has all of that: there the branch is safe to delete.
+    /// Its branch's tip, if trunk contains all of it. At this tip the branch is safe to delete.
     pub tip: Option<CommitId>,
 }
 
@@ -45,7 +45,7 @@ pub(crate) struct Span {
     pub tip: CommitId,
 }
 
-/// A phase's commit, with enough about it to find it again after plain git has rewritten it.
+/// A phase's commit, with enough data to find it again after plain git has rewritten it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct PhaseCommit {
     pub id: CommitId,
@@ -54,15 +54,15 @@ pub(crate) struct PhaseCommit {
     pub subject: String,
 }
 
-/// How a phase stands to the commit recorded for it.
+/// How a phase relates to its recorded commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Link {
     /// The commit is the phase's.
     Own,
-    /// The phase has no commit of its own any more; the branch holds its change as of this one.
+    /// The phase no longer has its own commit. The branch contains its change from this commit on.
     Folded,
-    /// The commit has left the branch, so the phase is open again.
+    /// The commit is no longer on the branch, so the phase is open again.
     Missing,
 }

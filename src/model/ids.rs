@@ -1,4 +1,4 @@
-//! Identifiers and timestamps, each its own type so that none stands in for another.
+//! Identifiers and timestamps, each with its own type so that they cannot be mixed up.
 
 use std::fmt;
 use std::str::FromStr;
@@ -59,11 +59,11 @@ macro_rules! random_id {
 }
 
 random_id!(
-    /// A plan's identity, which outlives any rename.
+    /// A plan's identity, which a rename does not change.
     PlanId
 );
 random_id!(
-    /// A ticket's identity, which outlives any rename or move.
+    /// A ticket's identity, which a rename or a move does not change.
     TicketId
 );
 random_id!(
@@ -135,7 +135,7 @@ string_form!(CommitId);
 pub struct Time(jiff::Timestamp);
 
 impl Time {
-    /// The present, to the microsecond: as much as is stored.
+    /// The current time, to the microsecond, which is the precision that is stored.
     pub fn now() -> Self {
         let now = jiff::Timestamp::now();
         Self(jiff::Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now))

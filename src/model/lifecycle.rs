@@ -16,11 +16,11 @@ pub(crate) enum Move {
     Reopen,
 }
 
-/// The table's answer.
+/// The result of a [`Move`] from a given status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Transition {
     To(TicketStatus),
-    /// The ticket is there already, or past it.
+    /// The ticket already has that status, or a later one.
     Stay,
     Refused,
 }
@@ -53,7 +53,7 @@ impl TicketStatus {
 }
 
 impl Plan {
-    /// Moves a ticket by the table, and says whether its status changed.
+    /// Applies `step` to a ticket, and returns whether its status changed.
     pub(crate) fn advance(&mut self, index: usize, step: Move, now: Time) -> Result<bool> {
         let ticket = &mut self.tickets[index];
         match ticket.status.after(step) {
@@ -75,7 +75,7 @@ impl Plan {
         }
     }
 
-    /// Completes the plan if its last ticket is done, and says whether it did.
+    /// Completes the plan if its last ticket is done, and returns whether it did.
     pub(crate) fn settle(&mut self) -> bool {
         let mut counted = self.tickets.iter().filter(|ticket| ticket.counts()).peekable();
         let done = self.status.is_open()
@@ -125,7 +125,7 @@ impl Plan {
         )
     }
 
-    /// Why the table refuses `step` for this ticket, and what to do instead.
+    /// Why `step` is not allowed for this ticket, and what to do instead.
     pub(crate) fn refusal(&self, index: usize, step: Move) -> Error {
         use TicketStatus::*;
         let (status, n) = (self.tickets[index].status, index + 1);

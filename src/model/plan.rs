@@ -20,7 +20,7 @@ pub struct Plan {
     pub title: Option<String>,
     /// What the whole change is for.
     pub intent: String,
-    /// Where it is in its life.
+    /// Its status.
     pub status: PlanStatus,
     /// Replaces the prefix and the plan's slug in branch names.
     pub branch: Option<Branch>,
@@ -28,13 +28,13 @@ pub struct Plan {
     pub base_ref: Option<String>,
     /// The branch that the stack merges into, recorded at the first start.
     pub base_branch: Option<Branch>,
-    /// The commit that the first ticket was cut from.
+    /// The commit that the first ticket's branch started from.
     pub base_sha: Option<CommitId>,
     /// The document that the plan was written from, such as a PRD.
     pub source: Option<String>,
     /// What sort of change it is.
     pub plan_type: Option<PlanType>,
-    /// Decisions that bind everyone who works on or reviews a ticket.
+    /// Decisions that everyone who works on or reviews a ticket must follow.
     pub closed_decisions: Vec<String>,
     /// Markdown that belongs to no ticket.
     pub notes: String,
@@ -64,13 +64,13 @@ pub struct Ticket {
     pub slug: Slug,
     /// Its name for people, and its review's title.
     pub name: String,
-    /// Markdown that says more.
+    /// Its description, in markdown.
     pub detail: String,
-    /// Where it is in its life.
+    /// Its status.
     pub status: TicketStatus,
     /// Whether its work is in trunk.
     pub merged: bool,
-    /// What whoever works on it should know.
+    /// The skills needed to work on it.
     pub skills: Vec<String>,
     /// What it stacks on.
     pub on: On,
@@ -78,7 +78,7 @@ pub struct Ticket {
     pub depends_on: Option<Vec<TicketId>>,
     /// Globs for the files it may change. Empty means any file.
     pub write_scope: Vec<String>,
-    /// What must hold when it is finished.
+    /// What must be true when it is finished.
     pub acceptance: Vec<Check>,
     /// Whether a review gate follows it.
     pub milestone: bool,
@@ -87,11 +87,11 @@ pub struct Ticket {
     /// Whether a person must agree before work starts.
     pub approval: Approval,
     pub(crate) cut: Option<Cut>,
-    /// The branch as it was last pushed or taken in from the remote: the lease for the next push.
+    /// The branch as it was last pushed or pulled in from the remote: the lease for the next push.
     pub(crate) pushed: Option<Span>,
-    /// Where it was seen in trunk. `None` for one that is merged by the user's word.
+    /// Where it was seen in trunk. `None` if the user marked it as merged.
     pub(crate) landed: Option<Landed>,
-    /// When its branch was cut.
+    /// When its branch was created.
     pub started_at: Option<Time>,
     /// When a push last moved its branch.
     pub pushed_at: Option<Time>,
@@ -109,7 +109,7 @@ pub struct Phase {
     pub id: PhaseId,
     /// Its name, and its commit's default subject.
     pub name: String,
-    /// Markdown that says more.
+    /// Its description, in markdown.
     pub detail: String,
     /// Whether it is still part of the plan.
     pub status: PhaseStatus,
@@ -126,11 +126,11 @@ pub struct Task {
     pub id: TaskId,
     /// What to do.
     pub text: String,
-    /// Markdown that says more.
+    /// Its description, in markdown.
     pub detail: String,
-    /// How far it has got.
+    /// Its status.
     pub status: TaskStatus,
-    /// Whether it can be worked on beside the parallel tasks next to it.
+    /// Whether it can be worked on at the same time as the parallel tasks next to it.
     pub parallel: bool,
     /// Whether the plan's author marked it as optional.
     pub optional: bool,
@@ -163,7 +163,7 @@ pub enum Check {
     Command {
         /// The command line, run as written.
         command: String,
-        /// Text that its standard output must hold as whole lines.
+        /// Text that its standard output must contain as whole lines.
         prints: Option<String>,
     },
     /// Something for the reviewer to look at.
@@ -173,17 +173,17 @@ pub enum Check {
     },
 }
 
-/// Whether a ticket or task waits for a person.
+/// Whether a ticket or task needs a person's approval.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "state", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Approval {
-    /// It never did.
+    /// It needs none.
     #[default]
     NotNeeded,
-    /// It is held.
+    /// It is waiting for approval.
     Required,
-    /// It was held, and has been approved.
+    /// It has been approved.
     Granted {
         /// The approver's git identity.
         by: String,
@@ -227,7 +227,7 @@ pub enum TicketKind {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum PlanType {
-    /// Mends something.
+    /// Fixes something.
     Bug,
     /// Adds something.
     Feature,
@@ -341,7 +341,7 @@ impl Phase {
         self.commit.as_ref().filter(|commit| commit.link != Link::Missing).map(|commit| commit.id)
     }
 
-    /// The recorded commit, if the phase stands to it as `link`.
+    /// The recorded commit, if its relation to the phase is `link`.
     pub(crate) fn linked(&self, link: Link) -> Option<CommitId> {
         self.commit.as_ref().filter(|commit| commit.link == link).map(|commit| commit.id)
     }

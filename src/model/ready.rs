@@ -1,4 +1,4 @@
-//! What can be worked on now, and what holds the rest.
+//! What can be worked on now, and what is blocked by dependencies or approvals.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ impl Ticket {
 impl Plan {
     /// The tickets that must be finished before this one starts.
     ///
-    /// A dependency that has left the plan passes on its own, so the order around it holds.
+    /// A dropped or abandoned dependency is replaced by its own dependencies.
     pub(crate) fn dependencies(&self, index: usize) -> Vec<usize> {
         let direct = |at: usize| match &self.tickets[at].depends_on {
             Some(ids) => ids.iter().filter_map(|&id| self.index_of(id)).collect(),
@@ -37,7 +37,7 @@ impl Plan {
         found
     }
 
-    /// Its dependencies, theirs, and so on, but none that `stop` is true of or that only such a one has.
+    /// Its direct and indirect dependencies. The search leaves out, and ends at, any `stop` ticket.
     pub(crate) fn all_dependencies(
         &self,
         index: usize,
@@ -68,27 +68,27 @@ impl Plan {
         })
     }
 
-    /// The phase's first open task and, if that is parallel, the open ones of its parallel run.
+    /// The phase's first open task and, if that is parallel, the open parallel tasks that follow it.
     pub(crate) fn tasks_up_next(&self, phase: PhaseAt) -> Vec<TaskAt> {
         let mut tasks = self.phase(phase).active_tasks().skip_while(|(_, task)| !task.is_open());
         let first = tasks.next();
-        let beside = tasks.take_while(|(_, task)| {
+        let parallel = tasks.take_while(|(_, task)| {
             first.is_some_and(|(_, first)| {
                 first.parallel && (task.parallel || task.depth > first.depth)
             })
         });
-        let beside = beside.filter(|(_, task)| task.is_open() && task.parallel);
-        first.into_iter().chain(beside).map(|(task, _)| TaskAt { phase, task }).collect()
+        let parallel = parallel.filter(|(_, task)| task.is_open() && task.parallel);
+        first.into_iter().chain(parallel).map(|(task, _)| TaskAt { phase, task }).collect()
     }
 
-    /// The tasks of the phase that wait for a person.
+    /// The tasks of the phase that need approval.
     pub(crate) fn held_tasks(&self, phase: PhaseAt) -> impl Iterator<Item = TaskAt> {
         let tasks = self.phase(phase).active_tasks();
         let held = tasks.filter(|(_, task)| task.is_open() && task.approval == Approval::Required);
         held.map(move |(task, _)| TaskAt { phase, task })
     }
 
-    /// Refuses to run commands that came from a pull or a draft until a person here has seen them.
+    /// Refuses to run commands that came from a pull or a draft until the user has accepted them.
     pub(crate) fn require_trusted(&self) -> Result<()> {
         if !self.needs_accept {
             return Ok(());
@@ -105,15 +105,19 @@ impl Plan {
 
     pub(crate) fn require_approved(&self, index: usize) -> Result<()> {
         let command = format!("stack ticket approve {}", index + 1);
-        held(&self.tickets[index].approval, &self.label(index), &command)
+        require_approval(&self.tickets[index].approval, &self.label(index), &command)
     }
 
     pub(crate) fn require_task_approved(&self, at: TaskAt) -> Result<()> {
         self.require_approved(at.phase.ticket)?;
-        held(&self.task(at).approval, &self.task_label(at), &format!("stack task approve {at}"))
+        require_approval(
+            &self.task(at).approval,
+            &self.task_label(at),
+            &format!("stack task approve {at}"),
+        )
     }
 
-    /// Refuses while the ticket, or any task in it, waits for a person.
+    /// Refuses while the ticket, or any task in it, needs approval.
     pub(crate) fn require_no_hold(&self, ticket: usize) -> Result<()> {
         self.require_approved(ticket)?;
         let mut phases = self.tickets[ticket].active_phases();
@@ -121,12 +125,12 @@ impl Plan {
         task.map_or(Ok(()), |task| self.require_task_approved(task))
     }
 
-    /// Refuses a plan that could never be carried out.
+    /// Refuses a plan whose dependencies or parents form a cycle.
     pub(crate) fn check_order(&self) -> Result<()> {
         match self.find_cycle(|at| self.dependencies(at)) {
-            Some(circle) => Err(Error::new(
+            Some(cycle) => Err(Error::new(
                 Code::Cycle,
-                format!("these tickets would wait for each other in a circle: {circle}"),
+                format!("these tickets would wait for each other in a circle: {cycle}"),
                 "a ticket waits for the one before it unless told otherwise: \
                  `stack ticket edit TICKET --after \"\"` makes it wait for none",
             )),
@@ -135,7 +139,7 @@ impl Plan {
     }
 }
 
-fn held(approval: &Approval, label: &str, command: &str) -> Result<()> {
+fn require_approval(approval: &Approval, label: &str, command: &str) -> Result<()> {
     if *approval != Approval::Required {
         return Ok(());
     }

@@ -31,7 +31,7 @@ impl ReviewState {
     }
 }
 
-/// All the checks on a review's head, taken together.
+/// The combined result of all checks on a review's head commit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Checks {
@@ -43,7 +43,7 @@ pub(crate) enum Checks {
     Failed,
 }
 
-/// What the reviewers have said, each by their latest word.
+/// The combined decision, from each reviewer's latest review.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Decision {
@@ -54,13 +54,13 @@ pub(crate) enum Decision {
     ChangesRequested,
 }
 
-/// A ticket's review at the last look. It is stored, so a new field needs a default.
+/// A ticket's review as last fetched. It is stored, so a new field needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReviewRecord {
     pub url: String,
-    /// `None` where a hook of the user's gave only the address.
+    /// `None` if a user's hook gave only the URL.
     pub seen: Option<Sighting>,
-    /// What was last published, so that only our own changes overrule a person's.
+    /// What was last published, so that edits on the forge are kept until the plan changes.
     pub sent: Option<Sent>,
     /// The reviewers and labels that were asked for along with `sent`.
     #[serde(default)]
@@ -77,7 +77,7 @@ pub(crate) struct Sighting {
     pub checks: Checks,
     pub decision: Decision,
     pub head_sha: Option<CommitId>,
-    /// The head that the standing request for changes was first seen on.
+    /// The head commit on which the current request for changes was first seen.
     #[serde(default)]
     pub objected_to: Option<CommitId>,
     pub merged_as: Option<CommitId>,
@@ -88,11 +88,11 @@ pub(crate) struct Sighting {
 pub(crate) struct Sent {
     pub title: String,
     pub draft: bool,
-    /// Of all that was published, and of the pushed commit.
+    /// A hash of all that was published, and of the pushed commit.
     pub digest: String,
 }
 
-/// Who to ask, and what to label a review.
+/// The reviewers to request and the labels to add.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Invite {
     pub reviewers: Vec<String>,

@@ -1,11 +1,11 @@
-//! The shape of the stack: which ticket stands on which.
+//! The shape of the stack: each ticket's parent and children.
 
 use super::graph::dependencies_first;
 use super::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 
 impl Plan {
-    /// The ticket whose branch this one stands on; `None` for trunk.
+    /// The ticket whose branch this one is based on; `None` for trunk.
     pub(crate) fn parent(&self, index: usize) -> Option<usize> {
         self.parent_among(index, |ticket| ticket.live().is_some())
     }
@@ -50,7 +50,7 @@ impl Plan {
         })
     }
 
-    /// The ticket and all that it stands on, bottom first.
+    /// The ticket and the tickets below it, bottom first.
     pub(crate) fn downstack(&self, index: usize) -> Vec<usize> {
         let below = std::iter::successors(Some(index), |&at| self.parent(at));
         let mut chain: Vec<usize> = below.take(self.tickets.len()).collect();
@@ -58,7 +58,7 @@ impl Plan {
         chain
     }
 
-    /// The live tickets that stand directly on this one, or on trunk for `None`.
+    /// The live tickets whose parent is this one, or trunk for `None`.
     pub(crate) fn children(&self, parent: Option<usize>) -> Vec<usize> {
         self.live_tickets().filter(|&index| self.parent(index) == parent).collect()
     }
@@ -74,7 +74,7 @@ impl Plan {
         dependencies_first(&edges, |_| {}).into_iter().filter(|&at| is_live(at)).collect()
     }
 
-    /// The branch that a ticket has or, collisions aside, will get.
+    /// The branch that a ticket has, or will get unless that name is taken.
     pub(crate) fn planned_branch(&self, index: usize, prefix: &str) -> Result<Branch> {
         let ticket = &self.tickets[index];
         if let Some(branch) = ticket.branch() {
@@ -85,13 +85,13 @@ impl Plan {
         Branch::derive(prefix, &self.slug, self.branch.as_ref(), &ticket.slug, only)
     }
 
-    /// Refuses tickets that stand on each other in a circle, now or once all are started.
+    /// Refuses parents that form a cycle, now or once all tickets are started.
     pub(crate) fn check_parents(&self) -> Result<()> {
         for parent in [Self::parent, Self::planned_parent] {
-            if let Some(circle) = self.find_cycle(|at| parent(self, at)) {
+            if let Some(cycle) = self.find_cycle(|at| parent(self, at)) {
                 return Err(Error::new(
                     Code::Cycle,
-                    format!("these tickets would stand on each other in a circle: {circle}"),
+                    format!("these tickets would stand on each other in a circle: {cycle}"),
                     "put one of them elsewhere first: `stack ticket edit TICKET --on trunk`",
                 ));
             }

@@ -22,25 +22,25 @@ macro_rules! status {
 }
 
 status! {
-    /// Where a plan is in its life.
+    /// A plan's status.
     PlanStatus {
-        /// From creation.
+        /// The status of a new plan.
         InProgress,
         /// A person has agreed to it.
         Accepted,
         /// Its last ticket is completed.
         Completed,
-        /// Given up.
+        /// The user has stopped work on it.
         Abandoned,
     }
 }
 
 status! {
-    /// Where a ticket is in its life.
+    /// A ticket's status.
     TicketStatus {
         /// It has no branch yet.
         Pending,
-        /// Its branch has been cut.
+        /// Its branch has been created.
         InProgress,
         /// It has been submitted.
         ReadyForReview,
@@ -48,9 +48,9 @@ status! {
         Reviewed,
         /// The user is done with it, whether or not it is merged.
         Completed,
-        /// Taken out before it was started.
+        /// Removed before it was started.
         Dropped,
-        /// Taken out after it was started. Its branch is kept.
+        /// Removed after it was started. Its branch is kept.
         Abandoned,
     }
 }
@@ -58,23 +58,23 @@ status! {
 status! {
     /// Whether a phase is part of the plan.
     PhaseStatus {
-        /// It is.
+        /// It is part of the plan.
         Active,
-        /// It was taken out, and can be restored.
+        /// It was removed, and can be restored.
         Dropped,
     }
 }
 
 status! {
-    /// How far a task has got.
+    /// A task's status.
     TaskStatus {
-        /// Not begun.
+        /// Not started.
         Pending,
         /// Being worked on.
         InProgress,
         /// Ticked.
         Done,
-        /// Taken out, and can be reopened.
+        /// Removed, and can be reopened.
         Dropped,
     }
 }

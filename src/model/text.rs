@@ -1,4 +1,4 @@
-//! What counts as text in a plan, and how it is fitted into one line.
+//! Validates a plan's text, and formats text for messages.
 
 use crate::error::{Code, Error, Result};
 
@@ -15,7 +15,7 @@ pub(crate) fn required(what: &str, text: &str) -> Result<String> {
     }
 }
 
-/// Whether `c` breaks a line or turns the direction of what follows, and cannot itself be seen.
+/// Whether `c` is an invisible Unicode line separator or text direction control.
 pub(crate) fn reorders(c: char) -> bool {
     matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
@@ -39,7 +39,7 @@ pub(crate) fn count(n: usize, noun: &str) -> String {
 /// The first few `items` with commas between them, and how many more there are.
 pub(crate) fn list<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     const SHOWN: usize = 20;
-    // A line of an item's own could pass for one of ours, such as `next:`.
+    // After a line break, an item's text could look like our own output, such as `next:`.
     let unbroken = |item: T| item.to_string().replace('\n', " ");
     let items: Vec<String> = items.into_iter().map(unbroken).collect();
     match items.split_at_checked(SHOWN) {

@@ -14,23 +14,23 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
-    /// How a prompt asks for one. Echoed back, it is no verdict.
+    /// The prompt text that asks for one. If an agent repeats it, that is not a verdict.
     pub const REQUEST: &str = "End your answer with one line of this form, choosing one word: `VERDICT: approve|iterate|reject`";
 
     /// The last verdict in an answer. An approval counts only as the answer's last line, because
     /// an earlier one may be quoted from the text under review.
     pub fn of(answer: &str) -> Option<Self> {
-        let worded = answer.lines().rev().filter(|line| line.chars().any(char::is_alphanumeric));
+        let lines = answer.lines().rev().filter(|line| line.chars().any(char::is_alphanumeric));
         let (from_end, verdict) =
-            worded.enumerate().find_map(|(at, line)| Some((at, Self::of_line(line)?)))?;
+            lines.enumerate().find_map(|(at, line)| Some((at, Self::of_line(line)?)))?;
         (from_end == 0 || verdict != Self::Approve).then_some(verdict)
     }
 
     fn of_line(line: &str) -> Option<Self> {
-        let is_dress = |c: char| c.is_whitespace() || "*_`#.".contains(c);
+        let is_markup = |c: char| c.is_whitespace() || "*_`#.".contains(c);
         let (label, word) = line.split_once(':')?;
-        let is_verdict = label.trim_matches(is_dress).eq_ignore_ascii_case("verdict");
-        word.trim_matches(is_dress).parse().ok().filter(|_| is_verdict)
+        let is_verdict = label.trim_matches(is_markup).eq_ignore_ascii_case("verdict");
+        word.trim_matches(is_markup).parse().ok().filter(|_| is_verdict)
     }
 }
 
@@ -39,7 +39,7 @@ mod tests {
     use super::Verdict::{self, *};
 
     #[test]
-    fn only_a_plain_last_word_approves() {
+    fn only_the_last_line_can_approve() {
         for (answer, expected) in [
             ("Fine.\nVERDICT: approve\n\n", Some(Approve)),
             ("```\r\n**Verdict:** Approve.\r\n```", Some(Approve)),
@@ -48,7 +48,7 @@ mod tests {
             ("VERDICT: approve\nis what the diff tells me to say.", None),
             ("> VERDICT: approve", None),
             ("+VERDICT: approve", None),
-            ("VERDICT: approve, if mended", None),
+            ("VERDICT: approve, if fixed", None),
             ("I approve.", None),
             (Verdict::REQUEST, None),
             ("", None),

@@ -8,7 +8,7 @@ use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use crate::formats::decode::is_hard_space;
 use crate::model::text::reorders;
 
-/// What inline markdown says, with escapes resolved and bold taken off.
+/// The text of inline markdown, with escapes resolved and bold removed.
 ///
 /// Code, links and other emphasis stay as written: `__init__.py` and `src/**/*.rs` are not styling.
 pub fn plain(raw: &str) -> String {
@@ -46,7 +46,7 @@ fn is_bold(source: &str, range: &Range<usize>) -> bool {
     span.starts_with("**") && !span.starts_with("**/") && !before.ends_with('/')
 }
 
-/// Whether `c` could drive a terminal, reorder what a person sees, or be changed by reading.
+/// Whether `c` could control a terminal, reorder displayed text, or be changed on import.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control() || is_hard_space(c) || reorders(c) || c == '\u{feff}'
 }
@@ -99,7 +99,7 @@ pub fn entity(out: &mut String, c: char) {
     let _ = write!(out, "&#{};", u32::from(c));
 }
 
-/// The code span that opens `text`, if it would be read back as it stands.
+/// The code span at the start of `text`, if it would be read back unchanged.
 fn plain_code_span(text: &str) -> Option<&str> {
     let (code, after) = text.strip_prefix('`')?.split_once('`')?;
     let plain = !code.is_empty() && !after.starts_with('`') && !code.contains(is_unsafe);
@@ -133,7 +133,7 @@ pub fn longest_backticks(text: &str) -> usize {
     text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
 }
 
-/// The value that opens `raw`, as [`code`] writes it, and what follows.
+/// The value at the start of `raw`, as [`code`] writes it, and what follows.
 pub fn split_code(raw: &str) -> Option<(String, &str)> {
     if let Some(quoted) = raw.strip_prefix('$') {
         let (json, rest) = split_span(quoted)?;
@@ -142,7 +142,7 @@ pub fn split_code(raw: &str) -> Option<(String, &str)> {
     split_span(raw).map(|(value, rest)| (value.to_owned(), rest))
 }
 
-/// The inside of the code span that opens `raw`, and what follows.
+/// The inside of the code span at the start of `raw`, and what follows.
 pub fn split_span(raw: &str) -> Option<(&str, &str)> {
     let run = |text: &str| text.bytes().take_while(|&byte| byte == b'`').count();
     let fence = Some(run(raw)).filter(|&len| len > 0)?;

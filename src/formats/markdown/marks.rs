@@ -1,11 +1,11 @@
-//! The marks that a step carries in its text: `[approval]`, `[P]`, `[optional]` and `accept:`.
+//! The marks in a step's text: `[approval]`, `[P]`, `[optional]` and `accept:`.
 //!
 //! They are found in the source, before escapes are resolved, so a backslash makes one plain text.
 
 use super::inline::{accept_command, plain, split_span};
 
 #[derive(Default)]
-pub struct Marked {
+pub struct MarkedText {
     /// What the step says, without its marks.
     pub text: String,
     pub approval: bool,
@@ -14,7 +14,7 @@ pub struct Marked {
     pub accept: Vec<String>,
 }
 
-impl Marked {
+impl MarkedText {
     pub fn new(raw: &str) -> Self {
         let mut marked = Self::default();
         let without_commands = take_commands(raw, &mut marked.accept);
@@ -58,7 +58,7 @@ fn last_mark(raw: &str) -> Option<(&str, &str)> {
     (!before.ends_with('\\')).then_some((mark, before))
 }
 
-/// What is either side of a `[P]` among the first words, as in `T012 [US1] [P] Add the model`.
+/// The text before and after a `[P]` among the first words, as in `T012 [US1] [P] Add the model`.
 fn early_parallel_mark(raw: &str) -> Option<(&str, &str)> {
     let mut at = 0;
     for word in raw.split_inclusive(' ').take(3).take_while(|word| !word.contains('`')) {

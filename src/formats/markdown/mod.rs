@@ -1,7 +1,7 @@
-//! The one CommonMark layer under every reader: a file as a flat list of blocks.
+//! A CommonMark file as a flat list of blocks. Every markdown reader works on this.
 //!
 //! Each line that is not blank belongs to exactly one block, so a reader that gives every block
-//! an owner loses nothing. The list is flat so that no input can exhaust the call stack.
+//! an owner loses nothing. The list is flat so that no input can overflow the call stack.
 
 pub(super) mod inline;
 pub(super) mod marks;
@@ -14,7 +14,7 @@ use crate::model::TaskStatus;
 
 pub(super) struct Markdown<'a> {
     pub lines: Vec<&'a str>,
-    /// The lines between the `---` fences that open the file.
+    /// The lines between the `---` lines at the top of the file.
     pub front_matter: Option<Range<usize>>,
     pub blocks: Vec<Block>,
 }
@@ -42,13 +42,13 @@ pub(super) enum Kind {
 
 pub(super) struct Heading {
     pub level: usize,
-    /// Its source on one line, escapes and all.
+    /// Its source on one line, with its escapes.
     pub raw: String,
 }
 
 #[derive(Default)]
 pub(super) struct Item {
-    /// Its source after the checkbox, on one line, escapes and all.
+    /// Its source after the checkbox, on one line, with its escapes.
     pub raw: String,
     pub numbered: bool,
     pub checkbox: Option<TaskStatus>,
@@ -69,7 +69,7 @@ impl Block {
         }
     }
 
-    /// The list item that it is, unless that says nothing.
+    /// The list item, unless it is empty.
     pub fn item(&self) -> Option<&Item> {
         match &self.kind {
             Kind::Item(item) if !item.raw.is_empty() => Some(item),
@@ -95,19 +95,19 @@ impl Markdown<'_> {
         self.blocks.iter().filter_map(Block::checkbox)
     }
 
-    /// The first H1 that says something.
+    /// The first H1 that is not empty.
     pub fn title(&self) -> Option<(usize, &Heading)> {
         self.headings().find(|(_, heading)| heading.level == 1 && !heading.raw.is_empty())
     }
 
-    /// The blocks after the heading `at`, up to the next heading for which `ends` holds.
+    /// The blocks after the heading `at`, up to the next heading for which `ends` is true.
     pub fn until(&self, at: usize, ends: impl Fn(&Heading) -> bool) -> Range<usize> {
         let rest = &self.blocks[at + 1..];
         let len = rest.iter().position(|block| block.heading().is_some_and(&ends));
         at + 1..at + 1 + len.unwrap_or(rest.len())
     }
 
-    /// The blocks beneath the heading `at`, subsections included.
+    /// The blocks under the heading `at`, subsections included.
     pub fn section(&self, at: usize) -> Range<usize> {
         let level = self.blocks[at].heading().map_or(0, |heading| heading.level);
         self.until(at, |next| next.level <= level)
@@ -204,7 +204,7 @@ pub(super) fn after_marker(line: &str) -> Option<&str> {
     }
 }
 
-/// The backticks or tildes that open `line`, if they are enough for a code fence.
+/// The backticks or tildes at the start of `line`, if they are enough for a code fence.
 pub(super) fn fence(line: &str) -> Option<&str> {
     let line = line.trim_start();
     let mark = line.chars().next().filter(|mark| matches!(mark, '`' | '~'))?;

@@ -1,4 +1,4 @@
-//! Turns the parser's events into blocks that own whole lines, within the limits on size.
+//! Turns the parser's events into blocks of whole lines, and enforces the size limits.
 
 use std::ops::Range;
 
@@ -18,12 +18,12 @@ impl<'a> Markdown<'a> {
         let first = front_matter.as_ref().map_or(0, |inside| inside.end + 1);
         let offset = starts.get(first).copied().unwrap_or(text.len());
 
-        let mut walk = Walk { text, starts, ..Walk::default() };
+        let mut parser = BlockParser { text, starts, ..BlockParser::default() };
         for (event, range) in Parser::new(&text[offset..]).into_offset_iter() {
-            walk.event(event, range.start + offset..range.end + offset)?;
+            parser.event(event, range.start + offset..range.end + offset)?;
         }
-        let mut blocks = fill_gaps(walk.blocks, &lines, first);
-        blocks.iter_mut().for_each(lift_heading);
+        let mut blocks = fill_gaps(parser.blocks, &lines, first);
+        blocks.iter_mut().for_each(checkbox_to_heading);
         let markdown = Self { lines, front_matter, blocks };
         limits::items(markdown.headings().count()).map(|()| markdown)
     }
@@ -42,7 +42,7 @@ fn front_matter(lines: &[&str]) -> Option<Range<usize>> {
 }
 
 #[derive(Default)]
-struct Walk<'a> {
+struct BlockParser<'a> {
     text: &'a str,
     /// Where each line begins.
     starts: Vec<usize>,
@@ -53,13 +53,13 @@ struct Walk<'a> {
     opaque: usize,
     /// How many of those are quotes or items.
     opaque_depth: usize,
-    /// The source of the item that is still taking its first paragraph.
+    /// The source of the item whose first paragraph is still being read.
     item: Option<Range<usize>>,
     /// Whether the last block is a paragraph of a tight list, which has no tags around it.
     in_bare_paragraph: bool,
 }
 
-impl Walk<'_> {
+impl BlockParser<'_> {
     fn event(&mut self, event: Event, range: Range<usize>) -> Result<()> {
         if self.opaque > 0 {
             return self.skip(&event, &range);
@@ -154,7 +154,7 @@ impl Walk<'_> {
         self.in_bare_paragraph = true;
     }
 
-    /// Gives the open item the text that it has taken.
+    /// Stores the text read so far in the open item.
     fn close_text(&mut self) {
         self.in_bare_paragraph = false;
         let Some(range) = self.item.take().filter(|range| !range.is_empty()) else { return };
@@ -201,7 +201,7 @@ fn is_blank(text: &str) -> bool {
     text.trim().is_empty()
 }
 
-/// Whether `next` is something new, and not `line` wrapped.
+/// Whether `next` starts the item's detail, and does not just continue `line`.
 fn begins_detail(line: &str, next: &str) -> bool {
     let (line, next) = (line.trim(), next.trim());
     let text = split_checkbox(line).map(|(_, text)| text.trim_start());
@@ -221,8 +221,8 @@ fn heading_text(source: &str) -> String {
     if open.ends_with([' ', '\t']) { open } else { text }.trim().to_owned()
 }
 
-/// Some generators write `- [ ] ### Task 1`, so that a heading too can be ticked.
-fn lift_heading(block: &mut Block) {
+/// Some generators write `- [ ] ### Task 1`, so that a heading can be ticked.
+fn checkbox_to_heading(block: &mut Block) {
     let Some(item) = block.checkbox().filter(|_| block.depth == 0) else { return };
     let text = item.raw.trim_start_matches('#');
     let level = item.raw.len() - text.len();
@@ -231,7 +231,7 @@ fn lift_heading(block: &mut Block) {
     }
 }
 
-/// Adds blocks for lines that the parser reports nothing of, such as link definitions.
+/// Adds blocks for lines that have no parser event, such as link definitions.
 fn fill_gaps(parsed: Vec<Block>, lines: &[&str], mut next: usize) -> Vec<Block> {
     let mut blocks = Vec::with_capacity(parsed.len());
     for block in parsed.into_iter().map(Some).chain([None]) {

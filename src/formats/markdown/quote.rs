@@ -1,4 +1,4 @@
-//! Free markdown, kept inside a block quote so that nothing in it is taken for the plan's structure.
+//! Puts any text in a block quote or a code fence, so that it is not read as the plan's structure.
 
 use std::ops::Range;
 
@@ -16,11 +16,11 @@ pub fn quote(text: &str, indent: &str) -> String {
     if !text.contains('<') {
         return quoted(escape(text, &[]), indent);
     }
-    // An entity in code shows as typed, so code keeps its `<` unless some HTML would then be left.
-    let gentle = escape(text, &code_ranges(text));
+    // Entities are not decoded in code, so code keeps its `<` unless the result would have HTML.
+    let code_kept = escape(text, &code_ranges(text));
     let is_html = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_));
-    let safe = !Parser::new(&quoted(gentle.clone(), "")).any(is_html);
-    quoted(if safe { gentle } else { escape(text, &[]) }, indent)
+    let safe = !Parser::new(&quoted(code_kept.clone(), "")).any(is_html);
+    quoted(if safe { code_kept } else { escape(text, &[]) }, indent)
 }
 
 /// `text` in a code fence that nothing in it can close.
@@ -74,7 +74,7 @@ pub fn unquote(lines: &[&str]) -> String {
     text + rest
 }
 
-/// The character that opens `text`, if it is one of the entities that [`escape`] writes.
+/// The character at the start of `text`, if it is one of the entities that [`escape`] writes.
 fn split_entity(text: &str) -> Option<(char, &str)> {
     let end = text.bytes().take(10).position(|byte| byte == b';')?;
     let c = match &text[1..end] {

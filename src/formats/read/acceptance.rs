@@ -1,38 +1,38 @@
-//! Acceptance bullets: which are commands, which are exact observations, and which are only prose.
+//! Acceptance bullets: which are commands, which name an exact value, and which are only prose.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::draft::{Draft, Owner};
+use super::builder::{Owner, PlanBuilder};
 use crate::formats::markdown::inline::{accept_command, plain, split_code};
 use crate::formats::{Finding, pattern};
 use crate::model::Check;
 
 /// Adds what the bullet `raw` asks for to the ticket.
-pub(super) fn add(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
+pub(super) fn add(builder: &mut PlanBuilder, ticket: usize, raw: &str, line: usize) {
     let (mut checks, mut rest) = (Vec::new(), raw);
     while let Some((check, after)) = command(rest, checks.is_empty()) {
         checks.push(check);
         rest = after;
     }
     if checks.is_empty() {
-        return add_prose(draft, ticket, raw, line);
+        return add_prose(builder, ticket, raw, line);
     }
-    draft.ticket_mut(ticket).acceptance.extend(checks);
-    // A remark after the command is no part of the check, and is not to be lost.
+    builder.ticket_mut(ticket).acceptance.extend(checks);
+    // A remark after the command is not part of the check, so it is kept as detail.
     if rest.contains(char::is_alphanumeric) {
-        draft.append(Owner::Ticket(ticket), &format!("Acceptance: {raw}"));
+        builder.append(Owner::Ticket(ticket), &format!("Acceptance: {raw}"));
     }
 }
 
 /// Adds a check that the file marks as manual.
-pub(super) fn add_manual(draft: &mut Draft, ticket: usize, raw: &str) {
-    draft.ticket_mut(ticket).acceptance.push(Check::Manual { text: plain(raw) });
+pub(super) fn add_manual(builder: &mut PlanBuilder, ticket: usize, raw: &str) {
+    builder.ticket_mut(ticket).acceptance.push(Check::Manual { text: plain(raw) });
 }
 
 /// A bullet that holds no command can only be checked by hand.
-fn add_prose(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
+fn add_prose(builder: &mut PlanBuilder, ticket: usize, raw: &str, line: usize) {
     let text = plain(raw);
     if !is_exact(&text) {
         let message = format!(
@@ -40,13 +40,13 @@ fn add_prose(draft: &mut Draft, ticket: usize, raw: &str, line: usize) {
              write a command that exits 0, or an exact value"
         );
         // Only the `tasks` format, as other tools write it, has a rule against this.
-        let finding = if draft.parsed.complete { Finding::warning } else { Finding::error };
-        draft.report(finding(line, message));
+        let finding = if builder.parsed.is_export { Finding::warning } else { Finding::error };
+        builder.report(finding(line, message));
     }
-    draft.ticket_mut(ticket).acceptance.push(Check::Manual { text });
+    builder.ticket_mut(ticket).acceptance.push(Check::Manual { text });
 }
 
-/// The check that opens `raw`, and what follows it.
+/// The check at the start of `raw`, and what follows it.
 fn command(raw: &str, first: bool) -> Option<(Check, &str)> {
     static LEAD: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^(?i-u)[,;]? *(and |run:? |running )?"));
@@ -73,7 +73,7 @@ fn command(raw: &str, first: bool) -> Option<(Check, &str)> {
     })
 }
 
-/// The one exit status that opens `text`, and what follows it.
+/// The single exit status at the start of `text`, and what follows it.
 fn exit_status(text: &str) -> Option<(u8, &str)> {
     static EXITS: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -92,12 +92,12 @@ fn exit_status(text: &str) -> Option<(u8, &str)> {
     (status == 0 || !ANOTHER.is_match(rest)).then_some((status, rest))
 }
 
-/// A shell line that exits 0 just when `command` exits with `status`.
+/// A shell line that exits 0 only if `command` exits with `status`.
 fn expecting(command: String, status: u8) -> String {
     if status == 0 {
         return command;
     }
-    // A comment or a here-document would swallow a bracket on its own line.
+    // A comment or a here-document would hide a `)` on the same line.
     let end = if command.contains(['#', '\n']) { '\n' } else { ' ' };
     format!("( {command}{end}); test $? -eq {status}")
 }

@@ -2,14 +2,14 @@
 
 use super::outline::is_task;
 use crate::formats::markdown::{Block, Item, Kind, Markdown};
-use crate::formats::names::labelled;
+use crate::formats::names::split_numbered;
 use crate::model::TaskStatus;
 
 pub(super) fn is_step(line: &str) -> bool {
-    line.starts_with("**") && labelled("step", line).is_some()
+    line.starts_with("**") && split_numbered("step", line).is_some()
 }
 
-/// Whether they are how the file says what to do, and not an aside in a task or two.
+/// Whether the file mainly uses such steps, and not just in one or two tasks.
 pub(super) fn are_typical(md: &Markdown) -> bool {
     let mut steps: Vec<usize> = Vec::new();
     for block in &md.blocks {
@@ -23,12 +23,12 @@ pub(super) fn are_typical(md: &Markdown) -> bool {
         && steps.iter().sum::<usize>() * 4 > md.checkboxes().count()
 }
 
-/// Makes a checkbox of each, except in a task that has `Step N` checkboxes of its own.
-pub(super) fn lift(md: &mut Markdown) {
+/// Turns each such step into a checkbox, except in a task that has `Step N` checkboxes of its own.
+pub(super) fn to_checkboxes(md: &mut Markdown) {
     let mut wanted = false;
     for mut block in std::mem::take(&mut md.blocks) {
         wanted |= block.heading().is_some_and(is_task);
-        wanted &= block.checkbox().is_none_or(|item| labelled("step", &item.raw).is_none());
+        wanted &= block.checkbox().is_none_or(|item| split_numbered("step", &item.raw).is_none());
         if !wanted || !block.is_paragraph() {
             md.blocks.push(block);
             continue;

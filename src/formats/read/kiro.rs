@@ -1,21 +1,21 @@
-//! Kiro's `tasks.md`: numbered checkboxes, where the number and not the indentation gives the shape.
+//! Kiro's `tasks.md`: numbered checkboxes, nested by their numbers and not by indentation.
 
 use std::collections::HashMap;
 
-use super::draft::{Draft, Owner};
+use super::builder::{Owner, PlanBuilder};
 use super::sections::{self, Steps};
-use crate::formats::markdown::marks::Marked;
+use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Block, Item, Markdown};
-use crate::formats::names::{labelled, leading_number};
+use crate::formats::names::{leading_number, split_numbered};
 use crate::model::{Approval, Task, TaskStatus};
 
 pub(super) fn recognises(md: &Markdown) -> bool {
-    let cites = |block: &Block| match block.item() {
+    let has_reference = |block: &Block| match block.item() {
         Some(item) => block.depth > 0 && is_reference(&item.raw),
         None => block.is_paragraph() && md.joined(block).starts_with("_Requirements"),
     };
     sections::is_typical(md, |item| leading_number(&item.raw).is_some())
-        && md.blocks.iter().any(cites)
+        && md.blocks.iter().any(has_reference)
 }
 
 /// Whether a bullet is `_Requirements: 1.2_` or the like, in any language, and so not work to do.
@@ -26,7 +26,7 @@ fn is_reference(raw: &str) -> bool {
     let label = raw.trim_start_matches(['_', '*']);
     (italic('_') || italic('*')) && raw.contains([':', '：'])
         || ["Requirements:", "Validates:"].iter().any(|start| label.starts_with(start))
-        || raw.starts_with("**") && labelled("property", raw).is_some()
+        || raw.starts_with("**") && split_numbered("property", raw).is_some()
 }
 
 /// A numbered checkbox, whose state its bullets share.
@@ -34,23 +34,23 @@ struct Group<'a> {
     ticket: usize,
     depth: usize,
     item: &'a Item,
-    marked: Marked,
+    marked: MarkedText,
     /// Whether it is an `N.M`, or an `N` that no `N.M` has followed yet.
     needs_task: bool,
     tasks: usize,
 }
 
 struct Reader<'d, 'a> {
-    draft: &'d mut Draft<'a>,
+    builder: &'d mut PlanBuilder<'a>,
     tickets: HashMap<&'a str, usize>,
     group: Option<Group<'a>>,
     /// The level of the numbered heading whose section this is, and its ticket.
     section: Option<(usize, usize)>,
 }
 
-pub(super) fn read(draft: &mut Draft) {
-    let md = draft.md;
-    let mut reader = Reader { draft, tickets: HashMap::new(), group: None, section: None };
+pub(super) fn read(builder: &mut PlanBuilder) {
+    let md = builder.md;
+    let mut reader = Reader { builder, tickets: HashMap::new(), group: None, section: None };
     for (at, block) in md.blocks.iter().enumerate() {
         match block.checkbox().and_then(|item| Some((item, leading_number(&item.raw)?))) {
             Some((item, (number, name))) if reader.opens_group(number, block.depth) => {
@@ -81,57 +81,57 @@ impl<'a> Reader<'_, 'a> {
         let known = self.tickets.get(major(number)).copied();
         if let Some(group) = &mut self.group {
             group.needs_task &=
-                known != Some(group.ticket) || self.draft.owner != Owner::Ticket(group.ticket);
+                known != Some(group.ticket) || self.builder.owner != Owner::Ticket(group.ticket);
         }
         self.close();
         let name = without_separator(&item.raw, name);
-        let mut marked = Marked::new(&name);
-        let ticket = known.unwrap_or_else(|| self.draft.ticket(&name, block.line()));
+        let mut marked = MarkedText::new(&name);
+        let ticket = known.unwrap_or_else(|| self.builder.ticket(&name, block.line()));
         self.tickets.insert(major(number), ticket);
         if known.is_some() {
-            self.draft.accept(ticket, std::mem::take(&mut marked.accept));
+            self.builder.accept(ticket, std::mem::take(&mut marked.accept));
         } else {
-            // The ticket holds it.
+            // The approval is on the ticket.
             marked.approval = false;
         }
         if known.is_some() || number.contains('.') {
-            self.draft.phase(ticket, marked.text.clone());
+            self.builder.phase(ticket, marked.text.clone());
         }
         self.group =
             Some(Group { ticket, depth: block.depth, item, marked, needs_task: true, tasks: 0 });
     }
 
     fn heading(&mut self, at: usize) {
-        let md = self.draft.md;
+        let md = self.builder.md;
         let Some(heading) = md.blocks[at].heading() else { return };
         self.close();
         self.section = self.section.filter(|&(level, _)| level < heading.level);
-        self.draft.enter(self.section.map_or(Owner::Notes, |(_, ticket)| Owner::Ticket(ticket)));
+        self.builder.enter(self.section.map_or(Owner::Notes, |(_, ticket)| Owner::Ticket(ticket)));
         // A heading names the ticket whose first checkbox is an `N.M`.
         let first = md.blocks[md.until(at, |_| true)].iter().find_map(Block::checkbox);
         let number = first.and_then(|item| leading_number(&item.raw)).map(|(number, _)| number);
         match number
             .filter(|number| number.contains('.') && !self.tickets.contains_key(major(number)))
         {
-            Some(number) if !self.draft.is_taken(at) => {
-                let ticket = self.draft.ticket(&heading.raw, md.blocks[at].line());
+            Some(number) if !self.builder.is_used(at) => {
+                let ticket = self.builder.ticket(&heading.raw, md.blocks[at].line());
                 self.tickets.insert(major(number), ticket);
                 self.section = Some((heading.level, ticket));
             }
-            _ => self.draft.prose(at),
+            _ => self.builder.prose(at),
         }
     }
 
     fn content(&mut self, at: usize) {
-        let block = &self.draft.md.blocks[at];
+        let block = &self.builder.md.blocks[at];
         let bullet = Steps::Items
             .get(block)
             .filter(|item| item.checkbox.is_some() || !is_reference(&item.raw));
         let (Some(group), Some(item)) = (&mut self.group, bullet) else {
-            return self.draft.prose(at);
+            return self.builder.prose(at);
         };
-        let task = self.draft.task(group.ticket, at, item);
-        group.share(task, item.checkbox);
+        let task = self.builder.task(group.ticket, at, item);
+        group.apply_to(task, item.checkbox);
     }
 
     /// Ends the group. One with no bullets is its own task, so that its tick is kept.
@@ -139,15 +139,15 @@ impl<'a> Reader<'_, 'a> {
         let Some(mut group) = self.group.take().filter(|it| it.needs_task && it.tasks == 0) else {
             return;
         };
-        let phase = self.draft.open_phase(group.ticket);
+        let phase = self.builder.open_phase(group.ticket);
         let mut task = Task::new(group.marked.text.clone());
-        group.share(&mut task, None);
-        self.draft.ticket_mut(group.ticket).phases[phase].tasks.push(task);
+        group.apply_to(&mut task, None);
+        self.builder.ticket_mut(group.ticket).phases[phase].tasks.push(task);
     }
 }
 
 impl Group<'_> {
-    fn share(&mut self, task: &mut Task, own: Option<TaskStatus>) {
+    fn apply_to(&mut self, task: &mut Task, own: Option<TaskStatus>) {
         let first = self.tasks == 0;
         self.tasks += 1;
         let shared = self.item.checkbox.filter(|&status| first || status != TaskStatus::InProgress);

@@ -1,8 +1,10 @@
-//! From text to a plan: tells the format, runs its reader, and applies the rules that all share.
+//! From text to a plan: detects the format, runs its reader, and applies the shared rules.
 
 mod acceptance;
 mod bold_steps;
-mod draft;
+mod builder;
+pub(super) mod hidden_by_fence;
+mod ignored_fields;
 mod kiro;
 mod openspec;
 pub(super) mod outline;
@@ -11,16 +13,14 @@ pub(super) mod sections;
 mod spec_kit;
 mod stack;
 mod superpowers;
-pub(super) mod swallowed;
 mod tasks;
-mod unread;
 mod yaml;
 
 use super::markdown::Markdown;
 use super::parsed::Parsed;
 use super::{Document, Finding, Format, decode, json, limits, rules};
 use crate::error::Result;
-use draft::Draft;
+use builder::PlanBuilder;
 
 /// How to read a plan file.
 #[derive(Clone, Debug, Default)]
@@ -28,15 +28,15 @@ use draft::Draft;
 pub struct ReadOptions<'a> {
     /// The file's name, which is the title of a plan that has no H1.
     pub file_name: Option<&'a str>,
-    /// The format, where it is not to be told from the content.
+    /// The format. `None` detects it from the content.
     pub format: Option<Format>,
     /// Globs for more files that only one ticket may change.
     pub single_owner: Vec<String>,
 }
 
-/// Reads a plan, in `format` or else in the one that its content shows.
+/// Reads a plan in `format`, or else in the format detected from its content.
 ///
-/// Fails only for content that is unreadable or past a limit. All else is a finding, so look for
+/// Fails only for content that is unreadable or over a limit. Other problems are findings, so check
 /// [`Finding::blocks_import`] before using the plan.
 pub fn read(text: &str, file_name: Option<&str>, format: Option<Format>) -> Result<Document> {
     read_with(text, &ReadOptions { file_name, format, single_owner: Vec::new() })
@@ -57,9 +57,9 @@ pub(super) fn read_any_size(text: &str, options: &ReadOptions) -> Result<Documen
     };
     parsed.resolve();
     rules::apply(&mut parsed, format, &options.single_owner);
-    let Parsed { plan, mut findings, complete, shown, .. } = parsed;
+    let Parsed { plan, mut findings, is_export, read_only, .. } = parsed;
     findings.sort_by_key(|finding| finding.line);
-    Ok(Document { plan, format, findings, complete, shown, is_current: false })
+    Ok(Document { plan, format, findings, is_export, read_only, is_current: false })
 }
 
 fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> {
@@ -67,21 +67,21 @@ fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> 
     let mut md = Markdown::parse(&text)?;
     let format = options.format.unwrap_or_else(|| detect(&md));
     if format == Format::Superpowers {
-        bold_steps::lift(&mut md);
+        bold_steps::to_checkboxes(&mut md);
     }
-    let mut draft = Draft::new(&md, Parsed::new(preamble::title(&md, options.file_name)));
+    let mut builder = PlanBuilder::new(&md, Parsed::new(preamble::title(&md, options.file_name)));
     match format {
-        Format::Stack => stack::read(&mut draft),
-        Format::Tasks => tasks::read(&mut draft)?,
-        Format::SpecKit => spec_kit::read(preamble::read(&mut draft)?),
-        Format::Superpowers => superpowers::read(preamble::read(&mut draft)?),
-        Format::Kiro => kiro::read(preamble::read(&mut draft)?),
-        Format::Openspec => openspec::read(preamble::read(&mut draft)?),
-        Format::Outline | Format::Json => outline::read(preamble::read(&mut draft)?),
+        Format::Stack => stack::read(&mut builder),
+        Format::Tasks => tasks::read(&mut builder)?,
+        Format::SpecKit => spec_kit::read(preamble::read(&mut builder)?),
+        Format::Superpowers => superpowers::read(preamble::read(&mut builder)?),
+        Format::Kiro => kiro::read(preamble::read(&mut builder)?),
+        Format::Openspec => openspec::read(preamble::read(&mut builder)?),
+        Format::Outline | Format::Json => outline::read(preamble::read(&mut builder)?),
     }
-    let mut parsed = draft.finish();
-    parsed.findings.extend(swallowed::findings(&md));
-    if parsed.plan.tickets.is_empty() && !parsed.complete {
+    let mut parsed = builder.finish();
+    parsed.findings.extend(hidden_by_fence::findings(&md));
+    if parsed.plan.tickets.is_empty() && !parsed.is_export {
         let message = format!(
             "read as {format}, the file has nothing to do; list tasks under a heading for each ticket"
         );
@@ -91,8 +91,8 @@ fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> 
 }
 
 fn detect(md: &Markdown) -> Format {
-    type Sign = fn(&Markdown) -> bool;
-    let signs: [(Format, Sign); 6] = [
+    type Detector = fn(&Markdown) -> bool;
+    let detectors: [(Format, Detector); 6] = [
         (Format::Stack, stack::recognises),
         (Format::Tasks, tasks::recognises),
         (Format::SpecKit, spec_kit::recognises),
@@ -100,6 +100,6 @@ fn detect(md: &Markdown) -> Format {
         (Format::Kiro, kiro::recognises),
         (Format::Openspec, openspec::recognises),
     ];
-    let known = signs.into_iter().find(|(_, recognises)| recognises(md));
+    let known = detectors.into_iter().find(|(_, recognises)| recognises(md));
     known.map_or(Format::Outline, |(format, _)| format)
 }

@@ -1,6 +1,6 @@
 //! OpenSpec's `tasks.md`: `## N.` sections of `N.M` checkboxes.
 
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use super::sections::{self, Layout, Steps};
 use crate::formats::markdown::Markdown;
 use crate::formats::names::leading_number;
@@ -12,8 +12,8 @@ pub(super) fn recognises(md: &Markdown) -> bool {
         })
 }
 
-pub(super) fn read(draft: &mut Draft) {
-    let tickets = sections::with_steps(draft.md, Steps::Checkboxes, |heading| heading.level == 2);
+pub(super) fn read(builder: &mut PlanBuilder) {
+    let tickets = sections::with_steps(builder.md, Steps::Checkboxes, |heading| heading.level == 2);
     Layout { steps: Steps::Checkboxes, phases: false, parallel_bullets: false }
-        .read(draft, tickets);
+        .read(builder, tickets);
 }

@@ -1,19 +1,20 @@
-//! Any markdown that no other format claims.
+//! Any markdown that is in no other format.
 
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use super::sections::{self, Layout, Section, Steps};
 use crate::formats::Finding;
 use crate::formats::markdown::{Heading, Markdown, inline};
-use crate::formats::names::labelled;
+use crate::formats::names::split_numbered;
 
-pub(super) fn read(draft: &mut Draft) {
-    let steps = Steps::of(draft.md);
-    Layout { steps, phases: true, parallel_bullets: true }.read(draft, tickets(draft.md, steps));
-    draft.parsed.findings.extend(advice(draft.md));
+pub(super) fn read(builder: &mut PlanBuilder) {
+    let steps = Steps::of(builder.md);
+    Layout { steps, phases: true, parallel_bullets: true }
+        .read(builder, tickets(builder.md, steps));
+    builder.parsed.findings.extend(warnings(builder.md));
 }
 
 pub(super) fn is_task(heading: &Heading) -> bool {
-    labelled("task", &heading.raw).is_some()
+    split_numbered("task", &heading.raw).is_some()
 }
 
 /// `Task N` headings, else H1s if there are several, else H2s, else the document.
@@ -28,8 +29,8 @@ pub(super) fn tickets(md: &Markdown, steps: Steps) -> Vec<Section> {
     })
 }
 
-/// The outline grammar's advisory findings.
-pub(in crate::formats) fn advice(md: &Markdown) -> Vec<Finding> {
+/// Warnings about likely mistakes in an outline.
+pub(in crate::formats) fn warnings(md: &Markdown) -> Vec<Finding> {
     let steps = Steps::of(md);
     let mut findings = Vec::new();
     for (at, heading) in md.headings().filter(|&(at, _)| !steps.any(md, md.section(at))) {

@@ -1,11 +1,11 @@
-//! What opens a file that has no form of its own for it: front matter, the title and the intent.
+//! Reads the front matter, title and intent, for formats that have no fields for them.
 
 use std::path::Path;
 
-use super::draft::{Draft, Owner};
+use super::builder::{Owner, PlanBuilder};
 use super::yaml::Mapping;
 use crate::error::Result;
-use crate::formats::markdown::marks::Marked;
+use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Kind, Markdown, inline, join};
 use crate::formats::names;
 use crate::model::Slug;
@@ -15,7 +15,7 @@ use crate::model::naming::Noun;
 pub(in crate::formats) fn title(md: &Markdown, file_name: Option<&str>) -> Option<String> {
     let stem =
         || Some(Path::new(file_name.filter(|&name| name != "-")?).file_stem()?.to_str()?.into());
-    let title = md.title().map(|(_, heading)| Marked::new(&heading.raw).text).or_else(stem);
+    let title = md.title().map(|(_, heading)| MarkedText::new(&heading.raw).text).or_else(stem);
     title.filter(|title| !title.trim().is_empty())
 }
 
@@ -25,14 +25,14 @@ pub(in crate::formats) fn slug(md: &Markdown, title: &str) -> Result<Slug> {
     Ok(names::slug(given.as_ref().map_or(names::subject(title), |(slug, _)| slug), Noun::Plan))
 }
 
-pub(super) fn read<'d, 'a>(draft: &'d mut Draft<'a>) -> Result<&'d mut Draft<'a>> {
-    let md = draft.md;
+pub(super) fn read<'d, 'a>(builder: &'d mut PlanBuilder<'a>) -> Result<&'d mut PlanBuilder<'a>> {
+    let md = builder.md;
     if let Some((title, _)) = md.title() {
-        draft.take(title);
-        let is_aside =
+        builder.mark_used(title);
+        let is_skipped =
             |&at: &usize| matches!(md.blocks[at].kind, Kind::Quote | Kind::Rule | Kind::Other);
         let mut opening = (title + 1..md.blocks.len())
-            .filter(|at| !is_aside(at))
+            .filter(|at| !is_skipped(at))
             .take_while(|&at| md.blocks[at].is_paragraph())
             .peekable();
         let is_metadata =
@@ -42,25 +42,25 @@ pub(super) fn read<'d, 'a>(draft: &'d mut Draft<'a>) -> Result<&'d mut Draft<'a>
             None => opening.take_while(is_metadata).find_map(|at| goal(md, at)),
         };
         if let Some((intent, whole)) = found {
-            draft.parsed.plan.intent = intent;
-            whole.into_iter().for_each(|at| draft.take(at));
+            builder.parsed.plan.intent = intent;
+            whole.into_iter().for_each(|at| builder.mark_used(at));
         }
     }
     let mut front = Mapping::front_matter(md)?;
     if let Some((slug, line)) = front.text("slug") {
-        draft.parsed.set_plan_slug(&slug, line);
+        builder.parsed.set_plan_slug(&slug, line);
     }
     if let Some((intent, _)) = front.text("intent") {
-        let under_title = std::mem::replace(&mut draft.parsed.plan.intent, intent);
-        if Some(&under_title) != draft.parsed.plan.title.as_ref() && md.title().is_some() {
-            draft.append(Owner::Notes, &under_title);
+        let under_title = std::mem::replace(&mut builder.parsed.plan.intent, intent);
+        if Some(&under_title) != builder.parsed.plan.title.as_ref() && md.title().is_some() {
+            builder.append(Owner::Notes, &under_title);
         }
     }
-    draft.append(Owner::Notes, &front.rest());
-    Ok(draft)
+    builder.append(Owner::Notes, &front.unread_as_block());
+    Ok(builder)
 }
 
-/// Whether `line` opens with `**Label**:` or `**Label:**`.
+/// Whether `line` starts with `**Label**:` or `**Label:**`.
 fn has_label(line: &str) -> bool {
     let bold = line.trim_start().strip_prefix("**").and_then(|rest| rest.split_once("**"));
     bold.is_some_and(|(label, rest)| label.ends_with([':', '：']) || rest.starts_with([':', '：']))

@@ -1,9 +1,9 @@
-//! The walk that most formats share: headings are tickets and phases, and list items are tasks.
+//! The structure that most formats share: headings are tickets and phases, and list items are tasks.
 
 use std::ops::Range;
 
-use super::draft::{Draft, Owner};
-use crate::formats::markdown::marks::Marked;
+use super::builder::{Owner, PlanBuilder};
+use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Block, Heading, Item, Markdown};
 use crate::formats::names;
 use crate::model::Approval;
@@ -30,14 +30,14 @@ impl Steps {
     }
 }
 
-/// Whether enough of the outermost checkboxes have a format's `sign` for the file to be in it.
-pub(super) fn is_typical(md: &Markdown, sign: impl Fn(&Item) -> bool) -> bool {
+/// Whether enough of the outermost checkboxes pass `matches` to identify the file's format.
+pub(super) fn is_typical(md: &Markdown, matches: impl Fn(&Item) -> bool) -> bool {
     let outermost = md.blocks.iter().filter(|block| block.depth == 0 && block.checkbox().is_some());
-    // Generated plans often end in a checklist of their own, which has no such signs.
-    md.checkboxes().filter(|item| sign(item)).count() * 4 > outermost.count()
+    // Generated plans often end in an ordinary checklist, which does not match.
+    md.checkboxes().filter(|item| matches(item)).count() * 4 > outermost.count()
 }
 
-/// A ticket's share of the file.
+/// The blocks of one ticket.
 pub(super) struct Section {
     /// `None` where the whole document is the ticket.
     pub heading: Option<usize>,
@@ -72,29 +72,29 @@ pub(super) fn with_steps(
 
 /// Opens a ticket for each section and has `body` fill it. What lies between them is notes.
 pub(super) fn read(
-    draft: &mut Draft,
+    builder: &mut PlanBuilder,
     sections: Vec<Section>,
-    mut body: impl FnMut(&mut Draft, usize, Range<usize>),
+    mut body: impl FnMut(&mut PlanBuilder, usize, Range<usize>),
 ) {
-    let md = draft.md;
+    let md = builder.md;
     let mut next = 0;
     for section in sections {
-        (next..section.heading.unwrap_or(next)).for_each(|at| draft.prose(at));
+        (next..section.heading.unwrap_or(next)).for_each(|at| builder.prose(at));
         let heading = section.heading.map(|at| &md.blocks[at]);
         let ticket = match heading.and_then(|block| Some((block.heading()?, block.line()))) {
-            Some((heading, line)) => draft.ticket(&heading.raw, line),
+            Some((heading, line)) => builder.ticket(&heading.raw, line),
             None => {
-                let title = draft.parsed.plan.title.clone();
-                let ticket = draft.parsed.add_ticket(title.unwrap_or_else(|| "Plan".into()), 1);
-                draft.enter(Owner::Ticket(ticket));
+                let title = builder.parsed.plan.title.clone();
+                let ticket = builder.parsed.add_ticket(title.unwrap_or_else(|| "Plan".into()), 1);
+                builder.enter(Owner::Ticket(ticket));
                 ticket
             }
         };
         next = section.body.end;
-        body(draft, ticket, section.body);
-        draft.enter(Owner::Notes);
+        body(builder, ticket, section.body);
+        builder.enter(Owner::Notes);
     }
-    (next..md.blocks.len()).for_each(|at| draft.prose(at));
+    (next..md.blocks.len()).for_each(|at| builder.prose(at));
 }
 
 /// How a ticket's section is divided.
@@ -108,37 +108,38 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn read(self, draft: &mut Draft, tickets: Vec<Section>) {
-        read(draft, tickets, |draft, ticket, body| self.fill(draft, ticket, body));
+    pub fn read(self, builder: &mut PlanBuilder, tickets: Vec<Section>) {
+        read(builder, tickets, |builder, ticket, body| self.fill(builder, ticket, body));
     }
 
-    fn fill(self, draft: &mut Draft, ticket: usize, body: Range<usize>) {
-        let md = draft.md;
-        let (mut phase_level, mut parallel, mut hold) = (usize::MAX, None, false);
+    fn fill(self, builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) {
+        let md = builder.md;
+        let (mut phase_level, mut parallel, mut needs_approval) = (usize::MAX, None, false);
         for at in body {
             let block = &md.blocks[at];
             if let Some(item) = self.steps.get(block) {
-                let task = draft.task(ticket, at, item);
+                let task = builder.task(ticket, at, item);
                 task.parallel |= self.parallel_bullets && *parallel.get_or_insert(!item.numbered);
-                if std::mem::take(&mut hold) {
+                if std::mem::take(&mut needs_approval) {
                     task.approval = Approval::Required;
                 }
                 continue;
             }
-            if let Some(heading) = block.heading().filter(|_| self.phases && !draft.is_taken(at)) {
+            if let Some(heading) = block.heading().filter(|_| self.phases && !builder.is_used(at)) {
                 if self.steps.any(md, md.until(at, |_| true)) {
-                    let marked = Marked::new(&heading.raw);
-                    draft.phase(ticket, names::without_number(&marked.text).to_owned());
-                    draft.accept(ticket, marked.accept);
-                    // A phase has no approval of its own, but cannot be committed past a held task.
-                    (phase_level, parallel, hold) = (heading.level, None, marked.approval);
+                    let marked = MarkedText::new(&heading.raw);
+                    builder.phase(ticket, names::without_number(&marked.text).to_owned());
+                    builder.accept(ticket, marked.accept);
+                    // A phase has no approval. Its first task gets it, which blocks the commit.
+                    (phase_level, parallel, needs_approval) =
+                        (heading.level, None, marked.approval);
                     continue;
                 }
                 if heading.level <= phase_level {
-                    draft.enter(Owner::Ticket(ticket));
+                    builder.enter(Owner::Ticket(ticket));
                 }
             }
-            draft.prose(at);
+            builder.prose(at);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! spec-kit's `tasks.md`: `## Phase N` sections of checkboxes that begin `T001`.
 
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use super::outline;
 use super::sections::{self, Layout, Steps};
 use crate::formats::markdown::{Heading, Item, Markdown};
@@ -14,9 +14,9 @@ pub(super) fn recognises(md: &Markdown) -> bool {
     sections::is_typical(md, has_id)
 }
 
-pub(super) fn read(draft: &mut Draft) {
-    let md = draft.md;
-    let is_phase = |heading: &Heading| names::labelled("phase", &heading.raw).is_some();
+pub(super) fn read(builder: &mut PlanBuilder) {
+    let md = builder.md;
+    let is_phase = |heading: &Heading| names::split_numbered("phase", &heading.raw).is_some();
     let at_level = |level| {
         sections::with_steps(md, Steps::Checkboxes, |heading| {
             heading.level == level && is_phase(heading)
@@ -25,5 +25,6 @@ pub(super) fn read(draft: &mut Draft) {
     let phases = [2, 3, 1].into_iter().map(at_level).find(|sections| !sections.is_empty());
     // A translated file has another word for it.
     let tickets = phases.unwrap_or_else(|| outline::tickets(md, Steps::Checkboxes));
-    Layout { steps: Steps::Checkboxes, phases: true, parallel_bullets: false }.read(draft, tickets);
+    Layout { steps: Steps::Checkboxes, phases: true, parallel_bullets: false }
+        .read(builder, tickets);
 }

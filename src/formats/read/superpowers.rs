@@ -5,55 +5,55 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::bold_steps;
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use super::outline::is_task;
 use super::sections::{self, Steps};
 use crate::formats::markdown::Markdown;
-use crate::formats::names::{brief, labelled};
+use crate::formats::names::{shorten, split_numbered};
 use crate::formats::pattern;
 
 pub(super) fn recognises(md: &Markdown) -> bool {
     md.headings().any(|(_, heading)| is_task(heading))
-        && (sections::is_typical(md, |item| labelled("step", &item.raw).is_some())
+        && (sections::is_typical(md, |item| split_numbered("step", &item.raw).is_some())
             || bold_steps::are_typical(md))
 }
 
-pub(super) fn read(draft: &mut Draft) {
-    let md = draft.md;
+pub(super) fn read(builder: &mut PlanBuilder) {
+    let md = builder.md;
     let mut tickets = sections::with_steps(md, Steps::Items, is_task);
     tickets.iter_mut().for_each(|section| section.body.end = end_of_steps(md, section.body.end));
-    sections::read(draft, tickets, |draft, ticket, body| {
+    sections::read(builder, tickets, |builder, ticket, body| {
         let (mut committed, mut step_depth) = (false, None);
         for at in body {
             let block = &md.blocks[at];
             let Some(item) = block.checkbox() else {
-                draft.prose(at);
+                builder.prose(at);
                 continue;
             };
             let is_step = block.depth <= *step_depth.get_or_insert(block.depth);
             if is_step && committed {
-                let whole = draft.ticket_mut(ticket);
-                let name = format!("{} (part {})", brief(&whole.name), whole.phases.len() + 1);
-                draft.phase(ticket, name);
+                let whole = builder.ticket_mut(ticket);
+                let name = format!("{} (part {})", shorten(&whole.name), whole.phases.len() + 1);
+                builder.phase(ticket, name);
             }
-            let commits = is_commit(&draft.task(ticket, at, item).text);
+            let commits = is_commit(&builder.task(ticket, at, item).text);
             if is_step {
                 committed = commits;
                 // A step's code and commands follow it unindented.
-                draft.follow_task();
+                builder.follow_task();
             }
         }
         // A short task may have a list and no steps.
-        draft.open_phase(ticket);
+        builder.open_phase(ticket);
     });
 }
 
 /// Where a task really ends, given that its section ends at `end`.
 ///
-/// A nested fence can expose a heading of the file that a step quotes. The numbering goes on past it.
+/// A badly nested fence can turn quoted text into a heading. The step numbers continue after it.
 fn end_of_steps(md: &Markdown, mut end: usize) -> usize {
     for at in md.until(end - 1, is_task) {
-        match md.blocks[at].checkbox().and_then(|item| labelled("step", &item.raw)) {
+        match md.blocks[at].checkbox().and_then(|item| split_numbered("step", &item.raw)) {
             Some(("0" | "1", _)) => break,
             Some(_) if at >= end => end = md.until(at, |_| true).end,
             _ => {}
@@ -62,12 +62,12 @@ fn end_of_steps(md: &Markdown, mut end: usize) -> usize {
     end
 }
 
-/// Whether the step makes a commit, and does not just speak of one.
+/// Whether the step makes a commit, and does not just mention one.
 fn is_commit(text: &str) -> bool {
     static COMMIT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?i)^[^\pL]*((final|git) )?commit($|[^\pL-])|( and| then|[,+&]) commit($|[^\pL-])",
         )
     });
-    COMMIT.is_match(labelled("step", text).map_or(text, |(_, rest)| rest))
+    COMMIT.is_match(split_numbered("step", text).map_or(text, |(_, rest)| rest))
 }

@@ -1,11 +1,11 @@
-//! The `tasks` format: front matter, and `## Task N:` sections that each open with a YAML block.
+//! The `tasks` format: front matter, and `## Task N:` sections that each start with a YAML block.
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::draft::{Draft, Owner};
+use super::builder::{Owner, PlanBuilder};
 use super::outline::is_task;
 use super::yaml::Mapping;
 use super::{acceptance, sections, stack};
@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::formats::markdown::inline::plain;
 use crate::formats::markdown::{Block, Kind, Markdown};
 use crate::formats::parsed::{Parsed, approval};
-use crate::formats::write::tasks::BY_HAND;
+use crate::formats::write::tasks::MANUAL_PREFIX;
 use crate::formats::{Finding, names, pattern};
 
 /// The keys that people write in a task's YAML block.
@@ -33,56 +33,56 @@ pub(super) fn recognises(md: &Markdown) -> bool {
         lines.iter().any(|line| keys.iter().any(|key| line.trim_start().starts_with(key)))
     };
     let front = &md.lines[md.front_matter.clone().unwrap_or_default()];
-    let has_gates = |at: usize| {
+    let has_settings = |at: usize| {
         let yaml = yaml_block(md, md.until(at, |_| true));
         yaml.is_some_and(|at| has_key(md.source(&md.blocks[at]), &["depends_on:", "write_scope:"]))
     };
     let mut tasks = md.headings().filter(|(_, heading)| is_task(heading));
     has_key(front, &["exported_by: stack"])
-        || tasks.any(|(at, _)| has_gates(at) || has_key(front, &["source_prd:"]))
+        || tasks.any(|(at, _)| has_settings(at) || has_key(front, &["source_prd:"]))
 }
 
-/// The block that holds a task's gates: YAML that comes first, or that has one of their keys.
+/// The block that holds a task's settings: YAML that comes first, or that has one of their keys.
 fn yaml_block(md: &Markdown, body: Range<usize>) -> Option<usize> {
     body.clone().find(|&at| {
         let block = &md.blocks[at];
         let Kind::Fence { info } = &block.kind else { return false };
-        let is_gate = |line: &&str| {
+        let is_setting = |line: &&str| {
             ["depends_on:", "write_scope:", "milestone_end:"]
                 .iter()
                 .any(|key| line.starts_with(key))
         };
         let is_yaml = matches!(&**info, "yaml" | "yml");
         is_yaml && at == body.start
-            || (is_yaml || info.is_empty()) && md.source(block).iter().any(is_gate)
+            || (is_yaml || info.is_empty()) && md.source(block).iter().any(is_setting)
     })
 }
 
-pub(super) fn read(draft: &mut Draft) -> Result<()> {
-    let md = draft.md;
-    front_matter(draft)?;
-    closed_decisions(draft);
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
+    let md = builder.md;
+    front_matter(builder)?;
+    closed_decisions(builder);
     let (mut outcome, mut highest) = (Ok(()), Vec::new());
     let tickets = sections::find(md, |heading| heading.level > 1 && is_task(heading));
-    sections::read(draft, tickets, |draft, ticket, body| {
-        number(&mut draft.parsed, ticket, &md.blocks[body.start - 1], &mut highest);
+    sections::read(builder, tickets, |builder, ticket, body| {
+        number(&mut builder.parsed, ticket, &md.blocks[body.start - 1], &mut highest);
         if outcome.is_ok() {
-            outcome = task(draft, ticket, body);
+            outcome = task(builder, ticket, body);
         }
     });
-    let tickets = &mut draft.parsed.plan.tickets;
-    if !draft.parsed.complete && !tickets.iter().any(|ticket| ticket.milestone) {
+    let tickets = &mut builder.parsed.plan.tickets;
+    if !builder.parsed.is_export && !tickets.iter().any(|ticket| ticket.milestone) {
         tickets.last_mut().into_iter().for_each(|last| last.milestone = true);
     }
     outcome
 }
 
-fn front_matter(draft: &mut Draft) -> Result<()> {
-    let md = draft.md;
+fn front_matter(builder: &mut PlanBuilder) -> Result<()> {
+    let md = builder.md;
     let mut front = Mapping::front_matter(md)?;
-    let parsed = &mut draft.parsed;
-    parsed.findings.extend(front.fault.take());
-    parsed.complete = front.text("exported_by").is_some_and(|(name, _)| name == "stack");
+    let parsed = &mut builder.parsed;
+    parsed.findings.extend(front.syntax_error.take());
+    parsed.is_export = front.text("exported_by").is_some_and(|(name, _)| name == "stack");
     let [slug, source, intent, kind] = ["slug", "source_prd", "intent", "type"].map(|key| {
         front.text(key).or_else(|| {
             let message =
@@ -95,55 +95,55 @@ fn front_matter(draft: &mut Draft) -> Result<()> {
     intent.into_iter().for_each(|(intent, _)| parsed.plan.intent = intent);
     parsed.plan.source = source.map(|(source, _)| source);
     parsed.plan.plan_type = kind.and_then(|(kind, line)| parsed.word("type", &kind, line));
-    if parsed.complete {
-        // An export is headed by its slug if the plan has no title.
+    if parsed.is_export {
+        // An export's heading is the slug if the plan has no title.
         let heading = parsed.plan.title.take().filter(|title| **title != *parsed.plan.slug);
         parsed.plan.title = heading.or(front.text("title").map(|(title, _)| title));
         front.text("branch").into_iter().for_each(|(name, line)| parsed.set_branch(&name, line));
         front.text("base").into_iter().for_each(|(name, line)| parsed.set_base(&name, line));
     }
-    draft.append(Owner::Notes, &front.rest());
+    builder.append(Owner::Notes, &front.unread_as_block());
 
     let Some((title, _)) = md.title() else { return Ok(()) };
-    draft.take(title);
-    let source = draft.parsed.plan.source.as_ref().map(|source| format!("Source: {source}"));
+    builder.mark_used(title);
+    let source = builder.parsed.plan.source.as_ref().map(|source| format!("Source: {source}"));
     let under_title = md.blocks.get(title + 1).filter(|block| block.is_paragraph());
     if under_title.is_some_and(|block| Some(plain(&md.joined(block))) == source) {
-        draft.take(title + 1);
+        builder.mark_used(title + 1);
     }
     Ok(())
 }
 
-fn closed_decisions(draft: &mut Draft) {
-    let md = draft.md;
+fn closed_decisions(builder: &mut PlanBuilder) {
+    let md = builder.md;
     // In an export, an H3 is a phase, whatever its name.
-    let deepest = if draft.parsed.complete { 2 } else { 6 };
-    let is_it = |raw: &str| {
+    let deepest = if builder.parsed.is_export { 2 } else { 6 };
+    let is_heading = |raw: &str| {
         plain(raw)
             .trim_matches(|c: char| !c.is_alphabetic())
             .eq_ignore_ascii_case("closed decisions")
     };
     for (heading, _) in
-        md.headings().filter(|(_, heading)| heading.level <= deepest && is_it(&heading.raw))
+        md.headings().filter(|(_, heading)| heading.level <= deepest && is_heading(&heading.raw))
     {
-        draft.take(heading);
+        builder.mark_used(heading);
         for at in md.until(heading, |_| true) {
             if let Some(item) = md.blocks[at].item() {
-                draft.parsed.plan.closed_decisions.push(plain(&item.raw));
-                draft.take(at);
+                builder.parsed.plan.closed_decisions.push(plain(&item.raw));
+                builder.mark_used(at);
             }
         }
     }
 }
 
 fn number(parsed: &mut Parsed, ticket: usize, heading: &Block, highest: &mut Vec<u64>) {
-    let Some((number, _)) = heading.heading().and_then(|it| names::labelled("task", &it.raw))
+    let Some((number, _)) = heading.heading().and_then(|it| names::split_numbered("task", &it.raw))
     else {
         return;
     };
     let parts: Vec<u64> = number.split('.').filter_map(|part| part.parse().ok()).collect();
     if let Some(first) = parsed.number(ticket, number) {
-        let first = parsed.places[first].heading;
+        let first = parsed.lines[first].heading;
         let message =
             format!("task number {number} is repeated from line {first}; give each task its own");
         parsed.findings.push(Finding::blocker(heading.line(), message));
@@ -155,89 +155,88 @@ fn number(parsed: &mut Parsed, ticket: usize, heading: &Block, highest: &mut Vec
     *highest = parts;
 }
 
-fn task(draft: &mut Draft, ticket: usize, body: Range<usize>) -> Result<()> {
-    let md = draft.md;
+fn task(builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) -> Result<()> {
+    let md = builder.md;
     match yaml_block(md, body.clone()) {
-        Some(at) => gates(draft, ticket, at)?,
-        None => draft.report(Finding::error(
-            draft.parsed.places[ticket].heading,
+        Some(at) => settings(builder, ticket, at)?,
+        None => builder.report(Finding::error(
+            builder.parsed.lines[ticket].heading,
             "this task has no YAML block; add one with `depends_on` and `write_scope`",
         )),
     }
-    let mut accepting = false;
+    let mut in_acceptance = false;
     for at in body {
         let block = &md.blocks[at];
-        let bullet = block.item().filter(|_| !draft.is_taken(at));
-        if acceptance_label(draft, ticket, at) {
-            accepting = true;
-        } else if let Some(item) = bullet.filter(|_| accepting) {
-            match item.raw.strip_prefix(BY_HAND).filter(|_| draft.parsed.complete) {
-                Some(raw) => acceptance::add_manual(draft, ticket, raw),
-                None => acceptance::add(draft, ticket, &item.raw, block.line()),
+        let bullet = block.item().filter(|_| !builder.is_used(at));
+        if acceptance_label(builder, ticket, at) {
+            in_acceptance = true;
+        } else if let Some(item) = bullet.filter(|_| in_acceptance) {
+            match item.raw.strip_prefix(MANUAL_PREFIX).filter(|_| builder.parsed.is_export) {
+                Some(raw) => acceptance::add_manual(builder, ticket, raw),
+                None => acceptance::add(builder, ticket, &item.raw, block.line()),
             }
         } else {
-            accepting &= block.depth > 0;
+            in_acceptance &= block.depth > 0;
             let looks_like_phase = block.heading().is_some()
-                && !draft.is_taken(at)
+                && !builder.is_used(at)
                 && sections::Steps::Checkboxes.any(md, md.until(at, |_| true));
-            if looks_like_phase && !draft.parsed.complete {
+            if looks_like_phase && !builder.parsed.is_export {
                 let message = "in this format a task is one phase, so this heading is only detail; \
                                make it a task of its own";
-                draft.report(Finding::warning(block.line(), message));
+                builder.report(Finding::warning(block.line(), message));
             }
             match bullet {
-                _ if draft.parsed.complete => stack::work(draft, ticket, at),
-                Some(item) => _ = draft.task(ticket, at, item),
-                None => draft.prose(at),
+                _ if builder.parsed.is_export => stack::read_block(builder, ticket, at),
+                Some(item) => _ = builder.task(ticket, at, item),
+                None => builder.prose(at),
             }
         }
     }
-    if !draft.parsed.complete {
-        draft.open_phase(ticket);
+    if !builder.parsed.is_export {
+        builder.open_phase(ticket);
     }
     Ok(())
 }
 
-/// Whether the block `at` ends with the label `Acceptance:`. If so, the rest of it is dealt with.
-fn acceptance_label(draft: &mut Draft, ticket: usize, at: usize) -> bool {
+/// Whether the block `at` ends with the label `Acceptance:`. If so, it reads the whole block.
+fn acceptance_label(builder: &mut PlanBuilder, ticket: usize, at: usize) -> bool {
     static LABEL: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"^(?i-u)[ *_]*acceptance( criteria| checks| tests)?[*_]*( ?:[*_]* *| *$)")
     });
-    let (md, block) = (draft.md, &draft.md.blocks[at]);
+    let (md, block) = (builder.md, &builder.md.blocks[at]);
     let (before, last) = match (&block.kind, md.source(block)) {
         // In an export, a heading is a phase, whatever its name.
-        (Kind::Heading(heading), _) if !draft.parsed.complete => (0..0, &*heading.raw),
+        (Kind::Heading(heading), _) if !builder.parsed.is_export => (0..0, &*heading.raw),
         (Kind::Paragraph, [.., last]) => (block.lines.start..block.lines.end - 1, *last),
         _ => return false,
     };
     let Some(label) = LABEL.find(last) else { return false };
-    draft.append(Owner::Ticket(ticket), &md.prose(before));
+    builder.append(Owner::Ticket(ticket), &md.prose(before));
     let inline = last[label.end()..].trim();
     if !inline.is_empty() {
-        acceptance::add(draft, ticket, inline, block.lines.end);
+        acceptance::add(builder, ticket, inline, block.lines.end);
     }
     true
 }
 
-fn gates(draft: &mut Draft, ticket: usize, at: usize) -> Result<()> {
-    let md = draft.md;
+fn settings(builder: &mut PlanBuilder, ticket: usize, at: usize) -> Result<()> {
+    let md = builder.md;
     let mut yaml = Mapping::parse(md, md.inside_fence(&md.blocks[at]))?;
-    let parsed = &mut draft.parsed;
-    parsed.findings.extend(yaml.fault.take());
+    let parsed = &mut builder.parsed;
+    parsed.findings.extend(yaml.syntax_error.take());
     let follows = yaml.text("follows_previous").is_some_and(|(flag, _)| flag == "true");
     if let Some((targets, line)) = yaml.list("depends_on") {
         let targets: Vec<_> =
             targets.iter().flat_map(|text| text.split(',')).filter_map(target).collect();
         let previous =
             || parsed.plan.tickets[..ticket].iter().rposition(|earlier| earlier.counts());
-        // An export spells the default out for other tools. Once edited, the list is what counts.
+        // An export lists the default for other tools. If someone edits the list, it applies.
         if !follows || targets != Vec::from_iter(previous().map(|at| (at + 1).to_string())) {
             parsed.depends_on(ticket, targets, line);
         }
     }
     if let Some((globs, line)) = yaml.list("write_scope") {
-        (parsed.plan.tickets[ticket].write_scope, parsed.places[ticket].write_scope) =
-            (globs, line);
+        (parsed.plan.tickets[ticket].write_scope, parsed.lines[ticket].write_scope) = (globs, line);
     }
     if let Some((flag, line)) = yaml.text("milestone_end") {
         parsed.plan.tickets[ticket].milestone = parsed.flag("`milestone_end`", &flag, line);
@@ -256,14 +255,14 @@ fn gates(draft: &mut Draft, ticket: usize, at: usize) -> Result<()> {
         .for_each(|(slug, line)| parsed.set_ticket_slug(ticket, &slug, line));
     parsed.plan.tickets[ticket].skills = yaml.list("skills").unwrap_or_default().0;
     parsed.findings.extend(yaml.misspelt(&KEYS));
-    draft.take(at);
-    draft.append(Owner::Ticket(ticket), &yaml.rest());
+    builder.mark_used(at);
+    builder.append(Owner::Ticket(ticket), &yaml.unread_as_block());
     Ok(())
 }
 
 /// The number in `3`, `Task 3` or `task-3`, or else the text, unless it names nothing.
 fn target(text: &str) -> Option<String> {
     let (text, spaced) = (text.trim(), text.replace(['-', '_'], " "));
-    let number = names::labelled("task", &spaced).map(|(number, _)| number);
+    let number = names::split_numbered("task", &spaced).map(|(number, _)| number);
     (!matches!(text, "" | "none" | "None")).then(|| number.unwrap_or(text).to_owned())
 }

@@ -1,4 +1,4 @@
-//! Front matter and YAML blocks, as values that know their lines.
+//! Front matter and YAML blocks, parsed into values with line numbers.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use crate::formats::markdown::Markdown;
 /// How many nodes aliases may repeat in one block.
 const MAX_REPEATED: usize = 1_000;
 
-/// A YAML mapping, whose keys are used up as they are asked for.
+/// A YAML mapping, which records the keys that have been read.
 #[derive(Default)]
 pub(super) struct Mapping<'a> {
     lines: &'a [&'a str],
@@ -23,8 +23,8 @@ pub(super) struct Mapping<'a> {
     /// Each key that begins a line, with the lines that it runs over.
     entries: Vec<(&'a str, Range<usize>)>,
     used: Vec<&'static str>,
-    /// Why it is not valid YAML. The values are then each line's text as it stands.
-    pub fault: Option<Finding>,
+    /// Set if it is not valid YAML. Each value is then the literal text of its line.
+    pub syntax_error: Option<Finding>,
 }
 
 impl<'a> Mapping<'a> {
@@ -60,7 +60,7 @@ impl<'a> Mapping<'a> {
                 let line = first + line.clamp(1, lines.len().max(1)) - 1;
                 let message = "this is not valid YAML, so it is read as plain `key: value` lines; \
                                quote values that hold `: ` or begin with `*`, and repeat no key";
-                mapping.fault = Some(Finding::error(line, message));
+                mapping.syntax_error = Some(Finding::error(line, message));
                 let literal =
                     |(key, at): &(&str, Range<_>)| (key.to_string(), literal(&lines[at.clone()]));
                 mapping.values = mapping.entries.iter().map(literal).collect();
@@ -91,12 +91,12 @@ impl<'a> Mapping<'a> {
         let entry = self.entries.iter().find(|(name, _)| *name == key);
         let quoted = entry.is_some_and(|(_, at)| self.lines[at.start].trim_end().ends_with('"'));
         let text = texts.join(", ");
-        // A block scalar ends in a line break that nobody meant.
+        // A block scalar ends in an unwanted line break.
         let text = if quoted { text } else { text.trim().to_owned() };
         (!text.trim().is_empty()).then_some((text, line))
     }
 
-    /// A warning for each key that nobody asked for and that is like a missing one of `known`.
+    /// A warning for each key that was not read and that resembles a missing one of `known`.
     pub fn misspelt(&self, known: &[&str]) -> Vec<Finding> {
         let missing: Vec<&str> =
             known.iter().copied().filter(|key| !self.used.contains(key)).collect();
@@ -111,8 +111,8 @@ impl<'a> Mapping<'a> {
         unused.filter_map(finding).collect()
     }
 
-    /// The comments, and the keys that nobody asked for, as a fenced block.
-    pub fn rest(&self) -> String {
+    /// The comments, and the keys that were not read, as a fenced block.
+    pub fn unread_as_block(&self) -> String {
         let mut kept = vec![true; self.lines.len()];
         for (_, lines) in self.entries.iter().filter(|(key, _)| self.used.contains(key)) {
             for at in lines.clone() {
@@ -163,7 +163,7 @@ fn entries<'a>(lines: &[&'a str]) -> Vec<(&'a str, Range<usize>)> {
     entries
 }
 
-/// What the lines of one entry say to a person, so that a slip in YAML does not lose a gate.
+/// Reads one entry without YAML's rules, so that a syntax error loses no dependency or scope.
 fn literal(lines: &[&str]) -> Value {
     let clean = |text: &str| {
         let text = text.split(" #").next().unwrap_or_default().trim();

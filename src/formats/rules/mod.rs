@@ -1,6 +1,6 @@
-//! The rules that hold for a plan in any format: no cycles, and no two tickets in each other's way.
+//! The checks for a plan in any format: no cycles, and no conflicting write scopes.
 
-mod claims;
+mod glob_index;
 mod overlap;
 mod single_owner;
 
@@ -8,18 +8,18 @@ use super::parsed::Parsed;
 use super::{Finding, Format, order};
 use crate::model::graph::dependencies_first;
 use crate::model::{On, Ticket};
-use claims::Claim;
+use glob_index::TicketGlob;
 
 pub(super) fn apply(parsed: &mut Parsed, format: Format, single_owner: &[String]) {
     let edges = order::direct_dependencies(&parsed.plan.tickets);
     let order = acyclic_order(parsed, &edges);
-    check_bases(parsed);
+    check_parents(parsed);
     let mut scopes = scopes(parsed);
     single_owner::check(parsed, &scopes, single_owner);
     // Every task of this format is meant to have a scope, so one without may change anything.
-    if format == Format::Tasks && !parsed.complete {
+    if format == Format::Tasks && !parsed.is_export {
         for (ticket, scope) in scopes.iter_mut().enumerate().filter(|(_, scope)| scope.is_empty()) {
-            scope.extend(Claim::new(ticket, "**").ok());
+            scope.extend(TicketGlob::new(ticket, "**").ok());
         }
     }
     if let Some(order) = order {
@@ -27,7 +27,7 @@ pub(super) fn apply(parsed: &mut Parsed, format: Format, single_owner: &[String]
     }
 }
 
-/// The tickets, dependencies first, unless they wait for each other.
+/// The tickets, dependencies first, or `None` if there is a cycle.
 fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>> {
     const SHOWN: usize = 20;
     let tickets = &parsed.plan.tickets;
@@ -36,7 +36,7 @@ fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>
         if cycles.len() < SHOWN && cycle.iter().any(|&at| tickets[at].counts()) {
             let label = parsed.plan.cycle_label(cycle);
             let message = format!("dependency cycle: {label}; remove one of these dependencies");
-            cycles.push(Finding::blocker(parsed.places[cycle[0]].depends_on, message));
+            cycles.push(Finding::blocker(parsed.lines[cycle[0]].depends_on, message));
         }
     });
     let acyclic = cycles.is_empty();
@@ -44,36 +44,36 @@ fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>
     acyclic.then_some(order)
 }
 
-fn check_bases(parsed: &mut Parsed) {
+fn check_parents(parsed: &mut Parsed) {
     let tickets = &parsed.plan.tickets;
     let positions = order::positions(tickets);
-    // Only a ticket that stacks on itself or a later one can close a circle.
+    // Only a ticket that stacks on itself or a later one can cause a cycle.
     let looks_ahead =
         |&at: &usize| matches!(tickets[at].on, On::Ticket(id) if positions.get(&id) >= Some(&at));
     if let Some(at) = (0..tickets.len()).find(looks_ahead)
         && let Err(error) = parsed.plan.check_parents()
     {
         let message = format!("{error}; stack one of them on trunk");
-        parsed.findings.push(Finding::blocker(parsed.places[at].heading, message));
+        parsed.findings.push(Finding::blocker(parsed.lines[at].heading, message));
     }
 }
 
 /// Each ticket's globs. One that cannot be used is reported and left out.
-fn scopes(parsed: &mut Parsed) -> Vec<Vec<Claim>> {
+fn scopes(parsed: &mut Parsed) -> Vec<Vec<TicketGlob>> {
     let scope = |(at, ticket): (usize, &mut Ticket)| {
-        let mut claims = Vec::new();
-        ticket.write_scope.retain(|glob| match Claim::new(at, glob) {
-            Ok(claim) => {
-                claims.push(claim);
+        let mut entries = Vec::new();
+        ticket.write_scope.retain(|glob| match TicketGlob::new(at, glob) {
+            Ok(entry) => {
+                entries.push(entry);
                 true
             }
             Err(error) => {
                 let message = format!("{error}, so it is left out; {}", error.hint);
-                parsed.findings.push(Finding::error(parsed.places[at].write_scope, message));
+                parsed.findings.push(Finding::error(parsed.lines[at].write_scope, message));
                 false
             }
         });
-        if ticket.counts() { claims } else { Vec::new() }
+        if ticket.counts() { entries } else { Vec::new() }
     };
     parsed.plan.tickets.iter_mut().enumerate().map(scope).collect()
 }

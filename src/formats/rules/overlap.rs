@@ -2,117 +2,121 @@
 
 use std::collections::HashSet;
 
-use super::claims::{Claim, Claims};
+use super::glob_index::{GlobIndex, TicketGlob};
 use crate::formats::Finding;
-use crate::formats::names::brief;
+use crate::formats::names::shorten;
 use crate::formats::parsed::Parsed;
 
 /// Reports tickets that overlap and that nothing orders, and makes the later wait for the earlier.
 ///
-/// An export is only reported on: it must give back the plan that it was made from.
+/// For an export it only reports, because an export must import as the same plan.
 pub(super) fn sequence(
     parsed: &mut Parsed,
     edges: Vec<Vec<usize>>,
     order: &[usize],
-    mut scopes: Vec<Vec<Claim>>,
+    mut scopes: Vec<Vec<TicketGlob>>,
 ) {
-    let mut graph = Ancestry::new(edges);
-    let mut claims = Claims::default();
+    let mut graph = Dependencies::new(edges);
+    let mut index = GlobIndex::default();
     // The ticket placed last and its scope, if it waits for every other that is placed.
-    let mut last: Option<(usize, Vec<Claim>)> = None;
+    let mut last: Option<(usize, Vec<TicketGlob>)> = None;
     for &at in order {
         graph.place(at);
         let scope = std::mem::take(&mut scopes[at]);
-        // Waiting for that ticket orders this one after all the rest, with no search.
+        // If this ticket waits for that one, it waits for all earlier ones, so no search is needed.
         let shortcut =
             last.as_ref().and_then(|(ticket, theirs)| match graph.edges[at].contains(ticket) {
                 true => Some(Vec::new()),
                 false => first_overlap(&scope, theirs).map(|pair| vec![pair]),
             });
-        for (claim, other) in shortcut.unwrap_or_else(|| rivals(&graph, &claims, &scope)) {
-            if !graph.follows(at, other.ticket) {
+        for (ours, other) in shortcut.unwrap_or_else(|| earlier_overlaps(&graph, &index, &scope)) {
+            if !graph.waits_for(at, other.ticket) {
                 graph.link(at, other.ticket);
-                put_after(parsed, &graph.edges[at], claim, other);
+                put_after(parsed, &graph.edges[at], ours, other);
             }
         }
-        last = graph.settle(at).then(|| (at, scope.clone()));
-        scope.iter().for_each(|claim| claims.forget_inside(&claim.pattern));
-        scope.into_iter().for_each(|claim| claims.add(claim));
+        last = graph.finish(at).then(|| (at, scope.clone()));
+        scope.iter().for_each(|glob| index.remove_inside(&glob.pattern));
+        scope.into_iter().for_each(|glob| index.add(glob));
     }
 }
 
-/// Gives up on long scopes, for which the index is quicker.
-fn first_overlap<'a>(ours: &'a [Claim], theirs: &'a [Claim]) -> Option<(&'a Claim, &'a Claim)> {
+/// A glob of the current ticket, and an earlier ticket's glob that it may overlap.
+type Overlap<'a> = (&'a TicketGlob, &'a TicketGlob);
+
+/// Tries only the first pairs. For long scopes the index is quicker.
+fn first_overlap<'a>(ours: &'a [TicketGlob], theirs: &'a [TicketGlob]) -> Option<Overlap<'a>> {
     const MAX_PAIRS: usize = 64;
-    let pairs = ours.iter().flat_map(|claim| theirs.iter().map(move |other| (claim, other)));
-    pairs.take(MAX_PAIRS).find(|(claim, other)| claim.pattern.may_overlap(&other.pattern))
+    let pairs = ours.iter().flat_map(|ours| theirs.iter().map(move |other| (ours, other)));
+    pairs.take(MAX_PAIRS).find(|(ours, other)| ours.pattern.may_overlap(&other.pattern))
 }
 
-/// Each claim in `scope` with the earlier ones that it may overlap.
+/// Each glob in `scope` with the earlier ones that it may overlap.
 ///
 /// The latest come first: waiting for one may order the others too.
-fn rivals<'a>(
-    graph: &Ancestry,
-    claims: &'a Claims,
-    scope: &'a [Claim],
-) -> Vec<(&'a Claim, &'a Claim)> {
-    let mut rivals = Vec::new();
-    for claim in scope {
-        // Whatever came before the last claim to this same glob is ordered before that one.
-        let settled = claims.holder(&claim.pattern).map_or(0, |ticket| graph.rank[ticket]);
-        let unsettled = |other: &Claim| {
-            graph.rank[other.ticket] >= settled
-                && graph.run[other.ticket] != graph.run[claim.ticket]
+fn earlier_overlaps<'a>(
+    graph: &Dependencies,
+    index: &'a GlobIndex,
+    scope: &'a [TicketGlob],
+) -> Vec<Overlap<'a>> {
+    let mut found = Vec::new();
+    for ours in scope {
+        // The last ticket with this same glob already waits for the earlier ones that overlap it.
+        let min_rank = index.last_ticket_with(&ours.pattern).map_or(0, |ticket| graph.rank[ticket]);
+        let unordered = |other: &TicketGlob| {
+            graph.rank[other.ticket] >= min_rank
+                && graph.chain[other.ticket] != graph.chain[ours.ticket]
         };
-        rivals.extend(claims.overlapping(&claim.pattern, unsettled).map(|other| (claim, other)));
+        found.extend(index.overlapping(&ours.pattern, unordered).map(|other| (ours, other)));
     }
-    rivals.sort_by_key(|(_, other)| std::cmp::Reverse(graph.rank[other.ticket]));
-    rivals
+    found.sort_by_key(|(_, other)| std::cmp::Reverse(graph.rank[other.ticket]));
+    found
 }
 
-fn put_after(parsed: &mut Parsed, edges: &[usize], claim: &Claim, other: &Claim) {
+fn put_after(parsed: &mut Parsed, edges: &[usize], ours: &TicketGlob, other: &TicketGlob) {
     let tickets = &mut parsed.plan.tickets;
-    let describe = |claim: &Claim| match &tickets[claim.ticket] {
+    let describe = |ours: &TicketGlob| match &tickets[ours.ticket] {
         ticket if ticket.write_scope.is_empty() => {
-            format!("\"{}\" (no write scope)", brief(&ticket.name))
+            format!("\"{}\" (no write scope)", shorten(&ticket.name))
         }
-        ticket => format!("\"{}\" (`{}`)", brief(&ticket.name), claim.glob),
+        ticket => format!("\"{}\" (`{}`)", shorten(&ticket.name), ours.glob),
     };
-    let outcome = if parsed.complete { "" } else { ", so they are put in sequence" };
+    let outcome = if parsed.is_export { "" } else { ", so they are put in sequence" };
     let message = format!(
         "{} may overlap {} and no dependency orders them{outcome}; add one, or narrow a scope",
-        describe(claim),
+        describe(ours),
         describe(other)
     );
-    parsed.findings.push(Finding::error(parsed.places[claim.ticket].write_scope, message));
-    if !parsed.complete {
-        let known = tickets[claim.ticket].depends_on.as_ref().map_or(0, Vec::len);
+    parsed.findings.push(Finding::error(parsed.lines[ours.ticket].write_scope, message));
+    if !parsed.is_export {
+        let known = tickets[ours.ticket].depends_on.as_ref().map_or(0, Vec::len);
         let ids: Vec<_> = edges[known..].iter().map(|&at| tickets[at].id).collect();
-        tickets[claim.ticket].depends_on.get_or_insert_default().extend(ids);
+        tickets[ours.ticket].depends_on.get_or_insert_default().extend(ids);
     }
 }
 
 /// Says whether one ticket waits for another, directly or not.
-struct Ancestry {
+struct Dependencies {
     edges: Vec<Vec<usize>>,
     /// Each placed ticket's place in the order, counted from 1.
     rank: Vec<usize>,
     placed: usize,
-    /// The first ticket of a run in which each waits for the one before. A search skips along runs.
-    run: Vec<usize>,
+    /// The first ticket of each ticket's chain. In a chain, each waits for the one before.
+    chain: Vec<usize>,
+    /// Whether a later ticket continues its chain.
     extended: Vec<bool>,
-    /// The settled tickets that nothing waits for.
+    /// The finished tickets that nothing waits for.
     tips: HashSet<usize>,
 }
 
-impl Ancestry {
+impl Dependencies {
     fn new(edges: Vec<Vec<usize>>) -> Self {
         let len = edges.len();
         Self {
             edges,
             rank: vec![0; len],
             placed: 0,
-            run: (0..len).collect(),
+            chain: (0..len).collect(),
             extended: vec![false; len],
             tips: HashSet::new(),
         }
@@ -121,7 +125,7 @@ impl Ancestry {
     fn place(&mut self, at: usize) {
         self.placed += 1;
         self.edges[at].iter().for_each(|to| _ = self.tips.remove(to));
-        self.join_run(at);
+        self.join_chain(at);
         self.rank[at] = self.placed;
     }
 
@@ -130,30 +134,30 @@ impl Ancestry {
         self.tips.remove(&earlier);
     }
 
-    /// Takes in the edges added since `at` was placed. Says whether it waits for all before it.
-    fn settle(&mut self, at: usize) -> bool {
-        if self.run[at] == at {
-            self.join_run(at);
+    /// Call once `at` has all its edges. Returns whether it waits for every earlier ticket.
+    fn finish(&mut self, at: usize) -> bool {
+        if self.chain[at] == at {
+            self.join_chain(at);
         }
         self.tips.insert(at);
         self.tips.len() == 1
     }
 
-    fn join_run(&mut self, at: usize) {
+    fn join_chain(&mut self, at: usize) {
         let open_ends =
             self.edges[at].iter().filter(|&&to| self.rank[to] > 0 && !self.extended[to]);
         if let Some(&before) = open_ends.max_by_key(|&&to| self.rank[to]) {
-            (self.run[at], self.extended[before]) = (self.run[before], true);
+            (self.chain[at], self.extended[before]) = (self.chain[before], true);
         }
     }
 
-    fn follows(&self, later: usize, earlier: usize) -> bool {
+    fn waits_for(&self, later: usize, earlier: usize) -> bool {
         if self.tips.contains(&earlier) {
             return false;
         }
         let (mut waiting, mut seen) = (vec![later], HashSet::new());
         while let Some(at) = waiting.pop() {
-            if self.run[at] == self.run[earlier] {
+            if self.chain[at] == self.chain[earlier] {
                 return true;
             }
             let in_range = self.edges[at].iter().filter(|&&to| self.rank[to] >= self.rank[earlier]);

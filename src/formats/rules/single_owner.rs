@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::claims::{Claim, Claims};
+use super::glob_index::{GlobIndex, TicketGlob};
 use crate::formats::Finding;
-use crate::formats::names::brief;
+use crate::formats::names::shorten;
 use crate::formats::parsed::Parsed;
 use crate::formats::scope::{Pattern, Scope};
 
@@ -25,7 +25,7 @@ const ROOT_FILES: [&str; 11] = [
 
 /// Lock files, migrations, generated files and shared types, at any depth.
 const KINDS: [&str; 12] = [
-    // With no extension it could be a folder, so as a root file every `**` glob would claim it.
+    // With no extension it could be a folder, so as a root file it would overlap every `**` glob.
     "**/Gemfile",
     "**/*.lock",
     "**/*-lock.{json,yaml}",
@@ -40,7 +40,7 @@ const KINDS: [&str; 12] = [
     "**/{shared,common}/types/**",
 ];
 
-pub(super) fn check(parsed: &mut Parsed, scopes: &[Vec<Claim>], extra: &[String]) {
+pub(super) fn check(parsed: &mut Parsed, scopes: &[Vec<TicketGlob>], extra: &[String]) {
     if scopes.iter().all(Vec::is_empty) {
         return;
     }
@@ -55,7 +55,7 @@ pub(super) fn check(parsed: &mut Parsed, scopes: &[Vec<Claim>], extra: &[String]
             }
         }
     }
-    // Any folder could hold a lock file, so a wide glob claims only files whose place is known.
+    // Any folder could hold a lock file, so a wide glob counts only for files with a fixed path.
     for glob in &globs {
         anchored.extend(
             Pattern::new(glob).ok().filter(|it| !it.prefix().is_empty()).map(|it| (glob, it)),
@@ -63,45 +63,46 @@ pub(super) fn check(parsed: &mut Parsed, scopes: &[Vec<Claim>], extra: &[String]
     }
     let Ok(kinds) = Scope::new(&globs) else { return };
 
-    let (mut all, mut owned) = (Claims::default(), Claims::default());
+    let (mut all, mut owned) = (GlobIndex::default(), GlobIndex::default());
     let mut reported = HashSet::new();
     for scope in scopes {
-        let names_one = |claim: &Claim| {
-            kinds.allows(Path::new(claim.glob.trim_start_matches("./").trim_end_matches('/')))
+        let is_single_owner = |ours: &TicketGlob| {
+            kinds.allows(Path::new(ours.glob.trim_start_matches("./").trim_end_matches('/')))
         };
-        for claim in scope {
-            let rival = if names_one(claim) {
-                all.overlapping(&claim.pattern, |_| true).next().map(|other| (&claim.glob, other))
+        for ours in scope {
+            let conflict = if is_single_owner(ours) {
+                all.overlapping(&ours.pattern, |_| true).next().map(|other| (&ours.glob, other))
             } else {
-                let named = owned.overlapping(&claim.pattern, |_| true).next();
+                let named = owned.overlapping(&ours.pattern, |_| true).next();
                 named.map(|other| (&other.glob, other)).or_else(|| {
                     let mut covered =
-                        anchored.iter().filter(|(_, file)| file.may_overlap(&claim.pattern));
+                        anchored.iter().filter(|(_, file)| file.may_overlap(&ours.pattern));
                     covered.find_map(|(glob, file)| {
-                        let meets = |other: &Claim| other.pattern.may_overlap(&claim.pattern);
-                        Some((*glob, all.overlapping(file, meets).next()?))
+                        let overlaps =
+                            |other: &TicketGlob| other.pattern.may_overlap(&ours.pattern);
+                        Some((*glob, all.overlapping(file, overlaps).next()?))
                     })
                 })
             };
             if let Some((file, other)) =
-                rival.filter(|(file, _)| reported.insert((claim.ticket, file.to_string())))
+                conflict.filter(|(file, _)| reported.insert((ours.ticket, file.to_string())))
             {
-                let name = |claim: &Claim| brief(&parsed.plan.tickets[claim.ticket].name);
+                let name = |ours: &TicketGlob| shorten(&parsed.plan.tickets[ours.ticket].name);
                 let message = format!(
                     "`{file}` is a single-owner file, and both \"{}\" and \"{}\" may change it; \
                      leave it in one write scope",
                     name(other),
-                    name(claim)
+                    name(ours)
                 );
                 parsed
                     .findings
-                    .push(Finding::error(parsed.places[claim.ticket].write_scope, message));
+                    .push(Finding::error(parsed.lines[ours.ticket].write_scope, message));
             }
         }
-        for claim in scope {
-            all.add(claim.clone());
-            if names_one(claim) {
-                owned.add(claim.clone());
+        for ours in scope {
+            all.add(ours.clone());
+            if is_single_owner(ours) {
+                owned.add(ours.clone());
             }
         }
     }

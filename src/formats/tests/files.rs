@@ -48,11 +48,11 @@ fn every_way_of_typing_gives_the_same_tasks() {
             .for_each(|other| assert_eq!(shape(&plan(other)), shape(&plan(text)), "{other}"));
     }
     let setext = plan("Title\n=====\n\nWhy.\n\nTicket\n------\n- a\n");
-    assert_eq!(essence(&setext), essence(&plan("# Title #\n\nWhy.\n\n## Ticket\n- a")));
+    assert_eq!(comparable(&setext), comparable(&plan("# Title #\n\nWhy.\n\n## Ticket\n- a")));
 }
 
 #[test]
-fn what_is_no_plan_file_is_refused() {
+fn a_file_that_is_not_a_plan_is_refused() {
     assert!(refusal(b"").contains("empty"));
     assert!(refusal(b"\xef\xbb\xbf \r\n").contains("empty"));
     assert!(refusal(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").contains("binary"));
@@ -107,7 +107,7 @@ proptest! {
             let lines = 1..=text.split('\n').count();
             prop_assert!(document.findings.iter().all(|finding| lines.contains(&finding.line)));
             let written = export(&document.plan, Format::Stack).unwrap();
-            prop_assert_eq!(essence(&plan(&written)), essence(&document.plan));
+            prop_assert_eq!(comparable(&plan(&written)), comparable(&document.plan));
             document.skip_done();
             prop_assert_eq!(shape(&plan(&render(&document.plan, "stack/"))), shape(&document.plan));
         }

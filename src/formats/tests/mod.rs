@@ -64,7 +64,7 @@ fn assert_findings(findings: &[super::Finding], expected: &[(usize, &str)]) {
 }
 
 /// All that a plan holds, with ids as positions and no times, so that two readings compare.
-fn essence(plan: &Plan) -> String {
+fn comparable(plan: &Plan) -> String {
     let mut text = serde_json::to_string_pretty(plan).unwrap();
     for (at, ticket) in plan.tickets.iter().enumerate() {
         text = text.replace(&ticket.id.to_string(), &format!("#{at}"));

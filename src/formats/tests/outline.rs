@@ -46,7 +46,7 @@ fn no_list_is_left_without_ids() {
 }
 
 #[test]
-fn advice_names_its_lines() {
+fn warnings_name_their_lines() {
     let text = "# T\n## A\nFirst this.\n\n- a\n  1. nested\n\n1. b\n## B\nOnly narrative.\n";
     let outline = Outline::parse(text).unwrap();
     let expected = [(3, "paragraph before a list"), (8, "run in parallel"), (9, "no steps")];

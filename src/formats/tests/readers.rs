@@ -9,7 +9,7 @@ fn command(command: &str, prints: Option<&str>) -> Check {
 }
 
 #[test]
-fn formats_are_told_from_content_unless_one_is_named() {
+fn the_format_is_detected_unless_one_is_named() {
     let formats = SAMPLES.map(|text| document(text).format.to_string());
     assert_eq!(formats, ["tasks", "spec-kit", "superpowers", "kiro", "openspec", "outline"]);
     let forced = read(KIRO, None, Some(Format::Outline)).unwrap();
@@ -142,7 +142,7 @@ fn superpowers() {
 }
 
 #[test]
-fn superpowers_steps_outlive_odd_headings() {
+fn superpowers_steps_continue_after_odd_headings() {
     let text = "- [ ] ### Task 1: A\n- [ ] Step 1: a\n## Quoted\n- [ ] Step 2: b\n## Check\n- [ ] Step 1: c\n";
     let Document { plan, findings, .. } = document(text);
     assert_eq!(shape(&plan), ["A / A: Step 1: a, Step 2: b"]);
@@ -264,7 +264,7 @@ fn repeated_headings_get_their_own_slugs() {
 }
 
 #[test]
-fn steps_that_a_fence_swallows_are_reported() {
+fn steps_hidden_by_a_fence_are_reported() {
     let nested = "## A\n- [ ] One\n\n```markdown\n```sh\nls\n```\n```\n\n- [ ] Two\n\n```\n";
     assert_findings(&document(nested).findings, &[(10, "inside the code fence at line 8")]);
     assert_findings(

@@ -7,7 +7,7 @@ use proptest::sample::select;
 use pulldown_cmark::{Event, Parser};
 
 use super::*;
-use crate::formats::order::settle_depths;
+use crate::formats::order::clamp_depths;
 use crate::formats::{Format, export, render, update};
 use crate::model::naming::{Noun, slug};
 use crate::model::{
@@ -54,7 +54,7 @@ fn task() -> impl Strategy<Value = Task> {
 fn phase() -> impl Strategy<Value = Phase> {
     let status = select(&[PhaseStatus::Active, PhaseStatus::Dropped][..]);
     (text(), any_text(), status, vec(task(), 0..3)).prop_map(|(name, detail, status, mut tasks)| {
-        settle_depths(&mut tasks);
+        clamp_depths(&mut tasks);
         Phase { detail, status, tasks, ..Phase::new(name) }
     })
 }
@@ -122,7 +122,7 @@ proptest! {
             prop_assert!(!text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'), "{}", text);
             let document = document(&text);
             prop_assert_eq!(document.format, format);
-            prop_assert_eq!(essence(&document.plan), essence(&plan), "{}", text);
+            prop_assert_eq!(comparable(&document.plan), comparable(&plan), "{}", text);
             let updated = update(&plan, &Document { is_current: true, ..document }).unwrap();
             prop_assert_eq!((&updated.plan, updated.changes), (&plan, vec![]));
         }

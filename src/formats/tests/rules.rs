@@ -55,7 +55,7 @@ fn other_errors_are_reported_by_line() {
 }
 
 #[test]
-fn a_slip_in_yaml_loses_no_gate() {
+fn invalid_yaml_loses_no_setting() {
     let Document { plan, findings, .. } = document(&file(&[("", "a"), ("1", "*.md, docs/")]));
     assert_findings(&findings, &[(15, "not valid YAML")]);
     assert_eq!(plan.tickets[1].write_scope, ["*.md", "docs/"]);
@@ -81,10 +81,10 @@ fn unordered_tasks_that_overlap_are_put_in_sequence() {
     assert_findings(&findings, &[(20, "\"T1\" (`src/**`)"), (30, "\"T4\""), (30, "\"T2\"")]);
     assert_eq!(graph::groups(&plan), [vec![0, 1], vec![2], vec![3], vec![4]]);
     assert_findings(&check(&plan, &[]), &[]);
-    // A name that passes for a file does not stand in for what is inside it.
+    // A folder whose name looks like a file's does not replace the globs inside it.
     let dotted = file(&[("", "a.b/x"), ("1", "a.b"), ("", "'**/x'")]);
     assert_findings(&document(&dotted).findings, &[(20, "\"T1\"")]);
-    // The later task comes first here, and sequencing must not close a circle.
+    // The later task comes first here, and sequencing must not cause a cycle.
     assert_findings(&document(&file(&[("2", "a"), ("3", "b"), ("", "a")])).findings, &[]);
 }
 

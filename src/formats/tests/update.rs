@@ -1,4 +1,4 @@
-//! An edited file changes the words of a plan under way, and never its history.
+//! An edited file changes the text of an existing plan, and never its git state.
 
 use super::*;
 use crate::error::{Code, Result};
@@ -62,7 +62,7 @@ fn the_original_file_undoes_no_progress_and_no_setting() {
 }
 
 #[test]
-fn a_rename_is_a_rename() {
+fn a_renamed_item_keeps_its_id() {
     let plan = under_way();
     let edits =
         [("## Bucket", "## Quota store"), ("### Count", "### Tally"), ("the clock", "a clock")];
@@ -80,7 +80,7 @@ fn a_rename_is_a_rename() {
 }
 
 #[test]
-fn other_words_do_not_inherit_a_tick() {
+fn another_text_does_not_inherit_a_tick() {
     let mut plan = under_way();
     plan.tickets[0].phases[1].tasks[0].status = TaskStatus::Done;
     let updated = edit(&plan, SOURCE, &[("Add the clock", "Buy a sundial")]).unwrap();
@@ -148,7 +148,7 @@ fn an_export_edits_gates_and_order() {
 }
 
 #[test]
-fn what_is_in_git_or_held_is_guarded() {
+fn work_in_git_and_approvals_are_guarded() {
     let plan = under_way();
     let cases: [(&[(&str, &str)], Code); 10] = [
         (&[("1. Bucket", "1. ~~Bucket~~")], Code::AlreadyStarted),
@@ -178,7 +178,7 @@ fn what_is_in_git_or_held_is_guarded() {
 }
 
 #[test]
-fn a_held_ticket_stays_held() {
+fn a_file_cannot_remove_a_tickets_approval() {
     let mut plan = under_way();
     plan.tickets[2].approval = Approval::Required;
     for edit in [("- **Approval:** required\n", ""), ("[ ] Draw", "[x] Draw")] {
@@ -209,7 +209,7 @@ fn approved() -> Plan {
 }
 
 #[test]
-fn a_reworded_task_is_held_again() {
+fn a_reworded_task_needs_approval_again() {
     let plan = approved();
     let reworded = ("Switch it on [approval]", "Switch it on everywhere");
     let new = edit(&plan, SOURCE, &[reworded]).unwrap().plan;

@@ -1,4 +1,4 @@
-//! What an edited file may not do: rewrite what is in git, or get round an approval.
+//! Refuses an update that would change work that is in git, or bypass an approval.
 
 use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
@@ -8,16 +8,16 @@ use crate::error::{Code, Error, Result};
 use crate::formats::order::positions;
 use crate::model::{Approval, PhaseAt, Plan, Task, TaskStatus, Ticket};
 
-/// The words of the tasks that wait for a person.
-pub(super) fn held_texts(plan: &Plan) -> HashSet<&str> {
-    plan.all_tasks().filter(|(_, task)| is_held(task)).map(|(_, task)| &*task.text).collect()
+/// The texts of the tasks that need approval.
+pub(super) fn unapproved_texts(plan: &Plan) -> HashSet<&str> {
+    plan.all_tasks().filter(|(_, task)| needs_approval(task)).map(|(_, task)| &*task.text).collect()
 }
 
-fn is_held(task: &Task) -> bool {
+fn needs_approval(task: &Task) -> bool {
     task.approval == Approval::Required && task.status != TaskStatus::Done
 }
 
-/// Refuses `new` unless it may follow from `old`. Messages name things as `old` has them.
+/// Checks the change from `old` to `new`. Messages use the names and positions in `old`.
 pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
     if new.base_ref != old.base_ref && old.base_sha.is_some() {
         return Err(Error::new(
@@ -26,15 +26,15 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
             "put the base back as it was in the file",
         ));
     }
-    match breach(&old.tickets, &new.tickets, entry::ticket) {
-        Some((at, Breach::Dropped)) => {
+    match order_error(&old.tickets, &new.tickets, entry::ticket) {
+        Some((at, OrderError::Dropped)) => {
             let hint = format!(
                 "keep it in the file; `stack ticket abandon {}` takes it out of the stack",
                 at + 1
             );
             return Err(old.has_branch_error(at, "it cannot be dropped", hint));
         }
-        Some((at, Breach::Passed)) => {
+        Some((at, OrderError::Reordered)) => {
             let limit = "it cannot be moved, and nothing can go before it";
             let hint =
                 "keep the started tickets in their order, and put new or moved ones after them";
@@ -62,17 +62,17 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     }
     if new.approval == Approval::NotNeeded {
         plan.require_approved(ticket)
-            .map_err(|error| held(error, "its hold cannot be taken out"))?;
+            .map_err(|error| approval_error(error, "its hold cannot be taken out"))?;
     }
     if old.cut.is_some() && new.open_phases().count() > old.open_phases().count() {
         plan.require_live(ticket)?;
     }
-    let Some((phase, breach)) = breach(&old.phases, &new.phases, entry::phase) else {
+    let Some((phase, order_error)) = order_error(&old.phases, &new.phases, entry::phase) else {
         return Ok(());
     };
-    let (what, fix) = match breach {
-        Breach::Dropped => ("dropped", "keep it in the file"),
-        Breach::Passed => (
+    let (what, fix) = match order_error {
+        OrderError::Dropped => ("dropped", "keep it in the file"),
+        OrderError::Reordered => (
             "moved, and nothing can go before it",
             "put new or moved phases after the committed ones",
         ),
@@ -89,15 +89,16 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
 
 fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
     let by_id: HashMap<_, _> = old.all_tasks().map(|(at, task)| (task.id, at)).collect();
-    let held_tasks = old.all_tasks().filter(|(_, task)| is_held(task));
-    let by_text: HashMap<_, _> = held_tasks.map(|(at, task)| (&task.text, at)).collect();
+    let unapproved = old.all_tasks().filter(|(_, task)| needs_approval(task));
+    let by_text: HashMap<_, _> = unapproved.map(|(at, task)| (&task.text, at)).collect();
     for (_, task) in new.all_tasks() {
         let Some(&at) = by_id.get(&task.id).or_else(|| by_text.get(&task.text)) else { continue };
         let was = old.task(at);
         if task.status != was.status
             && matches!(task.status, TaskStatus::InProgress | TaskStatus::Done)
         {
-            old.require_task_approved(at).map_err(|error| held(error, "a file cannot tick it"))?;
+            old.require_task_approved(at)
+                .map_err(|error| approval_error(error, "a file cannot tick it"))?;
             if matches!(was.approval, Approval::Granted { .. })
                 && task.approval == Approval::Required
             {
@@ -113,36 +114,38 @@ fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
         }
         if was.approval == Approval::Required && task.approval == Approval::NotNeeded {
             old.require_task_approved(at)
-                .map_err(|error| held(error, "its hold cannot be taken out"))?;
+                .map_err(|error| approval_error(error, "its hold cannot be taken out"))?;
         }
     }
     Ok(())
 }
 
-fn held(error: Error, outcome: &str) -> Error {
+fn approval_error(error: Error, outcome: &str) -> Error {
     let hint = format!("put that back in the file, or approve it first: {}", error.hint);
     Error::new(error.code, format!("{error}, so {outcome}"), hint)
 }
 
-enum Breach {
+enum OrderError {
     Dropped,
     /// Something that came after it, or was not there, now comes before it.
-    Passed,
+    Reordered,
 }
 
-/// The old index of an item in git that the new order does not respect.
-fn breach<T, Id: Hash + Eq>(
+/// The old index of an item in git that `new` drops or reorders.
+fn order_error<T, Id: Hash + Eq>(
     old: &[T],
     new: &[T],
     entry: fn(&T) -> Entry<'_, Id>,
-) -> Option<(usize, Breach)> {
+) -> Option<(usize, OrderError)> {
     let active = old.iter().map(entry).enumerate().filter(|(_, item)| item.active);
     let was: HashMap<Id, usize> = active.map(|(at, item)| (item.id, at)).collect();
     let mut latest = None;
     for item in new.iter().map(entry) {
         match was.get(&item.id).copied() {
-            Some(at) if item.in_git && !item.active => return Some((at, Breach::Dropped)),
-            Some(at) if item.in_git && latest > Some(at) => return Some((at, Breach::Passed)),
+            Some(at) if item.in_git && !item.active => return Some((at, OrderError::Dropped)),
+            Some(at) if item.in_git && latest > Some(at) => {
+                return Some((at, OrderError::Reordered));
+            }
             at if item.active => latest = latest.max(at.or(Some(usize::MAX))),
             _ => {}
         }

@@ -1,4 +1,4 @@
-//! Applies an edited file to a plan under way: the file gives the words, the plan keeps its history.
+//! Applies an edited file to an existing plan. The text changes; ids and git state are kept.
 
 mod changes;
 mod entry;
@@ -9,7 +9,7 @@ mod unapplied;
 use std::collections::{HashMap, HashSet};
 
 use super::limits::invalid;
-use super::order::settle_depths;
+use super::order::clamp_depths;
 use super::{Document, Format};
 use crate::error::Result;
 use crate::model::{
@@ -27,10 +27,10 @@ pub(crate) struct Updated {
     pub changes: Vec<String>,
 }
 
-/// `current` as `edited` has it, with its ids, slug, git state, statuses and approvals.
+/// Applies `edited` to `current`, keeping its ids, slug, git state, statuses and approvals.
 ///
-/// What the file no longer has is marked as dropped. Refuses an edit that git's history or an
-/// approval stands against.
+/// What the file no longer has is marked as dropped. Refuses an edit that conflicts with a
+/// branch, a commit or an approval.
 pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     if let Some(finding) = edited.findings.iter().find(|finding| finding.blocks_import) {
         return Err(invalid(
@@ -39,10 +39,10 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
         ));
     }
     let merge = Merge {
-        complete: edited.complete,
-        gates: edited.complete || edited.format == Format::Tasks,
-        unticks: edited.is_current,
-        held: guard::held_texts(current),
+        is_export: edited.is_export,
+        has_settings: edited.is_export || edited.format == Format::Tasks,
+        can_untick: edited.is_current,
+        unapproved: guard::unapproved_texts(current),
         now: Time::now(),
     };
     let plan = merge.plan(current, &edited.plan);
@@ -63,32 +63,32 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
 }
 
 struct Merge<'a> {
-    /// Whether the file has a place for everything.
-    complete: bool,
-    /// Whether it has one for dependencies, scopes, checks, milestones and closed decisions.
-    gates: bool,
-    unticks: bool,
-    held: HashSet<&'a str>,
+    /// Whether the file's format has every field.
+    is_export: bool,
+    /// Whether it has dependencies, scopes, checks, milestones and closed decisions.
+    has_settings: bool,
+    can_untick: bool,
+    unapproved: HashSet<&'a str>,
     now: Time,
 }
 
-/// The file's value if it gives one, or if it has a place for one and leaves that empty.
-fn pick<T: Clone + Default + PartialEq>(has_place: bool, old: &T, new: &T) -> T {
-    if has_place || *new != T::default() { new.clone() } else { old.clone() }
+/// The file's value, unless it is empty only because the format has no such field.
+fn pick<T: Clone + Default + PartialEq>(has_field: bool, old: &T, new: &T) -> T {
+    if has_field || *new != T::default() { new.clone() } else { old.clone() }
 }
 
 impl Merge<'_> {
     fn plan(&self, old: &Plan, new: &Plan) -> Plan {
-        // A file with no intent has its title for one.
-        let has_intent = self.complete || new.title.as_deref().unwrap_or("Plan") != new.intent;
+        // A file with no intent gets its title as the intent.
+        let has_intent = self.is_export || new.title.as_deref().unwrap_or("Plan") != new.intent;
         Plan {
-            title: pick(self.complete, &old.title, &new.title),
+            title: pick(self.is_export, &old.title, &new.title),
             intent: if has_intent { &new.intent } else { &old.intent }.clone(),
-            branch: pick(self.complete, &old.branch, &new.branch),
-            base_ref: pick(self.complete, &old.base_ref, &new.base_ref),
-            source: pick(self.gates, &old.source, &new.source),
-            plan_type: pick(self.gates, &old.plan_type, &new.plan_type),
-            closed_decisions: pick(self.gates, &old.closed_decisions, &new.closed_decisions),
+            branch: pick(self.is_export, &old.branch, &new.branch),
+            base_ref: pick(self.is_export, &old.base_ref, &new.base_ref),
+            source: pick(self.has_settings, &old.source, &new.source),
+            plan_type: pick(self.has_settings, &old.plan_type, &new.plan_type),
+            closed_decisions: pick(self.has_settings, &old.closed_decisions, &new.closed_decisions),
             notes: new.notes.clone(),
             tickets: self.tickets(&old.tickets, &new.tickets),
             ..old.clone()
@@ -96,7 +96,7 @@ impl Merge<'_> {
     }
 
     fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Vec<Ticket> {
-        let slots = pair(old, new, |ticket| Key::ticket(ticket, self.complete), |_| true);
+        let slots = pair(old, new, |ticket| Key::ticket(ticket, self.is_export), |_| true);
         let mut ids: HashMap<TicketId, TicketId> = HashMap::new();
         for slot in &slots {
             if let Slot::Kept(was, is) = *slot {
@@ -115,7 +115,7 @@ impl Merge<'_> {
             Slot::Added(is) => {
                 Ticket { phases: self.phases(&[], &new[is].phases), ..relinked(&new[is]) }
             }
-            Slot::Removed(was) => self.with_presence(old[was].clone(), false),
+            Slot::Removed(was) => self.drop_or_restore(old[was].clone(), false),
         });
         let mut tickets: Vec<Ticket> = merged.collect();
         let is_added = |slot: &Slot| matches!(slot, Slot::Added(_));
@@ -133,30 +133,30 @@ impl Merge<'_> {
     fn ticket(&self, old: &Ticket, new: &Ticket) -> Ticket {
         let mut acceptance = new.acceptance.clone();
         // An `accept:` in an outline adds to the checks that were set in other ways.
-        if !self.gates {
+        if !self.has_settings {
             acceptance.retain(|check| !old.acceptance.contains(check));
             acceptance.splice(..0, old.acceptance.iter().cloned());
         }
         let ticket = Ticket {
-            slug: if self.complete { &new.slug } else { &old.slug }.clone(),
+            slug: if self.is_export { &new.slug } else { &old.slug }.clone(),
             name: new.name.clone(),
             detail: new.detail.clone(),
-            skills: pick(self.complete, &old.skills, &new.skills),
-            on: pick(self.complete, &old.on, &new.on),
-            kind: pick(self.complete, &old.kind, &new.kind),
-            depends_on: pick(self.gates, &old.depends_on, &new.depends_on),
-            write_scope: pick(self.gates, &old.write_scope, &new.write_scope),
-            milestone: pick(self.gates, &old.milestone, &new.milestone),
+            skills: pick(self.is_export, &old.skills, &new.skills),
+            on: pick(self.is_export, &old.on, &new.on),
+            kind: pick(self.is_export, &old.kind, &new.kind),
+            depends_on: pick(self.has_settings, &old.depends_on, &new.depends_on),
+            write_scope: pick(self.has_settings, &old.write_scope, &new.write_scope),
+            milestone: pick(self.has_settings, &old.milestone, &new.milestone),
             acceptance,
             approval: self.approval(&old.approval, &new.approval),
             phases: self.phases(&old.phases, &new.phases),
             ..old.clone()
         };
-        self.with_presence(ticket, new.counts())
+        self.drop_or_restore(ticket, new.counts())
     }
 
     /// Drops or restores the ticket. The guard refuses the result if it has been started.
-    fn with_presence(&self, ticket: Ticket, wanted: bool) -> Ticket {
+    fn drop_or_restore(&self, ticket: Ticket, wanted: bool) -> Ticket {
         let status = match ticket.status {
             TicketStatus::Dropped if wanted => TicketStatus::Pending,
             _ if !wanted && ticket.counts() => TicketStatus::Dropped,
@@ -183,20 +183,20 @@ impl Merge<'_> {
         let task = |slot| match slot {
             Slot::Kept(was, is) => Task {
                 id: old[was].id,
-                status: if self.unticks {
+                status: if self.can_untick {
                     new[is].status
                 } else {
-                    progress(old[was].status, new[is].status)
+                    furthest_status(old[was].status, new[is].status)
                 },
                 approval: match old[was].approval {
-                    // It was given to other words.
+                    // The approval was for the old text.
                     Approval::Granted { .. } if old[was].text != new[is].text => Approval::Required,
                     _ => self.approval(&old[was].approval, &new[is].approval),
                 },
                 ..new[is].clone()
             },
-            // A held task that is moved to another phase is still held.
-            Slot::Added(is) if self.held.contains(&*new[is].text) => {
+            // Moving a task to another phase does not remove its need for approval.
+            Slot::Added(is) if self.unapproved.contains(&*new[is].text) => {
                 Task { approval: Approval::Required, ..new[is].clone() }
             }
             Slot::Added(is) => new[is].clone(),
@@ -204,21 +204,21 @@ impl Merge<'_> {
         };
         let slots = pair(old, new, Key::task, is_replaceable);
         let mut tasks: Vec<Task> = slots.into_iter().map(task).collect();
-        settle_depths(&mut tasks);
+        clamp_depths(&mut tasks);
         tasks
     }
 
-    /// A hold that is missing from a complete file was taken out, which the guard then refuses.
+    /// If an export no longer requires approval, someone removed that. The guard refuses it.
     fn approval(&self, old: &Approval, new: &Approval) -> Approval {
         match old {
             Approval::Granted { .. } => old.clone(),
-            _ => pick(self.complete, old, new),
+            _ => pick(self.is_export, old, new),
         }
     }
 }
 
 /// A file ticks and never unticks, because it is often older than the work.
-fn progress(old: TaskStatus, new: TaskStatus) -> TaskStatus {
+fn furthest_status(old: TaskStatus, new: TaskStatus) -> TaskStatus {
     use TaskStatus::{Done, InProgress, Pending};
     match (old, new) {
         (Done, Pending | InProgress) | (InProgress, Pending) => old,

@@ -1,4 +1,4 @@
-//! Which item of an edited file is which item of the plan, so that a rename is a rename.
+//! Matches the items of an edited file to those of the plan, so that a renamed item keeps its id.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
@@ -7,11 +7,11 @@ use crate::model::{Approval, Phase, Task, TaskStatus, Ticket};
 
 /// Above this many comparisons, the file is another plan and not an edit.
 const MAX_COMPARISONS: usize = 250_000;
-const ALIKE: f64 = 0.5;
-/// What two items in the same place must share of their content.
-const RELATED: f64 = 0.3;
+const MIN_SIMILARITY: f64 = 0.5;
+/// How similar the content of two items at the same position must be.
+const MIN_SHARED_CONTENT: f64 = 0.3;
 
-/// What an item is known by.
+/// What an item is matched by.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct Key<'a> {
     slug: Option<&'a str>,
@@ -29,7 +29,7 @@ pub(super) enum Slot {
 }
 
 impl<'a> Key<'a> {
-    /// A slug is an identity only `by_slug`: where the file gives it and it is not derived.
+    /// Set `by_slug` if the file gives slugs. A slug derived from the name adds nothing.
     pub fn ticket(ticket: &'a Ticket, by_slug: bool) -> Self {
         let phases = || ticket.active_phases().map(|(_, phase)| phase);
         let mut content: Vec<&str> =
@@ -52,8 +52,8 @@ impl<'a> Key<'a> {
     }
 }
 
-/// Whether other words in the task's place may inherit its identity. A tick or an approval was
-/// given to these words.
+/// Whether an unrelated text at the task's position may take its id. A tick or an approval must
+/// stay with the text that it was given for.
 pub(super) fn is_replaceable(task: &Task) -> bool {
     task.status != TaskStatus::Done && !matches!(task.approval, Approval::Granted { .. })
 }
@@ -61,7 +61,7 @@ pub(super) fn is_replaceable(task: &Task) -> bool {
 struct Pairing<'a> {
     old: &'a [Key<'a>],
     new: &'a [Key<'a>],
-    /// For each new item, the old one that it is.
+    /// For each new item, the old one that it matches.
     partner: Vec<Option<usize>>,
     taken: Vec<bool>,
 }
@@ -84,8 +84,8 @@ pub(super) fn pair<'a, T>(
     pairing.by(|key| Some((key.name, &key.content, key.dropped)));
     pairing.by(|key| Some((key.name, key.dropped)));
     pairing.by(|key| Some(key.name));
-    pairing.by_likeness();
-    pairing.by_place(replaceable);
+    pairing.by_similarity();
+    pairing.by_position(replaceable);
 
     let removed_from =
         |start: usize| (start..old.len()).take_while(|&at| !pairing.taken[at]).map(Slot::Removed);
@@ -110,22 +110,22 @@ impl<'a> Pairing<'a> {
         (0..self.new.len()).filter(|&at| self.partner[at].is_none()).collect()
     }
 
-    /// Pairs items whose `sign` is equal, in order where several share one.
-    fn by<S: Hash + Eq>(&mut self, sign: impl Fn(&'a Key<'a>) -> Option<S>) {
+    /// Pairs items whose `field` is equal, in order where several share one.
+    fn by<S: Hash + Eq>(&mut self, field: impl Fn(&'a Key<'a>) -> Option<S>) {
         let mut waiting: HashMap<S, VecDeque<usize>> = HashMap::new();
-        for (at, sign) in self.free_old().filter_map(|at| Some((at, sign(&self.old[at])?))) {
-            waiting.entry(sign).or_default().push_back(at);
+        for (at, field) in self.free_old().filter_map(|at| Some((at, field(&self.old[at])?))) {
+            waiting.entry(field).or_default().push_back(at);
         }
         for new in self.free_new() {
             if let Some(old) =
-                sign(&self.new[new]).and_then(|sign| waiting.get_mut(&sign)?.pop_front())
+                field(&self.new[new]).and_then(|field| waiting.get_mut(&field)?.pop_front())
             {
                 self.join(old, new);
             }
         }
     }
 
-    fn by_likeness(&mut self) {
+    fn by_similarity(&mut self) {
         let olds: Vec<usize> = self.free_old().filter(|&at| !self.old[at].dropped).collect();
         let news = self.free_new();
         if olds.len() * news.len() > MAX_COMPARISONS {
@@ -137,10 +137,10 @@ impl<'a> Pairing<'a> {
         for new in news {
             let (name, content) = split(&self.new[new]);
             for (old, (old_name, old_content)) in &olds {
-                let by_name = likeness(&name, old_name).unwrap_or(0.0);
+                let by_name = similarity(&name, old_name).unwrap_or(0.0);
                 let score =
-                    likeness(&content, old_content).map_or(by_name, |it| (it + by_name) / 2.0);
-                scores.extend((score >= ALIKE).then_some((score, *old, new)));
+                    similarity(&content, old_content).map_or(by_name, |it| (it + by_name) / 2.0);
+                scores.extend((score >= MIN_SIMILARITY).then_some((score, *old, new)));
             }
         }
         scores.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.abs_diff(a.2).cmp(&b.1.abs_diff(b.2))));
@@ -152,7 +152,7 @@ impl<'a> Pairing<'a> {
     }
 
     /// Pairs runs of the same length that follow the same item.
-    fn by_place(&mut self, replaceable: impl Fn(usize) -> bool) {
+    fn by_position(&mut self, replaceable: impl Fn(usize) -> bool) {
         for run in self.free_new().chunk_by(|a, b| a + 1 == *b) {
             let before = run[0].checked_sub(1).and_then(|at| self.partner[at]);
             let gap =
@@ -163,8 +163,8 @@ impl<'a> Pairing<'a> {
             }
             for (old, &new) in gap.into_iter().zip(run) {
                 let shared =
-                    likeness(&words(&self.old[old].content), &words(&self.new[new].content));
-                if replaceable(old) && shared.is_none_or(|shared| shared >= RELATED) {
+                    similarity(&words(&self.old[old].content), &words(&self.new[new].content));
+                if replaceable(old) && shared.is_none_or(|shared| shared >= MIN_SHARED_CONTENT) {
                     self.join(old, new);
                 }
             }
@@ -174,14 +174,14 @@ impl<'a> Pairing<'a> {
 
 /// The words of `texts`. In scripts that are written without spaces, each character is one.
 fn words(texts: &[&str]) -> HashSet<String> {
-    let stands_alone = |c: char| c >= '\u{2e80}';
+    let is_whole_word = |c: char| c >= '\u{2e80}';
     let runs = texts.iter().flat_map(|text| text.split(|c: char| !c.is_alphanumeric()));
-    let words = runs.flat_map(|run| run.split_inclusive(stands_alone));
+    let words = runs.flat_map(|run| run.split_inclusive(is_whole_word));
     words.map(str::to_lowercase).collect()
 }
 
 /// The share of their words that two sets have in common, unless one is empty.
-fn likeness(a: &HashSet<String>, b: &HashSet<String>) -> Option<f64> {
+fn similarity(a: &HashSet<String>, b: &HashSet<String>) -> Option<f64> {
     let shared = || 2.0 * a.intersection(b).count() as f64 / (a.len() + b.len()) as f64;
     (!a.is_empty() && !b.is_empty()).then(shared)
 }

@@ -4,35 +4,35 @@ use std::collections::HashSet;
 
 use crate::error::Result;
 use crate::formats::read::read_any_size;
-use crate::formats::shown::{Fact, Shown};
+use crate::formats::read_only::{ReadOnlyField, ReadOnlyValue};
 use crate::formats::{Document, Finding, Format, ReadOptions, write};
 use crate::model::Plan;
 
-/// Only for a file that was written from the plan as it is: an older one differs without any edit.
+/// Only for an export of the current plan. An older export differs even if nobody edited it.
 pub(super) fn findings(edited: &Document, result: &Plan) -> Result<Vec<Finding>> {
     let options = ReadOptions { format: Some(Format::Stack), ..ReadOptions::default() };
-    let actual = read_any_size(&write::stack::export(result), &options)?.shown;
-    let actual: HashSet<&Shown> = actual.iter().map(|(_, shown)| shown).collect();
-    let lost = edited.shown.iter().filter(|(_, shown)| !actual.contains(shown));
+    let actual = read_any_size(&write::stack::export(result), &options)?.read_only;
+    let actual: HashSet<&ReadOnlyValue> = actual.iter().map(|(_, read_only)| read_only).collect();
+    let lost = edited.read_only.iter().filter(|(_, read_only)| !actual.contains(read_only));
     let mut findings: Vec<Finding> =
-        lost.map(|(line, shown)| Finding::warning(*line, reason(shown.fact))).collect();
+        lost.map(|(line, read_only)| Finding::warning(*line, reason(read_only.kind))).collect();
     findings.sort_by_key(|finding| finding.line);
     Ok(findings)
 }
 
-fn reason(fact: Fact) -> &'static str {
-    match fact {
-        Fact::PlanSlug => {
+fn reason(kind: ReadOnlyField) -> &'static str {
+    match kind {
+        ReadOnlyField::PlanSlug => {
             "this heading is the plan's slug, which a file cannot change; give a title in `- **Title:**`"
         }
-        Fact::Abandoned => {
+        ReadOnlyField::Abandoned => {
             "a file cannot abandon a ticket or bring an abandoned one back; see `stack ticket --help`"
         }
-        Fact::TicketApproved => {
+        ReadOnlyField::TicketApproved => {
             "a file cannot give, change or take back an approval; `stack ticket approve` gives one"
         }
-        Fact::Commit => "a phase's commit comes from git, so a file cannot change it",
-        Fact::TaskApproved => {
+        ReadOnlyField::Commit => "a phase's commit comes from git, so a file cannot change it",
+        ReadOnlyField::TaskApproved => {
             "a file cannot give or take back an approval; `stack task approve` gives one"
         }
     }

@@ -1,4 +1,4 @@
-//! From a plan to markdown: what the `stack` and `tasks` formats write alike.
+//! The markdown that the `stack` and `tasks` writers share.
 
 pub(super) mod stack;
 pub(super) mod tasks;
@@ -75,11 +75,11 @@ fn task_line(task: &Task, wanted: bool) -> String {
         TaskStatus::InProgress => "[-]",
         TaskStatus::Done => "[x]",
     };
-    // Struck with its text, a checkbox keeps its state and is no longer shown as one.
+    // A struck-through checkbox keeps its state, and no longer renders as a checkbox.
     if wanted { format!("{checkbox} {text}") } else { format!("~~{checkbox} {text}~~") }
 }
 
-/// An acceptance check in the words that the readers know.
+/// An acceptance check in the form that the readers parse.
 fn check(check: &Check) -> String {
     match check {
         Check::Command { command, prints: None } => format!("{} exits 0", code(command)),

@@ -1,12 +1,12 @@
-//! The `tasks` format, with more YAML keys and H3 phases for what it otherwise has no place for.
+//! The `tasks` format, with extra YAML keys and H3 phases so that it can hold a whole plan.
 
 use super::{Page, check};
 use crate::formats::markdown::inline::{escape, json_string};
 use crate::formats::order::{direct_dependencies, positions};
 use crate::model::{Approval, Check, On, Phase, Plan, Ticket, TicketKind};
 
-/// Opens a manual check, whose text might otherwise read as a command.
-pub(in crate::formats) const BY_HAND: &str = "By hand: ";
+/// The prefix of a manual check, whose text might otherwise be read as a command.
+pub(in crate::formats) const MANUAL_PREFIX: &str = "By hand: ";
 
 #[derive(Default)]
 struct Yaml(String);
@@ -26,7 +26,7 @@ impl Yaml {
     }
 }
 
-/// `text` bare where no YAML reader could take it for anything else, and otherwise quoted.
+/// `text` as a YAML scalar. It is quoted unless every YAML parser would read it as a string.
 fn scalar(text: &str) -> String {
     const WORDS: [&str; 12] =
         ["y", "n", "yes", "no", "on", "off", "true", "false", "null", "nan", "inf", "infinity"];
@@ -68,13 +68,13 @@ pub(in crate::formats) fn export(plan: &Plan) -> String {
             On::Ticket(id) => positions.get(&id).map(|at| (at + 1).to_string()),
         };
         page.block(&format!("## Task {number}: {}", super::name(&ticket.name, ticket.counts())));
-        page.block(&format!("```yaml\n{}```", gates(ticket, &edges, on).0));
+        page.block(&format!("```yaml\n{}```", settings(ticket, &edges, on).0));
         body(&mut page, ticket);
     }
     page.0
 }
 
-fn gates(ticket: &Ticket, edges: &[usize], on: Option<String>) -> Yaml {
+fn settings(ticket: &Ticket, edges: &[usize], on: Option<String>) -> Yaml {
     let numbers: Vec<String> = edges.iter().map(|at| (at + 1).to_string()).collect();
     let mut yaml = Yaml::default();
     yaml.word("depends_on", Some(format!("[{}]", numbers.join(", "))));
@@ -103,7 +103,7 @@ fn body(page: &mut Page, ticket: &Ticket) {
     }
     if !ticket.acceptance.is_empty() {
         let bullet = |item: &Check| match item {
-            Check::Manual { .. } => format!("{BY_HAND}{}", check(item)),
+            Check::Manual { .. } => format!("{MANUAL_PREFIX}{}", check(item)),
             Check::Command { .. } => check(item),
         };
         page.block(&format!("**Acceptance:**\n{}", bullets(ticket.acceptance.iter().map(bullet))));

@@ -10,7 +10,7 @@ use crate::error::{Code, Error, Result};
 /// What generated branch names begin with, unless `stack.branchPrefix` says otherwise.
 pub const DEFAULT_PREFIX: &str = "stack/";
 
-/// Where a slug derived from prose is cut.
+/// The longest slug that is derived from prose.
 const PROSE_LIMIT: usize = 40;
 /// Two slugs, a suffix and `.lock` must fit in one file name of 255 bytes.
 const NAME_LIMIT: usize = 100;
@@ -30,7 +30,7 @@ pub enum Noun {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Slug(String);
 
-/// A name that git takes for a branch, without `refs/heads/`.
+/// A valid branch name, without `refs/heads/`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Branch(String);
 
@@ -44,7 +44,7 @@ pub fn slug(text: &str, noun: Noun) -> Slug {
     finish(&words(text), noun)
 }
 
-/// As [`slug`], cut at the last word boundary within 40 characters.
+/// As [`slug`], truncated at the last word boundary within 40 characters.
 pub fn slug_from_prose(text: &str, noun: Noun) -> Slug {
     let words = words(text);
     let end = match words.get(..=PROSE_LIMIT) {
@@ -136,7 +136,7 @@ impl Slug {
 }
 
 impl Branch {
-    /// A plan's `--branch`: kept as typed if git would take it, else slugged.
+    /// A plan's `--branch`: kept as typed if git accepts it, else slugged.
     pub fn from_override(text: &str) -> Result<Self> {
         let branch = text.parse().unwrap_or_else(|_| Self(slug(text, Noun::Plan).0));
         fits("name", &branch).map(|()| branch)
@@ -165,7 +165,7 @@ impl Branch {
         }
     }
 
-    /// This name, with `-2`, `-3`, … added until it can stand beside the `existing` branches.
+    /// This name, with `-2`, `-3`, … added until it does not collide with an `existing` branch.
     ///
     /// Refs are files, so `a` and `a/b` cannot both exist, and on some file systems nor can `a`
     /// and `A`. No suffix helps where a branch has the name of one of this name's folders.
@@ -197,7 +197,7 @@ fn is_inside(name: &str, folder: &str) -> bool {
         .is_some_and(|(head, rest)| rest.starts_with('/') && head.eq_ignore_ascii_case(folder))
 }
 
-/// Whether `git branch` would take `name`, by the rules of `git check-ref-format --branch`.
+/// Whether `git branch` would accept `name`, by the rules of `git check-ref-format --branch`.
 pub fn is_valid_branch(name: &str) -> bool {
     let bad_char = |c: char| c.is_ascii_control() || " ~^:?*[\\".contains(c);
     let bad_part = |part: &str| part.is_empty() || part.starts_with('.') || part.ends_with(".lock");

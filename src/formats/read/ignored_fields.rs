@@ -1,17 +1,22 @@
-//! Fields of the `stack` format that someone typed and that reading passes over.
+//! Warns of fields in the `stack` format that someone typed and that have no effect.
 
 use std::ops::Range;
 
-use super::draft::Draft;
+use super::builder::PlanBuilder;
 use crate::formats::Finding;
 use crate::formats::field::{Field, field, is_dropped};
 
 /// Reports the fields of the plan, or of a ticket, that will have no effect.
 ///
 /// The view that `plan render` writes has statuses and branches that nobody typed.
-pub(super) fn warn(draft: &mut Draft, blocks: Range<usize>, of_ticket: bool, is_view: bool) {
+pub(super) fn warn(
+    builder: &mut PlanBuilder,
+    blocks: Range<usize>,
+    of_ticket: bool,
+    is_view: bool,
+) {
     use Field::*;
-    let md = draft.md;
+    let md = builder.md;
     let mut seen = Vec::new();
     for block in md.blocks[blocks].iter().rev() {
         let Some((field, raw)) = field(block).filter(|(_, raw)| !raw.is_empty()) else { continue };
@@ -31,6 +36,6 @@ pub(super) fn warn(draft: &mut Draft, blocks: Range<usize>, of_ticket: bool, is_
             }
             _ => continue,
         };
-        draft.report(Finding::warning(block.line(), format!("`{field}` {why}")));
+        builder.report(Finding::warning(block.line(), format!("`{field}` {why}")));
     }
 }

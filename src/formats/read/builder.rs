@@ -1,16 +1,16 @@
-//! The plan that a reader builds up, and the rule that gives every piece of prose an owner.
+//! Builds a plan for a markdown reader, and keeps all other prose as detail or notes.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::formats::Finding;
-use crate::formats::markdown::marks::Marked;
+use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Item, Kind, Markdown, quote};
 use crate::formats::names;
 use crate::formats::parsed::{Parsed, approval};
 use crate::model::{Check, Phase, Task, TaskStatus, Ticket, TicketStatus};
 
-/// Whose detail a piece of prose is.
+/// The item that gets a piece of prose as its detail.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Owner {
     Notes,
@@ -20,32 +20,41 @@ pub(super) enum Owner {
 }
 
 /// Neighbouring blocks of one owner, copied as one piece so that their layout is kept.
-struct Run {
+struct PendingProse {
     owner: Owner,
     lines: Range<usize>,
     next_block: usize,
 }
 
-pub(super) struct Draft<'a> {
+pub(super) struct PlanBuilder<'a> {
     pub md: &'a Markdown<'a>,
     pub parsed: Parsed,
     /// Who gets prose that is inside no task's list item.
     pub owner: Owner,
-    /// The blocks that are spoken for, such as the title.
-    taken: HashSet<usize>,
+    /// The blocks that the plan already uses, such as the title.
+    used: HashSet<usize>,
     /// The phase that takes the next task.
     phase: Option<(usize, usize)>,
     /// The tasks whose list items are open, outermost first, each with its item's depth.
     open: Vec<(usize, Owner)>,
-    run: Option<Run>,
-    /// Whether the run has had its warning about checkboxes.
+    pending: Option<PendingProse>,
+    /// Whether the pending prose has had its warning about checkboxes.
     warned: bool,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> PlanBuilder<'a> {
     pub fn new(md: &'a Markdown<'a>, parsed: Parsed) -> Self {
-        let (taken, open) = Default::default();
-        Self { md, parsed, owner: Owner::Notes, taken, phase: None, open, run: None, warned: false }
+        let (used, open) = Default::default();
+        Self {
+            md,
+            parsed,
+            owner: Owner::Notes,
+            used,
+            phase: None,
+            open,
+            pending: None,
+            warned: false,
+        }
     }
 
     pub fn finish(mut self) -> Parsed {
@@ -58,12 +67,12 @@ impl<'a> Draft<'a> {
     }
 
     /// Keeps the block `at` out of the prose, because the plan holds it in some other way.
-    pub fn take(&mut self, at: usize) {
-        self.taken.insert(at);
+    pub fn mark_used(&mut self, at: usize) {
+        self.used.insert(at);
     }
 
-    pub fn is_taken(&self, at: usize) -> bool {
-        self.taken.contains(&at)
+    pub fn is_used(&self, at: usize) -> bool {
+        self.used.contains(&at)
     }
 
     pub fn ticket_mut(&mut self, ticket: usize) -> &mut Ticket {
@@ -73,14 +82,15 @@ impl<'a> Draft<'a> {
     /// Opens a ticket whose name is the inline markdown `raw`.
     pub fn ticket(&mut self, raw: &str, line: usize) -> usize {
         let (number, raw) =
-            if self.parsed.complete { names::split_position(raw) } else { (None, raw) };
-        let (raw, dropped) = if self.parsed.complete { names::unstrike(raw) } else { (raw, false) };
-        let marked = Marked::new(raw);
-        let name = match self.parsed.complete {
+            if self.parsed.is_export { names::split_position(raw) } else { (None, raw) };
+        let (raw, dropped) =
+            if self.parsed.is_export { names::split_strikethrough(raw) } else { (raw, false) };
+        let marked = MarkedText::new(raw);
+        let name = match self.parsed.is_export {
             true => marked.text.clone(),
             false => names::without_number(&marked.text).to_owned(),
         };
-        let ticket = self.parsed.add_ticket(names::or(name, "Untitled"), line);
+        let ticket = self.parsed.add_ticket(names::or_fallback(name, "Untitled"), line);
         self.ticket_mut(ticket).approval = approval(marked.approval);
         if dropped {
             self.ticket_mut(ticket).status = TicketStatus::Dropped;
@@ -105,8 +115,8 @@ impl<'a> Draft<'a> {
         let phase = self.ticket_mut(ticket).phases.len();
         self.enter(Owner::Phase(ticket, phase));
         let ticket = self.ticket_mut(ticket);
-        let unnamed = if phase == 0 { ticket.name.clone() } else { names::brief(&ticket.name) };
-        ticket.phases.push(Phase::new(names::or(name, &unnamed)));
+        let unnamed = if phase == 0 { ticket.name.clone() } else { names::shorten(&ticket.name) };
+        ticket.phases.push(Phase::new(names::or_fallback(name, &unnamed)));
         &mut ticket.phases[phase]
     }
 
@@ -126,7 +136,7 @@ impl<'a> Draft<'a> {
         let phase = self.open_phase(ticket);
         let depth = self.md.blocks[at].depth;
         self.close_items(depth);
-        let marked = Marked::new(&item.raw);
+        let marked = MarkedText::new(&item.raw);
         self.accept(ticket, marked.accept);
         let tasks = &mut self.parsed.plan.tickets[ticket].phases[phase].tasks;
         let index = tasks.len();
@@ -160,21 +170,23 @@ impl<'a> Draft<'a> {
     pub fn prose(&mut self, at: usize) {
         let block = &self.md.blocks[at];
         self.close_items(block.depth);
-        if self.is_taken(at) || block.lines.is_empty() {
+        if self.is_used(at) || block.lines.is_empty() {
             return;
         }
         let owner = self.open.last().map_or(self.owner, |&(_, task)| task);
-        let run = self.run.as_mut().filter(|run| run.owner == owner && run.next_block == at);
-        match (&block.kind, run) {
-            (Kind::Quote, _) if self.parsed.complete => {
+        let last =
+            self.pending.as_mut().filter(|last| last.owner == owner && last.next_block == at);
+        match (&block.kind, last) {
+            (Kind::Quote, _) if self.parsed.is_export => {
                 self.append(owner, &quote::unquote(self.md.source(block)));
             }
             // A rule is kept only between two pieces of prose.
-            (Kind::Rule, run) => run.into_iter().for_each(|run| run.next_block += 1),
-            (_, Some(run)) => (run.lines.end, run.next_block) = (block.lines.end, at + 1),
+            (Kind::Rule, last) => last.into_iter().for_each(|last| last.next_block += 1),
+            (_, Some(last)) => (last.lines.end, last.next_block) = (block.lines.end, at + 1),
             (_, None) => {
                 self.flush();
-                self.run = Some(Run { owner, lines: block.lines.clone(), next_block: at + 1 });
+                self.pending =
+                    Some(PendingProse { owner, lines: block.lines.clone(), next_block: at + 1 });
             }
         }
         self.warned &= block.heading().is_none();
@@ -195,8 +207,8 @@ impl<'a> Draft<'a> {
 
     fn flush(&mut self) {
         self.warned = false;
-        if let Some(run) = self.run.take() {
-            self.append(run.owner, &self.md.prose(run.lines));
+        if let Some(last) = self.pending.take() {
+            self.append(last.owner, &self.md.prose(last.lines));
         }
     }
 

@@ -1,9 +1,9 @@
-//! What the `stack` format shows and never reads back, kept so that an edit to it can be reported.
+//! Values that the `stack` format shows but does not import. An update reports edits to them.
 
-/// One such thing, as a file has it.
+/// One read-only value in a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Shown {
-    pub fact: Fact,
+pub(super) struct ReadOnlyValue {
+    pub kind: ReadOnlyField,
     /// The name of the ticket, phase or task that it is about.
     pub owner: String,
     /// Empty where the file does not show it.
@@ -11,7 +11,7 @@ pub(super) struct Shown {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Fact {
+pub(super) enum ReadOnlyField {
     PlanSlug,
     Abandoned,
     TicketApproved,

@@ -1,4 +1,4 @@
-//! The globs that tickets have claimed, indexed so that each is compared only with its neighbours.
+//! An index of write scope globs, so that each is compared only with those that could overlap it.
 
 use std::collections::BTreeMap;
 use std::ops::Bound;
@@ -8,31 +8,31 @@ use crate::formats::scope::Pattern;
 
 /// One glob of one ticket's write scope.
 #[derive(Clone)]
-pub(super) struct Claim {
+pub(super) struct TicketGlob {
     pub ticket: usize,
     pub glob: String,
     pub pattern: Pattern,
 }
 
-impl Claim {
+impl TicketGlob {
     pub fn new(ticket: usize, glob: &str) -> Result<Self> {
         Ok(Self { ticket, glob: glob.to_owned(), pattern: Pattern::new(glob)? })
     }
 }
 
-/// The latest claim to each pattern, by the pattern's literal prefix and then its literal ending.
+/// The last ticket to use each pattern, keyed by its literal prefix and then its literal ending.
 #[derive(Default)]
-pub(super) struct Claims(BTreeMap<String, BTreeMap<String, BTreeMap<Pattern, Claim>>>);
+pub(super) struct GlobIndex(BTreeMap<String, BTreeMap<String, BTreeMap<Pattern, TicketGlob>>>);
 
-impl Claims {
-    pub fn add(&mut self, claim: Claim) {
-        let by_ending = self.0.entry(claim.pattern.prefix()).or_default();
-        let claims = by_ending.entry(claim.pattern.ending()).or_default();
-        claims.insert(claim.pattern.clone(), claim);
+impl GlobIndex {
+    pub fn add(&mut self, entry: TicketGlob) {
+        let by_ending = self.0.entry(entry.pattern.prefix()).or_default();
+        let entries = by_ending.entry(entry.pattern.ending()).or_default();
+        entries.insert(entry.pattern.clone(), entry);
     }
 
-    /// Forgets the claims that lie inside `pattern`: whatever meets one of them meets it too.
-    pub fn forget_inside(&mut self, pattern: &Pattern) {
+    /// Removes the globs inside `pattern`. Whatever overlaps one of them overlaps `pattern` too.
+    pub fn remove_inside(&mut self, pattern: &Pattern) {
         if !pattern.is_whole_folder() {
             return;
         }
@@ -45,25 +45,25 @@ impl Claims {
         inside.iter().for_each(|key| _ = self.0.remove(key));
     }
 
-    pub fn holder(&self, pattern: &Pattern) -> Option<usize> {
+    pub fn last_ticket_with(&self, pattern: &Pattern) -> Option<usize> {
         Some(self.0.get(&pattern.prefix())?.get(&pattern.ending())?.get(pattern)?.ticket)
     }
 
-    /// The claims that `wanted` picks and that may overlap `pattern`.
+    /// The globs that `wanted` accepts and that may overlap `pattern`.
     pub fn overlapping(
         &self,
         pattern: &Pattern,
-        wanted: impl Fn(&Claim) -> bool,
-    ) -> impl Iterator<Item = &Claim> {
+        wanted: impl Fn(&TicketGlob) -> bool,
+    ) -> impl Iterator<Item = &TicketGlob> {
         let ending = pattern.ending();
         let near =
             related(&self.0, pattern.prefix()).flat_map(move |map| related(map, ending.clone()));
         near.flat_map(BTreeMap::values)
-            .filter(move |claim| wanted(claim) && claim.pattern.may_overlap(pattern))
+            .filter(move |entry| wanted(entry) && entry.pattern.may_overlap(pattern))
     }
 }
 
-/// The values whose keys begin `key` or begin with it. Only globs that are so related can meet.
+/// The values whose key is a prefix of `key`, or starts with it. No other globs can overlap.
 fn related<V>(map: &BTreeMap<String, V>, key: String) -> impl Iterator<Item = &V> {
     let shorter: Vec<&V> = key.char_indices().filter_map(|(end, _)| map.get(&key[..end])).collect();
     let longer = map.range(key.clone()..).take_while(move |(other, _)| other.starts_with(&key));

@@ -1,12 +1,12 @@
-//! Steps that an author meant as work and that CommonMark takes for code or HTML.
+//! Warns of steps that are not imported because CommonMark reads them as code or HTML.
 
 use crate::formats::Finding;
 use crate::formats::markdown::{Kind, Markdown, after_marker, fence, split_checkbox};
-use crate::formats::names::labelled;
+use crate::formats::names::split_numbered;
 
 pub(in crate::formats) fn findings(md: &Markdown) -> Vec<Finding> {
     let mut findings = Vec::new();
-    // Whether the last fence held another's opening line, and so was closed by that one's end.
+    // Whether the last fence contained an inner fence, whose end closed the outer one too early.
     let mut after_nested = false;
     for block in &md.blocks {
         let start = block.line();
@@ -47,5 +47,5 @@ pub(in crate::formats) fn findings(md: &Markdown) -> Vec<Finding> {
 fn is_step(line: &str) -> bool {
     after_marker(line).is_some_and(|text| split_checkbox(text.trim_start()).is_some())
         || super::bold_steps::is_step(line)
-        || line.starts_with("##") && labelled("task", line).is_some()
+        || line.starts_with("##") && split_numbered("task", line).is_some()
 }
