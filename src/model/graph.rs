@@ -1,4 +1,17 @@
-//! Topological order and cycle detection. A graph is a list of edges for each index.
+//! Reachability, topological order and cycle detection, on graphs whose nodes are indices.
+
+use std::collections::BTreeSet;
+
+/// The indices in `start`, and all that `next` leads to from them.
+pub(super) fn reachable(start: Vec<usize>, next: impl Fn(usize) -> Vec<usize>) -> BTreeSet<usize> {
+    let (mut found, mut waiting) = (BTreeSet::new(), start);
+    while let Some(at) = waiting.pop() {
+        if found.insert(at) {
+            waiting.extend(next(at));
+        }
+    }
+    found
+}
 
 /// Every index, each after the ones that it has edges to, and otherwise in ascending order.
 ///

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::graph::reachable;
 use super::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 
@@ -22,19 +23,9 @@ impl Plan {
             Some(ids) => ids.iter().filter_map(|&id| self.index_of(id)).collect(),
             None => Vec::from_iter((0..at).rfind(|&earlier| self.tickets[earlier].counts())),
         };
-        let mut found: Vec<usize> = Vec::new();
-        let mut waiting: Vec<usize> = direct(index);
-        while let Some(at) = waiting.pop() {
-            if !found.contains(&at) {
-                found.push(at);
-                if !self.tickets[at].counts() {
-                    waiting.extend(direct(at));
-                }
-            }
-        }
-        found.retain(|&at| self.tickets[at].counts());
-        found.sort_unstable();
-        found
+        let counts = |at: &usize| self.tickets[*at].counts();
+        let inherited = |at| if counts(&at) { Vec::new() } else { direct(at) };
+        reachable(direct(index), inherited).into_iter().filter(counts).collect()
     }
 
     /// Its direct and indirect dependencies. The search leaves out, and ends at, any `stop` ticket.
@@ -43,13 +34,9 @@ impl Plan {
         index: usize,
         stop: impl Fn(&Ticket) -> bool,
     ) -> BTreeSet<usize> {
-        let (mut found, mut waiting) = (BTreeSet::new(), self.dependencies(index));
-        while let Some(at) = waiting.pop() {
-            if !stop(&self.tickets[at]) && found.insert(at) {
-                waiting.extend(self.dependencies(at));
-            }
-        }
-        found
+        let wanted = |at: &usize| !stop(&self.tickets[*at]);
+        let next = |at| self.dependencies(at).into_iter().filter(wanted).collect();
+        reachable(next(index), next)
     }
 
     /// The dependencies that are not finished yet.
