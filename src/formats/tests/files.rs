@@ -33,6 +33,28 @@ fn every_encoding_gives_the_same_text() {
 }
 
 #[test]
+fn legacy_encodings_are_detected() {
+    let russian = "# Новый поиск\n\n## Индекс\n- [ ] Добавить проверку запросов\n";
+    for (label, text) in [
+        ("windows-1251", russian),
+        ("koi8-r", russian),
+        ("gbk", "# 用户登录\n\n## 接口\n- [ ] 添加密码检查\n"),
+        ("shift_jis", "# 検索の改善\n\n## 索引\n- [ ] テストを追加する\n"),
+        ("windows-1252", "# Search\n- [ ] Replace the naïve scan\n"),
+        ("windows-1252", "# Shop\n- [ ] Charge £5\n"),
+    ] {
+        let bytes = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap().encode(text).0;
+        assert_eq!(decode(&bytes).unwrap(), text, "{label}");
+    }
+}
+
+#[test]
+fn a_terminal_code_with_no_end_hides_only_its_own_line() {
+    let plan = plan("## A\n- \u{1b}[32mb\u{1b}[0m \u{1b}]0;title\n- c\n");
+    assert_eq!(shape(&plan), ["A / A: b, c"]);
+}
+
+#[test]
 fn every_way_of_typing_gives_the_same_tasks() {
     for text in SAMPLES {
         let typed = [
@@ -56,6 +78,7 @@ fn a_file_that_is_not_a_plan_is_refused() {
     assert!(refusal(b"").contains("empty"));
     assert!(refusal(b"\xef\xbb\xbf \r\n").contains("empty"));
     assert!(refusal(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR").contains("binary"));
+    assert!(refusal(&Vec::from_iter((1..=255).cycle().take(4096))).contains("binary"));
     assert!(refusal(b"# Plan\n- a\0\n\n").contains("line 2 has a NUL"));
     assert!(refusal(&["# 計画\n- ".as_bytes(), b"\xff"].concat()).contains("line 2"));
     assert!(refusal(br#"{"name": "a package"}"#).contains("stack_plan"));
