@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(outline) = Outline::parse(&text) {
         outline.ready(&[]);
     }
-    // The length picks the second format, so that a plan file is a seed as it stands.
+    // The length picks the second format, so that a plan file can be a seed unchanged.
     for format in [None, Some(FORMATS[bytes.len() % FORMATS.len()])] {
         let Ok(mut document) = read(&text, None, format) else { continue };
         for finding in &document.findings {

@@ -1,4 +1,4 @@
-//! Whatever plan is read can be written out as inert text, and read back as the same plan.
+//! Any plan that is read exports with no HTML or control characters, and reads back the same.
 
 #![no_main]
 
@@ -11,18 +11,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         return;
     }
     let plan = document.plan;
-    let steers = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
     let view = render(&plan, "stack/");
     let is_html = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_));
-    assert!(!view.contains(steers) && !Parser::new(&view).any(is_html), "{view}");
+    assert!(!view.contains(is_unsafe) && !Parser::new(&view).any(is_html), "{view}");
     for line in graph::mermaid(&plan).lines() {
-        assert!(!line.contains(steers) && matches!(line.matches('"').count(), 0 | 2), "{line}");
+        assert!(!line.contains(is_unsafe) && matches!(line.matches('"').count(), 0 | 2), "{line}");
     }
 
     let expected = export(&plan, Format::Json).unwrap();
     for format in [Format::Stack, Format::Tasks, Format::Json] {
         let text = export(&plan, format).unwrap();
-        assert!(!text.contains(steers), "{text}");
+        assert!(!text.contains(is_unsafe), "{text}");
         let again = read(&text, None, None).unwrap();
         assert_eq!(again.format, format, "{text}");
         assert_eq!(export(&again.plan, Format::Json).unwrap(), expected, "{text}");
