@@ -7,6 +7,7 @@ use super::markdown::inline::printable_json;
 use super::parsed::{Parsed, approval};
 use super::{decode, order};
 use crate::error::{Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{
     Approval, Check, On, Phase, PhaseStatus, Plan, PlanType, Task, TaskStatus, Ticket, TicketKind,
     TicketStatus,
@@ -131,7 +132,7 @@ pub(super) fn recognises(text: &str) -> bool {
 fn malformed(cause: impl std::fmt::Display) -> Error {
     invalid(
         crate::model::text::one_line(&format!("the file is not a plan in JSON: {cause}")),
-        "`stack plan export --format json` writes the form that is read",
+        hint!("{} writes a valid file", Command::PlanExport.option(Flag::Format, "json")),
     )
 }
 
@@ -150,7 +151,7 @@ pub(super) fn read(text: &str) -> Result<Parsed> {
             format!(
                 "the file is a version {version} export, and this stack reads version {VERSION}"
             ),
-            "upgrade stack, or export the plan again with `--format stack`",
+            hint!("upgrade stack, or export the plan again with {}", Flag::Format.value("stack")),
         ));
     }
     let file: PlanFile = serde_json::from_str(&text).map_err(malformed)?;

@@ -4,6 +4,7 @@ use super::naming::{Noun, choose_slug};
 use super::text::required;
 use super::{Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus, Time};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 
 impl Plan {
     /// Adds a ticket last, and returns its index.
@@ -41,7 +42,7 @@ impl Plan {
             return Err(Error::new(
                 Code::AlreadyStarted,
                 format!("plan {} has been started on {recorded} already", self.slug),
-                "`stack plan edit --base BRANCH` moves the whole stack",
+                hint!("{} moves the whole stack", Command::PlanEdit.option(Flag::Base, "BRANCH")),
             ));
         }
         self.base_ref = Some(base.to_owned()).filter(|base| !base.is_empty());
@@ -55,8 +56,10 @@ impl Plan {
     /// Moves a ticket to `position`, counted from 1, and returns its new index.
     pub(crate) fn move_ticket(&mut self, index: usize, position: usize) -> Result<usize> {
         if self.tickets[index].cut.is_some() {
-            let hint =
-                format!("`stack ticket edit {} --on TICKET` changes what it stacks on", index + 1);
+            let hint = hint!(
+                "{} changes what it stacks on",
+                Command::TicketEdit.arg(index + 1).option(Flag::On, "TICKET")
+            );
             return Err(self.has_branch_error(index, "it cannot be moved", hint));
         }
         let fixed = self
@@ -100,8 +103,9 @@ impl Plan {
                 self.phase_label(at),
                 commit.short()
             ),
-            format!(
-                "`stack amend {at}` changes its commit; `git rebase -i` drops or reorders commits"
+            hint!(
+                "{} changes its commit; `git rebase -i` drops or reorders commits",
+                Command::Amend.arg(at)
             ),
         ))
     }
@@ -113,7 +117,7 @@ impl Plan {
         Err(Error::new(
             Code::Dropped,
             format!("{} is dropped", self.phase_label(at)),
-            format!("`stack phase restore {at}` brings it back"),
+            hint!("{} restores it", Command::PhaseRestore.arg(at)),
         ))
     }
 

@@ -24,7 +24,7 @@ macro_rules! string_form {
 pub(crate) use string_form;
 
 fn malformed(what: &str, text: &str) -> Error {
-    Error::new(Code::InvalidInput, format!("`{text}` is not {what}"), "copy the value whole")
+    Error::new(Code::InvalidInput, format!("`{text}` is not {what}"), "copy the whole value")
 }
 
 macro_rules! random_id {

@@ -2,6 +2,7 @@
 
 use super::{Plan, PlanStatus, TicketStatus, Time};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 
 /// What a user can ask of a ticket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,9 +100,10 @@ impl Plan {
         Err(Error::new(
             Code::PlanClosed,
             format!("plan {} is {}", self.slug, self.status),
-            format!(
-                "`stack plan reopen --plan {}` takes it up again; `stack plan new` begins another",
-                self.slug
+            hint!(
+                "{} reopens it; {} starts another",
+                Command::PlanReopen.option(Flag::Plan, &self.slug),
+                Command::PlanNew
             ),
         ))
     }
@@ -111,7 +113,7 @@ impl Plan {
         &self,
         index: usize,
         limit: &str,
-        hint: impl Into<String>,
+        hint: impl Into<Hint>,
     ) -> Error {
         let message = format!("{} has a branch, so {limit}", self.label(index));
         Error::new(Code::AlreadyStarted, message, hint)
@@ -121,7 +123,7 @@ impl Plan {
         Error::new(
             Code::InvalidTransition,
             format!("{} is merged", self.label(index)),
-            "further work needs a new ticket: `stack ticket add NAME`",
+            hint!("further work needs a new ticket: {}", Command::TicketAdd.arg("NAME")),
         )
     }
 
@@ -129,48 +131,44 @@ impl Plan {
     pub(crate) fn refusal(&self, index: usize, step: Move) -> Error {
         use TicketStatus::*;
         let (status, n) = (self.tickets[index].status, index + 1);
-        let (code, what, hint) = match (step, status) {
-            (Move::Restore, Pending) | (Move::Reopen, InProgress) => (
-                Code::NoChange,
-                format!("is {} already", status.words()),
-                "`stack status` shows the plan".into(),
-            ),
-            (_, Dropped) => (
-                Code::Dropped,
-                "is dropped".into(),
-                format!("`stack ticket restore {n}` brings it back"),
-            ),
+        let show_status = || hint!("{} shows the plan", Command::Status);
+        let run = |command: Command, effect: &str| hint!("{} {effect}", command.arg(n));
+        let (code, what, hint): (_, &str, _) = match (step, status) {
+            (Move::Restore, Pending) | (Move::Reopen, InProgress) => {
+                (Code::NoChange, &format!("is {} already", status.words()), show_status())
+            }
+            (_, Dropped) => {
+                (Code::Dropped, "is dropped", run(Command::TicketRestore, "restores it"))
+            }
             (Move::Abandon, Pending) => (
                 Code::NotStarted,
-                "has not been started, so there is nothing to abandon".into(),
-                format!("`stack ticket drop {n}` takes it out of the plan"),
+                "has not been started, so there is nothing to abandon",
+                run(Command::TicketDrop, "takes it out of the plan"),
             ),
             (_, Pending) => (
                 Code::NotStarted,
-                "has not been started".into(),
-                format!("`stack start {n}` cuts its branch"),
+                "has not been started",
+                run(Command::Start, "creates its branch"),
             ),
             (_, Abandoned) => (
                 Code::InvalidTransition,
-                "is abandoned".into(),
-                format!("`stack ticket reopen {n}` puts it back in the stack"),
+                "is abandoned",
+                run(Command::TicketReopen, "puts it back in the stack"),
             ),
             (Move::Drop, _) => (
                 Code::AlreadyStarted,
-                "has a branch, so it cannot be dropped".into(),
-                format!(
-                    "`stack ticket abandon {n}` takes it out of the stack and keeps the branch"
-                ),
+                "has a branch, so it cannot be dropped",
+                run(Command::TicketAbandon, "takes it out of the stack and keeps the branch"),
             ),
             (Move::Start, _) => (
                 Code::AlreadyStarted,
-                "has been started already".into(),
-                format!("`stack switch {n}` checks its branch out"),
+                "has been started already",
+                run(Command::Switch, "checks out its branch"),
             ),
             _ => (
                 Code::InvalidTransition,
-                format!("is {}, not dropped", status.words()),
-                "`stack status` shows the plan".into(),
+                &format!("is {}, not dropped", status.words()),
+                show_status(),
             ),
         };
         Error::new(code, format!("{} {what}", self.label(index)), hint)

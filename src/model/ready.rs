@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::graph::reachable;
 use super::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Action, Arguments, Command, Flag, hint};
 
 impl Ticket {
     /// Whether work that depends on this ticket can begin.
@@ -86,13 +87,13 @@ impl Plan {
                 "plan {} has commands from a pull, a draft or an agent that nobody here has accepted",
                 self.slug
             ),
-            "`stack plan accept` shows them, and lets them run",
+            hint!("{} shows them, and lets them run", Command::PlanAccept),
         ))
     }
 
     pub(crate) fn require_approved(&self, index: usize) -> Result<()> {
-        let command = format!("stack ticket approve {}", index + 1);
-        require_approval(&self.tickets[index].approval, &self.label(index), &command)
+        let command = Command::TicketApprove.arg(index + 1);
+        require_approval(&self.tickets[index].approval, &self.label(index), command)
     }
 
     pub(crate) fn require_task_approved(&self, at: TaskAt) -> Result<()> {
@@ -100,7 +101,7 @@ impl Plan {
         require_approval(
             &self.task(at).approval,
             &self.task_label(at),
-            &format!("stack task approve {at}"),
+            Command::TaskApprove.arg(at),
         )
     }
 
@@ -117,22 +118,24 @@ impl Plan {
         match self.find_cycle(|at| self.dependencies(at)) {
             Some(cycle) => Err(Error::new(
                 Code::Cycle,
-                format!("these tickets would wait for each other in a circle: {cycle}"),
-                "a ticket waits for the one before it unless told otherwise: \
-                 `stack ticket edit TICKET --after \"\"` makes it wait for none",
+                format!("these tickets would depend on each other in a cycle: {cycle}"),
+                hint!(
+                    "by default a ticket depends on the one before it; {} removes its dependencies",
+                    Command::TicketEdit.arg("TICKET").option(Flag::After, "")
+                ),
             )),
             None => self.check_parents(),
         }
     }
 }
 
-fn require_approval(approval: &Approval, label: &str, command: &str) -> Result<()> {
+fn require_approval(approval: &Approval, label: &str, command: Action) -> Result<()> {
     if *approval != Approval::Required {
         return Ok(());
     }
     Err(Error::new(
         Code::ApprovalRequired,
         format!("{label} waits for a person's approval"),
-        format!("`{command}` gives it"),
+        hint!("{} approves it", command),
     ))
 }

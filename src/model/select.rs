@@ -5,6 +5,7 @@ use std::fmt;
 use super::text::{count, list, one_line};
 use super::{Branch, Phase, PhaseId, Plan, Task, TicketId};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, hint};
 
 /// Where a phase is in its plan, as indices. It prints as its selector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,13 +41,13 @@ fn malformed(selector: &str, what: &str, shape: &str) -> Error {
     Error::new(
         Code::NotFound,
         format!("`{selector}` does not name a {what}"),
-        format!("a {what} is {shape}; `stack plan show` lists them"),
+        hint!("a {what} is {shape}; {} lists them", Command::PlanShow),
     )
 }
 
 fn out_of_range(selector: &str, what: &str, owner: &str, len: usize) -> Error {
     let message = format!("there is no {what} `{selector}`: {owner} has {}", count(len, what));
-    Error::new(Code::NotFound, message, "`stack plan show` lists them")
+    Error::new(Code::NotFound, message, hint!("{} lists them", Command::PlanShow))
 }
 
 impl Plan {
@@ -56,8 +57,8 @@ impl Plan {
             let tickets =
                 self.tickets.iter().zip(1..).map(|(ticket, n)| format!("{n} {}", ticket.slug));
             let hint = match self.tickets.len() {
-                0 => "it has no tickets yet: `stack ticket add NAME`".into(),
-                _ => format!("give a position or a slug: {}", list(tickets)),
+                0 => hint!("it has no tickets yet: {}", Command::TicketAdd.arg("NAME")),
+                _ => hint!("give a position or a slug: {}", list(tickets)),
             };
             Error::new(
                 Code::NotFound,
@@ -99,8 +100,8 @@ impl Plan {
         found.ok_or_else(|| {
             Error::new(
                 Code::NotFound,
-                "the phase left the plan while this command ran",
-                "look at `stack status`, then try again",
+                "the phase was removed from the plan while this command ran",
+                hint!("check {}, then try again", Command::Status),
             )
         })
     }
@@ -109,8 +110,8 @@ impl Plan {
         self.index_of(id).ok_or_else(|| {
             Error::new(
                 Code::NotFound,
-                "the ticket has left the plan meanwhile",
-                "`stack history` shows how",
+                "the ticket was removed from the plan while this command ran",
+                hint!("{} shows what changed", Command::History),
             )
         })
     }

@@ -3,6 +3,7 @@
 use super::graph::dependencies_first;
 use super::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 
 impl Plan {
     /// The ticket whose branch this one is based on; `None` for trunk.
@@ -89,10 +90,11 @@ impl Plan {
     pub(crate) fn check_parents(&self) -> Result<()> {
         for parent in [Self::parent, Self::planned_parent] {
             if let Some(cycle) = self.find_cycle(|at| parent(self, at)) {
+                let edit = Command::TicketEdit.arg("TICKET").option(Flag::On, "trunk");
                 return Err(Error::new(
                     Code::Cycle,
-                    format!("these tickets would stand on each other in a circle: {cycle}"),
-                    "put one of them elsewhere first: `stack ticket edit TICKET --on trunk`",
+                    format!("these tickets would be stacked on each other in a cycle: {cycle}"),
+                    hint!("move one of them first: {}", edit),
                 ));
             }
         }

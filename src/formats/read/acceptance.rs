@@ -36,7 +36,7 @@ fn add_prose(builder: &mut PlanBuilder, ticket: usize, raw: &str, line: usize) {
     let text = plain(raw);
     if !is_exact(&text) {
         let message = format!(
-            "\"{text}\" is not mechanical, so it is a manual check; \
+            "\"{text}\" cannot be checked automatically, so it is a manual check; \
              write a command that exits 0, or an exact value"
         );
         // Only the `tasks` format, as other tools write it, has a rule against this.

@@ -22,9 +22,9 @@ pub(super) fn warn(
         let Some((field, raw)) = field(block).filter(|(_, raw)| !raw.is_empty()) else { continue };
         let why = match field {
             Status if of_ticket && is_dropped(raw) => continue,
-            Status if !is_view => "follows from the work, so a file cannot set it",
+            Status if !is_view => "is set by commands, so a file cannot set it",
             Branch if of_ticket && !is_view => {
-                "follows from the ticket's slug, so a file cannot set it"
+                "is derived from the ticket's slug, so a file cannot set it"
             }
             StacksOn if of_ticket && !is_view => "is only shown; set it with `On`",
             Title | Type | Source | Branch | Base | Slug | On | Milestone | Kind | Approval => {
@@ -32,7 +32,7 @@ pub(super) fn warn(
                     seen.push(field);
                     continue;
                 }
-                "is given again below, and the last one counts; remove one"
+                "is given again below, and the last one is used; remove one"
             }
             _ => continue,
         };

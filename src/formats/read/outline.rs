@@ -35,7 +35,7 @@ pub(in crate::formats) fn warnings(md: &Markdown) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (at, heading) in md.headings().filter(|&(at, _)| !steps.any(md, md.section(at))) {
         let message = format!(
-            "the heading \"{}\" has no steps beneath it; list some if it is work to do",
+            "the heading \"{}\" has no steps under it; list some if it is work to do",
             inline::plain(&heading.raw)
         );
         findings.push(Finding::warning(md.blocks[at].line(), message));
@@ -54,7 +54,7 @@ pub(in crate::formats) fn warnings(md: &Markdown) -> Vec<Finding> {
         if let Some(other) = part.iter().find(|&block| block.depth <= depth && differs(block)) {
             let order = if kind == Some(true) { "in sequence" } else { "in parallel" };
             let message = format!(
-                "this section has both bullet and numbered lists, and the first decides: \
+                "this section has both bullet and numbered lists, and the first one applies: \
                  all its steps run {order}; give each list a heading"
             );
             findings.push(Finding::warning(other.line(), message));

@@ -50,9 +50,9 @@ impl<'a> Mapping<'a> {
             Err(cause) if is_over_limit(&cause) => {
                 return Err(invalid(
                     format!(
-                        "the YAML at line {first} nests or expands through aliases past the limit"
+                        "the YAML at line {first} nests too deeply, or its aliases repeat too much"
                     ),
-                    "write its values out plainly, without anchors and aliases",
+                    "write the values without anchors and aliases",
                 ));
             }
             Err(cause) => {

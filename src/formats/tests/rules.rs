@@ -47,7 +47,7 @@ fn other_errors_are_reported_by_line() {
             (5, "bug, feature"),
             (10, "absolute"),
             (12, "ascending"),
-            (18, "not mechanical"),
+            (18, "a manual check"),
         ],
     );
     assert!(findings.iter().all(|it| it.severity == Severity::Error && !it.blocks_import));
@@ -117,7 +117,7 @@ fn a_check_that_is_manual_on_purpose_has_no_finding() {
     let export = |format| crate::formats::export(&plan, format).unwrap();
     assert_findings(&document(&export(Format::Tasks)).findings, &[]);
     let unmarked = export(Format::Stack).replace("Manual check:** Looks", "Acceptance:** Looks");
-    assert!(document(&unmarked).findings[0].message.contains("not mechanical"));
+    assert!(document(&unmarked).findings[0].message.contains("a manual check"));
 }
 
 #[test]

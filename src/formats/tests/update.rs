@@ -256,11 +256,11 @@ fn an_edit_to_what_is_only_shown_is_reported() {
     plan.tickets[1].approval = Approval::Required;
     plan.tickets[2].status = TicketStatus::Abandoned;
     for (from, to, expected) in [
-        ("# limits", "# quotas", "line 3: this heading is the plan's slug"),
+        ("# limits", "# quotas", "line 3: a file cannot change the plan's slug"),
         ("[abababa]", "[1234567]", "line 13: a phase's commit"),
         (" [abababa]", "", "line 13: a phase's commit"),
-        ("required", "given", "line 25: a file cannot give"),
-        ("[approved]", "[approval]", "line 30: a file cannot give or take back"),
+        ("required", "given", "line 25: a file cannot add, change or remove an approval"),
+        ("[approved]", "[approval]", "line 30: a file cannot add, change or remove an approval"),
         ("- **Status:** abandoned\n", "", "line 32: a file cannot abandon"),
     ] {
         let error = edit_current(&plan, from, to).1.unwrap_err().to_string();

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use super::entry::{self, Entry};
 use crate::error::{Code, Error, Result};
 use crate::formats::order::positions;
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Approval, PhaseAt, Plan, Task, TaskStatus, Ticket};
 
 /// The texts of the tasks that need approval.
@@ -23,15 +24,13 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
         return Err(Error::new(
             Code::AlreadyStarted,
             "the plan has been started, so its base cannot change",
-            "put the base back as it was in the file",
+            "undo the change to the base in the file",
         ));
     }
     match order_error(&old.tickets, &new.tickets, entry::ticket) {
         Some((at, OrderError::Dropped)) => {
-            let hint = format!(
-                "keep it in the file; `stack ticket abandon {}` takes it out of the stack",
-                at + 1
-            );
+            let abandon = Command::TicketAbandon.arg(at + 1);
+            let hint = hint!("keep it in the file; {} takes it out of the stack", abandon);
             return Err(old.has_branch_error(at, "it cannot be dropped", hint));
         }
         Some((at, OrderError::Reordered)) => {
@@ -54,15 +53,13 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
 fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     let old = &plan.tickets[ticket];
     if old.cut.is_some() && new.on != old.on {
-        let hint = format!(
-            "put that back in the file; `stack ticket edit {} --on TICKET` moves the branch",
-            ticket + 1
-        );
+        let edit = Command::TicketEdit.arg(ticket + 1).option(Flag::On, "TICKET");
+        let hint = hint!("undo that edit in the file; {} moves the branch", edit);
         return Err(plan.has_branch_error(ticket, "a file cannot change what it stacks on", hint));
     }
     if new.approval == Approval::NotNeeded {
         plan.require_approved(ticket)
-            .map_err(|error| approval_error(error, "its hold cannot be taken out"))?;
+            .map_err(|error| approval_error(error, "a file cannot remove that requirement"))?;
     }
     if old.cut.is_some() && new.open_phases().count() > old.open_phases().count() {
         plan.require_live(ticket)?;
@@ -105,23 +102,23 @@ fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
                 return Err(Error::new(
                     Code::ApprovalRequired,
                     format!(
-                        "{} was approved in other words, so a file cannot reword it and tick it",
+                        "{} was approved with its old text, so a file cannot reword it and tick it",
                         old.task_label(at)
                     ),
-                    format!("leave it unticked in the file, then run `stack task approve {at}`"),
+                    hint!("leave it unticked, then run {}", Command::TaskApprove.arg(at)),
                 ));
             }
         }
         if was.approval == Approval::Required && task.approval == Approval::NotNeeded {
             old.require_task_approved(at)
-                .map_err(|error| approval_error(error, "its hold cannot be taken out"))?;
+                .map_err(|error| approval_error(error, "a file cannot remove that requirement"))?;
         }
     }
     Ok(())
 }
 
 fn approval_error(error: Error, outcome: &str) -> Error {
-    let hint = format!("put that back in the file, or approve it first: {}", error.hint);
+    let hint = hint!("undo that edit in the file, or get approval first: {}", error.typed_hint());
     Error::new(error.code, format!("{error}, so {outcome}"), hint)
 }
 

@@ -12,6 +12,7 @@ use super::limits::invalid;
 use super::order::clamp_depths;
 use super::{Document, Format};
 use crate::error::Result;
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{
     Approval, On, Phase, PhaseStatus, Plan, Task, TaskStatus, Ticket, TicketId, TicketStatus, Time,
 };
@@ -35,7 +36,7 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     if let Some(finding) = edited.findings.iter().find(|finding| finding.blocks_import) {
         return Err(invalid(
             finding.to_string(),
-            "mend the file; `stack plan check FILE` lists every finding",
+            hint!("fix the file; {} lists every problem", Command::PlanCheck.arg("FILE")),
         ));
     }
     let merge = Merge {

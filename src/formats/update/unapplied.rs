@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::formats::read::read_any_size;
 use crate::formats::read_only::{ReadOnlyField, ReadOnlyValue};
 use crate::formats::{Document, Finding, Format, ReadOptions, write};
+use crate::hint::{Command, Hint, hint};
 use crate::model::Plan;
 
 /// Only for an export of the current plan. An older export differs even if nobody edited it.
@@ -14,26 +15,26 @@ pub(super) fn findings(edited: &Document, result: &Plan) -> Result<Vec<Finding>>
     let actual = read_any_size(&write::stack::export(result), &options)?.read_only;
     let actual: HashSet<&ReadOnlyValue> = actual.iter().map(|(_, read_only)| read_only).collect();
     let lost = edited.read_only.iter().filter(|(_, read_only)| !actual.contains(read_only));
-    let mut findings: Vec<Finding> =
-        lost.map(|(line, read_only)| Finding::warning(*line, reason(read_only.kind))).collect();
+    let mut findings: Vec<Finding> = lost
+        .map(|(line, read_only)| Finding::warning(*line, reason(read_only.kind).to_string()))
+        .collect();
     findings.sort_by_key(|finding| finding.line);
     Ok(findings)
 }
 
-fn reason(kind: ReadOnlyField) -> &'static str {
+fn reason(kind: ReadOnlyField) -> Hint {
+    use ReadOnlyField::*;
+    let approval =
+        |command| hint!("a file cannot add, change or remove an approval; use {}", command);
     match kind {
-        ReadOnlyField::PlanSlug => {
-            "this heading is the plan's slug, which a file cannot change; give a title in `- **Title:**`"
-        }
-        ReadOnlyField::Abandoned => {
-            "a file cannot abandon a ticket or bring an abandoned one back; see `stack ticket --help`"
-        }
-        ReadOnlyField::TicketApproved => {
-            "a file cannot give, change or take back an approval; `stack ticket approve` gives one"
-        }
-        ReadOnlyField::Commit => "a phase's commit comes from git, so a file cannot change it",
-        ReadOnlyField::TaskApproved => {
-            "a file cannot give or take back an approval; `stack task approve` gives one"
-        }
+        PlanSlug => hint!("a file cannot change the plan's slug; give a title in `- **Title:**`"),
+        Abandoned => hint!(
+            "a file cannot abandon or reopen a ticket; use {} or {}",
+            Command::TicketAbandon,
+            Command::TicketReopen
+        ),
+        TicketApproved => approval(Command::TicketApprove),
+        TaskApproved => approval(Command::TaskApprove),
+        Commit => hint!("a phase's commit comes from git, so a file cannot change it"),
     }
 }

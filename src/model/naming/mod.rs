@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 use super::string_form;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 
 /// What generated branch names begin with, unless `stack.branchPrefix` says otherwise.
 pub const DEFAULT_PREFIX: &str = "stack/";
@@ -70,7 +71,7 @@ fn fits(what: &str, name: &str) -> Result<()> {
     Err(Error::new(
         Code::InvalidInput,
         format!("that {what} is {} bytes long, too long for a branch name", name.len()),
-        format!("keep it within {NAME_LIMIT}"),
+        format!("use at most {NAME_LIMIT} bytes"),
     ))
 }
 
@@ -175,9 +176,10 @@ impl Branch {
             return Err(Error::new(
                 Code::BranchBlocked,
                 format!("the branch `{blocker}` exists, so git cannot create `{self}`"),
-                format!(
+                hint!(
                     "rename `{blocker}`, set another prefix with `git config stack.branchPrefix work/`, \
-                     or name the plan's branches with `stack plan edit --branch NAME`"
+                     or name the plan's branches with {}",
+                    Command::PlanEdit.option(Flag::Branch, "NAME")
                 ),
             ));
         }

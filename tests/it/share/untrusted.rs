@@ -101,7 +101,7 @@ fn an_unsound_plan_is_refused_whole() {
         ("/tickets/1/id", json!("00000000000000a1"), "used twice"),
         ("/tickets/1/write_scope", json!(["../**"]), "write scope"),
         ("/tickets/1/depends_on", json!(["00000000000000ee"]), "not in the plan"),
-        ("/tickets/0/depends_on", json!(["00000000000000a2"]), "circle"),
+        ("/tickets/0/depends_on", json!(["00000000000000a2"]), "cycle"),
     ] {
         let mut plan = format_one();
         *plan.pointer_mut(pointer).unwrap() = value;
