@@ -1,17 +1,12 @@
 //! The plan tree and its rules. Nothing here reads or writes anything.
 
-mod edit;
 mod event;
 mod git_state;
 pub(crate) mod graph;
 mod ids;
-mod lifecycle;
 pub mod naming;
 mod plan;
-mod ready;
 mod review;
-mod select;
-mod stack;
 mod status;
 pub(crate) mod text;
 mod verdict;
@@ -20,12 +15,12 @@ pub(crate) use event::{EventKind, Veto};
 pub(crate) use git_state::{Cut, Landed, Link, PhaseCommit, Shared, Span};
 pub(crate) use ids::string_form;
 pub use ids::{CommitId, PhaseId, PlanId, TaskId, TicketId, Time};
-pub(crate) use lifecycle::{Move, Transition};
 pub use naming::{Branch, Slug};
+pub(crate) use plan::select::{PhaseAt, TaskAt};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
 pub(crate) use review::{
     Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
 };
-pub(crate) use select::{PhaseAt, TaskAt};
+pub(crate) use status::{Move, Transition};
 pub use status::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};
 pub(crate) use verdict::Verdict;

@@ -1,10 +1,12 @@
 //! Adds, moves and drops tickets, phases and tasks. Work that is in git cannot be moved or dropped.
 
-use super::naming::{Noun, choose_slug};
-use super::text::required;
-use super::{Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus, Time};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::naming::{Noun, choose_slug};
+use crate::model::text::required;
+use crate::model::{
+    Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus, Time,
+};
 
 impl Plan {
     /// Adds a ticket last, and returns its index.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::graph::reachable;
-use super::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Action, Arguments, Command, Flag, hint};
+use crate::model::graph::reachable;
+use crate::model::{Approval, PhaseAt, Plan, TaskAt, Ticket, TicketStatus};
 
 impl Ticket {
     /// Whether work that depends on this ticket can begin.

@@ -1,5 +1,11 @@
 //! The plan tree: a plan has tickets, a ticket has phases, a phase has tasks.
 
+mod edit;
+mod lifecycle;
+mod ready;
+pub(super) mod select;
+mod stack;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 

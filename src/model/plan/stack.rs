@@ -1,9 +1,9 @@
 //! The shape of the stack: each ticket's parent and children.
 
-use super::graph::dependencies_first;
-use super::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::graph::dependencies_first;
+use crate::model::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
 
 impl Plan {
     /// The ticket whose branch this one is based on; `None` for trunk.

@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::text::{count, list, one_line};
-use super::{Branch, Phase, PhaseId, Plan, Task, TicketId};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, hint};
+use crate::model::text::{count, list, one_line};
+use crate::model::{Branch, Phase, PhaseId, Plan, Task, TicketId};
 
 /// Where a phase is in its plan, as indices. It prints as its selector.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,57 +1,8 @@
-//! The table of ticket status changes, and the errors for changes that it does not allow.
+//! Changes the status of a plan or a ticket, and explains a change that is not allowed.
 
-use super::{Plan, PlanStatus, TicketStatus, Time};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
-
-/// What a user can ask of a ticket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Move {
-    Start,
-    Submit,
-    Review,
-    Complete,
-    Drop,
-    Restore,
-    Abandon,
-    Reopen,
-}
-
-/// The result of a [`Move`] from a given status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Transition {
-    To(TicketStatus),
-    /// The ticket already has that status, or a later one.
-    Stay,
-    Refused,
-}
-
-impl TicketStatus {
-    pub(crate) fn has_passed_review(self) -> bool {
-        matches!(self, Self::Reviewed | Self::Completed)
-    }
-
-    pub(crate) fn after(self, step: Move) -> Transition {
-        use TicketStatus::*;
-        use Transition::*;
-        match (step, self) {
-            (Move::Start, Pending) => To(InProgress),
-            (Move::Submit, InProgress) => To(ReadyForReview),
-            (Move::Submit, ReadyForReview | Reviewed | Completed) => Stay,
-            (Move::Review, InProgress | ReadyForReview) => To(Reviewed),
-            (Move::Review, Reviewed | Completed) => Stay,
-            (Move::Complete, InProgress | ReadyForReview | Reviewed) => To(Completed),
-            (Move::Complete, Completed) => Stay,
-            (Move::Drop, Pending) => To(Dropped),
-            (Move::Drop, Dropped) => Stay,
-            (Move::Restore, Dropped) => To(Pending),
-            (Move::Abandon, InProgress | ReadyForReview | Reviewed | Completed) => To(Abandoned),
-            (Move::Abandon, Abandoned) => Stay,
-            (Move::Reopen, ReadyForReview | Reviewed | Completed | Abandoned) => To(InProgress),
-            _ => Refused,
-        }
-    }
-}
+use crate::model::{Move, Plan, PlanStatus, TicketStatus, Time, Transition};
 
 impl Plan {
     /// Applies `step` to a ticket, and returns whether its status changed.
@@ -172,36 +123,5 @@ impl Plan {
             ),
         };
         Error::new(code, format!("{} {what}", self.label(index)), hint)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::TicketStatus::*;
-    use super::*;
-
-    #[test]
-    fn the_whole_table() {
-        let from = [Pending, InProgress, ReadyForReview, Reviewed, Completed, Dropped, Abandoned];
-        // One letter per status above: where the move leads, `=` for stay, `.` for refused.
-        for (step, expected) in [
-            (Move::Start, "i......"),
-            (Move::Submit, ".r===.."),
-            (Move::Review, ".vv==.."),
-            (Move::Complete, ".ccc=.."),
-            (Move::Drop, "d....=."),
-            (Move::Restore, ".....p."),
-            (Move::Abandon, ".aaaa.="),
-            (Move::Reopen, "..iii.i"),
-        ] {
-            let letter = |status: &TicketStatus| match status.after(step) {
-                Transition::To(to) => {
-                    from.iter().zip("pirvcda".chars()).find(|(s, _)| **s == to).unwrap().1
-                }
-                Transition::Stay => '=',
-                Transition::Refused => '.',
-            };
-            assert_eq!(from.iter().map(letter).collect::<String>(), expected, "{step:?}");
-        }
     }
 }
