@@ -1,17 +1,17 @@
-//! A plan's text on a forge is only text: it mentions nobody, closes nothing, runs no quick action,
-//! and forges no marker.
+//! Escapes a plan's text for a forge, so that it cannot mention a user, close an issue, run a quick
+//! action or imitate one of our markers.
 
 use std::fmt::Display;
-use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::Options;
 use regex::Regex;
 
-use crate::formats::code_span;
+use super::markdown::quote::code_in;
+use super::{code_span, pattern};
 use crate::model::text::one_line;
 
-/// Unseen, and no forge finds a mention or a keyword across it.
+/// Invisible. No forge finds a mention or a keyword across it.
 const JOINER: char = '\u{2060}';
 
 /// Forges refuse a title of more than 255 characters, with any `Draft: `.
@@ -21,7 +21,7 @@ const TITLE_LIMIT: usize = 240;
 pub(crate) fn plain(text: &str) -> String {
     let mut escaped = String::new();
     let mut at_start = true;
-    for c in unkeyed(&one_line(text)).chars() {
+    for c in break_keywords(&one_line(text)).chars() {
         if "\\`*_[]<>&#|~$".contains(c) || (at_start && "-+.)=/".contains(c)) {
             escaped.push('\\');
         }
@@ -33,17 +33,18 @@ pub(crate) fn plain(text: &str) -> String {
     escaped
 }
 
-/// `text` with each keyword broken that would make a merge close or reopen an issue.
-pub(super) fn unkeyed(text: &str) -> String {
+/// `text` with a [`JOINER`] in each keyword that would close or reopen an issue on merge.
+pub(super) fn break_keywords(text: &str) -> String {
     static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"(?ix) (clo|fi|resol|imple|reo) ( (s|x|v|ment|pen) [a-z]* :? \s+ (issues?\s+)?
-                        \S* (\#|!|gh-|/(issues|pulls?|work_items)/) [0-9] )";
-        Regex::new(pattern).expect("a fixed pattern is valid")
+        pattern(
+            r"(?ix) (clo|fi|resol|imple|reo) ( (s|x|v|ment|pen) [a-z]* :? \s+ (issues?\s+)?
+                        \S* (\#|!|gh-|/(issues|pulls?|work_items)/) [0-9] )",
+        )
     });
     KEYWORD.replace_all(text, format!("${{1}}{JOINER}${{2}}")).into_owned()
 }
 
-/// `text` as an issue's title, where GitLab too finds mentions.
+/// `text` as an issue's title, with no mentions: GitLab also finds them in titles.
 pub(crate) fn title(text: &str) -> String {
     cut_title(&one_line(text).replace('@', "@\u{2060}"))
 }
@@ -63,10 +64,10 @@ pub(crate) fn checkbox(ticked: bool, text: &str) -> String {
 
 /// `text` in a code span.
 pub(crate) fn code(text: &str) -> String {
-    code_span(&unmarked(&one_line(text)))
+    code_span(&break_markers(&one_line(text)))
 }
 
-/// `text` in a block quote, where no line begins as a quick action or a marker does.
+/// `text` in a block quote, so that no line can start a quick action or a marker.
 pub(crate) fn quoted(text: &str) -> String {
     let line = |line: &str| format!(">{}{line}", if line.is_empty() { "" } else { " " });
     text.lines().map(line).collect::<Vec<_>>().join("\n")
@@ -78,36 +79,28 @@ pub(crate) fn unquoted<'a>(lines: impl Iterator<Item = &'a str>) -> String {
     inside.map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>().join("\n")
 }
 
-/// Free markdown, quoted, with no HTML and no mentions. Its code stays fit to copy.
+/// Free markdown, quoted, with no HTML and no mentions. Code is unchanged, so it can be copied.
 pub(crate) fn markdown(text: &str) -> String {
     let text = text.trim().replace("\r\n", "\n");
     let text =
-        quoted(&unmarked(&text.replace(|c: char| c.is_control() && !"\n\t".contains(c), " ")));
-    // Escaping HTML can change what is code, so the result is looked at again.
-    let gentle = escape(&text, &code_ranges(&text));
-    if escape(&gentle, &code_ranges(&gentle)) == gentle { gentle } else { escape(&text, &[]) }
+        quoted(&break_markers(&text.replace(|c: char| c.is_control() && !"\n\t".contains(c), " ")));
+    // Escaping HTML can change what is code, so the result is checked again.
+    let outside_code = |text: &str| escape(text, code_in(text, Options::ENABLE_TABLES));
+    let escaped = outside_code(&text);
+    if outside_code(&escaped) == escaped { escaped } else { escape(&text, |_| false) }
 }
 
-fn unmarked(text: &str) -> String {
+fn break_markers(text: &str) -> String {
     text.replace("<!-- stack:", "<!-- \u{2060}stack:")
 }
 
-fn code_ranges(text: &str) -> Vec<Range<usize>> {
-    let events = Parser::new_ext(text, Options::ENABLE_TABLES).into_offset_iter();
-    let code =
-        events.filter(|(e, _)| matches!(e, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
-    code.map(|(_, range)| range).collect()
-}
-
 /// Escaping twice changes nothing more.
-fn escape(text: &str, code: &[Range<usize>]) -> String {
+fn escape(text: &str, in_code: impl Fn(usize) -> bool) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
-        let is_code =
-            code.get(code.partition_point(|r| r.end <= at)).is_some_and(|r| r.start <= at);
         let rest = &text[at + c.len_utf8()..];
         let breaks = match c {
-            _ if is_code || rest.starts_with(JOINER) => false,
+            _ if in_code(at) || rest.starts_with(JOINER) => false,
             // After a letter it is part of an e-mail address.
             '@' => !out.ends_with(|before: char| before.is_ascii_alphanumeric()),
             '&' => rest.starts_with('#') || rest.starts_with("commat;"),
@@ -124,6 +117,7 @@ fn escape(text: &str, code: &[Range<usize>]) -> String {
 mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
+    use pulldown_cmark::{Event, Parser, Tag};
 
     use super::*;
 
@@ -132,9 +126,9 @@ mod tests {
         for text in
             ["Fixes #12", "closed: a/b#3", "resolve https://x.test/a/b/issues/4", "FIX GH-1"]
         {
-            assert!(unkeyed(text).find(JOINER).is_some_and(|at| at < 6), "{text}");
+            assert!(break_keywords(text).find(JOINER).is_some_and(|at| at < 6), "{text}");
         }
-        assert_eq!(unkeyed("Fix src/a1.rs, see #12"), "Fix src/a1.rs, see #12");
+        assert_eq!(break_keywords("Fix src/a1.rs, see #12"), "Fix src/a1.rs, see #12");
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::forge_text::{checkbox, closes, plain, unkeyed};
+use super::forge_text::{break_keywords, checkbox, closes, plain};
 use crate::model::text::one_line;
 use crate::model::{Check, Plan, TaskStatus};
 
@@ -17,8 +17,8 @@ pub(crate) struct Description {
 
 /// Describes the ticket. `passed` are the checks that have passed on its tip.
 ///
-/// The map of the stack comes first, so that it survives where a forge's limit cuts the rest. It
-/// has no statuses, which would mean an edit to every review whenever one moved.
+/// The list of tickets comes first, so that it is kept if a forge truncates the description. It
+/// has no statuses, because each status change would then need an edit to every review.
 pub(crate) fn describe(
     plan: &Plan,
     index: usize,
@@ -69,5 +69,5 @@ pub(crate) fn describe(
             plan.closed_decisions.iter().map(|text| format!("- {}", plain(text))).collect(),
         );
     }
-    Description { title: unkeyed(&one_line(&ticket.name)), body: blocks.join("\n\n") + "\n" }
+    Description { title: break_keywords(&one_line(&ticket.name)), body: blocks.join("\n\n") + "\n" }
 }

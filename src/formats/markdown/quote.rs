@@ -1,8 +1,6 @@
 //! Puts any text in a block quote or a code fence, so that it is not read as the plan's structure.
 
-use std::ops::Range;
-
-use pulldown_cmark::{Event, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag};
 
 use super::inline::{entity, is_unsafe, longest_backticks};
 
@@ -14,13 +12,13 @@ pub fn quote(text: &str, indent: &str) -> String {
         escaped.split('\n').map(line).collect()
     };
     if !text.contains('<') {
-        return quoted(escape(text, &[]), indent);
+        return quoted(escape(text, |_| false), indent);
     }
     // Entities are not decoded in code, so code keeps its `<` unless the result would have HTML.
-    let code_kept = escape(text, &code_ranges(text));
+    let code_kept = escape(text, code_in(text, Options::empty()));
     let is_html = |event| matches!(event, Event::Html(_) | Event::InlineHtml(_));
     let safe = !Parser::new(&quoted(code_kept.clone(), "")).any(is_html);
-    quoted(if safe { code_kept } else { escape(text, &[]) }, indent)
+    quoted(if safe { code_kept } else { escape(text, |_| false) }, indent)
 }
 
 /// `text` in a code fence that nothing in it can close.
@@ -34,16 +32,16 @@ pub fn fenced_as(language: &str, text: &str) -> String {
     format!("{fence}{language}\n{}\n{fence}\n", text.trim_end())
 }
 
-fn code_ranges(text: &str) -> Vec<Range<usize>> {
-    let events = Parser::new(text).into_offset_iter();
+/// A test for whether a byte offset in `text` is inside a code span or a code block.
+pub fn code_in(text: &str, options: Options) -> impl Fn(usize) -> bool + use<> {
+    let events = Parser::new_ext(text, options).into_offset_iter();
     let code =
         events.filter(|(e, _)| matches!(e, Event::Code(_) | Event::Start(Tag::CodeBlock(_))));
-    code.map(|(_, range)| range).collect()
+    let code: Vec<_> = code.map(|(_, range)| range).collect();
+    move |at| code.get(code.partition_point(|r| r.end <= at)).is_some_and(|r| r.contains(&at))
 }
 
-fn escape(text: &str, code: &[Range<usize>]) -> String {
-    let in_code =
-        |at| code.get(code.partition_point(|r| r.end <= at)).is_some_and(|r| r.contains(&at));
+fn escape(text: &str, in_code: impl Fn(usize) -> bool) -> String {
     let mut out = String::with_capacity(text.len());
     for (at, c) in text.char_indices() {
         match c {

@@ -13,11 +13,10 @@ use crate::model::Plan;
 pub(super) fn findings(edited: &Document, result: &Plan) -> Result<Vec<Finding>> {
     let options = ReadOptions { format: Some(Format::Stack), ..ReadOptions::default() };
     let actual = read_any_size(&write::stack::export(result), &options)?.read_only;
-    let actual: HashSet<&ReadOnlyValue> = actual.iter().map(|(_, read_only)| read_only).collect();
-    let lost = edited.read_only.iter().filter(|(_, read_only)| !actual.contains(read_only));
-    let mut findings: Vec<Finding> = lost
-        .map(|(line, read_only)| Finding::warning(*line, reason(read_only.kind).to_string()))
-        .collect();
+    let actual: HashSet<&ReadOnlyValue> = actual.iter().map(|(_, value)| value).collect();
+    let lost = edited.read_only.iter().filter(|(_, value)| !actual.contains(value));
+    let mut findings: Vec<Finding> =
+        lost.map(|(line, value)| Finding::warning(*line, reason(value.kind).to_string())).collect();
     findings.sort_by_key(|finding| finding.line);
     Ok(findings)
 }
