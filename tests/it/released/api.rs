@@ -141,6 +141,7 @@ items! {
 }
 
 // `naming`
+type IsTaken = fn(&str) -> bool;
 implement!([Slug, Branch]: Deref<Target = str> + AsRef<str>);
 implement!([Noun]: Copy + Debug + Display + Eq + Send + Sync);
 items! {
@@ -150,7 +151,7 @@ items! {
     naming::slug_from_prose => fn(&str, Noun) -> Slug;
     naming::merge_slugs => fn(&str, &str) -> String;
     naming::is_valid_branch => fn(&str) -> bool;
-    Slug::unique => fn(&Slug, fn(&str) -> bool) -> Slug;
+    Slug::unique => fn(&Slug, IsTaken) -> Slug;
     Branch::from_override => fn(&str) -> Result<naming::Branch>;
     Branch::derive => fn(&str, &Slug, Option<&Branch>, &Slug, bool) -> Result<Branch>;
     Branch::unique => fn(&Branch, &[String]) -> Result<Branch>;

@@ -68,9 +68,10 @@ fn lines_of(folder: &Repo, command: &str) -> String {
             let entry = entry.as_str().split_whitespace().collect::<Vec<_>>().join(" ");
             let name = entry.split(' ').next().unwrap();
             let mut values = list("possible values", &entry);
-            values.extend(entry.split(" - ").skip(1).filter_map(|value| {
-                entry.contains("Possible values:").then(|| value.split(':').next().unwrap().into())
-            }));
+            if let Some((_, described)) = entry.split_once("Possible values:") {
+                let described = described.split(" - ").skip(1);
+                values.extend(described.map(|value| value.split(':').next().unwrap().into()));
+            }
             match &section[1] {
                 "Commands" if name == "help" => {}
                 "Commands" => {
