@@ -1,24 +1,24 @@
-//! How slow work is watched. The layers below the command line never print; they tell one of these.
+//! Progress reports for slow work. Only the CLI prints; lower layers report through this trait.
 
-/// Hears of pushes, fetches, hooks and checks while they run.
+/// Receives the progress of pushes, fetches, hooks and checks.
 pub(crate) trait Progress {
-    /// Something slow has begun.
+    /// A slow step has started.
     fn begin(&self, _label: &str) {}
-    /// A push or fetch has begun. git may ask for a password, so nothing may draw over it unasked.
+    /// A push or fetch has started. git may ask for a password, so do not redraw on a timer.
     fn begin_transfer(&self, _label: &str) {}
-    /// It has got this far.
+    /// The step has reached `percent` of `stage`.
     fn advance(&self, _stage: &str, _percent: u64) {}
     /// Another program wrote this.
     fn output(&self, _bytes: &[u8]) {}
-    /// It is over.
+    /// The step has ended.
     fn end(&self) {}
-    /// Whether a person is there, to watch and to answer git's own prompts.
+    /// Whether a person is at the terminal and can answer git's prompts.
     fn is_attended(&self) -> bool {
         false
     }
 }
 
-/// Hears nothing.
+/// Ignores all progress.
 pub(crate) struct Silent;
 
 impl Progress for Silent {}

@@ -1,8 +1,9 @@
-//! Runs other people's programs, which may hang, flood their output or leave children behind.
+//! Runs external programs, which may hang, write endless output or leave child processes running.
 
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -13,10 +14,10 @@ use nix::unistd::Pid;
 use super::signals::{DeferredSignals, is_interrupted};
 
 /// How much of the end of a program's output is kept.
-const KEPT: usize = 64 * 1024;
+const OUTPUT_LIMIT: usize = 64 * 1024;
 const VARIABLE_LIMIT: usize = 32 * 1024;
-/// How long a program has to clean up after it is told to end.
-const GRACE: Duration = Duration::from_secs(2);
+/// How long a program has to clean up after SIGTERM.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
 
 /// How a program ended.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +29,7 @@ pub(crate) enum Ending {
 
 pub(crate) struct Finished {
     pub ending: Ending,
-    /// The end of what it wrote, both streams together.
+    /// The last part of its standard output and standard error, combined.
     pub output: Vec<u8>,
 }
 
@@ -38,7 +39,7 @@ impl Ending {
         matches!(self, Self::Exited(status) if matches!(status.code(), Some(126 | 127)))
     }
 
-    /// What went wrong, to follow the program's name; `None` for success.
+    /// What went wrong, worded to follow the program's name; `None` for success.
     pub fn failure(self) -> Option<String> {
         match self {
             Self::Exited(status) if status.success() => None,
@@ -59,7 +60,14 @@ pub(crate) fn shell(line: &str) -> Command {
     command
 }
 
-/// Passes text as variables, cut to what the system will start a program with.
+/// Runs a file as a shell script, whatever its first line.
+pub(crate) fn shell_script(path: &Path) -> Command {
+    let mut command = Command::new("sh");
+    command.arg(path);
+    command
+}
+
+/// Sets environment variables, truncated to a size that the system accepts.
 pub(crate) fn set_variables<'a>(
     command: &mut Command,
     variables: impl IntoIterator<Item = (&'a String, &'a String)>,
@@ -70,9 +78,9 @@ pub(crate) fn set_variables<'a>(
     }
 }
 
-/// Runs `command` for at most `limit`, then ends it and all that it started.
+/// Runs `command` for at most `limit`, then kills its process group.
 ///
-/// Its standard error, and its standard output unless `stdout` takes that, go to `on_output`.
+/// `on_output` gets its standard error, and also its standard output if `stdout` is `None`.
 pub(crate) fn run_bounded(
     command: Command,
     stdout: Option<std::fs::File>,
@@ -82,22 +90,24 @@ pub(crate) fn run_bounded(
     run_in_group(command, None, stdout, limit, on_output)
 }
 
-/// As [`run_bounded`], but nothing that `command` starts outlives it, or us, even if we are killed.
+/// Like [`run_bounded`], but the process group is also killed when `command` ends, and when this
+/// process ends, even by SIGKILL.
 pub(crate) fn run_leashed(
     command: Command,
     stdout: Option<std::fs::File>,
     limit: Duration,
     on_output: impl FnMut(&[u8]),
 ) -> io::Result<Finished> {
-    // The leash leads the process group, and ends it when our end of its input closes.
-    let mut leash = shell("trap '' TERM; read -r _; kill -s KILL 0")
+    // The watchdog leads the group, and kills it when our end of its stdin closes. A drop guard
+    // does not run on SIGKILL, and Linux's parent-death signal does not reach grandchildren.
+    let mut watchdog = shell("trap '' TERM; read -r _; kill -s KILL 0")
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .process_group(0)
         .spawn()?;
-    let finished = run_in_group(command, Some(leash.id()), stdout, limit, on_output);
-    leash.wait()?;
+    let finished = run_in_group(command, Some(watchdog.id()), stdout, limit, on_output);
+    watchdog.wait()?;
     finished
 }
 
@@ -117,7 +127,7 @@ fn run_in_group(
     // A child in another process group gets no Ctrl-C from the terminal, so we pass it on.
     let _deferred = DeferredSignals::new();
     let spawned = command.stderr(writer).process_group(leader.unwrap_or(0) as i32).spawn();
-    // It holds our copies of the pipe's writing end.
+    // This closes our copies of the pipe's write end.
     drop(command);
 
     let mut output = Vec::new();
@@ -126,8 +136,8 @@ fn run_in_group(
         watch(child, group, reader, limit, |chunk| {
             on_output(chunk);
             output.extend_from_slice(chunk);
-            if output.len() > 2 * KEPT {
-                output.drain(..output.len() - KEPT);
+            if output.len() > 2 * OUTPUT_LIMIT {
+                output.drain(..output.len() - OUTPUT_LIMIT);
             }
         })
     });
@@ -142,8 +152,8 @@ fn watch(
     mut sink: impl FnMut(&[u8]),
 ) -> io::Result<Ending> {
     let started = Instant::now();
-    let mut buffer = vec![0; KEPT];
-    let mut pump = |wait_ms: u8| {
+    let mut buffer = vec![0; OUTPUT_LIMIT];
+    let mut read_output = |wait_ms: u8| {
         let ready = poll(&mut [PollFd::new(pipe.as_fd(), PollFlags::POLLIN)], wait_ms) == Ok(1);
         match ready.then(|| pipe.read(&mut buffer)) {
             Some(Ok(read @ 1..)) => sink(&buffer[..read]),
@@ -153,17 +163,17 @@ fn watch(
         }
     };
     loop {
-        pump(20);
+        read_output(20);
         if let Some(status) = child.try_wait()? {
-            // One read empties the pipe. A background child may hold it open for good.
-            pump(0);
+            // One read empties the pipe. A background child may hold it open forever.
+            read_output(0);
             return Ok(Ending::Exited(status));
         }
         if started.elapsed() >= limit || is_interrupted() {
             let _ = killpg(group, Signal::SIGTERM);
-            let told = Instant::now();
-            while child.try_wait()?.is_none() && told.elapsed() < GRACE {
-                pump(20);
+            let signalled = Instant::now();
+            while child.try_wait()?.is_none() && signalled.elapsed() < GRACE_PERIOD {
+                read_output(20);
             }
             let _ = killpg(group, Signal::SIGKILL);
             child.wait()?;

@@ -1,4 +1,4 @@
-//! Putting off Ctrl-C and its kin until it is safe to stop.
+//! Signals. Ctrl-C and similar ones are delayed until it is safe to stop.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
@@ -20,14 +20,8 @@ impl HeldSignals {
     }
 
     fn of(signals: &[Signal]) -> Self {
-        Self(
-            signals
-                .iter()
-                .copied()
-                .collect::<SigSet>()
-                .thread_swap_mask(SigmaskHow::SIG_BLOCK)
-                .ok(),
-        )
+        let set: SigSet = signals.iter().copied().collect();
+        Self(set.thread_swap_mask(SigmaskHow::SIG_BLOCK).ok())
     }
 }
 
@@ -39,27 +33,27 @@ impl Drop for HeldSignals {
     }
 }
 
-struct Relay {
-    /// How many [`DeferredSignals`] there are.
-    holders: Mutex<usize>,
+struct Handlers {
+    /// The number of live [`DeferredSignals`].
+    guards: Mutex<usize>,
     idle: Arc<AtomicBool>,
     caught: Arc<AtomicUsize>,
 }
 
-static RELAY: LazyLock<Relay> = LazyLock::new(|| {
-    let relay = Relay {
-        holders: Mutex::new(0),
+static HANDLERS: LazyLock<Handlers> = LazyLock::new(|| {
+    let handlers = Handlers {
+        guards: Mutex::new(0),
         idle: Arc::new(AtomicBool::new(true)),
         caught: Arc::default(),
     };
     for signal in [SIGINT, SIGTERM].into_iter().chain((!is_under_nohup()).then_some(SIGHUP)) {
-        let _ = signal_hook::flag::register_conditional_default(signal, relay.idle.clone());
-        let _ = signal_hook::flag::register_usize(signal, relay.caught.clone(), signal as usize);
+        let _ = signal_hook::flag::register_conditional_default(signal, handlers.idle.clone());
+        let _ = signal_hook::flag::register_usize(signal, handlers.caught.clone(), signal as usize);
     }
-    relay
+    handlers
 });
 
-/// Whether hang-ups are ignored, so that a long run outlives its terminal.
+/// Whether SIGHUP is ignored, so that a long run continues after its terminal closes.
 fn is_under_nohup() -> bool {
     let mut action = std::mem::MaybeUninit::<libc::sigaction>::zeroed();
     #[expect(unsafe_code, reason = "nix has no way to only read a signal's action")]
@@ -71,38 +65,50 @@ fn is_under_nohup() -> bool {
     action.sa_sigaction == libc::SIG_IGN
 }
 
-/// While any thread has one, a signal only sets [`is_interrupted`]. It ends the process when the
-/// last is dropped.
+/// While any thread has one of these, a signal only sets [`is_interrupted`]. The signal ends the
+/// process when the last one is dropped.
 pub(crate) struct DeferredSignals(());
 
 impl DeferredSignals {
     pub fn new() -> Self {
-        let mut holders = RELAY.holders.lock().unwrap_or_else(PoisonError::into_inner);
-        *holders += 1;
-        RELAY.idle.store(false, Ordering::SeqCst);
+        let mut guards = HANDLERS.guards.lock().unwrap_or_else(PoisonError::into_inner);
+        *guards += 1;
+        HANDLERS.idle.store(false, Ordering::SeqCst);
         Self(())
     }
 
-    /// Whether a signal came. It will no longer end the process: the caller stops by itself.
+    /// Returns whether a signal arrived, and clears it. The caller must then stop by itself.
     pub fn take(self) -> bool {
-        RELAY.caught.swap(0, Ordering::SeqCst) != 0
+        HANDLERS.caught.swap(0, Ordering::SeqCst) != 0
     }
 }
 
 impl Drop for DeferredSignals {
     fn drop(&mut self) {
-        let mut holders = RELAY.holders.lock().unwrap_or_else(PoisonError::into_inner);
-        *holders -= 1;
-        if *holders == 0 {
-            RELAY.idle.store(true, Ordering::SeqCst);
-            if let signal @ 1.. = RELAY.caught.load(Ordering::SeqCst) {
+        let mut guards = HANDLERS.guards.lock().unwrap_or_else(PoisonError::into_inner);
+        *guards -= 1;
+        if *guards == 0 {
+            HANDLERS.idle.store(true, Ordering::SeqCst);
+            if let signal @ 1.. = HANDLERS.caught.load(Ordering::SeqCst) {
                 let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
             }
         }
     }
 }
 
-/// Whether a signal has come while they were deferred.
+/// Whether a signal arrived while signals were deferred.
 pub(crate) fn is_interrupted() -> bool {
-    RELAY.caught.load(Ordering::SeqCst) != 0
+    HANDLERS.caught.load(Ordering::SeqCst) != 0
+}
+
+/// Ends the process as `kill -9` would.
+#[cfg(debug_assertions)]
+pub(crate) fn kill_self() {
+    let _ = nix::sys::signal::raise(Signal::SIGKILL);
+}
+
+/// Blocks SIGXFSZ, so that a write past `ulimit -f` returns an error and does not kill the writer.
+/// Threads and child processes, including git, inherit this.
+pub(crate) fn survive_file_size_limit() {
+    let _ = SigSet::from(Signal::SIGXFSZ).thread_block();
 }
