@@ -1,4 +1,4 @@
-//! What every forge's edits have in common, whatever it calls the fields.
+//! The request that edits a review, and the warnings for what it could not add.
 
 use serde_json::Value;
 
@@ -7,16 +7,13 @@ use super::{Kind, Review, Update, draft};
 
 /// The body of an edit, or `None` if there is nothing to send.
 pub(super) fn changes(kind: Kind, review: &Review, update: &Update) -> Option<Value> {
-    let (body_key, base_key) = match kind {
-        Kind::Gitlab => ("description", "target_branch"),
-        Kind::Github | Kind::Gitea => ("body", "base"),
-    };
-    // In one of GitHub's own stacks, even an unchanged base is refused.
+    let base_field = if kind == Kind::Gitlab { "target_branch" } else { "base" };
+    // In a native stack, GitHub refuses even an unchanged base.
     let base = update.base.map(ToString::to_string).filter(|base| *base != review.base);
     let fields = [
-        ("title", draft::retitle(kind, review, update)),
-        (body_key, update.body.map(str::to_owned)),
-        (base_key, base),
+        ("title", draft::changed_title(kind, review, update)),
+        (kind.body_field(), update.body.map(str::to_owned)),
+        (base_field, base),
     ];
     let sent: Vec<_> = fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
     (!sent.is_empty()).then(|| sent.into_iter().collect())
@@ -27,7 +24,7 @@ pub(super) fn not_added(what: &str, why: &str) -> String {
     format!("could not add {what}: {why}")
 }
 
-/// That warning, if `reply` is a refusal.
+/// The same warning, if the request failed.
 pub(super) fn warning(what: &str, reply: &Reply) -> Option<String> {
-    (!reply.is_success()).then(|| not_added(what, &reply.words))
+    (!reply.is_success()).then(|| not_added(what, &reply.message))
 }

@@ -1,161 +1,94 @@
-//! GitHub and GitHub Enterprise Server.
+//! Where pull requests on GitHub and GitHub Enterprise Server differ from Gitea's.
 
-use serde_json::{Value, json};
-use ureq::http;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::json;
 
-use super::http::{Client, encode};
-use super::pulls::Pulls;
-use super::reply::{Reply, items, text};
+use super::http::Client;
+use super::reply::Reply;
 use super::site::Site;
-use super::{Forge, Merging, Method, NewReview, Review, Update, issues, once, verdict};
-use crate::error::{Code, Error, Result};
-use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
+use super::{Merging, Method, Review, errors, graphql, status};
+use crate::error::{Error, Result};
+use crate::hint::{Command, hint};
+use crate::model::{Checks, CommitId};
 
-pub(super) struct Github<'a>(pub Pulls<'a>);
+#[derive(Deserialize)]
+struct CommitStatus {
+    state: String,
+}
 
-impl Github<'_> {
-    fn client(&self) -> &Client<'_> {
-        &self.0.0
+#[derive(Deserialize)]
+struct CheckRun {
+    /// Null until the run ends.
+    conclusion: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Pull {
+    /// Null while GitHub computes it.
+    mergeable: Option<bool>,
+}
+
+pub(super) fn checks(client: &Client, sha: CommitId) -> Result<Checks> {
+    let all: Vec<CommitStatus> = client.list_at(&format!("commits/{sha}/status"), "/statuses")?;
+    let runs: Vec<CheckRun> =
+        client.list_at(&format!("commits/{sha}/check-runs"), "/check_runs")?;
+    let runs = runs.iter().map(|run| run.conclusion.as_deref().unwrap_or("pending"));
+    Ok(status::checks(all.iter().map(|check| check.state.as_str()).chain(runs)))
+}
+
+/// The REST API cannot do this.
+pub(super) fn set_draft(client: &Client, review: &Review, draft: bool) -> Result<()> {
+    let name = if draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
+    let query = format!(
+        "mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
+    );
+    let no_id = || client.site.invalid_reply("missing field `node_id`");
+    let variables = json!({ "id": review.node_id.as_ref().ok_or_else(no_id)? });
+    let hint = "change the draft state on the forge";
+    graphql::request::<IgnoredAny>(client, (&query, variables), "", hint).map(drop)
+}
+
+pub(super) fn error_for(site: &Site, reply: &Reply) -> Error {
+    if !is_about_native_stack(reply) {
+        return site.error_for(reply);
     }
+    let hint = hint!(
+        "the pull request is in one of GitHub's native stacks: unstack it on GitHub, or merge \
+         it there and run {}",
+        Command::Sync
+    );
+    site.refused(reply, hint)
+}
 
-    /// REST cannot do this.
-    fn set_draft(&self, review: &Review, draft: bool) -> Result<()> {
-        let client = self.client();
-        let name =
-            if draft { "convertPullRequestToDraft" } else { "markPullRequestReadyForReview" };
-        let query = format!(
-            "mutation($id: ID!) {{ {name}(input: {{pullRequestId: $id}}) {{ clientMutationId }} }}"
-        );
-        let id = review.node.as_ref().ok_or_else(|| client.garbled())?;
-        graphql(client, &query, json!({ "id": id }), "change the draft state on the forge")
-            .map(drop)
-    }
-
-    fn refusal(&self, reply: &Reply) -> Error {
-        if !is_about_native_stack(reply) {
-            return self.client().refusal(reply);
+pub(super) fn explain_refusal(
+    client: &Client,
+    review: &Review,
+    method: Method,
+    reply: &Reply,
+) -> Result<Merging> {
+    let (site, url) = (&client.site, client.url(&format!("pulls/{}", review.number)));
+    let not_yet = || Ok(Merging::NotYet(reply.message.clone()));
+    let rules = ["review", "approv", "status check", "protected", "rule", "merge queue"];
+    match reply.status {
+        _ if is_about_native_stack(reply) => Err(error_for(site, reply)),
+        409 => Err(errors::head_changed(review)),
+        405 | 422 if reply.mentions(&["base branch was modified", "in progress"]) => not_yet(),
+        405 | 422 if reply.mentions(&["are not allowed", "method is not allowed"]) => {
+            Err(errors::method_not_allowed(method, &reply.message))
         }
-        self.client().refused(
-            reply,
-            "the pull request is in one of GitHub's native stacks, which alone may retarget or \
-             merge it: unstack it on GitHub, or merge it there and run `stack sync`",
-        )
-    }
-
-    fn not_merged(&self, review: &Review, method: Method, reply: &Reply) -> Result<Merging> {
-        let not_yet = || Ok(Merging::NotYet(reply.words.clone()));
-        let rules = ["review", "approv", "status check", "protected", "rule", "merge queue"];
-        match reply.status {
-            _ if is_about_native_stack(reply) => Err(self.refusal(reply)),
-            409 => Err(once::stale(review)),
-            405 | 422 if reply.says(&["base branch was modified", "in progress"]) => not_yet(),
-            405 | 422 if reply.says(&["are not allowed", "method is not allowed"]) => {
-                Err(once::disallowed(method, &reply.words))
-            }
-            405 | 422 if reply.says(&rules) => Err(once::gated(review, &reply.words)),
-            405 => match self.0.fetch(review.number)?["mergeable"].as_bool() {
-                Some(false) => Err(self.client().refused(reply, once::RESTACK)),
-                // It may have finished working that out since it refused.
-                _ if reply.says(&["not mergeable"]) => not_yet(),
-                _ => Err(self.refusal(reply)),
-            },
-            _ => Err(self.refusal(reply)),
+        405 | 422 if reply.mentions(&rules) => Err(errors::merge_blocked(review, &reply.message)),
+        405 if client.get::<Pull>(&url)?.mergeable == Some(false) => {
+            Err(errors::needs_restack(site, reply))
         }
+        // GitHub had not yet computed whether it can be merged.
+        405 if reply.mentions(&["not mergeable"]) => not_yet(),
+        _ => Err(error_for(site, reply)),
     }
 }
 
-/// The `data` of a GraphQL request. `hint` is for a refusal that has no better one.
-pub(super) fn graphql(client: &Client, query: &str, variables: Value, hint: &str) -> Result<Value> {
-    let body = json!({ "query": query, "variables": variables });
-    let reply = client.send(http::Method::POST, &client.site.graphql(), Some(&body))?;
-    // GraphQL fails with a 200.
-    match items(&reply.json["errors"]).first().map(|error| text(&error["type"])) {
-        None => Ok(client.accept(reply)?["data"].take()),
-        Some("FORBIDDEN" | "INSUFFICIENT_SCOPES") => {
-            Err(client.refusal(&Reply { status: 403, ..reply }))
-        }
-        Some("RATE_LIMITED") => {
-            let mut error = client.refused(&reply, "try again within the hour");
-            error.code = Code::ForgeUnavailable;
-            Err(error)
-        }
-        Some(_) => Err(client.refused(&reply, hint)),
-    }
-}
-
-/// By whole words, since a branch's or a check's name may have `stack` in it.
+/// Matches whole words, since the name of a branch or a check may contain `stack`.
 fn is_about_native_stack(reply: &Reply) -> bool {
-    let mut words = reply.words.split([' ', '.', ',', ':']).map(str::to_lowercase);
+    let mut words = reply.message.split([' ', '.', ',', ':']).map(str::to_lowercase);
     words.any(|word| matches!(word.as_str(), "stack" | "stacks" | "stacked"))
-}
-
-impl Forge for Github<'_> {
-    fn site(&self) -> &Site {
-        &self.client().site
-    }
-
-    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
-    where
-        Self: 'a,
-    {
-        Box::new(issues::Github::new(self.0))
-    }
-
-    fn find_open(&self, head: &Branch) -> Result<Option<Review>> {
-        self.0
-            .find_open(&format!("pulls?state=open&head={}", encode(&self.0.qualified(head))), head)
-    }
-
-    fn review(&self, number: ReviewNumber) -> Result<Review> {
-        self.0.read(&self.0.fetch(number)?)
-    }
-
-    fn create(&self, new: &NewReview) -> Result<Review> {
-        self.0.create(self, new)
-    }
-
-    fn update(&self, review: &Review, update: &Update) -> Result<()> {
-        if let Some(reply) = self.0.edit(review, update)? {
-            return Err(self.refusal(&reply));
-        }
-        let draft = update.draft.filter(|draft| *draft != (review.state == ReviewState::Draft));
-        draft.map_or(Ok(()), |draft| self.set_draft(review, draft))
-    }
-
-    fn invite(
-        &self,
-        review: &Review,
-        reviewers: &[String],
-        labels: &[String],
-    ) -> Result<Vec<String>> {
-        let mut warnings = self.0.add_reviewers(review, reviewers)?;
-        for name in labels {
-            warnings.extend(self.0.add_label(review, name, &json!(name))?);
-        }
-        Ok(warnings)
-    }
-
-    fn checks(&self, review: &Review) -> Result<Checks> {
-        Ok(verdict::checks(&[
-            self.0.checks(review, ["status", "statuses", "state"])?,
-            // A run has no conclusion until it ends.
-            self.0.checks(review, ["check-runs", "check_runs", "conclusion"])?,
-        ]))
-    }
-
-    fn decision(&self, review: &Review) -> Result<Decision> {
-        self.0.decision(review)
-    }
-
-    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging> {
-        let url = self.0.merge_url(review);
-        let body = json!({ "sha": head, "merge_method": method.to_string() });
-        once::merge(
-            self,
-            self.client(),
-            (review, head),
-            (http::Method::PUT, &url, &body),
-            |reply| self.not_merged(review, method, reply),
-        )
-    }
 }

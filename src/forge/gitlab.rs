@@ -1,83 +1,130 @@
-//! GitLab, hosted or self-managed.
+//! Merge requests on GitLab, hosted or self-managed.
 
 use std::cell::OnceCell;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use ureq::http;
 
-use super::http::{Client, encode};
-use super::reply::{Reply, items, text};
-use super::site::Site;
+use super::http::Client;
+use super::reply::Reply;
+use super::site::encode;
 use super::{
-    Forge, Kind, Merging, Method, NewReview, Review, Update, draft, fields, issues, once, verdict,
+    Forge, Kind, Merging, Method, NewReview, Review, Update, draft, errors, fields, once, status,
 };
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
 
-pub(super) struct Gitlab<'a> {
-    client: Client<'a>,
-    fork_id: OnceCell<u64>,
+#[derive(Deserialize)]
+struct MergeRequest {
+    iid: ReviewNumber,
+    web_url: String,
+    title: String,
+    description: Option<String>,
+    state: String,
+    draft: Option<bool>,
+    source_branch: String,
+    target_branch: String,
+    /// Null for a deleted fork.
+    source_project_id: Option<u64>,
+    target_project_id: u64,
+    /// Null if the branch is gone.
+    sha: Option<String>,
+    merge_commit_sha: Option<String>,
+    squash_commit_sha: Option<String>,
+    reviewers: Option<Vec<User>>,
+    /// Missing on old servers.
+    detailed_merge_status: Option<String>,
+    head_pipeline: Option<Pipeline>,
 }
 
-impl<'a> Gitlab<'a> {
-    pub fn new(client: Client<'a>) -> Self {
-        Self { client, fork_id: OnceCell::new() }
+#[derive(Deserialize)]
+pub(super) struct Pipeline {
+    status: String,
+    sha: String,
+    r#ref: String,
+}
+
+#[derive(Deserialize)]
+struct User {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct Project {
+    id: u64,
+    merge_method: Option<String>,
+}
+
+impl MergeRequest {
+    fn into_review(self) -> Review {
+        let (title, has_prefix) = draft::strip_prefix(Kind::Gitlab, &self.title);
+        let state = match self.state.as_str() {
+            "merged" => ReviewState::Merged,
+            "closed" => ReviewState::Closed,
+            _ if has_prefix || self.draft == Some(true) => ReviewState::Draft,
+            _ => ReviewState::Open,
+        };
+        let commit = |sha: Option<String>| sha?.parse().ok();
+        let merged_as = commit(self.merge_commit_sha).or(commit(self.squash_commit_sha));
+        Review {
+            number: self.iid,
+            url: self.web_url,
+            title: title.to_owned(),
+            body: self.description.unwrap_or_default(),
+            state,
+            base: self.target_branch,
+            head_sha: commit(self.sha),
+            merged_as: merged_as.filter(|_| state == ReviewState::Merged),
+            node_id: None,
+        }
     }
 
-    fn project_url(&self, project: &str) -> String {
-        self.client.site.api(&format!("projects/{}", encode(project)))
+    fn reviewer_ids(self) -> Vec<u64> {
+        self.reviewers.into_iter().flatten().map(|user| user.id).collect()
+    }
+}
+
+impl Pipeline {
+    /// A pipeline that ran on an earlier commit than `head` counts as pending.
+    pub fn checks(&self, head: Option<&str>) -> Checks {
+        // A test merge has a commit of its own.
+        let name = self.r#ref.strip_prefix("refs/merge-requests/");
+        let is_test_merge = name.is_some_and(|name| !name.ends_with("/head"));
+        let is_current = is_test_merge || head == Some(&self.sha);
+        if is_current { status::checks([self.status.as_str()]) } else { Checks::Pending }
+    }
+}
+
+pub(super) struct Gitlab<'a> {
+    pub client: Client<'a>,
+    pub fork_id: OnceCell<u64>,
+}
+
+impl Gitlab<'_> {
+    /// The address of a merge request, followed by `suffix`.
+    fn url(&self, number: ReviewNumber, suffix: &str) -> String {
+        self.client.url(&format!("merge_requests/{number}{suffix}"))
     }
 
-    /// The address of `path` under the project that has trunk.
-    fn url(&self, path: &str) -> String {
-        self.project_url(&self.client.site.repository) + path
-    }
-
-    fn request_url(&self, number: ReviewNumber) -> String {
-        self.url(&format!("/merge_requests/{number}"))
-    }
-
-    fn fetch(&self, number: ReviewNumber) -> Result<Value> {
-        self.client.get(&self.request_url(number))
+    fn fetch(&self, number: ReviewNumber) -> Result<MergeRequest> {
+        self.client.get(&self.url(number, ""))
     }
 
     fn put(&self, review: &Review, body: &Value) -> Result<Reply> {
-        self.client.send(http::Method::PUT, &self.request_url(review.number), Some(body))
+        self.client.send(http::Method::PUT, &self.url(review.number, ""), Some(body))
     }
 
-    fn project_id(&self, project: &str) -> Result<u64> {
-        let project = self.client.get(&self.project_url(project))?;
-        project["id"].as_u64().ok_or_else(|| self.client.garbled())
+    fn project(&self, path: &str) -> Result<Project> {
+        self.client.get(&self.client.site.repository_api(path))
     }
 
     fn fork_id(&self) -> Result<Option<u64>> {
         if let (Some(fork), None) = (&self.client.site.fork, self.fork_id.get()) {
-            let _ = self.fork_id.set(self.project_id(fork)?);
+            let _ = self.fork_id.set(self.project(fork)?.id);
         }
         Ok(self.fork_id.get().copied())
-    }
-
-    fn read(&self, request: &Value) -> Result<Review> {
-        let (title, is_marked) = draft::split(Kind::Gitlab, text(&request["title"]));
-        let state = match text(&request["state"]) {
-            "merged" => ReviewState::Merged,
-            "closed" => ReviewState::Closed,
-            _ if is_marked || request["draft"] == true => ReviewState::Draft,
-            _ => ReviewState::Open,
-        };
-        let commit = |key: &str| text(&request[key]).parse().ok();
-        let merged_as = commit("merge_commit_sha").or_else(|| commit("squash_commit_sha"));
-        Ok(Review {
-            number: ReviewNumber(request["iid"].as_u64().ok_or_else(|| self.client.garbled())?),
-            url: text(&request["web_url"]).to_owned(),
-            title: title.to_owned(),
-            body: text(&request["description"]).to_owned(),
-            state,
-            base: text(&request["target_branch"]).to_owned(),
-            head_sha: commit("sha"),
-            merged_as: merged_as.filter(|_| state == ReviewState::Merged),
-            node: None,
-        })
     }
 
     fn add_reviewers(&self, review: &Review, reviewers: &[String]) -> Result<Vec<String>> {
@@ -85,106 +132,80 @@ impl<'a> Gitlab<'a> {
         for name in reviewers.iter().map(|name| name.trim_start_matches('@')) {
             let url = self.client.site.api(&format!("users?username={}", encode(name)));
             let what = format!("reviewer {name}");
-            match self.client.get(&url)?[0]["id"].as_u64() {
-                Some(id) => found.push((id, what)),
+            match self.client.get_list::<User>(&url)?.first() {
+                Some(user) => found.push((user.id, what)),
                 None => warnings.push(fields::not_added(&what, "there is no such user")),
             }
         }
         if found.is_empty() {
             return Ok(warnings);
         }
-        // The list replaces the one that is there.
-        let mut ids = reviewer_ids(&self.fetch(review.number)?);
+        // The list that we send replaces the current one.
+        let mut ids = self.fetch(review.number)?.reviewer_ids();
         for (id, _) in &found {
             if !ids.contains(id) {
                 ids.push(*id);
             }
         }
         let reply = self.put(review, &json!({ "reviewer_ids": ids }))?;
-        let kept = reviewer_ids(&reply.json);
-        let dropped = "they lack access, or the project allows only one";
-        let why = if reply.is_success() { dropped } else { &reply.words };
-        let missing = found.iter().filter(|(id, _)| !kept.contains(id));
+        let (added, why) = if reply.is_success() {
+            let request: MergeRequest = self.client.parse(&reply.json, "")?;
+            (request.reviewer_ids(), "they lack access, or the project allows only one")
+        } else {
+            (Vec::new(), reply.message.as_str())
+        };
+        let missing = found.iter().filter(|(id, _)| !added.contains(id));
         warnings.extend(missing.map(|(_, what)| fields::not_added(what, why)));
         Ok(warnings)
     }
 
-    /// The reply seldom says why; the merge request does.
-    fn not_merged(&self, review: &Review, method: Method, reply: &Reply) -> Result<Merging> {
-        match reply.status {
-            409 => return Err(once::stale(review)),
-            400 | 405 | 422 if reply.says(&["squash"]) => {
-                return Err(once::disallowed(method, &reply.words));
+    /// The reply rarely gives the reason, so this reads it from the merge request.
+    fn explain_refusal(&self, review: &Review, method: Method, reply: &Reply) -> Result<Merging> {
+        let site = &self.client.site;
+        let status = match reply.status {
+            409 => return Err(errors::head_changed(review)),
+            400 | 405 | 422 if reply.mentions(&["squash"]) => {
+                return Err(errors::method_not_allowed(method, &reply.message));
             }
-            405 | 406 | 422 => {}
-            _ => return Err(self.client.refusal(reply)),
-        }
-        let request = self.fetch(review.number)?;
-        let status = text(&request["detailed_merge_status"]);
-        let why = self.client.scrub(&status.replace('_', " "));
-        match status {
+            405 | 406 | 422 => self.fetch(review.number)?.detailed_merge_status,
+            _ => None,
+        };
+        let Some(status) = status else { return Err(site.error_for(reply)) };
+        let why = self.client.token.sanitize(&status.replace('_', " "));
+        match status.as_str() {
             "checking" | "unchecked" | "preparing" | "approvals_syncing" | "ci_still_running" => {
                 Ok(Merging::NotYet(why))
             }
-            // It finished checking after it refused, or is merging already.
+            // GitLab finished checking after it refused, or is merging already.
             "mergeable" | "not_open" if reply.status == 405 => {
-                Ok(Merging::NotYet(reply.words.clone()))
+                Ok(Merging::NotYet(reply.message.clone()))
             }
-            "conflict" | "need_rebase" => Err(self.client.refused(reply, once::RESTACK)),
-            "" | "mergeable" | "not_open" | "commits_status" | "broken_status" => {
-                Err(self.client.refusal(reply))
+            "conflict" | "need_rebase" => Err(errors::needs_restack(site, reply)),
+            "mergeable" | "not_open" | "commits_status" | "broken_status" => {
+                Err(site.error_for(reply))
             }
-            _ => Err(once::gated(review, &why)),
+            _ => Err(errors::merge_blocked(review, &why)),
         }
-    }
-}
-
-fn reviewer_ids(request: &Value) -> Vec<u64> {
-    items(&request["reviewers"]).iter().filter_map(|user| user["id"].as_u64()).collect()
-}
-
-/// The state of a merge request's pipeline. One for an earlier head does not count.
-pub(super) fn pipeline(request: &Value) -> Checks {
-    let pipeline = &request["head_pipeline"];
-    // These run on a trial merge, which has its own commit.
-    let is_trial = text(&pipeline["ref"]).strip_prefix("refs/merge-requests/");
-    let is_trial = is_trial.is_some_and(|rest| !rest.ends_with("/head"));
-    match pipeline["status"].as_str() {
-        None => Checks::None,
-        Some(_)
-            if !is_trial && pipeline["sha"].is_string() && pipeline["sha"] != request["sha"] =>
-        {
-            Checks::Pending
-        }
-        Some(word) => verdict::check(word),
     }
 }
 
 impl Forge for Gitlab<'_> {
-    fn site(&self) -> &Site {
-        &self.client.site
-    }
-
-    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
-    where
-        Self: 'a,
-    {
-        Box::new(issues::Gitlab::new(self.client))
+    fn client(&self) -> &Client<'_> {
+        &self.client
     }
 
     fn find_open(&self, head: &Branch) -> Result<Option<Review>> {
         let (head, fork) = (head.to_string(), self.fork_id()?);
-        let query = format!("state=opened&source_branch={}&per_page=100", encode(&head));
-        let listed = self.client.list(&self.url(&format!("/merge_requests?{query}")), None)?;
-        let is_ours = |request: &&Value| {
-            let source = fork.or(request["target_project_id"].as_u64());
-            request["source_branch"] == head && request["source_project_id"].as_u64() == source
+        let path = format!("merge_requests?state=opened&source_branch={}", encode(&head));
+        let is_ours = |request: &MergeRequest| {
+            let source = fork.unwrap_or(request.target_project_id);
+            request.source_branch == head && request.source_project_id == Some(source)
         };
-        listed.iter().find(is_ours).map(|request| self.read(request)).transpose()
+        Ok(self.client.list(&path)?.into_iter().find(is_ours).map(MergeRequest::into_review))
     }
 
     fn review(&self, number: ReviewNumber) -> Result<Review> {
-        self.read(&self.fetch(number)?)
+        Ok(self.fetch(number)?.into_review())
     }
 
     fn create(&self, new: &NewReview) -> Result<Review> {
@@ -196,10 +217,10 @@ impl Forge for Gitlab<'_> {
             "description": new.body,
         });
         if site.fork.is_some() {
-            body["target_project_id"] = self.project_id(&site.repository)?.into();
+            body["target_project_id"] = self.project(&site.repository)?.id.into();
         }
-        let url = self.project_url(site.source()) + "/merge_requests";
-        once::create(self, &self.client, new, (&url, &body), |request| self.read(request))
+        let url = site.repository_api(site.source()) + "/merge_requests";
+        once::open_review(self, new, (&url, &body), MergeRequest::into_review)
     }
 
     fn update(&self, review: &Review, update: &Update) -> Result<()> {
@@ -207,13 +228,8 @@ impl Forge for Gitlab<'_> {
         self.client.accept(self.put(review, &body)?).map(drop)
     }
 
-    fn invite(
-        &self,
-        review: &Review,
-        reviewers: &[String],
-        labels: &[String],
-    ) -> Result<Vec<String>> {
-        let mut warnings = self.add_reviewers(review, reviewers)?;
+    fn invite(&self, review: &Review, users: &[String], labels: &[String]) -> Result<Vec<String>> {
+        let mut warnings = self.add_reviewers(review, users)?;
         if !labels.is_empty() {
             let reply = self.put(review, &json!({ "add_labels": labels.join(",") }))?;
             let warning = |name| fields::warning(&format!("label {name}"), &reply);
@@ -223,36 +239,37 @@ impl Forge for Gitlab<'_> {
     }
 
     fn checks(&self, review: &Review) -> Result<Checks> {
-        Ok(pipeline(&self.fetch(review.number)?))
+        let MergeRequest { sha, head_pipeline, .. } = self.fetch(review.number)?;
+        Ok(head_pipeline.map_or(Checks::None, |pipeline| pipeline.checks(sha.as_deref())))
     }
 
     fn decision(&self, review: &Review) -> Result<Decision> {
-        if self.fetch(review.number)?["detailed_merge_status"] == "requested_changes" {
+        let status = self.fetch(review.number)?.detailed_merge_status;
+        if status.as_deref() == Some("requested_changes") {
             return Ok(Decision::ChangesRequested);
         }
-        // Its `approved` is also true where no approval is required.
-        let approvals = self.client.get(&(self.request_url(review.number) + "/approvals"))?;
-        let is_approved = !items(&approvals["approved_by"]).is_empty();
-        Ok(if is_approved { Decision::Approved } else { Decision::Undecided })
+        // The field `approved` is no use: it is also true if no approval is required.
+        let approvals = self.client.get(&self.url(review.number, "/approvals"))?;
+        let approved_by: Vec<IgnoredAny> = self.client.parse(&approvals, "/approved_by")?;
+        Ok(if approved_by.is_empty() { Decision::Undecided } else { Decision::Approved })
     }
 
     fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging> {
         if method == Method::Rebase {
-            let project = self.client.get(&self.url(""))?;
-            if !matches!(text(&project["merge_method"]), "ff" | "rebase_merge") {
+            let project = self.project(&self.client.site.repository)?;
+            if !matches!(project.merge_method.as_deref(), Some("ff" | "rebase_merge")) {
                 let why =
                     "on GitLab the project's merge method must be fast-forward or semi-linear";
-                return Err(once::disallowed(method, why));
+                return Err(errors::method_not_allowed(method, why));
             }
         }
-        let url = self.request_url(review.number) + "/merge";
+        let url = self.url(review.number, "/merge");
         let body = json!({
             "sha": head,
             "squash": method == Method::Squash,
             "should_remove_source_branch": false,
         });
-        once::merge(self, &self.client, (review, head), (http::Method::PUT, &url, &body), |reply| {
-            self.not_merged(review, method, reply)
-        })
+        let explain = |reply: &Reply| self.explain_refusal(review, method, reply);
+        once::merge(self, (review, head), (http::Method::PUT, &url, &body), explain)
     }
 }

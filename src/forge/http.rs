@@ -3,49 +3,57 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::http::{Method, Request};
 use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
+use super::Kind;
 use super::reply::{self, Reply};
-use super::site::{self, Site};
-use super::token::{self, Token};
-use crate::error::{Code, Error, Result};
+use super::site::{self, CHECK_ADDRESS, Site};
+use super::token::Token;
+use crate::error::{Error, Result};
 use crate::fault;
 use crate::progress::Progress;
 
 const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const MOST_REDIRECTS: u32 = 5;
-const MOST_PAGES: usize = 200;
-/// A hundred reviews with the longest descriptions fit.
-const LARGEST_BODY: u64 = 128 << 20;
-const CHECK_ADDRESS: &str = "check the remote's URL, `stack.forge` and `stack.forgeUrl`";
+const MAX_WAIT: Duration = Duration::from_secs(60);
+const MAX_REDIRECTS: u32 = 5;
+const MAX_PAGES: usize = 200;
+/// Enough for a hundred reviews with the longest descriptions.
+const MAX_BODY: u64 = 128 << 20;
+const INSTALL_CA: &str = "if a private CA signed its certificate, install that CA, or on Linux \
+                          set `SSL_CERT_FILE` to its PEM file";
 
-/// Why one try failed.
+/// Why one attempt failed.
 pub(super) enum Failure {
-    /// The forge may or may not have acted, and another try may work.
-    Unsure(Error),
-    Final(Error),
+    /// The forge may or may not have acted, and another attempt may work.
+    Transient(Error),
+    Permanent(Error),
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::Final(error)
+        Self::Permanent(error)
     }
 }
 
-pub(super) struct Client<'a> {
-    pub site: Site,
-    token: Token,
+pub(crate) struct Client<'a> {
+    pub(super) site: Site,
+    pub(super) token: Token,
     agent: ureq::Agent,
     progress: &'a dyn Progress,
 }
 
 impl<'a> Client<'a> {
-    pub fn new(site: Site, token: Token, timeout: Duration, progress: &'a dyn Progress) -> Self {
+    pub(super) fn new(
+        site: Site,
+        token: Token,
+        timeout: Duration,
+        progress: &'a dyn Progress,
+    ) -> Self {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
@@ -58,47 +66,59 @@ impl<'a> Client<'a> {
         Self { site, token, agent: config.build().new_agent(), progress }
     }
 
-    pub fn get(&self, url: &str) -> Result<Value> {
-        self.accept(self.send(Method::GET, url, None)?)
+    /// The API address of `path` in the repository.
+    pub(super) fn url(&self, path: &str) -> String {
+        format!("{}/{path}", self.site.repository_api(&self.site.repository))
     }
 
-    /// Sends a request that is safe to repeat. A 4xx is a reply like any other.
-    pub fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
-        persist(|| self.send_once(&method, url, body))
+    /// Sends a request that is safe to repeat. A 4xx status is returned as a reply, not an error.
+    pub(super) fn send(&self, method: Method, url: &str, body: Option<&Value>) -> Result<Reply> {
+        retry(|| self.send_once(&method, url, body))
     }
 
-    /// Like [`Self::get`], but `None` where there is no such thing, or no such feature.
-    pub fn find(&self, url: &str) -> Result<Option<Value>> {
+    pub(super) fn get<T: DeserializeOwned>(&self, url: &str) -> Result<T> {
+        self.read(self.send(Method::GET, url, None)?)
+    }
+
+    /// Like [`Self::get`], but `None` if the item or the feature does not exist.
+    pub(super) fn find<T: DeserializeOwned>(&self, url: &str) -> Result<Option<T>> {
         let reply = self.send(Method::GET, url, None)?;
-        (!reply.is_absent()).then(|| self.accept(reply)).transpose()
+        (!reply.is_not_found()).then(|| self.read(reply)).transpose()
     }
 
-    /// Sends a request that must take effect, and is safe to repeat.
-    pub fn write(&self, method: Method, url: &str, body: &Value) -> Result<Value> {
-        self.accept(self.send(method, url, Some(body))?)
+    /// Changes `path` in the repository. The request must be safe to repeat.
+    pub(super) fn write(&self, method: Method, path: &str, body: &Value) -> Result<()> {
+        self.accept(self.send(method, &self.url(path), Some(body))?).map(drop)
     }
 
-    /// Deletes what may be gone already.
-    pub fn delete(&self, url: &str) -> Result<()> {
-        let reply = self.send(Method::DELETE, url, None)?;
-        if reply.is_absent() { Ok(()) } else { self.accept(reply).map(drop) }
+    /// Deletes `path` in the repository, if it exists.
+    pub(super) fn delete(&self, path: &str) -> Result<()> {
+        let reply = self.send(Method::DELETE, &self.url(path), None)?;
+        if reply.is_not_found() { Ok(()) } else { self.accept(reply).map(drop) }
     }
 
-    /// Every item of a list, which is each page's body or its field `field`.
-    pub fn list(&self, url: &str, field: Option<&str>) -> Result<Vec<Value>> {
-        let (mut all, mut next) = (Vec::new(), url.to_owned());
-        for page in 1..=MOST_PAGES {
+    /// Reads a list with one request.
+    pub(super) fn get_list<T: DeserializeOwned>(&self, url: &str) -> Result<Vec<T>> {
+        self.parse_list(&self.get(url)?, "")
+    }
+
+    /// Reads every page of the list at `path` in the repository.
+    pub(super) fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.list_at(path, "")
+    }
+
+    /// Like [`Self::list`], where each page has its items at the JSON pointer `at`.
+    pub(super) fn list_at<T: DeserializeOwned>(&self, path: &str, at: &str) -> Result<Vec<T>> {
+        let separator = if path.contains('?') { '&' } else { '?' };
+        let size = if self.site.kind == Kind::Gitea { "limit=50" } else { "per_page=100" };
+        let url = self.url(&format!("{path}{separator}{size}"));
+        let (mut all, mut next) = (Vec::new(), url.clone());
+        for page in 1..=MAX_PAGES {
             let reply = self.send(Method::GET, &next, None)?;
             let link = reply.next_link().map(|link| self.resolve(&next, link)).transpose()?;
             let total = reply.header("x-total-count").and_then(|count| count.parse().ok());
             let before = all.len();
-            match (self.accept(reply)?, field) {
-                (Value::Array(items), None) => all.extend(items),
-                (body @ Value::Object(_), Some(field)) => {
-                    all.extend_from_slice(reply::items(&body[field]));
-                }
-                _ => return Err(self.garbled()),
-            }
+            all.extend(self.parse_list(&self.accept(reply)?, at)?);
             next = match link {
                 Some(link) => link,
                 // Some of Gitea's lists give a count and no `Link`.
@@ -108,11 +128,11 @@ impl<'a> Client<'a> {
                 None => return Ok(all),
             };
         }
-        Err(self.unavailable(&format!("sent a list of over {MOST_PAGES} pages"), CHECK_ADDRESS))
+        Err(self.site.unavailable(&format!("sent a list of over {MAX_PAGES} pages"), CHECK_ADDRESS))
     }
 
-    /// Sends a request, and again only where the forge says that it did not act on it.
-    pub fn send_once(
+    /// Sends a request, and repeats it only if the forge says that it did not act on it.
+    pub(super) fn send_once(
         &self,
         method: &Method,
         url: &str,
@@ -120,23 +140,24 @@ impl<'a> Client<'a> {
     ) -> Result<Reply, Failure> {
         let (mut url, mut redirects, mut waits) = (url.to_owned(), 0, 0);
         loop {
-            let reply = self.exchange(method, &url, body).map_err(|cause| self.lost(&cause))?;
-            let wait = reply.wait(Timestamp::now());
+            let reply =
+                self.exchange(method, &url, body).map_err(|it| self.network_failure(&it))?;
+            let wait = reply.retry_after(Timestamp::now());
             if reply.is_rate_limited() {
                 waits += 1;
                 self.wait("is limiting the rate of requests", wait, waits <= RETRIES)?;
             } else if reply.status >= 500 {
-                let what = format!("failed: {}", reply.words);
+                let what = format!("failed: {}", reply.message);
                 if wait.is_some() {
                     self.wait(&what, wait, true)?;
                 }
-                return Err(Failure::Unsure(self.unavailable(&what, "try again in a while")));
+                return Err(Failure::Transient(self.site.unavailable(&what, "try again later")));
             } else if (300..400).contains(&reply.status) {
                 redirects += 1;
                 let keeps_method = method == Method::GET || matches!(reply.status, 307 | 308);
                 let target = reply.header("location");
-                let target = target.filter(|_| keeps_method && redirects <= MOST_REDIRECTS);
-                url = self.resolve(&url, target.ok_or_else(|| self.misdirected())?)?;
+                let target = target.filter(|_| keeps_method && redirects <= MAX_REDIRECTS);
+                url = self.resolve(&url, target.ok_or_else(|| self.site.bad_redirect())?)?;
             } else {
                 if method != Method::GET && reply.is_success() && url != self.site.graphql() {
                     fault::point("forge-write");
@@ -146,44 +167,28 @@ impl<'a> Client<'a> {
         }
     }
 
-    /// The body of a success, or else the error that the reply stands for.
-    pub fn accept(&self, reply: Reply) -> Result<Value> {
-        if reply.is_success() { Ok(reply.json) } else { Err(self.refusal(&reply)) }
+    /// The body of a successful reply, or the error for a failed one.
+    pub(super) fn accept(&self, reply: Reply) -> Result<Value> {
+        if reply.is_success() { Ok(reply.json) } else { Err(self.site.error_for(&reply)) }
     }
 
-    pub fn refusal(&self, reply: &Reply) -> Error {
-        let (host, repository) = (self.site.host(), &self.site.repository);
-        let what = match reply.status {
-            401 => "did not accept the token".to_owned(),
-            403 => format!("denied the token that access to {repository}"),
-            404 => format!("has no such thing in {repository}, or hides it from the token"),
-            _ => return self.refused(reply, "put that right on the forge, then try again"),
+    pub(super) fn read<T: DeserializeOwned>(&self, reply: Reply) -> Result<T> {
+        self.parse(&self.accept(reply)?, "")
+    }
+
+    /// Reads the part of `json` at the JSON pointer `at`; `""` is all of it.
+    pub(super) fn parse<T: DeserializeOwned>(&self, json: &Value, at: &str) -> Result<T> {
+        let parsed = match json.pointer(at) {
+            Some(part) => T::deserialize(part).map_err(|cause| cause.to_string()),
+            None => Err(format!("missing field `{}`", at.trim_start_matches('/'))),
         };
-        let address =
-            if reply.status == 404 { format!("; {CHECK_ADDRESS}") } else { String::new() };
-        Error::new(
-            Code::ForgeDenied,
-            format!("{host} {what}: {}", reply.words),
-            format!("use {}{address}", token::needed(self.site.kind)),
-        )
+        parsed.map_err(|why| self.site.invalid_reply(&self.token.sanitize(&why)))
     }
 
-    pub fn refused(&self, reply: &Reply, hint: &str) -> Error {
-        Error::new(
-            Code::ForgeRefused,
-            format!("{} refused: {}", self.site.host(), reply.words),
-            hint,
-        )
-    }
-
-    /// Makes the forge's own text fit to show.
-    pub fn scrub(&self, text: &str) -> String {
-        self.token.scrub(text)
-    }
-
-    /// The error for a success that is not what the API describes.
-    pub fn garbled(&self) -> Error {
-        self.unavailable(&format!("did not answer as {} does", self.site.kind), CHECK_ADDRESS)
+    /// Gitea sends null for an empty list, and for an item that it fails to load.
+    fn parse_list<T: DeserializeOwned>(&self, json: &Value, at: &str) -> Result<Vec<T>> {
+        let items: Option<Vec<Option<T>>> = self.parse(json, at)?;
+        Ok(items.into_iter().flatten().flatten().collect())
     }
 
     fn exchange(
@@ -204,41 +209,33 @@ impl<'a> Client<'a> {
             None => self.agent.run(request.body(())?),
         };
         let (head, mut body) = response?.into_parts();
-        let bytes = body.with_config().limit(LARGEST_BODY).read_to_vec()?;
-        let json = serde_json::from_slice(&bytes).unwrap_or_default();
-        let mut words = self.scrub(&reply::complaints(&json));
-        if words.is_empty() {
-            words = format!("HTTP {}", head.status);
+        let bytes = body.with_config().limit(MAX_BODY).read_to_vec()?;
+        let json = serde_json::from_slice(&bytes).unwrap_or_else(|_| "not JSON".into());
+        let mut message = self.token.sanitize(&reply::error_message(&json));
+        if message.is_empty() {
+            message = format!("HTTP {}", head.status);
         }
-        Ok(Reply { status: head.status.as_u16(), headers: head.headers, json, words })
+        Ok(Reply { status: head.status.as_u16(), headers: head.headers, json, message })
     }
 
-    /// Where a redirect or a `Link` leads. The token goes with it, so it may not leave the origin.
+    /// The target of a redirect or a `Link`. It gets the token, so it must have the same origin.
     fn resolve(&self, from: &str, target: &str) -> Result<String> {
-        let within = || {
-            let from = Url::parse(from).ok()?;
-            from.join(target).ok().filter(|to| to.origin() == from.origin())
-        };
-        within().map(String::from).ok_or_else(|| self.misdirected())
+        let join = |from: Url| from.join(target).ok().filter(|to| to.origin() == from.origin());
+        let to = Url::parse(from).ok().and_then(join);
+        to.map(String::from).ok_or_else(|| self.site.bad_redirect())
     }
 
-    fn misdirected(&self) -> Error {
-        Error::new(
-            Code::ForgeRefused,
-            format!("{} pointed to another address, where the token is not sent", self.site.host()),
-            "if the repository has moved, update the remote's URL or `stack.forgeUrl`",
-        )
-    }
-
-    /// Waits as asked if that is short and `may_wait`, or else says when to come back.
+    /// Waits if `may_wait` and the wait is short. Otherwise fails, and says when to try again.
     fn wait(&self, why: &str, wait: Option<Duration>, may_wait: bool) -> Result<()> {
-        let Some(wait) = wait else { return Err(self.unavailable(why, "try again in a minute")) };
+        let Some(wait) = wait else {
+            return Err(self.site.unavailable(why, "try again in a minute"));
+        };
         let span = match wait.as_secs() {
             seconds @ ..120 => format!("{seconds} s"),
             seconds => format!("{} minutes", seconds.div_ceil(60)),
         };
-        if !may_wait || wait > LONGEST_WAIT {
-            return Err(self.unavailable(why, &format!("try again in {span}")));
+        if !may_wait || wait > MAX_WAIT {
+            return Err(self.site.unavailable(why, &format!("try again in {span}")));
         }
         self.progress.begin(&format!("Waiting {span}: {} {why}", self.site.host()));
         std::thread::sleep(wait);
@@ -246,50 +243,31 @@ impl<'a> Client<'a> {
         Ok(())
     }
 
-    fn lost(&self, cause: &ureq::Error) -> Failure {
-        Failure::Unsure(match cause {
-            ureq::Error::Timeout(_) => self.unavailable(
-                "did not answer in time: the request timed out",
-                "try again, or raise `stack.forgeTimeout`",
-            ),
-            _ => {
-                let why = self.scrub(&cause.to_string());
-                self.unavailable(&format!("could not be reached: {why}"), unreachable_hint(&why))
+    fn network_failure(&self, cause: &ureq::Error) -> Failure {
+        let why = self.token.sanitize(&cause.to_string());
+        let (what, hint) = match cause {
+            ureq::Error::Timeout(_) => {
+                ("the request timed out", "try again, or raise `stack.forgeTimeout`")
             }
-        })
-    }
-
-    fn unavailable(&self, what: &str, hint: &str) -> Error {
-        Error::new(Code::ForgeUnavailable, format!("{} {what}", self.site.host()), hint)
-    }
-}
-
-/// By its words, since a failed handshake can come wrapped in an I/O error.
-fn unreachable_hint(why: &str) -> &'static str {
-    if why.to_lowercase().contains("certificate") {
-        "if a private CA signed its certificate, install that CA, or on Linux set `SSL_CERT_FILE` \
-         to its PEM file"
-    } else {
-        "check the network and `stack.forgeUrl`, then try again"
+            // By the message, since a failed TLS handshake can be wrapped in an I/O error.
+            _ if why.to_lowercase().contains("certificate") => (&*why, INSTALL_CA),
+            _ => (&*why, "check the network and `stack.forgeUrl`, then try again"),
+        };
+        Failure::Transient(self.site.unavailable(&format!("could not be reached: {what}"), hint))
     }
 }
 
-/// Tries again, a few times, while the outcome is unsure.
-pub(super) fn persist<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
+/// Retries a transient failure a few times, with exponential backoff.
+pub(super) fn retry<T>(mut attempt: impl FnMut() -> Result<T, Failure>) -> Result<T> {
     let mut retries = 0;
     loop {
         match attempt() {
             Ok(done) => return Ok(done),
-            Err(Failure::Unsure(_)) if retries < RETRIES => {
+            Err(Failure::Transient(_)) if retries < RETRIES => {
                 std::thread::sleep(FIRST_BACKOFF * 2u32.pow(retries));
                 retries += 1;
             }
-            Err(Failure::Unsure(error) | Failure::Final(error)) => return Err(error),
+            Err(Failure::Transient(error) | Failure::Permanent(error)) => return Err(error),
         }
     }
-}
-
-/// Percent-encodes one path component or query value.
-pub(super) fn encode(text: &str) -> String {
-    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
 }

@@ -1,28 +1,28 @@
-//! Pull and merge requests on GitHub, GitLab and Gitea or Forgejo, behind one trait, and their
-//! issues behind another.
+//! GitHub, GitLab and Gitea or Forgejo, behind one trait for reviews and one for issues.
 
 mod draft;
+mod errors;
 mod fields;
 mod gitea;
 mod github;
 mod gitlab;
+mod graphql;
 mod http;
 pub(crate) mod issues;
 mod once;
 mod pulls;
-mod remote;
 mod reply;
 mod site;
+mod status;
 #[cfg(test)]
 mod tests;
 mod token;
-mod verdict;
 
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
 use crate::progress::Progress;
 
-/// The forge that `settings` point to, with its token. It makes no request.
+/// Finds the forge that `settings` point to, and its token. It sends no request.
 pub(crate) fn connect<'a>(
     settings: &Settings,
     progress: &'a dyn Progress,
@@ -31,9 +31,8 @@ pub(crate) fn connect<'a>(
     let token = token::Token::find(&site)?;
     let client = http::Client::new(site, token, settings.timeout, progress);
     Ok(match client.site.kind {
-        Kind::Github => Box::new(github::Github(pulls::Pulls(client))),
-        Kind::Gitlab => Box::new(gitlab::Gitlab::new(client)),
-        Kind::Gitea => Box::new(gitea::Gitea(pulls::Pulls(client))),
+        Kind::Github | Kind::Gitea => Box::new(pulls::Pulls { client }),
+        Kind::Gitlab => Box::new(gitlab::Gitlab { client, fork_id: Default::default() }),
     })
 }
 
@@ -51,11 +50,28 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
+    /// The JSON field that holds the description of a review or an issue.
+    fn body_field(self) -> &'static str {
+        if self == Self::Gitlab { "description" } else { "body" }
+    }
+
+    /// What a token must be allowed to do.
+    fn required_scopes(self) -> &'static str {
+        match self {
+            Self::Github => {
+                "a token with the `repo` scope, or with permission to write Pull requests, Issues \
+                 and Contents and to read Checks and Commit statuses"
+            }
+            Self::Gitlab => "a token with the `api` scope and the Developer role or higher",
+            Self::Gitea => "a token with the `write:repository` and `write:issue` scopes",
+        }
+    }
+
     fn body_limit(self) -> usize {
         match self {
             Self::Github => 65_536,
             Self::Gitlab => 1_048_576,
-            // It states none, so this is close to GitHub's.
+            // Gitea documents no limit, so this is close to GitHub's.
             Self::Gitea => 65_535,
         }
     }
@@ -65,11 +81,11 @@ impl Kind {
 pub(crate) struct Settings<'a> {
     /// The URL of the remote that has trunk.
     pub remote_url: &'a str,
-    /// The URL of the remote that has the tickets' branches, where that is another.
+    /// The URL of the remote that has the tickets' branches, if that is a different remote.
     pub fork_url: Option<&'a str>,
     /// `stack.forge`.
     pub kind: Option<&'a str>,
-    /// Whether that is set for this repository. Set for all, it vouches for no host in particular.
+    /// Whether `stack.forge` is set in this repository. A global value makes no host trusted.
     pub kind_is_local: bool,
     /// `stack.forgeUrl`.
     pub url: Option<&'a str>,
@@ -88,10 +104,10 @@ pub(crate) struct Review {
     pub state: ReviewState,
     pub base: String,
     pub head_sha: Option<CommitId>,
-    /// Once merged, the commit of the base that has it, if the forge says.
+    /// Once merged, the resulting commit on the base, if the forge reports it.
     pub merged_as: Option<CommitId>,
-    /// The forge's own id for it, where a call needs that and not the number.
-    pub node: Option<String>,
+    /// Its id in GitHub's GraphQL API.
+    node_id: Option<String>,
 }
 
 pub(crate) struct NewReview<'a> {
@@ -102,7 +118,7 @@ pub(crate) struct NewReview<'a> {
     pub draft: bool,
 }
 
-/// Only what is `Some` is sent.
+/// Only the fields that are `Some` are sent.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Update<'a> {
     pub title: Option<&'a str>,
@@ -121,26 +137,26 @@ pub(crate) enum Method {
     Rebase,
 }
 
-/// What a forge said to a request to merge.
+/// The forge's answer to a request to merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Merging {
-    /// It has merged it or will: the review's state tells which.
+    /// The review is merged or queued for merging. Its state tells which.
     Accepted,
-    /// It is still working out whether it can, for this reason. Ask again shortly.
+    /// The forge is still checking the review, for this reason. Try again soon.
     NotYet(String),
 }
 
 /// The reviews of one repository. Every call is safe to repeat.
 pub(crate) trait Forge {
-    fn site(&self) -> &site::Site;
+    fn client(&self) -> &http::Client<'_>;
 
     fn kind(&self) -> Kind {
-        self.site().kind
+        self.client().site.kind
     }
 
     /// The repository's web address.
     fn repository(&self) -> String {
-        self.site().web()
+        self.client().site.web()
     }
 
     /// How many characters a description may hold.
@@ -153,18 +169,13 @@ pub(crate) trait Forge {
 
     fn review(&self, number: ReviewNumber) -> Result<Review>;
 
-    /// Opens a review. If the branch turns out to have one, as after a lost reply, returns that.
+    /// Opens a review. If the branch already has one, as after a lost reply, returns that one.
     fn create(&self, new: &NewReview) -> Result<Review>;
 
     fn update(&self, review: &Review, update: &Update) -> Result<()>;
 
-    /// Adds reviewers and labels to those it has. Returns a warning for each that it could not add.
-    fn invite(
-        &self,
-        review: &Review,
-        reviewers: &[String],
-        labels: &[String],
-    ) -> Result<Vec<String>>;
+    /// Adds `users` as reviewers, and `labels`. Returns a warning for each that was not added.
+    fn invite(&self, review: &Review, users: &[String], labels: &[String]) -> Result<Vec<String>>;
 
     /// The checks on the review's head.
     fn checks(&self, review: &Review) -> Result<Checks>;
@@ -173,9 +184,4 @@ pub(crate) trait Forge {
 
     /// Merges the review, but only if its head is `head`. It never deletes the branch.
     fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging>;
-
-    /// The same repository's issues.
-    fn into_tracker<'a>(self: Box<Self>) -> Box<dyn issues::Tracker + 'a>
-    where
-        Self: 'a;
 }

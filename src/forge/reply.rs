@@ -1,4 +1,4 @@
-//! Reads a forge's answer: its words, its next page, and how long it wants us to wait.
+//! A forge's reply: its error message, its next page, and how long it asks us to wait.
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use ureq::http::HeaderMap;
 pub(super) struct Reply {
     pub status: u16,
     pub headers: HeaderMap,
-    /// `Null` if the body is not JSON.
+    /// A string if the body is not JSON, so that it cannot be read as an empty list.
     pub json: Value,
-    /// What it says went wrong, fit to show.
-    pub words: String,
+    /// The error message, safe to print.
+    pub message: String,
 }
 
 impl Reply {
@@ -21,7 +21,7 @@ impl Reply {
         (200..300).contains(&self.status)
     }
 
-    pub fn is_absent(&self) -> bool {
+    pub fn is_not_found(&self) -> bool {
         matches!(self.status, 404 | 410)
     }
 
@@ -29,10 +29,10 @@ impl Reply {
         self.headers.get(name)?.to_str().ok().map(str::trim)
     }
 
-    /// Whether its words have any of these lower-case phrases.
-    pub fn says(&self, phrases: &[&str]) -> bool {
-        let words = self.words.to_lowercase();
-        phrases.iter().any(|phrase| words.contains(phrase))
+    /// Whether the message contains any of these lower-case phrases.
+    pub fn mentions(&self, phrases: &[&str]) -> bool {
+        let message = self.message.to_lowercase();
+        phrases.iter().any(|phrase| message.contains(phrase))
     }
 
     pub fn next_link(&self) -> Option<&str> {
@@ -40,28 +40,26 @@ impl Reply {
     }
 
     pub fn is_rate_limited(&self) -> bool {
-        let is_marked = || {
-            self.is_spent() || self.header("retry-after").is_some() || self.says(&["rate limit"])
-        };
-        self.status == 429 || self.status == 403 && is_marked()
+        let has_headers = self.is_quota_used() || self.header("retry-after").is_some();
+        self.status == 429 || self.status == 403 && (has_headers || self.mentions(&["rate limit"]))
     }
 
     /// How long it asks us to wait from `now`, if it says.
-    pub fn wait(&self, now: Timestamp) -> Option<Duration> {
+    pub fn retry_after(&self, now: Timestamp) -> Option<Duration> {
         let until = |second: i64| second.saturating_sub(now.as_second()).max(1).unsigned_abs();
         let retry_after = self.header("retry-after").and_then(|text| {
             let date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok();
             text.parse().ok().or_else(|| Some(until(date()?.as_second())))
         });
-        let reset = || Some(until(self.limit("reset").filter(|_| self.is_spent())?));
+        let reset = || Some(until(self.rate_limit("reset").filter(|_| self.is_quota_used())?));
         retry_after.or_else(reset).map(Duration::from_secs)
     }
 
-    fn is_spent(&self) -> bool {
-        self.limit("remaining") == Some(0)
+    fn is_quota_used(&self) -> bool {
+        self.rate_limit("remaining") == Some(0)
     }
 
-    fn limit(&self, name: &str) -> Option<i64> {
+    fn rate_limit(&self, name: &str) -> Option<i64> {
         let header = |prefix| self.header(&format!("{prefix}ratelimit-{name}"));
         header("x-").or_else(|| header(""))?.parse().ok()
     }
@@ -76,22 +74,22 @@ pub(super) fn next_link(header: &str) -> Option<&str> {
     })
 }
 
-/// The complaints in an error's body, in any of the forges' shapes.
-pub(super) fn complaints(body: &Value) -> String {
+/// The messages in an error's body. Their shape varies, even on one forge, so they have no struct.
+pub(super) fn error_message(body: &Value) -> String {
     let keys = ["message", "error", "error_description", "errors"];
-    joined(keys.iter().map(|key| complaint(&body[key])))
+    joined(keys.iter().map(|key| describe(&body[key])))
 }
 
-fn complaint(value: &Value) -> String {
+fn describe(value: &Value) -> String {
     match value {
-        Value::String(words) => words.clone(),
-        Value::Array(items) => joined(items.iter().map(complaint)),
-        Value::Object(fields) if fields.contains_key("message") => complaint(&value["message"]),
+        Value::String(text) => text.clone(),
+        Value::Array(items) => joined(items.iter().map(describe)),
+        Value::Object(fields) if fields.contains_key("message") => describe(&value["message"]),
         Value::Object(fields) if fields.contains_key("code") => {
-            format!("{} {}", text(&value["field"]), text(&value["code"]))
+            ["field", "code"].map(|key| describe(&value[key])).join(" ")
         }
         Value::Object(fields) => {
-            joined(fields.iter().map(|(field, why)| format!("{field} {}", complaint(why))))
+            joined(fields.iter().map(|(field, why)| format!("{field} {}", describe(why))))
         }
         _ => String::new(),
     }
@@ -99,14 +97,4 @@ fn complaint(value: &Value) -> String {
 
 fn joined(parts: impl Iterator<Item = String>) -> String {
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
-}
-
-/// A string field; empty if it is null or missing.
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A list field; empty if it is null or missing.
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }

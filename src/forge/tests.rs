@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::http::Client;
+use super::issues::Issue;
+use super::pulls::Pull;
 use super::reply::{self, Reply};
-use super::site::Site;
+use super::site::{self, Site};
 use super::token::Token;
-use super::{Kind, Settings, draft, gitlab, http, verdict};
+use super::{Kind, Settings, draft, gitlab, status};
 use crate::error::{Code, Result};
 use crate::model::{Checks, Decision};
+use crate::progress::Silent;
 
 fn detect(remote_url: &str, kind: Option<&str>, url: Option<&str>) -> Result<Site> {
     Site::detect(&Settings {
@@ -38,6 +42,11 @@ fn a_remote_gives_the_api_and_the_repository() {
         git@[::1]:o/r gitea - https://[::1]/api/v1/ o/r
         https://x.test/lab/g/s/r gitlab https://x.test/lab/api/v4/ https://x.test/lab/api/v4/ g/s/r
         git@x.test:lab/r gitlab http://me:secret@x.test/lab http://x.test/lab/api/v4/ lab/r
+        [::1]:o/r gitea - https://[::1]/api/v1/ o/r
+        https://me:5%@gitea.bücher.test/o/r - - https://gitea.xn--bcher-kva.test/api/v1/ o/r
+        me@corp@gitea.test:/o/r - - https://gitea.test/api/v1/ o/r
+        ./a:b/o/r gitea http://localhost:1 http://localhost:1/api/v1/ o/r
+        gcrypt::/srv/o/r - https://github.com https://api.github.com/ o/r
         work:o/r - https://api.github.com https://api.github.com/ o/r
         /srv/a/o/r.git gitlab http://localhost:1 http://localhost:1/api/v4/ o/r
         file:///srv/o/r.git github http://localhost:1 http://localhost:1/api/v3/ o/r";
@@ -50,7 +59,7 @@ fn a_remote_gives_the_api_and_the_repository() {
 }
 
 #[test]
-fn what_is_no_forge_is_refused_without_its_password() {
+fn a_remote_that_is_not_a_forge_is_refused_without_showing_its_password() {
     for remote in [
         "/srv/o/r.git",
         "https://me:secret@example.test/o/r",
@@ -78,7 +87,7 @@ fn token(
 }
 
 #[test]
-fn an_environment_token_goes_only_to_a_public_or_named_host() {
+fn an_environment_token_goes_only_to_a_public_or_configured_host() {
     let sent = |token: Result<Token>| token.unwrap().header(Kind::Github);
     let set = [("GH_TOKEN", ""), ("GITHUB_TOKEN", "secret")];
     assert_eq!(sent(token("github.com:o/r", None, &set, Some("kept"))), "Bearer secret");
@@ -94,11 +103,44 @@ fn an_environment_token_goes_only_to_a_public_or_named_host() {
 }
 
 #[test]
-fn a_forges_words_are_shown_without_the_token() {
+fn an_error_message_is_shown_without_the_token() {
     let token = token("github.com:o/r", None, &[], Some("secret")).unwrap();
     let body = json!({"message": "Bad\nsecret", "errors": [{"field": "base", "code": "invalid"}]});
-    assert_eq!(token.scrub(&reply::complaints(&body)), "Bad [token]: base invalid");
-    assert_eq!(reply::complaints(&json!({"message": {"title": ["is long"]}})), "title is long");
+    assert_eq!(token.sanitize(&reply::error_message(&body)), "Bad [token]: base invalid");
+    assert_eq!(reply::error_message(&json!({"message": {"title": ["is long"]}})), "title is long");
+}
+
+/// Checks that `json` parses, and that it fails with a clear error without any one of `required`.
+fn parse<T: serde::de::DeserializeOwned>(json: Value, required: &str) -> T {
+    let token = token("github.com:o/r", None, &[], Some("secret")).unwrap();
+    let site = detect("github.com:o/r", None, None).unwrap();
+    let client = Client::new(site, token, Duration::ZERO, &Silent);
+    for field in required.split(' ') {
+        let mut partial = json.clone();
+        partial.as_object_mut().unwrap().remove(field);
+        let error = client.parse::<T>(&partial, "").err().unwrap();
+        let message = format!("github.com sent an invalid github reply: missing field `{field}`");
+        assert_eq!((error.code, error.message), (Code::ForgeUnavailable, message));
+    }
+    assert!(client.parse::<Option<Value>>(&json, "/check_runs").is_err());
+    client.parse(&json, "").unwrap()
+}
+
+#[test]
+fn a_missing_field_is_an_error_but_a_deleted_fork_or_user_is_not() {
+    let branch = json!({"ref": "main", "sha": "", "repo": null});
+    let mut json = json!({
+        "id": 9, "number": 1, "html_url": "u", "title": "t", "body": null, "state": "open",
+        "head": branch, "base": branch, "labels": null, "created_at": "2025-01-01T00:00:00Z",
+    });
+    let pull: Pull = parse(json.clone(), "number html_url title state head base");
+    let review = pull.into_review(Kind::Github);
+    assert_eq!((&*review.body, &*review.base, review.head_sha), ("", "main", None));
+    for user in [Value::Null, json!({"id": -1, "login": "Ghost", "username": "Ghost"})] {
+        json["user"] = user;
+        let issue: Issue = parse(json.clone(), "id number html_url title state labels created_at");
+        assert_eq!((issue.author.id, &*issue.body, issue.is_open), (0, "", true));
+    }
 }
 
 #[test]
@@ -114,8 +156,8 @@ fn a_wait_is_read_from_any_of_its_headers() {
     let wait = |headers: &[(&str, &str)]| {
         let headers =
             headers.iter().map(|(k, v)| (k.parse().unwrap(), v.parse().unwrap())).collect();
-        let reply = Reply { status: 403, headers, json: Value::Null, words: String::new() };
-        let wait = reply.wait(jiff::Timestamp::UNIX_EPOCH).map(|wait| wait.as_secs());
+        let reply = Reply { status: 403, headers, json: Value::Null, message: String::new() };
+        let wait = reply.retry_after(jiff::Timestamp::UNIX_EPOCH).map(|wait| wait.as_secs());
         assert_eq!(reply.is_rate_limited(), wait.is_some());
         wait
     };
@@ -127,9 +169,7 @@ fn a_wait_is_read_from_any_of_its_headers() {
 
 #[test]
 fn the_worst_check_counts() {
-    let fold = |words: &[&str]| {
-        verdict::checks(&words.iter().map(|word| verdict::check(word)).collect::<Vec<_>>())
-    };
+    let fold = |names: &[&str]| status::checks(names.iter().copied());
     assert_eq!(fold(&[]), Checks::None);
     assert_eq!(fold(&["success", "skipped"]), Checks::Passed);
     assert_eq!(fold(&["success", "unheard of"]), Checks::Pending);
@@ -140,7 +180,7 @@ fn the_worst_check_counts() {
 fn a_pipeline_of_an_earlier_head_does_not_pass() {
     let of = |sha: &str, name: &str| {
         let pipeline = json!({"status": "success", "sha": sha, "ref": name});
-        gitlab::pipeline(&json!({"sha": "new", "head_pipeline": pipeline}))
+        serde_json::from_value::<gitlab::Pipeline>(pipeline).unwrap().checks(Some("new"))
     };
     assert_eq!(of("new", "topic"), Checks::Passed);
     assert_eq!(of("old", "topic"), Checks::Pending);
@@ -148,16 +188,18 @@ fn a_pipeline_of_an_earlier_head_does_not_pass() {
 }
 
 #[test]
-fn each_reviewers_latest_word_counts() {
-    let fold = |said: &[(&str, &str)]| {
+fn each_reviewers_latest_vote_counts() {
+    let fold = |votes: &[(&str, &str)]| {
         let review = |(who, state): &(&str, &str)| json!({"user": {"login": who}, "state": state});
-        verdict::decision(&said.iter().map(review).collect::<Vec<_>>())
+        status::decision(
+            &serde_json::from_value::<Vec<_>>(votes.iter().map(review).collect()).unwrap(),
+        )
     };
-    let relented = [("a", "CHANGES_REQUESTED"), ("a", "APPROVED"), ("a", "COMMENTED")];
-    assert_eq!(fold(&relented), Decision::Approved);
+    let approved_later = [("a", "CHANGES_REQUESTED"), ("a", "APPROVED"), ("a", "COMMENTED")];
+    assert_eq!(fold(&approved_later), Decision::Approved);
     assert_eq!(fold(&[("a", "REQUEST_CHANGES"), ("b", "APPROVED")]), Decision::ChangesRequested);
     assert_eq!(fold(&[("a", "APPROVED"), ("a", "DISMISSED")]), Decision::Undecided);
-    let asked_again = |word| fold(&[("a", word), ("a", "REQUEST_REVIEW")]);
+    let asked_again = |vote| fold(&[("a", vote), ("a", "REQUEST_REVIEW")]);
     assert_eq!(asked_again("APPROVED"), Decision::Undecided);
     assert_eq!(asked_again("REQUEST_CHANGES"), Decision::ChangesRequested);
     assert_eq!(fold(&[("a", "APPROVED"), ("b", "REQUEST_REVIEW")]), Decision::Approved);
@@ -165,12 +207,12 @@ fn each_reviewers_latest_word_counts() {
 
 #[test]
 fn a_draft_is_marked_once() {
-    assert_eq!(draft::split(Kind::Gitlab, "draft: [Draft] Añadir"), ("Añadir", true));
+    assert_eq!(draft::strip_prefix(Kind::Gitlab, "draft: [Draft] Añadir"), ("Añadir", true));
     assert_eq!(draft::title(Kind::Gitea, "WIP: Add", true), "WIP: Add");
     assert_eq!(draft::title(Kind::Github, "WIP: Add", true), "WIP: Add");
 }
 
 #[test]
 fn a_branch_is_encoded_whole() {
-    assert_eq!(http::encode("a/b+c#é &"), "a%2Fb%2Bc%23%C3%A9%20%26");
+    assert_eq!(site::encode("a/b+c#é &"), "a%2Fb%2Bc%23%C3%A9%20%26");
 }

@@ -1,4 +1,4 @@
-//! Finds the token for a forge, and decides whether that host may have it.
+//! Finds the token for a forge, and decides whether it may be sent to that host.
 
 use std::io::{Read, Seek};
 use std::process::{Command, Stdio};
@@ -10,10 +10,10 @@ use crate::error::{Code, Error, Result};
 use crate::sys::run_bounded;
 
 /// Long enough to unlock a key ring.
-const LOGIN_LIMIT: Duration = Duration::from_secs(30);
+const CLI_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// `gh` and `glab` would answer with these for any host, so they do not see them.
-const HIDDEN_FROM_LOGIN: [&str; 7] = [
+/// `gh` and `glab` would return these for any host, so they are run without them.
+const HIDDEN_FROM_CLI: [&str; 7] = [
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "GH_ENTERPRISE_TOKEN",
@@ -28,13 +28,13 @@ pub(super) struct Token(String);
 
 impl Token {
     pub fn find(site: &Site) -> Result<Self> {
-        Self::choose(site, |name| std::env::var(name).ok(), || logged_in(site))
+        Self::choose(site, |name| std::env::var(name).ok(), || stored_by_cli(site))
     }
 
     pub fn choose(
         site: &Site,
         env: impl Fn(&str) -> Option<String>,
-        login: impl FnOnce() -> Option<String>,
+        stored: impl FnOnce() -> Option<String>,
     ) -> Result<Self> {
         let (variables, host_variable, tool): (&[&str], _, _) = match site.kind {
             Kind::Github => (&["GH_TOKEN", "GITHUB_TOKEN"], Some("GH_HOST"), Some("gh")),
@@ -43,28 +43,28 @@ impl Token {
         };
         let host = site.host();
         let is_trusted = site.is_public()
-            || site.is_named
+            || site.is_configured
             || host_variable.and_then(&env).is_some_and(|named| is_same_host(&named, host));
         let set = variables.iter().find_map(|name| Some((*name, Self::new(&env(name)?)?)));
-        let (message, remedy) = match set {
+        let (message, hint) = match set {
             Some((_, token)) if is_trusted => return Ok(token),
             Some((name, _)) => (
-                format!("{name} is not sent to {host}, which only its name marks as a forge"),
+                format!("{name} is not sent to {host}, which is not configured as a forge"),
                 format!(
                     "if the token is for that host, run `git config stack.forge {}`",
                     site.kind
                 ),
             ),
             None => {
-                let name_it = format!(" and run `git config stack.forge {}`", site.kind);
-                let also = if is_trusted { "" } else { &name_it };
-                let remedy = format!("set {} to {}{also}", variables[0], needed(site.kind));
-                (format!("there is no usable token for {host}"), remedy)
+                let configure = format!(" and run `git config stack.forge {}`", site.kind);
+                let also = if is_trusted { "" } else { &configure };
+                let hint = format!("set {} to {}{also}", variables[0], site.kind.required_scopes());
+                (format!("there is no usable token for {host}"), hint)
             }
         };
-        login().and_then(|text| Self::new(&text)).ok_or_else(|| {
+        stored().and_then(|text| Self::new(&text)).ok_or_else(|| {
             let log_in = tool.map(|tool| format!(", or run `{tool} auth login --hostname {host}`"));
-            Error::new(Code::NoToken, message, remedy + &log_in.unwrap_or_default())
+            Error::new(Code::NoToken, message, hint + &log_in.unwrap_or_default())
         })
     }
 
@@ -79,22 +79,10 @@ impl Token {
         format!("{} {}", if kind == Kind::Gitea { "token" } else { "Bearer" }, self.0)
     }
 
-    /// Makes a server's text fit to show: one short line, without the token.
-    pub fn scrub(&self, text: &str) -> String {
+    /// Makes a server's text safe to print: one short line, without the token.
+    pub fn sanitize(&self, text: &str) -> String {
         let text = text.replace(&self.0, "[token]").replace(char::is_control, " ");
         text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(500).collect()
-    }
-}
-
-/// What a token must be allowed to do.
-pub(super) fn needed(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Github => {
-            "a token with the `repo` scope, or with permission to write Pull requests, Issues and \
-             Contents and to read Checks and Commit statuses"
-        }
-        Kind::Gitlab => "a token with the `api` scope and the Developer role or higher",
-        Kind::Gitea => "a token with the `write:repository` and `write:issue` scopes",
     }
 }
 
@@ -104,8 +92,8 @@ fn is_same_host(named: &str, host: &str) -> bool {
     named.split('/').next().is_some_and(|named| named.eq_ignore_ascii_case(host))
 }
 
-/// The token that the forge's own command line keeps for this host.
-fn logged_in(site: &Site) -> Option<String> {
+/// The token that `gh` or `glab` has stored for this host.
+fn stored_by_cli(site: &Site) -> Option<String> {
     let (program, arguments): (_, &[&str]) = match site.kind {
         Kind::Github => ("gh", &["auth", "token", "--hostname"]),
         Kind::Gitlab => ("glab", &["config", "get", "token", "--host"]),
@@ -113,14 +101,14 @@ fn logged_in(site: &Site) -> Option<String> {
     };
     let mut command = Command::new(program);
     command.args(arguments).arg(site.host()).stdin(Stdio::null());
-    for name in HIDDEN_FROM_LOGIN {
+    for name in HIDDEN_FROM_CLI {
         command.env_remove(name);
     }
-    // The file has no name, and keeps the answer apart from notices on standard error.
-    let mut answer = tempfile::tempfile().ok()?;
+    // An unnamed file keeps the token separate from any notices on standard error.
+    let mut output = tempfile::tempfile().ok()?;
     let finished =
-        run_bounded(command, Some(answer.try_clone().ok()?), LOGIN_LIMIT, |_| {}).ok()?;
+        run_bounded(command, Some(output.try_clone().ok()?), CLI_TIMEOUT, |_| {}).ok()?;
     let mut text = String::new();
-    answer.rewind().and_then(|()| answer.read_to_string(&mut text)).ok()?;
+    output.rewind().and_then(|()| output.read_to_string(&mut text)).ok()?;
     finished.ending.failure().is_none().then_some(text)
 }

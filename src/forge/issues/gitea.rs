@@ -1,136 +1,119 @@
-//! Gitea's and Forgejo's issues: dependencies, no sub-issues, and labels by id.
+//! Issues on Gitea and Forgejo. They have dependencies but no sub-issues, and take labels by id.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use ureq::http::Method;
 
-use super::rest::{Rest, shared_methods};
-use super::{Change, Issue, IssueNumber, Labelling, Standing, Tracker, User, same_label, wire};
+use super::shared::{self, LinkedIssue};
+use super::tracker::Tracker;
+use super::users::UserCache;
+use super::{Change, Issue, IssueNumber, Standing, User, same_label};
 use crate::error::Result;
-use crate::forge::http::encode;
-use crate::forge::once;
-use crate::forge::pulls::{Pulls, owner};
-use crate::forge::reply::{Reply, items, text};
+use crate::forge::gitea::Label;
+use crate::forge::http::Client;
+use crate::forge::site::{encode, owner};
+use crate::forge::{Forge, once};
 
 const BLOCKERS: &str = "/dependencies";
 const LABEL_COLOUR: &str = "#ededed";
 
-pub(in crate::forge) struct Gitea<'a> {
-    rest: Rest<'a>,
-}
+pub(super) struct Gitea<'a>(pub Box<dyn Forge + 'a>, pub UserCache);
 
-fn id_of(labels: &[Value], name: &str) -> Option<Value> {
-    labels.iter().find(|label| same_label(text(&label["name"]), name)).map(|it| it["id"].clone())
-}
-
-impl<'a> Gitea<'a> {
-    pub fn new(api: Pulls<'a>) -> Self {
-        Self { rest: Rest::new(api) }
-    }
-
+impl Gitea<'_> {
     /// Adds or removes a dependency. Doing either twice is a server error.
-    fn link(&self, verb: Method, issue: &Issue, by: IssueNumber) -> Result<Result<Value, Reply>> {
-        let client = self.rest.client();
-        let (owner, repo) = client.site.repository.split_once('/').unwrap_or_default();
+    fn set_blocker(&self, method: Method, issue: &Issue, by: IssueNumber) -> Result<bool> {
+        let (owner, repo) = self.client().site.repository.split_once('/').unwrap_or_default();
         let body = json!({ "owner": owner, "repo": repo, "index": by });
-        let adds = verb == Method::POST;
-        once::send(client, (verb, &self.rest.url(issue, BLOCKERS), &body), || {
-            wire::done(self.blockers(issue).map(|blockers| blockers.contains(&by) == adds))
-        })
+        let (url, is_add) = (self.client().url(&issue.path(BLOCKERS)), method == Method::POST);
+        let is_done = || Ok(self.blockers(issue)?.contains(&by) == is_add);
+        shared::is_linked(self.client(), once::send(self.client(), (method, &url, &body), is_done)?)
     }
 
-    /// Only an administrator may ask for another user's permission, so this goes round.
-    fn standing(&self, user: &User) -> Result<Standing> {
-        let (client, api, login) = (self.rest.client(), &self.rest.api, encode(&user.login));
-        if items(&client.get(&api.url("assignees"))?).iter().any(|writer| writer["id"] == user.id) {
+    /// Only an administrator may read another user's permission, so this infers it.
+    fn role(&self, user: &User) -> Result<Standing> {
+        let (client, login) = (self.client(), encode(&user.login));
+        if client.get_list(&client.url("assignees"))?.iter().any(|it: &User| it.id == user.id) {
             return Ok(Standing::Writer);
         }
         let members = format!("orgs/{}/members/{login}", encode(owner(&client.site.repository)));
-        for url in [api.url(&format!("collaborators/{login}")), client.site.api(&members)] {
+        for url in [client.url(&format!("collaborators/{login}")), client.site.api(&members)] {
             if client.send(Method::GET, &url, None)?.status == 204 {
                 return Ok(Standing::Member);
             }
         }
-        Ok(Standing::Stranger)
+        Ok(Standing::Outsider)
     }
 }
 
 impl Tracker for Gitea<'_> {
-    shared_methods!();
+    fn client(&self) -> &Client<'_> {
+        self.0.client()
+    }
 
     fn change(&self, issue: &Issue, change: Change) -> Result<()> {
-        let mut reply = self.rest.change(issue, change)?;
-        // It will not close an issue that an open one blocks.
+        let mut reply = shared::change(self.client(), issue, change)?;
+        // Gitea does not close an issue that an open issue blocks.
         if reply.status == 412 {
             for blocker in self.blockers(issue)? {
                 if let Some(blocker) = self.issue(blocker)?.filter(|blocker| blocker.is_open) {
                     self.unblock(issue, &blocker)?;
                 }
             }
-            reply = self.rest.change(issue, change)?;
+            reply = shared::change(self.client(), issue, change)?;
         }
-        self.rest.client().accept(reply).map(drop)
+        self.client().accept(reply).map(drop)
     }
 
     fn label(&self, issue: &Issue, name: &str) -> Result<()> {
-        let (client, api) = (self.rest.client(), &self.rest.api);
-        let known = || Ok(id_of(&api.list("labels", None)?, name).map(|id| json!({ "id": id })));
+        let client = self.client();
+        let is_named = |label: &Label| same_label(&label.name, name);
+        let find = || Ok(client.list("labels")?.into_iter().find(is_named));
         let new = json!({ "name": name, "color": LABEL_COLOUR });
-        let mut label = match known()? {
+        let label = match find()? {
             Some(label) => label,
-            None => once::post(client, &api.url("labels"), &new, known)?,
+            None => once::post(client, &client.url("labels"), &new, find)?,
         };
-        self.rest.label(issue, label["id"].take())
+        client.write(Method::POST, &issue.path("/labels"), &json!({ "labels": [label.id] }))
     }
 
-    /// By the issue's own list, since the label may be the organisation's.
+    /// Reads the id from the issue's labels, since the label may belong to the organisation.
     fn unlabel(&self, issue: &Issue, name: &str) -> Result<()> {
-        let (client, url) = (self.rest.client(), self.rest.url(issue, "/labels"));
-        let labels = client.get(&url)?;
-        let mut named = items(&labels).iter().filter(|it| same_label(text(&it["name"]), name));
-        named.try_for_each(|label| client.delete(&format!("{url}/{}", label["id"])))
+        let path = issue.path("/labels");
+        let labels: Vec<Label> = self.client().get_list(&self.client().url(&path))?;
+        let mut named = labels.iter().filter(|label| same_label(&label.name, name));
+        named.try_for_each(|label| self.client().delete(&format!("{path}/{}", label.id)))
     }
 
-    /// Unpaged, since its pages have no link to the next, nor a true count.
-    fn labellings(&self, issue: &Issue) -> Result<Vec<Labelling>> {
-        let events = self.rest.client().get(&self.rest.url(issue, "/timeline"))?;
-        wire::labellings(self.rest.client(), items(&events), "user", |event| {
-            event["type"] == "label" && event["body"] == "1"
-        })
-    }
-
-    /// This list has neither links nor a count, so it is read until a page brings nothing new.
+    /// This list has no next link and no count, so it is read until a page has nothing new.
     fn blockers(&self, issue: &Issue) -> Result<Vec<IssueNumber>> {
-        let mut listed: Vec<Value> = Vec::new();
+        let mut all: Vec<LinkedIssue> = Vec::new();
         for page in 1.. {
-            let url = self.rest.url(issue, &format!("{BLOCKERS}?limit=50&page={page}"));
-            let found = self.rest.client().find(&url)?.unwrap_or_default();
-            match items(&found) {
-                [first, ..] if listed.iter().all(|seen| seen["id"] != first["id"]) => {
-                    listed.extend_from_slice(items(&found));
-                }
+            let url = self.client().url(&issue.path(&format!("{BLOCKERS}?limit=50&page={page}")));
+            let found: Vec<LinkedIssue> = self.client().find(&url)?.unwrap_or_default();
+            match found.first() {
+                Some(first) if all.iter().all(|seen| seen.id != first.id) => all.extend(found),
                 _ => break,
             }
         }
-        self.rest.neighbours(issue, &listed)
+        Ok(shared::in_same_repository(issue, &all))
     }
 
     fn block(&self, issue: &Issue, by: &Issue) -> Result<bool> {
-        self.rest.linked(self.link(Method::POST, issue, by.number)?)
+        self.set_blocker(Method::POST, issue, by.number)
     }
 
     fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()> {
-        self.rest.linked(self.link(Method::DELETE, issue, by.number)?).map(drop)
+        self.set_blocker(Method::DELETE, issue, by.number).map(drop)
     }
 
     fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
-        Ok(self.rest.roster.standing(user, || self.standing(user))? >= at_least)
+        Ok(self.1.role(user, || self.role(user))? >= at_least)
     }
 
-    /// A token that may not read its own profile is left to its standing.
+    /// False if the token may not read its own profile. Then only the user's role counts.
     fn is_ours(&self, user: &User) -> Result<bool> {
-        let client = self.rest.client();
-        self.rest.roster.is_own(user, || {
-            Ok(client.send(Method::GET, &client.site.api("user"), None)?.json["login"].clone())
+        self.1.owns_token(user, || {
+            let reply = self.client().send(Method::GET, &self.client().site.api("user"), None)?;
+            reply.is_success().then(|| Ok(self.client().read::<User>(reply)?.login)).transpose()
         })
     }
 }

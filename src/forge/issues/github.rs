@@ -1,145 +1,156 @@
 //! GitHub's issues, with sub-issues, dependencies and project boards.
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use ureq::http::Method;
 
-use super::rest::{Rest, shared_methods, under};
-use super::{Change, Issue, IssueNumber, Labelling, Standing, Tracker, User, wire};
+use super::shared::{self, LinkedIssue};
+use super::tracker::Tracker;
+use super::users::UserCache;
+use super::{Change, Issue, IssueNumber, Standing, User};
 use crate::error::Result;
-use crate::forge::github::graphql;
-use crate::forge::http::encode;
-use crate::forge::once;
-use crate::forge::pulls::Pulls;
-use crate::forge::reply::{items, text};
+use crate::forge::http::Client;
+use crate::forge::site::encode;
+use crate::forge::{Forge, graphql, once};
+use crate::hint::hint;
 
 const BLOCKERS: &str = "/dependencies/blocked_by";
-const CHILDREN: &str = "/sub_issues";
-const MOST_CHILDREN: usize = 100;
-/// Who a workflow's own token posts as. It has no association with the repository.
-const WORKFLOWS: &str = "github-actions[bot]";
+const SUB_ISSUES: &str = "/sub_issues";
+const MAX_SUB_ISSUES: usize = 100;
+/// The account of a workflow's own token. It has no role in the repository.
+const ACTIONS_BOT: &str = "github-actions[bot]";
 
-const STATUSES: &str = "query($owner: String!, $name: String!, $number: Int!) { \
+const BOARD_QUERY: &str = "query($owner: String!, $name: String!, $number: Int!) { \
     repository(owner: $owner, name: $name) { issue(number: $number) { \
     projectItems(first: 100, includeArchived: false) { nodes { project { url } \
     fieldValueByName(name: \"Status\") { ... on ProjectV2ItemFieldSingleSelectValue { name } } \
     } } } } }";
 
-pub(in crate::forge) struct Github<'a> {
-    rest: Rest<'a>,
+#[derive(Deserialize)]
+struct BoardItem {
+    project: Board,
+    #[serde(rename = "fieldValueByName")]
+    status: Option<BoardStatus>,
 }
 
-impl<'a> Github<'a> {
-    pub fn new(api: Pulls<'a>) -> Self {
-        Self { rest: Rest::new(api) }
-    }
+#[derive(Deserialize)]
+struct Board {
+    url: String,
+}
 
-    /// A list that an old server lacks.
-    fn optional_list(&self, issue: &Issue, rest: &str) -> Result<Option<Vec<Value>>> {
-        match self.rest.client().find(&self.rest.url(issue, rest))? {
-            Some(Value::Array(first)) if first.is_empty() => Ok(Some(first)),
-            Some(_) => self.rest.api.list(&under(issue, rest), None).map(Some),
-            None => Ok(None),
+#[derive(Deserialize)]
+struct BoardStatus {
+    /// Missing if the field is not a single select.
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Access {
+    permission: String,
+    role_name: Option<String>,
+}
+
+pub(super) struct Github<'a>(pub Box<dyn Forge + 'a>, pub UserCache);
+
+impl Github<'_> {
+    /// `None` on an old server that does not have this list.
+    fn linked(&self, issue: &Issue, list: &str) -> Result<Option<Vec<LinkedIssue>>> {
+        let (client, path) = (self.client(), issue.path(list));
+        match client.find::<Vec<_>>(&client.url(&path))? {
+            Some(first_page) if !first_page.is_empty() => client.list(&path).map(Some),
+            none_or_empty => Ok(none_or_empty),
         }
     }
 
-    fn standing(&self, user: &User) -> Result<Standing> {
-        let url = self.rest.api.url(&format!("collaborators/{}/permission", encode(&user.login)));
-        let found = self.rest.client().find(&url)?.unwrap_or_default();
-        Ok(match (text(&found["permission"]), text(&found["role_name"])) {
-            ("admin" | "write", _) => Standing::Writer,
-            (_, "triage") => Standing::Member,
-            // Everybody may read a public repository.
-            _ => Standing::Stranger,
+    fn role(&self, user: &User) -> Result<Standing> {
+        let url = self.client().url(&format!("collaborators/{}/permission", encode(&user.login)));
+        Ok(match self.client().find::<Access>(&url)? {
+            Some(access) if matches!(&*access.permission, "admin" | "write") => Standing::Writer,
+            Some(access) if access.role_name.as_deref() == Some("triage") => Standing::Member,
+            // Read access means nothing: everybody has it on a public repository.
+            _ => Standing::Outsider,
         })
     }
 }
 
 impl Tracker for Github<'_> {
-    shared_methods!();
+    fn client(&self) -> &Client<'_> {
+        self.0.client()
+    }
 
     fn change(&self, issue: &Issue, change: Change) -> Result<()> {
-        self.rest.client().accept(self.rest.change(issue, change)?).map(drop)
+        self.client().accept(shared::change(self.client(), issue, change)?).map(drop)
     }
 
     fn label(&self, issue: &Issue, name: &str) -> Result<()> {
-        self.rest.label(issue, name.into())
+        self.client().write(Method::POST, &issue.path("/labels"), &json!({ "labels": [name] }))
     }
 
     fn unlabel(&self, issue: &Issue, name: &str) -> Result<()> {
-        self.rest.client().delete(&self.rest.url(issue, &format!("/labels/{}", encode(name))))
-    }
-
-    fn labellings(&self, issue: &Issue) -> Result<Vec<Labelling>> {
-        let events = self.rest.api.list(&under(issue, "/events"), None)?;
-        wire::labellings(self.rest.client(), &events, "actor", |event| event["event"] == "labeled")
+        self.client().delete(&issue.path(&format!("/labels/{}", encode(name))))
     }
 
     fn blockers(&self, issue: &Issue) -> Result<Vec<IssueNumber>> {
-        self.rest.neighbours(issue, &self.optional_list(issue, BLOCKERS)?.unwrap_or_default())
+        Ok(shared::in_same_repository(issue, &self.linked(issue, BLOCKERS)?.unwrap_or_default()))
     }
 
     fn block(&self, issue: &Issue, by: &Issue) -> Result<bool> {
-        let (url, body) = (self.rest.url(issue, BLOCKERS), json!({ "issue_id": by.id }));
-        self.rest.linked(once::send(self.rest.client(), (Method::POST, &url, &body), || {
-            wire::done(self.blockers(issue).map(|blockers| blockers.contains(&by.number)))
-        })?)
+        let client = self.client();
+        let (url, body) = (client.url(&issue.path(BLOCKERS)), json!({ "issue_id": by.id }));
+        let is_done = || Ok(self.blockers(issue)?.contains(&by.number));
+        shared::is_linked(client, once::send(client, (Method::POST, &url, &body), is_done)?)
     }
 
     fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()> {
-        self.rest.client().delete(&self.rest.url(issue, &format!("{BLOCKERS}/{}", by.id)))
+        self.client().delete(&issue.path(&format!("{BLOCKERS}/{}", by.id)))
     }
 
     fn nest(&self, epic: &Issue, children: &[&Issue]) -> Result<bool> {
-        let (client, url) = (self.rest.client(), self.rest.url(epic, CHILDREN));
-        let listed = || self.optional_list(epic, CHILDREN);
-        let has = |listed: &[Value], child: &Issue| listed.iter().any(|it| it["id"] == child.id);
-        let Some(nested) = listed()? else { return Ok(false) };
-        let missing: Vec<_> = children.iter().filter(|child| !has(&nested, child)).collect();
-        let mut is_whole = nested.len() + missing.len() <= MOST_CHILDREN;
-        for child in missing.into_iter().filter(move |_| is_whole) {
+        let (client, url) = (self.client(), self.client().url(&epic.path(SUB_ISSUES)));
+        let has = |list: &[LinkedIssue], child: &Issue| list.iter().any(|it| it.id == child.id);
+        let Some(existing) = self.linked(epic, SUB_ISSUES)? else { return Ok(false) };
+        let missing: Vec<_> = children.iter().filter(|child| !has(&existing, child)).collect();
+        if existing.len() + missing.len() > MAX_SUB_ISSUES {
+            return Ok(false);
+        }
+        let mut added_all = true;
+        for child in missing {
             let body = json!({ "sub_issue_id": child.id });
-            let outcome = once::send(client, (Method::POST, &url, &body), || {
-                wire::done(Ok(has(&listed()?.unwrap_or_default(), child)))
-            })?;
-            is_whole &= match outcome {
-                // Somebody has given it another parent.
-                Err(reply) if reply.status == 422 => false,
-                outcome => self.rest.linked(outcome)?,
+            let is_done = || Ok(has(&self.linked(epic, SUB_ISSUES)?.unwrap_or_default(), child));
+            added_all &= match once::send(client, (Method::POST, &url, &body), is_done)? {
+                // The issue already has another parent.
+                Some(reply) if reply.status == 422 => false,
+                refusal => shared::is_linked(client, refusal)?,
             };
         }
-        Ok(is_whole)
+        Ok(added_all)
     }
 
-    /// A member who keeps that private has no association in a workflow's eyes, but has a role.
+    /// A private membership is hidden from a workflow's token, but the role is not.
     fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
-        Ok(user.is_associated && at_least <= Standing::Member
-            || self.rest.roster.standing(user, || self.standing(user))? >= at_least)
+        Ok(user.is_known_member && at_least <= Standing::Member
+            || self.1.role(user, || self.role(user))? >= at_least)
     }
 
-    /// By GraphQL, since REST will not tell an app who it is.
+    /// Uses GraphQL, since the REST API does not tell an app its own login.
     fn is_ours(&self, user: &User) -> Result<bool> {
-        Ok(user.login == WORKFLOWS
-            || self.rest.roster.is_own(user, || {
-                let query = "query { viewer { login } }";
-                let mut data = graphql(self.rest.client(), query, json!({}), "check the token")?;
-                Ok(data["viewer"]["login"].take())
-            })?)
+        let query = ("query { viewer { login } }", json!({}));
+        let fetch =
+            || graphql::request(self.client(), query, "/data/viewer/login", "check the token");
+        Ok(user.login == ACTIONS_BOT || self.1.owns_token(user, fetch)?)
     }
 
     fn status_on(&self, board: &str, issue: &Issue) -> Result<Option<String>> {
-        let client = self.rest.client();
-        let (owner, name) = client.site.repository.split_once('/').unwrap_or_default();
-        let variables = json!({ "owner": owner, "name": name, "number": issue.number });
-        let data =
-            graphql(client, STATUSES, variables, "check `stack.board`").map_err(|error| {
-                let hint = format!("{}; a board needs a token that can read projects", error.hint);
-                error.with_hint(hint)
+        let (owner, name) = self.client().site.repository.split_once('/').unwrap_or_default();
+        let query = (BOARD_QUERY, json!({ "owner": owner, "name": name, "number": issue.number }));
+        let at = "/data/repository/issue/projectItems/nodes";
+        let items: Vec<Option<BoardItem>> =
+            graphql::request(self.client(), query, at, "check `stack.board`").map_err(|error| {
+                error.map_hint(|it| hint!("{}; a board needs a token that can read projects", it))
             })?;
-        // The address bar shows one of the board's views.
+        // An address copied from the browser names one of the board's views.
         let board = board.split("/views/").next().unwrap_or(board).trim_end_matches('/');
-        let cards = items(&data["repository"]["issue"]["projectItems"]["nodes"]);
-        let card =
-            cards.iter().find(|card| text(&card["project"]["url"]).eq_ignore_ascii_case(board));
-        Ok(card.and_then(|card| card["fieldValueByName"]["name"].as_str()).map(str::to_owned))
+        let is_on_board = |item: &BoardItem| item.project.url.eq_ignore_ascii_case(board);
+        Ok(items.into_iter().flatten().find(is_on_board).and_then(|item| item.status?.name))
     }
 }

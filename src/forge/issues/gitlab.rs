@@ -1,85 +1,50 @@
-//! GitLab's issues. Its epics belong to groups and to the paid tiers, so an issue stands in.
+//! GitLab's issues. Its own epics need a group and a paid tier, so an epic is an ordinary issue.
 
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 use ureq::http::Method;
 
-use super::wire::{self, Roster};
-use super::{Change, Comment, Filter, Issue, IssueNumber, Labelling, Standing, Tracker, User};
+use super::tracker::Tracker;
+use super::users::UserCache;
+use super::{Change, Issue, IssueNumber, Standing, User};
 use crate::error::Result;
-use crate::forge::http::{Client, encode};
-use crate::forge::once;
-use crate::forge::reply::items;
+use crate::forge::http::Client;
+use crate::forge::{Forge, once};
 
-/// The lowest access levels of a member, which a guest is not, and of one who may push.
+/// The lowest access level that counts as a member (not a guest), and the lowest that may push.
 const PLANNER: u64 = 15;
 const DEVELOPER: u64 = 30;
 
-pub(in crate::forge) struct Gitlab<'a> {
-    client: Client<'a>,
-    roster: Roster,
+#[derive(Deserialize)]
+struct Member {
+    access_level: u64,
 }
 
-impl<'a> Gitlab<'a> {
-    pub fn new(client: Client<'a>) -> Self {
-        Self { client, roster: Roster::default() }
-    }
+/// The other issue of a link.
+#[derive(Deserialize)]
+struct Link {
+    iid: IssueNumber,
+    project_id: u64,
+    issue_link_id: u64,
+    link_type: String,
+}
 
-    fn project(&self, path: &str) -> String {
-        self.client.site.api(&format!("projects/{}/{path}", encode(&self.client.site.repository)))
-    }
+pub(super) struct Gitlab<'a>(pub Box<dyn Forge + 'a>, pub UserCache);
 
-    fn url(&self, issue: &Issue, rest: &str) -> String {
-        self.project(&format!("issues/{}{rest}", issue.number.0))
-    }
-
-    fn list(&self, issue: &Issue, rest: &str) -> Result<Vec<Value>> {
-        self.client.list(&self.url(issue, &format!("{rest}?per_page=100")), None)
-    }
-
-    fn put(&self, issue: &Issue, rest: &str, body: Value) -> Result<()> {
-        self.client.write(Method::PUT, &self.url(issue, rest), &body).map(drop)
-    }
-
-    /// Each blocker in this project, with the id of its link.
-    fn links(&self, issue: &Issue) -> Result<Vec<(IssueNumber, u64)>> {
-        let project = self.client.get(&self.url(issue, ""))?["project_id"].clone();
-        let links = self.client.get(&self.url(issue, "/links"))?;
-        let ours = items(&links)
-            .iter()
-            .filter(|link| link["link_type"] == "is_blocked_by" && link["project_id"] == project);
-        let ids = |link: &Value| {
-            Some((IssueNumber(link["iid"].as_u64()?), link["issue_link_id"].as_u64()?))
-        };
-        Ok(ours.filter_map(ids).collect())
+impl Gitlab<'_> {
+    /// The links to the issues in this project that block `issue`.
+    fn blocking_links(&self, issue: &Issue) -> Result<Vec<Link>> {
+        let (client, url) = (self.client(), self.client().url(&issue.path("")));
+        let project: u64 = client.parse(&client.get(&url)?, "/project_id")?;
+        let mut links: Vec<Link> = client.get_list(&(url + "/links"))?;
+        links.retain(|link| link.link_type == "is_blocked_by" && link.project_id == project);
+        Ok(links)
     }
 }
 
 impl Tracker for Gitlab<'_> {
-    fn repository(&self) -> String {
-        self.client.site.web()
-    }
-
-    /// A note holds a little less than a description.
-    fn body_limit(&self) -> usize {
-        self.client.site.kind.body_limit().min(1_000_000)
-    }
-
-    fn issues(&self, filter: Filter) -> Result<Vec<Issue>> {
-        let query = match filter {
-            Filter::OpenWith(label) => format!("state=opened&labels={}", encode(label)),
-            Filter::ChangedSince(time) => format!("updated_after={time}"),
-        };
-        let listed =
-            self.client.list(&self.project(&format!("issues?{query}&per_page=100")), None)?;
-        wire::issues(&self.client, &listed, filter)
-    }
-
-    fn issue(&self, number: IssueNumber) -> Result<Option<Issue>> {
-        wire::find(&self.client, &self.project(&format!("issues/{}", number.0)), number)
-    }
-
-    fn open(&self, title: &str, body: &str) -> Result<Issue> {
-        wire::open(&self.client, &self.project("issues"), title, body)
+    fn client(&self) -> &Client<'_> {
+        self.0.client()
     }
 
     fn change(&self, issue: &Issue, change: Change) -> Result<()> {
@@ -88,74 +53,56 @@ impl Tracker for Gitlab<'_> {
             Change::Close { .. } => json!({ "state_event": "close" }),
             Change::Reopen => json!({ "state_event": "reopen" }),
         };
-        self.put(issue, "", body)
+        self.client().write(Method::PUT, &issue.path(""), &body)
     }
 
     fn label(&self, issue: &Issue, name: &str) -> Result<()> {
-        self.put(issue, "", json!({ "add_labels": name }))
+        self.client().write(Method::PUT, &issue.path(""), &json!({ "add_labels": name }))
     }
 
     fn unlabel(&self, issue: &Issue, name: &str) -> Result<()> {
-        self.put(issue, "", json!({ "remove_labels": name }))
-    }
-
-    fn labellings(&self, issue: &Issue) -> Result<Vec<Labelling>> {
-        let events = self.list(issue, "/resource_label_events")?;
-        wire::labellings(&self.client, &events, "user", |event| event["action"] == "add")
-    }
-
-    fn comments(&self, issue: &Issue) -> Result<Vec<Comment>> {
-        wire::comments(&self.client, &self.list(issue, "/notes")?)
-    }
-
-    fn comment(&self, issue: &Issue, body: &str) -> Result<()> {
-        wire::comment(&self.client, &self.url(issue, "/notes"), body, || self.comments(issue))
-    }
-
-    fn edit_comment(&self, issue: &Issue, comment: &Comment, body: &str) -> Result<()> {
-        self.put(issue, &format!("/notes/{}", comment.id), json!({ "body": body }))
+        self.client().write(Method::PUT, &issue.path(""), &json!({ "remove_labels": name }))
     }
 
     fn blockers(&self, issue: &Issue) -> Result<Vec<IssueNumber>> {
-        Ok(self.links(issue)?.into_iter().map(|(number, _)| number).collect())
+        Ok(self.blocking_links(issue)?.iter().map(|link| link.iid).collect())
     }
 
     fn block(&self, issue: &Issue, by: &Issue) -> Result<bool> {
         let body = json!({
-            "target_project_id": self.client.site.repository,
+            "target_project_id": self.client().site.repository,
             "target_issue_iid": by.number,
             "link_type": "is_blocked_by",
         });
-        let request = (Method::POST, &*self.url(issue, "/links"), &body);
-        let is_there = || self.blockers(issue).map(|blockers| blockers.contains(&by.number));
-        match once::send(&self.client, request, || wire::done(is_there()))? {
-            // The free tier has the kind of link but no licence for it, or lacks it altogether.
-            Err(reply) if reply.says(&["license", "link_type"]) => Ok(false),
-            // Two issues can have one link, and a person's stands.
-            Err(reply) if reply.status != 409 => Err(self.client.refusal(&reply)),
+        let url = self.client().url(&issue.path("/links"));
+        let is_done = || Ok(self.blockers(issue)?.contains(&by.number));
+        match once::send(self.client(), (Method::POST, &url, &body), is_done)? {
+            // The free tier has no licence for this link type, or does not know it.
+            Some(reply) if reply.mentions(&["license", "link_type"]) => Ok(false),
+            // 409 means that the two issues already have a link, which is kept.
+            Some(reply) if reply.status != 409 => Err(self.client().site.error_for(&reply)),
             _ => Ok(true),
         }
     }
 
     fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()> {
-        let link = self.links(issue)?.into_iter().find(|(number, _)| *number == by.number);
-        link.map_or(Ok(()), |(_, id)| self.client.delete(&self.url(issue, &format!("/links/{id}"))))
+        let link = self.blocking_links(issue)?.into_iter().find(|link| link.iid == by.number);
+        let path = link.map(|link| issue.path(&format!("/links/{}", link.issue_link_id)));
+        path.map_or(Ok(()), |path| self.client().delete(&path))
     }
 
     fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
-        let standing = self.roster.standing(user, || {
-            let member = self.client.find(&self.project(&format!("members/all/{}", user.id)))?;
-            Ok(match member.and_then(|member| member["access_level"].as_u64()) {
-                Some(DEVELOPER..) => Standing::Writer,
-                Some(PLANNER..) => Standing::Member,
-                _ => Standing::Stranger,
-            })
+        let url = self.client().url(&format!("members/all/{}", user.id));
+        let role = self.1.role(user, || match self.client().find(&url)? {
+            Some(Member { access_level: DEVELOPER.. }) => Ok(Standing::Writer),
+            Some(Member { access_level: PLANNER.. }) => Ok(Standing::Member),
+            _ => Ok(Standing::Outsider),
         });
-        Ok(standing? >= at_least)
+        Ok(role? >= at_least)
     }
 
     fn is_ours(&self, user: &User) -> Result<bool> {
-        let ask = || Ok(self.client.get(&self.client.site.api("user"))?["username"].clone());
-        self.roster.is_own(user, ask)
+        let fetch = || Ok(Some(self.client().get::<User>(&self.client().site.api("user"))?.login));
+        self.1.owns_token(user, fetch)
     }
 }

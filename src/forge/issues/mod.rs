@@ -3,14 +3,28 @@
 mod gitea;
 mod github;
 mod gitlab;
-mod rest;
-mod wire;
+mod json;
+mod shared;
+mod tracker;
+mod users;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Forge, Kind};
 use crate::error::{Code, Error, Result};
 use crate::model::Time;
-pub(super) use {gitea::Gitea, github::Github, gitlab::Gitlab};
+pub(crate) use tracker::Tracker;
+
+impl<'a> dyn Forge + 'a {
+    /// The issues of the same repository.
+    pub fn into_tracker(self: Box<Self>) -> Box<dyn Tracker + 'a> {
+        match self.kind() {
+            Kind::Github => Box::new(github::Github(self, Default::default())),
+            Kind::Gitlab => Box::new(gitlab::Gitlab(self, Default::default())),
+            Kind::Gitea => Box::new(gitea::Gitea(self, Default::default())),
+        }
+    }
+}
 
 /// An issue's number in its repository. It prints as `#12`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -27,40 +41,49 @@ impl std::str::FromStr for IssueNumber {
 
     fn from_str(text: &str) -> Result<Self> {
         text.strip_prefix('#').unwrap_or(text).parse().map(Self).map_err(|_| {
-            let message = format!("`{text}` is not an issue's number");
+            let message = format!("`{text}` is not an issue number");
             Error::new(Code::InvalidInput, message, "write it like '#12', in quotes")
         })
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(try_from = "json::Account")]
 pub(crate) struct User {
+    /// 0 for a deleted user.
     pub id: u64,
     pub login: String,
-    /// Whether the forge said, along with what they wrote, that they belong to the project.
-    is_associated: bool,
+    /// Whether GitHub marked their issue or comment as written by a member of the project.
+    is_known_member: bool,
 }
 
-/// How much the project has entrusted to a user.
+/// A user's role in the project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Standing {
-    Stranger,
+    Outsider,
     /// An owner, a member or a collaborator.
     Member,
-    /// One who may also push.
+    /// A member who may push.
     Writer,
 }
 
-#[derive(Clone, Debug)]
+/// The aliases are GitLab's names for the fields.
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Issue {
+    #[serde(alias = "iid")]
     pub number: IssueNumber,
-    /// The forge's own id, which GitHub's links take.
+    /// The forge's own id, which GitHub uses to link issues.
     id: u64,
+    #[serde(rename = "html_url", alias = "web_url")]
     pub url: String,
     pub title: String,
+    #[serde(alias = "description", default, deserialize_with = "json::text")]
     pub body: String,
+    #[serde(rename = "state", deserialize_with = "json::is_open")]
     pub is_open: bool,
+    #[serde(deserialize_with = "json::labels")]
     pub labels: Vec<String>,
+    #[serde(flatten, deserialize_with = "json::author")]
     pub author: User,
     pub created_at: Time,
 }
@@ -69,26 +92,33 @@ impl Issue {
     pub fn has(&self, label: &str) -> bool {
         self.labels.iter().any(|name| same_label(name, label))
     }
+
+    /// Its API path in the repository, followed by `suffix`.
+    fn path(&self, suffix: &str) -> String {
+        format!("issues/{}{suffix}", self.number.0)
+    }
 }
 
-/// GitHub answers with a label as it was first spelt.
+/// Ignores case, since GitHub returns a label in the case that it was created with.
 pub(crate) fn same_label(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b)
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Comment {
-    /// Greater for a later one.
+    /// Later comments have greater ids.
     pub id: u64,
+    #[serde(default, deserialize_with = "json::text")]
     pub body: String,
+    #[serde(flatten, deserialize_with = "json::author")]
     pub author: User,
     pub created_at: Time,
 }
 
-/// Somebody's adding of a label.
+/// The event of a user adding a label.
 #[derive(Clone, Debug)]
 pub(crate) struct Labelling {
-    /// Greater for a later one.
+    /// Later events have greater ids.
     pub id: u64,
     pub label: String,
     pub by: User,
@@ -107,63 +137,4 @@ pub(crate) enum Change<'a> {
     Text { title: &'a str, body: &'a str },
     Close { is_done: bool },
     Reopen,
-}
-
-/// The issues of one repository. A call whose reply is lost takes effect once.
-pub(crate) trait Tracker {
-    /// The repository's web address.
-    fn repository(&self) -> String;
-
-    /// How many characters a description or a comment may hold.
-    fn body_limit(&self) -> usize;
-
-    /// Oldest first, and never a pull request.
-    fn issues(&self, filter: Filter) -> Result<Vec<Issue>>;
-
-    fn issue(&self, number: IssueNumber) -> Result<Option<Issue>>;
-
-    fn open(&self, title: &str, body: &str) -> Result<Issue>;
-
-    fn change(&self, issue: &Issue, change: Change) -> Result<()>;
-
-    /// Creates the label if the repository lacks it.
-    fn label(&self, issue: &Issue, name: &str) -> Result<()>;
-
-    fn unlabel(&self, issue: &Issue, name: &str) -> Result<()>;
-
-    fn labellings(&self, issue: &Issue) -> Result<Vec<Labelling>>;
-
-    /// What people wrote, oldest first.
-    fn comments(&self, issue: &Issue) -> Result<Vec<Comment>>;
-
-    fn comment(&self, issue: &Issue, body: &str) -> Result<()>;
-
-    fn edit_comment(&self, issue: &Issue, comment: &Comment, body: &str) -> Result<()>;
-
-    /// Its blockers in this repository.
-    fn blockers(&self, issue: &Issue) -> Result<Vec<IssueNumber>>;
-
-    /// False if the repository has no such links.
-    fn block(&self, issue: &Issue, by: &Issue) -> Result<bool>;
-
-    fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()>;
-
-    /// Makes `children` sub-issues of `epic`. False if the forge cannot do that for all of them.
-    fn nest(&self, _epic: &Issue, _children: &[&Issue]) -> Result<bool> {
-        Ok(false)
-    }
-
-    fn stands(&self, user: &User, at_least: Standing) -> Result<bool>;
-
-    /// Whether it is the account that the token belongs to, or the repository's own automation.
-    fn is_ours(&self, user: &User) -> Result<bool>;
-
-    /// The issue's status on the project board at that address, if it is on it.
-    fn status_on(&self, _board: &str, _issue: &Issue) -> Result<Option<String>> {
-        Err(Error::new(
-            Code::InvalidConfig,
-            "`stack.board` is set, but only GitHub's project boards can be read",
-            "`git config --unset stack.board`",
-        ))
-    }
 }

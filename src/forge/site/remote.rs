@@ -1,9 +1,10 @@
-//! Takes a git remote's URL apart, leaving behind any user name and password.
+//! Splits a git remote's URL into a site and a path. It drops any user name and password.
 
+use gix_url::Scheme;
 use url::Url;
 
 pub(super) struct Remote {
-    /// Where its web site would be; `None` for a local path.
+    /// The origin of its web site; `None` for a local path.
     pub origin: Option<Url>,
     /// Whether it is an HTTP URL, whose path includes the site's own.
     pub is_web: bool,
@@ -14,31 +15,24 @@ pub(super) struct Remote {
 impl Remote {
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
-        if let Some(path) = text.strip_prefix("file://") {
-            return Self::new(None, false, path);
-        }
-        if text.contains("://") {
+        // gix-url rejects some URLs that git accepts: a non-ASCII host, a space, or a bare `%`.
+        if text.contains("://") && !text.starts_with("file://") {
             let url = Url::parse(text).ok()?;
-            return match url.scheme() {
-                "http" | "https" => {
-                    Self::new(Some(origin(&url.origin().ascii_serialization())?), true, url.path())
-                }
-                _ => Self::over_ssh(url.host_str()?, url.path()),
-            };
+            let is_web = matches!(url.scheme(), "http" | "https");
+            // An ssh port says nothing about the web site's port.
+            let ssh_site = format!("https://{}", url.host_str()?);
+            let site = if is_web { url.origin().ascii_serialization() } else { ssh_site };
+            return Self::new(Some(origin(&site)?), is_web, url.path());
         }
-        // The colons of a bracketed IPv6 address do not end the host.
-        let colon = text.find("]:").map(|at| at + 1).or_else(|| text.find(':'));
-        match colon.map(|at| (&text[..at], &text[at + 1..])) {
-            Some((login, path)) if !login.contains('/') => {
-                Self::over_ssh(login.rsplit('@').next()?, path)
-            }
-            _ => Self::new(None, false, text),
-        }
-    }
-
-    /// An ssh port says nothing of the web site's.
-    fn over_ssh(host: &str, path: &str) -> Option<Self> {
-        Self::new(Some(origin(&format!("https://{host}"))?), false, path)
+        // It also cannot read a user name before an IPv6 address, as in `git@[::1]:path`.
+        let ipv6 = text.find("@[").filter(|at| !text[..*at].contains('/'));
+        let url = gix_url::parse(ipv6.map_or(text, |at| &text[at + 1..])).ok()?;
+        let site = match url.scheme {
+            Scheme::File => None,
+            // A remote helper's name is treated like an ssh alias.
+            _ => Some(origin(&format!("https://{}", url.host().unwrap_or(url.scheme.as_str())))?),
+        };
+        Self::new(site, false, &url.path.to_string())
     }
 
     fn new(origin: Option<Url>, is_web: bool, path: &str) -> Option<Self> {
@@ -56,7 +50,7 @@ pub(super) fn components(path: &str) -> Vec<String> {
     path.split('/').filter(|part| !matches!(*part, "" | "." | "..")).map(str::to_owned).collect()
 }
 
-/// Parses `scheme://host:port`, taking a public forge's other names for its own.
+/// Parses `scheme://host:port`, and maps a public forge's other host names to its main one.
 pub(super) fn origin(text: &str) -> Option<Url> {
     let url = Url::parse(text).ok()?;
     let public = match url.host_str()? {

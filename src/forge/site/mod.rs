@@ -1,46 +1,50 @@
-//! Works out which forge a remote is on, and where its API is. No error here quotes a URL, which
+//! Detects which forge a remote is on, and where its API is. No error here quotes a URL, which
 //! may hold a password.
+
+mod errors;
+mod remote;
 
 use url::{Host, Url};
 
-use super::remote::{self, Remote};
 use super::{Kind, Settings};
 use crate::error::{Code, Error, Result};
+pub(super) use errors::CHECK_ADDRESS;
+use remote::Remote;
 
-const NAME_IT: &str = "name it: `git config stack.forge github` (or gitlab, gitea) and \
-                       `git config stack.forgeUrl https://HOST`";
+const SET_FORGE: &str = "run `git config stack.forge github` (or gitlab, gitea) and \
+                         `git config stack.forgeUrl https://HOST`";
 
 /// A repository on a forge.
 #[derive(Debug)]
-pub(crate) struct Site {
+pub(super) struct Site {
     pub kind: Kind,
     /// The web site's root.
     pub root: Url,
     /// `owner/name`, with any subgroups between.
     pub repository: String,
-    /// The repository that has our branches, where that is another.
+    /// The repository that has our branches, if that is a fork.
     pub fork: Option<String>,
-    /// Whether the user's settings chose this forge, rather than a guess from its name.
-    pub is_named: bool,
+    /// Whether the user's settings chose this forge. If not, it was guessed from the host name.
+    pub is_configured: bool,
 }
 
 impl Site {
     pub fn detect(settings: &Settings) -> Result<Self> {
         let remote = parse(settings.remote_url)?;
-        let given = settings.url.map(configured_root).transpose()?;
-        let mut root = given.clone().or_else(|| remote.origin.clone()).ok_or_else(|| {
-            Error::new(Code::NoForge, "the remote is a local path, not a forge", NAME_IT)
+        let url = settings.url.map(configured_root).transpose()?;
+        let mut root = url.clone().or_else(|| remote.origin.clone()).ok_or_else(|| {
+            Error::new(Code::NoForge, "the remote is a local path, not a forge", SET_FORGE)
         })?;
         let kind = kind(settings.kind, &root)?;
-        if given.is_none() {
+        if url.is_none() {
             if root.scheme() == "http" && !is_loopback(&root) {
                 return Err(Error::new(
                     Code::NoForge,
                     "the remote uses plain http, which would expose the token",
-                    "set `stack.forgeUrl` to the forge's https address, or its http one to allow it",
+                    "set `stack.forgeUrl` to the https address, or to the http one to allow it",
                 ));
             }
-            // On GitLab a sub-path cannot be told from a group.
+            // On GitLab a sub-path looks the same as a group.
             if remote.is_web && kind != Kind::Gitlab {
                 root.set_path(&remote.path[..remote.path.len().saturating_sub(2)].join("/"));
             }
@@ -48,17 +52,17 @@ impl Site {
         let repository = repository(&remote, kind, &root)?;
         let fork = settings.fork_url.map(parse).transpose()?;
         let host = |remote: &Remote| Some(remote.origin.as_ref()?.host_str()?.to_owned());
-        if given.is_none() && fork.as_ref().is_some_and(|fork| host(fork) != host(&remote)) {
+        if url.is_none() && fork.as_ref().is_some_and(|fork| host(fork) != host(&remote)) {
             return Err(Error::new(
                 Code::NoForge,
                 "the remote that has the branches is not on the same host as trunk's",
-                "push to a fork on the same forge, or set `stack.forgeUrl` if the two are one",
+                "push to a fork on the same forge, or set `stack.forgeUrl` if it has two hosts",
             ));
         }
         let fork = fork.map(|fork| self::repository(&fork, kind, &root)).transpose()?;
         let fork = fork.filter(|fork| !fork.eq_ignore_ascii_case(&repository));
-        let is_named = (settings.kind.is_some() && settings.kind_is_local) || given.is_some();
-        Ok(Self { kind, root, repository, fork, is_named })
+        let is_configured = (settings.kind.is_some() && settings.kind_is_local) || url.is_some();
+        Ok(Self { kind, root, repository, fork, is_configured })
     }
 
     /// The host, with its port if that is not the usual one.
@@ -84,6 +88,14 @@ impl Site {
         }
     }
 
+    /// The address of `repository` in the REST API.
+    pub fn repository_api(&self, repository: &str) -> String {
+        self.api(&match self.kind {
+            Kind::Gitlab => format!("projects/{}", encode(repository)),
+            _ => format!("repos/{}", encode(repository).replace("%2F", "/")),
+        })
+    }
+
     pub fn graphql(&self) -> String {
         if self.is_public() { self.api("graphql") } else { self.under_root("api/graphql") }
     }
@@ -96,6 +108,15 @@ impl Site {
     fn under_root(&self, path: &str) -> String {
         format!("{}/{path}", self.root.as_str().trim_end_matches('/'))
     }
+}
+
+/// Percent-encodes one path component or query value.
+pub(super) fn encode(text: &str) -> String {
+    url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+pub(super) fn owner(repository: &str) -> &str {
+    repository.split('/').next().unwrap_or_default()
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {
@@ -114,7 +135,7 @@ fn no_repository() -> Error {
     Error::new(
         Code::NoForge,
         "the remote's URL does not name a repository on a forge",
-        "`git remote set-url` it to one like https://HOST/OWNER/NAME.git",
+        "use `git remote set-url` to set a URL like https://HOST/OWNER/NAME.git",
     )
 }
 
@@ -156,7 +177,11 @@ fn kind(setting: Option<&str>, root: &Url) -> Result<Kind> {
     public_kind(host)
         .or_else(|| host.split(['.', '-']).find_map(|word| word.parse().ok()))
         .ok_or_else(|| {
-            Error::new(Code::NoForge, format!("cannot tell what kind of forge {host} is"), NAME_IT)
+            Error::new(
+                Code::NoForge,
+                format!("cannot tell what kind of forge {host} is"),
+                SET_FORGE,
+            )
         })
 }
 
