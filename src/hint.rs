@@ -37,19 +37,19 @@ pub(crate) enum Command {
     PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
     TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit, TicketMove, TicketReopen,
     TicketRestore, PhaseAdd, PhaseDrop, PhaseRestore, TaskAdd, TaskApprove, TaskDone,
-    TaskReopen,
+    TaskReopen, SkillsShow, TaskDrop, TaskEdit, PhaseMove, PhaseEdit,
 }
 
 /// A flag that a hint can name. `NoVerify` is `--no-verify`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
 #[allow(dead_code)]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Adopt, After, All, AllowMarkers, Base, Branch, Brief, BriefState, Cancel, Depth, Discard, Draft,
+    Adopt, After, All, AllowMarkers, Base, Branch, Brief, BriefState, Cancel, Discard, Draft,
     DryRun, Editor, Epic, Fix, Force, Format, From, Help, InPlace, Json, MaxIterations, Merged,
     Message, Method, NoVerify, On, Ours, Plan, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs,
-    Update, Worktree, Yes,
+    Update, Worktree, Yes, Feedback,
 }
 
 /// One argument of an action.

@@ -1,4 +1,4 @@
-//! Makes the documents of `--json` smaller, since an agent pays for every word that it reads.
+//! Makes the documents of `--json` smaller, to save the agent tokens.
 
 use serde_json::Value;
 
@@ -13,10 +13,10 @@ const UNWANTED: [&str; 8] = [
     "pushed_at",
     "status_changed_at",
 ];
-/// Fields that are an answer even when they are empty or false.
+/// Fields that are kept even when they are empty or false.
 const ALWAYS: [&str; 4] = ["changed", "passed", "plans", "ready"];
 
-/// Takes out ids, times, and whatever is empty, false or the default.
+/// Removes ids, times, and whatever is empty, false or the default.
 pub(super) fn compact(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(compact),
@@ -30,14 +30,14 @@ pub(super) fn compact(value: &mut Value) {
             fields.retain(|name, value| {
                 compact(value);
                 ALWAYS.contains(&&**name)
-                    || !(UNWANTED.contains(&&**name) || says_nothing(name, value))
+                    || !(UNWANTED.contains(&&**name) || is_default(name, value))
             });
         }
         _ => {}
     }
 }
 
-fn says_nothing(name: &str, value: &Value) -> bool {
+fn is_default(name: &str, value: &Value) -> bool {
     match value {
         Value::Null | Value::Bool(false) => true,
         Value::Bool(true) => false,

@@ -1,7 +1,7 @@
 //! `stack mcp`: the operations of the command line, as tools for a coding agent.
 //!
-//! One thread speaks the protocol. Calls run on the main thread, one at a time and in order, so
-//! a signal or a client that hangs up finds a change exactly as safe as on the command line.
+//! One thread handles the protocol. Calls run on the main thread, one at a time and in order, so
+//! a change is as safe from signals and disconnects as it is on the command line.
 
 mod compact;
 mod protocol;
@@ -25,18 +25,18 @@ struct Call {
     caller: Caller,
 }
 
-/// The way back to the client. It closes if the call is cancelled.
+/// The channel back to the client. It closes if the call is cancelled.
 #[derive(Clone)]
-struct Caller(UnboundedSender<News>);
+struct Caller(UnboundedSender<Update>);
 
-enum News {
+enum Update {
     Began(String),
     Done(Box<CallToolResult>),
 }
 
 impl Progress for Caller {
     fn begin(&self, label: &str) {
-        let _ = self.0.send(News::Began(label.to_owned()));
+        let _ = self.0.send(Update::Began(label.to_owned()));
     }
 
     fn begin_transfer(&self, label: &str) {
@@ -44,18 +44,18 @@ impl Progress for Caller {
     }
 }
 
-/// Serves on standard input and output until the client hangs up. `plan` is the default plan.
+/// Serves on standard input and output until the client disconnects. `plan` is the default plan.
 pub(crate) fn serve(plan: Option<&str>) -> Result<()> {
     let (calls, queue) = mpsc::channel::<Call>();
-    // Threads inherit the mask. One that took signals would end us while a change holds them.
+    // Threads inherit the mask. A thread that received signals could end the process mid-change.
     let held = HeldSignals::new();
-    let speaker = std::thread::spawn(move || protocol::speak(calls));
+    let server = std::thread::spawn(move || protocol::run(calls));
     drop(held);
     for Call { tool, arguments, caller } in queue {
         if !caller.0.is_closed() {
             let result = tool.call(arguments, plan, Box::new(caller.clone()));
-            let _ = caller.0.send(News::Done(Box::new(result)));
+            let _ = caller.0.send(Update::Done(Box::new(result)));
         }
     }
-    speaker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

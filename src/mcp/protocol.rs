@@ -1,4 +1,4 @@
-//! The protocol's end: lists the tools and prompts, and passes calls on.
+//! The MCP protocol: lists the tools and prompts, and passes calls on.
 
 use std::sync::mpsc::Sender;
 
@@ -12,12 +12,13 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use super::tools::TOOLS;
-use super::{Call, Caller, News};
+use super::{Call, Caller, Update};
 use crate::engine::skills::Skill;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Command, hint};
 
 const INSTRUCTIONS: &str = "\
-stack turns a plan into stacked git branches: a ticket is one branch and one review, and a phase is one commit. \
+stack turns a plan into stacked git branches: a ticket is one branch and one pull request, and a phase is one commit. \
 Call load_skill with `plan` before you write a plan, and with `execute` before you carry one out. \
 `next` says what can be done now. Replies leave out whatever is empty or false. \
 A `stack` command in a hint has no tool: run it in a shell, unless it is the user's. \
@@ -29,14 +30,11 @@ const REQUEST: &str = "request";
 struct Server(Sender<Call>);
 
 /// Runs the session on this thread.
-pub(super) fn speak(calls: Sender<Call>) -> Result<()> {
+pub(super) fn run(calls: Sender<Call>) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().at("mcp")?;
     let failure = |cause: &dyn std::fmt::Display| {
-        Error::new(
-            Code::InvalidInput,
-            format!("the MCP session failed: {cause}"),
-            "have an MCP client start `stack mcp` as a stdio server",
-        )
+        let hint = hint!("have an MCP client start {} as a stdio server", Command::Mcp);
+        Error::new(Code::InvalidInput, format!("the MCP session failed: {cause}"), hint)
     };
     let ended = runtime.block_on(async {
         match Server(calls).serve(rmcp::transport::stdio()).await {
@@ -51,11 +49,8 @@ pub(super) fn speak(calls: Sender<Call>) -> Result<()> {
 }
 
 fn unknown(what: &str, name: &str) -> ErrorData {
-    let error = Error::new(
-        Code::NotFound,
-        format!("there is no {what} `{name}`"),
-        format!("`{what}s/list` names them; only a person approves, accepts or trusts"),
-    );
+    let hint = format!("`{what}s/list` names them; only a person approves, accepts or trusts");
+    let error = Error::new(Code::NotFound, format!("there is no {what} `{name}`"), hint);
     ErrorData::invalid_params(error.message.clone(), serde_json::to_value(error).ok())
 }
 
@@ -81,14 +76,14 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = TOOLS.iter().find(|tool| tool.name == request.name);
         let tool = tool.ok_or_else(|| unknown("tool", &request.name))?;
-        let (caller, mut news) = tokio::sync::mpsc::unbounded_channel();
+        let (caller, mut updates) = tokio::sync::mpsc::unbounded_channel();
         let arguments = request.arguments.unwrap_or_default();
         let _ = self.0.send(Call { tool, arguments, caller: Caller(caller) });
         let mut steps = 0.0;
         loop {
-            match context.ct.run_until_cancelled(news.recv()).await.flatten() {
-                Some(News::Done(result)) => return Ok((*result).into()),
-                Some(News::Began(label)) => {
+            match context.ct.run_until_cancelled(updates.recv()).await.flatten() {
+                Some(Update::Done(result)) => return Ok((*result).into()),
+                Some(Update::Began(label)) => {
                     steps += 1.0;
                     if let Some(token) = context.meta.get_progress_token() {
                         let step = ProgressNotificationParam::new(token, steps).with_message(label);
@@ -121,8 +116,8 @@ impl ServerHandler for Server {
     ) -> Result<GetPromptResponse, ErrorData> {
         let skill = Skill::built_in().find(|skill| skill.name == request.name);
         let skill = skill.ok_or_else(|| unknown("prompt", &request.name))?;
-        let wish = request.arguments.as_ref().and_then(|given| given.get(REQUEST)?.as_str());
-        let texts = [Some(&*skill.text), wish.filter(|wish| !wish.trim().is_empty())];
+        let wanted = request.arguments.as_ref().and_then(|given| given.get(REQUEST)?.as_str());
+        let texts = [Some(&*skill.text), wanted.filter(|wanted| !wanted.trim().is_empty())];
         let messages =
             texts.into_iter().flatten().map(|text| PromptMessage::new_text(Role::User, text));
         Ok(GetPromptResult::new(messages.collect()).with_description(skill.description).into())

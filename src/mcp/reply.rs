@@ -1,29 +1,23 @@
-//! A tool's answer, with what happened beside it.
+//! What a tool returns.
 
-use rmcp::model::{CallToolResult, ContentBlock};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::compact::compact;
-use super::tools::{Steps, in_our_terms, reworded};
-use crate::commands;
-use crate::engine::Workspace;
 use crate::engine::report::{Report, Submitted};
 use crate::engine::rewrite::{Conflict, Outcome};
-use crate::error::{Code, Error, Result};
-use crate::hooks::{HookRun, RunResult};
-use crate::plans::change::Edited;
+use crate::error::{Code, Error};
 
-/// How much of the end of a hook's output is passed on.
-const HOOK_OUTPUT: usize = 2000;
+use crate::hint::{Command, hint};
+use crate::plans::change::Edited;
 
 #[derive(Default)]
 pub(super) struct Reply {
-    fields: Value,
-    /// Markdown, which stands in place of the fields and is not wrapped in JSON.
-    text: Option<String>,
-    /// Set where there is something to show and the call has still failed.
-    failure: Option<Error>,
+    pub fields: Value,
+    /// Markdown that is sent instead of the fields, without JSON around it.
+    pub text: Option<String>,
+    /// Set if the call failed but still has something to show.
+    pub failure: Option<Error>,
 }
 
 impl Reply {
@@ -37,17 +31,6 @@ impl Reply {
 
     pub fn failing(self, failure: Option<Error>) -> Self {
         Self { failure, ..self }
-    }
-
-    /// Adds the first step that `next` would give, which saves a call.
-    pub fn with_next(mut self, workspace: &Workspace) -> Self {
-        if let (None, Ok(next)) = (&self.failure, commands::next(workspace)) {
-            let Steps { ready, for_user } = Steps::of(&next);
-            self.fields["next"] = ready.into_iter().next().into();
-            self.fields["for_user"] = for_user.into();
-            self.fields["waiting"] = next.waiting().into();
-        }
-        self
     }
 
     /// What changed and the selectors that now name it, not the whole item again.
@@ -93,13 +76,15 @@ impl Reply {
     }
 
     fn stopped(conflict: &Conflict) -> Self {
+        let Conflict { operation, ticket, .. } = conflict;
+        let message = format!("{operation} stopped at a conflict in ticket {}", ticket.slug);
+        let (resume, abort) = (Command::Continue, Command::Abort);
+        let hint =
+            hint!("resolve the files, `git add` them and call {}; {} cancels it", resume, abort);
         Self::of(json!({ "conflict": conflict })).failing(Some(Error::new(
             Code::Conflict,
-            format!(
-                "{} stopped at a conflict in ticket {}",
-                conflict.operation, conflict.ticket.slug
-            ),
-            "resolve the files, `git add` them and call `continue`; `abort` puts everything back",
+            message,
+            hint,
         )))
     }
 }
@@ -117,39 +102,4 @@ pub(super) fn submitted(submitted: &Submitted) -> Value {
         })
     });
     json!({ "remote": submitted.remote, "tickets": tickets.collect::<Vec<_>>() })
-}
-
-/// Puts a call's end into the protocol's terms. A failure is a result, so that the model reads it.
-pub(super) fn finish(
-    result: Result<Reply>,
-    workspace: Option<&Workspace>,
-    dry_run: bool,
-) -> CallToolResult {
-    let Reply { mut fields, text, failure } =
-        result.unwrap_or_else(|error| Reply::default().failing(Some(error)));
-    let side_effects = workspace.map(Workspace::take_side_effects).unwrap_or_default();
-    let failure = failure.or_else(|| side_effects.hook_failure()).map(in_our_terms);
-    fields["error"] = json!(failure);
-    fields["dry_run"] = dry_run.into();
-    fields["warnings"] = side_effects.warnings.iter().map(|it| reworded(&it.to_string())).collect();
-    fields["hooks"] = side_effects.hooks.into_iter().map(shortened).map(|run| json!(run)).collect();
-    compact(&mut fields);
-    match (text, failure) {
-        (Some(text), None) => {
-            let beside = (fields != json!({})).then(|| fields.to_string());
-            CallToolResult::success(
-                [text].into_iter().chain(beside).map(ContentBlock::text).collect(),
-            )
-        }
-        (None, None) => CallToolResult::structured(fields),
-        (_, Some(_)) => CallToolResult::structured_error(fields),
-    }
-}
-
-/// Only a failure needs the hook's own words.
-fn shortened(mut run: HookRun) -> HookRun {
-    let kept = if run.result == RunResult::Failed { HOOK_OUTPUT } else { 0 };
-    let dropped = run.output.chars().count().saturating_sub(kept);
-    run.output = run.output.chars().skip(dropped).collect();
-    run
 }

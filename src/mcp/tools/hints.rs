@@ -1,123 +1,165 @@
-//! Puts hints, which are written for the command line, in terms of tools and their arguments.
+//! Shows hints and next steps as tool calls. An action that no tool has stays a shell command.
+
+use std::cell::Cell;
+
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::{TOOLS, Tool};
+use crate::commands::next::Next;
 use crate::error::{Code, Error};
+use crate::hint::{Action, Argument, Command, Flag, Hint};
+use crate::model::TicketKind;
 
-/// Commands that a tool covers besides its own, and the `status` that it then takes.
-const ALIASES: [(&str, &str, Option<&str>); 10] = [
-    ("status", "get_plan", None),
-    ("ticket drop", "update_ticket", Some("dropped")),
-    ("ticket restore", "update_ticket", Some("pending")),
-    ("ticket abandon", "update_ticket", Some("abandoned")),
-    ("ticket reopen", "update_ticket", Some("in_progress")),
-    ("phase drop", "update_phase", Some("dropped")),
-    ("phase restore", "update_phase", Some("active")),
-    ("task done", "update_task", Some("done")),
-    ("task drop", "update_task", Some("dropped")),
-    ("task reopen", "update_task", Some("pending")),
-];
+/// The tool that does what a command does, and the `status` argument that it needs for that.
+fn tool_for(command: Command) -> Option<(&'static Tool, Option<&'static str>)> {
+    let (command, status) = match command {
+        Command::Status => (Command::PlanShow, None),
+        Command::TicketDrop => (Command::TicketEdit, Some("dropped")),
+        Command::TicketRestore => (Command::TicketEdit, Some("pending")),
+        Command::TicketAbandon => (Command::TicketEdit, Some("abandoned")),
+        Command::TicketReopen => (Command::TicketEdit, Some("in_progress")),
+        Command::PhaseDrop => (Command::PhaseEdit, Some("dropped")),
+        Command::PhaseRestore => (Command::PhaseEdit, Some("active")),
+        Command::TaskDone => (Command::TaskEdit, Some("done")),
+        Command::TaskDrop => (Command::TaskEdit, Some("dropped")),
+        Command::TaskReopen => (Command::TaskEdit, Some("pending")),
+        other => (other, None),
+    };
+    Some((TOOLS.iter().find(|tool| tool.command == command)?, status))
+}
 
-/// Keeps an error from sending an agent to a flag that it lacks, or to a person's command.
-pub(in crate::mcp) fn in_our_terms(mut error: Error) -> Error {
-    // Any other quotation in a message may be the user's text.
-    if error.message.starts_with("`--") {
-        error.message = reworded(&error.message);
+/// The name that a flag has as a tool's argument.
+fn argument_name(flag: Flag) -> String {
+    if flag == Flag::After { "depends_on".into() } else { flag.to_string().replace('-', "_") }
+}
+
+/// `stack ticket drop 2` as `update_ticket {ticket: 2, status: dropped}`.
+fn tool_call(command: Command, arguments: &[Argument]) -> Option<String> {
+    let (tool, status) = tool_for(command)?;
+    let known = tool.arguments();
+    let (mut in_order, mut given) = (known.iter(), Vec::new());
+    for argument in arguments {
+        given.push(match argument {
+            Argument::Positional(value) => format!("{}: {value}", in_order.next()?.0),
+            Argument::Flag(flag, value) => {
+                let (name, kind) = known.iter().find(|(name, _)| *name == argument_name(*flag))?;
+                match &**kind {
+                    "boolean" => format!("{name}: true"),
+                    "array" => format!("{name}: [{}]", value.as_ref()?),
+                    _ => format!("{name}: {}", value.as_ref()?),
+                }
+            }
+        });
     }
+    given.extend(status.map(|status| format!("status: {status}")));
+    let name = tool.name;
+    Some(if given.is_empty() { name.into() } else { format!("{name} {{{}}}", given.join(", ")) })
+}
+
+fn render_action(action: &Action) -> String {
+    let for_tools = match (action.command, &action.arguments[..]) {
+        (Some(command), arguments) => tool_call(command, arguments),
+        (None, [Argument::Flag(Flag::Help, _)]) => Some("tools/list".into()),
+        (None, [Argument::Flag(flag, _), ..]) => {
+            let mut names = TOOLS.iter().flat_map(Tool::arguments).map(|(name, _)| name);
+            names.find(|name| *name == argument_name(*flag))
+        }
+        (None, _) => None,
+    };
+    for_tools.unwrap_or_else(|| action.to_string())
+}
+
+pub(super) fn render(hint: &Hint) -> String {
+    hint.render(render_action)
+}
+
+/// Rewrites an error so that it does not tell an agent to run a person's command, or to force.
+pub(super) fn for_agent(mut error: Error) -> Error {
+    // A message is plain text, and may quote the user's. Only a flag at its start is ours.
+    let is_first = |flag: &Hint| error.message.starts_with(&flag.to_string());
+    if let Some(flag) = Flag::iter().map(Hint::from).find(is_first) {
+        error.message = error.message.replacen(&flag.to_string(), &render(&flag), 1);
+    }
+    let forces = Cell::new(false);
+    let rendered = error.typed_hint().render(|action| {
+        let is_forcing = |it: &_| matches!(it, Argument::Flag(Flag::Force | Flag::NoVerify, _));
+        forces.set(forces.get() || action.arguments.iter().any(is_forcing));
+        render_action(action)
+    });
     let hint = match error.code {
         Code::AmbiguousPlan => "pass its slug as `plan`".into(),
         Code::OutOfScope => "name the files to take in `paths`, or widen `write_scope` with \
                              `update_ticket`; in an accepted plan, ask the user to widen it"
             .into(),
+        // The commands in these two are for the user, so they stay shell commands.
         _ if error.hint.starts_with("ask the user") => return error,
         Code::ApprovalRequired | Code::NotAccepted => {
             format!("ask the user, and do not do this yourself: {}", error.hint)
         }
-        _ if error.hint.contains("--no-verify") || error.hint.contains("--force") => {
-            format!("{}. Only the user may skip or force this", reworded(&error.hint))
-        }
-        _ => reworded(&error.hint),
+        _ if forces.get() => format!("{rendered}. Only the user may skip or force this"),
+        _ => rendered,
     };
     error.with_hint(hint)
 }
 
-/// Replaces each quoted command or flag that a tool has. The others are for a shell, and stay.
-pub(in crate::mcp) fn reworded(text: &str) -> String {
-    let parts = text.split('`').enumerate().map(|(index, part)| {
-        let is_quoted = index % 2 == 1;
-        is_quoted.then(|| call(part).or_else(|| lone_flag(part))).flatten().unwrap_or(part.into())
-    });
-    parts.collect::<Vec<_>>().join("`")
-}
-
-/// The argument that a flag would be.
-fn argument(flag: &str) -> Option<String> {
-    Some(match flag {
-        "-m" => "message".into(),
-        "--after" => "depends_on".into(),
-        _ => flag.strip_prefix("--")?.replace('-', "_"),
-    })
-}
-
-fn lone_flag(quoted: &str) -> Option<String> {
-    if quoted == "--help" {
-        return Some("tools/list".into());
-    }
-    let name = argument(quoted.split(' ').next()?)?;
-    TOOLS.iter().flat_map(Tool::arguments).map(|(known, _)| known).find(|known| *known == name)
-}
-
-/// `stack ticket drop 2` as `update_ticket {ticket: 2, status: dropped}`.
-fn call(line: &str) -> Option<String> {
-    // `task` has verbs that are a person's, so only its aliases count.
-    let own = TOOLS.iter().filter(|it| it.command != "task").map(|it| (it.command, it.name, None));
-    let (rest, name, status) = own.chain(ALIASES).find_map(|(command, name, status)| {
-        let rest = line.strip_prefix("stack ")?.strip_prefix(command)?;
-        (rest.is_empty() || rest.starts_with(' ')).then_some((rest, name, status))
-    })?;
-    let known = TOOLS.iter().find(|tool| tool.name == name)?.arguments();
-    let (mut words, mut in_order) = (shell_words::split(rest).ok()?.into_iter(), known.iter());
-    let mut given = Vec::new();
-    while let Some(word) = words.next() {
-        let Some(flag) = argument(&word) else {
-            given.push(format!("{}: {word}", in_order.next()?.0));
+/// The ready steps: the agent's, each with its tool, and then those of `human` tickets.
+pub(super) fn steps(next: &Next) -> (Vec<Value>, Vec<Value>) {
+    let (mut ready, mut for_user) = (Vec::new(), Vec::new());
+    for step in &next.ready {
+        let (mut fields, command) = (json!(step), step.command.command);
+        fields["action"].take();
+        let is_work = step.phase.is_some() || command == Some(Command::Start);
+        if is_work && step.kind == Some(TicketKind::Human) {
+            for_user.push(fields);
             continue;
-        };
-        given.push(match &*known.iter().find(|(name, _)| *name == flag)?.1 {
-            "boolean" => format!("{flag}: true"),
-            "array" => format!("{flag}: [{}]", words.next()?),
-            _ => format!("{flag}: {}", words.next()?),
-        });
+        }
+        // `stack status` is the step that waits for a run, and `get_plan` does not show runs.
+        if let Some((tool, _)) = command.filter(|it| *it != Command::Status).and_then(tool_for) {
+            fields["command"].take();
+            fields["tool"] = tool.name.into();
+        }
+        ready.push(fields);
     }
-    given.extend(status.map(|status| format!("status: {status}")));
-    Some(if given.is_empty() { name.into() } else { format!("{name} {{{}}}", given.join(", ")) })
+    (ready, for_user)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::reworded;
+    use super::*;
+    use crate::hint::Arguments;
+    use crate::hint::Command::*;
 
     #[test]
-    fn what_a_tool_has_is_reworded_and_the_rest_stays() {
-        for (shell, tool) in [
-            ("stack commit-phase", "commit_phase"),
-            ("stack phase add 2 NAME", "add_phase {ticket: 2, name: NAME}"),
-            ("stack task reopen 1/1/2", "update_task {task: 1/1/2, status: pending}"),
-            ("stack ticket edit 3 --after \"\"", "update_ticket {ticket: 3, depends_on: []}"),
-            ("stack plan edit --base BRANCH", "update_plan {base: BRANCH}"),
-            ("stack verify --in-place", "verify_ticket {in_place: true}"),
-            ("--allow-markers", "allow_markers"),
-            ("-m", "message"),
+    fn an_action_is_a_tool_call_if_a_tool_has_all_of_it() {
+        for (action, expected) in [
+            (CommitPhase.into(), "commit_phase"),
+            (PhaseAdd.arg(2).arg("NAME"), "add_phase {ticket: 2, name: NAME}"),
+            (TaskReopen.arg("1/1/2"), "update_task {task: 1/1/2, status: pending}"),
+            (
+                TicketEdit.arg(3).option(Flag::After, ""),
+                "update_ticket {ticket: 3, depends_on: []}",
+            ),
+            (PlanEdit.option(Flag::Base, "BRANCH"), "update_plan {base: BRANCH}"),
+            (Verify.flag(Flag::InPlace), "verify_ticket {in_place: true}"),
+            (Flag::AllowMarkers.into(), "allow_markers"),
+            (TaskApprove.arg("1/1/1"), "stack task approve 1/1/1"),
+            (Start.arg(2).flag(Flag::Force), "stack start 2 --force"),
+            (Flag::NoVerify.into(), "--no-verify"),
         ] {
-            assert_eq!(reworded(&format!("use `{shell}`.")), format!("use `{tool}`."));
+            assert_eq!(render_action(&action), expected);
         }
-        for kept in [
-            "`stack task approve 1/1/1`",
-            "`stack start 2 --force`",
-            "`stack doctor --fix`",
-            "`git switch -` or `--no-verify`",
-            "stack sync, and a stray ` mark",
-        ] {
-            assert_eq!(reworded(kept), kept);
-        }
+    }
+
+    #[test]
+    fn an_agent_is_told_what_only_the_user_may_do() {
+        let shown = |code, hint: Hint| for_agent(Error::new(code, "", hint)).hint;
+        assert!(shown(Code::Blocked, Start.flag(Flag::Force).into()).contains("Only the user"));
+        assert!(shown(Code::HookVeto, Flag::NoVerify.into()).contains("Only the user"));
+        assert!(shown(Code::NotAccepted, Undo.into()).ends_with("yourself: `stack undo`"));
+        assert_eq!(
+            shown(Code::NotFound, "no ticket `stack sync`".into()),
+            "no ticket `stack sync`"
+        );
     }
 }

@@ -12,15 +12,14 @@ use crate::mcp::schema::Selector;
 use crate::model::TaskStatus;
 use crate::plans::fields::{NewPhase, PhaseFields, TaskFields};
 
-/// Add a phase to a ticket, last: one commit that does one thing and leaves the tests passing.
+/// Add a phase at the end of a ticket: one commit that does one thing and leaves the tests passing.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct AddPhase {
     /// A slug or a position.
     ticket: Selector,
     /// Its commit's subject.
     name: String,
-    /// Markdown that says more.
+    /// More detail, in markdown.
     detail: Option<String>,
     tasks: Option<Vec<String>>,
 }
@@ -42,7 +41,6 @@ enum PhaseState {
 
 /// Change, drop or restore a phase. Its commit stays as it is: amend_phase changes that.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct UpdatePhase {
     /// TICKET/N, such as "2/1".
     phase: Selector,
@@ -64,7 +62,6 @@ impl Arguments for UpdatePhase {
 
 /// Move an uncommitted phase within its ticket.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct MovePhase {
     /// TICKET/N, such as "2/1".
     phase: Selector,
@@ -80,26 +77,25 @@ impl Arguments for MovePhase {
 
 #[derive(Deserialize, JsonSchema)]
 struct Fields {
-    /// Markdown that says more.
+    /// More detail, in markdown.
     detail: Option<String>,
-    /// Whether it can be done beside the parallel tasks next to it.
+    /// Whether it can be done at the same time as the parallel tasks next to it.
     parallel: Option<bool>,
     optional: Option<bool>,
-    /// True holds it and its phase's commit until a person approves it. Nothing here lifts a hold.
+    /// True blocks it and its phase's commit until a person approves it. No tool can undo that.
     #[serde(default)]
     require_approval: bool,
 }
 
 impl Fields {
-    fn into_ops(self, text: Option<String>) -> TaskFields {
+    fn into_options(self, text: Option<String>) -> TaskFields {
         let Self { detail, parallel, optional, require_approval } = self;
         TaskFields { text, detail, parallel, optional, approval: require_approval }
     }
 }
 
-/// Add a task to a phase, last.
+/// Add a task at the end of a phase.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct AddTask {
     /// TICKET/N, such as "2/1".
     phase: Selector,
@@ -111,14 +107,13 @@ pub(super) struct AddTask {
 
 impl Arguments for AddTask {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        commands::task::add(workspace, &self.phase, &self.text, &self.fields.into_ops(None))
+        commands::task::add(workspace, &self.phase, &self.text, &self.fields.into_options(None))
             .map(Reply::edited)
     }
 }
 
 /// Change a task or its status. commit_phase ticks a phase's tasks by itself.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct UpdateTask {
     /// TICKET/N/M, such as "2/1/3".
     task: Selector,
@@ -132,7 +127,8 @@ pub(super) struct UpdateTask {
 
 impl Arguments for UpdateTask {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let edited = commands::task::edit(workspace, &self.task, &self.fields.into_ops(self.text));
+        let edited =
+            commands::task::edit(workspace, &self.task, &self.fields.into_options(self.text));
         update(edited, self.status, |status| {
             commands::task::set_status(workspace, &self.task, status)
         })

@@ -1,57 +1,60 @@
-//! The table of tools. Each is a type of arguments, whose comments are what an agent reads.
+//! The table of tools. Each has a struct of arguments, whose doc comments the agent reads.
 
 mod hints;
 mod items;
 mod plans;
 mod read;
+mod result;
 mod tickets;
 mod work;
 
-pub(super) use hints::{in_our_terms, reworded};
-pub(super) use read::Steps;
+use result::finish;
 use rmcp::model::{CallToolResult, JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::reply::{Reply, finish};
+use super::reply::Reply;
 use super::schema;
+use crate::commands;
 use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Action, Command};
 use crate::plans::change::Edited;
 use crate::progress::Progress;
 
 pub(super) static TOOLS: [Tool; 27] = {
+    use Command::*;
     use Effect::*;
     [
-        Tool::of::<plans::Create>("create_plan", "plan new", Adds).without_plan(),
-        Tool::of::<plans::Import>("import_plan", "plan import", Changes).with_dry_run(),
-        Tool::of::<tickets::Add>("add_ticket", "ticket add", Adds),
-        Tool::of::<items::AddPhase>("add_phase", "phase add", Adds),
-        Tool::of::<items::AddTask>("add_task", "task add", Adds),
-        Tool::of::<plans::Update>("update_plan", "plan edit", Changes),
-        Tool::of::<tickets::Update>("update_ticket", "ticket edit", ReachesOut),
-        Tool::of::<items::UpdatePhase>("update_phase", "phase edit", Changes),
-        Tool::of::<items::UpdateTask>("update_task", "task", Changes),
-        Tool::of::<tickets::Move>("move_ticket", "ticket move", Changes),
-        Tool::of::<items::MovePhase>("move_phase", "phase move", Changes),
-        Tool::of::<read::GetPlan>("get_plan", "plan show", Reads),
-        Tool::of::<read::ListPlans>("list_plans", "plan list", Reads).without_plan(),
-        Tool::of::<read::WhatNext>("next", "next", Reads),
-        Tool::of::<work::Start>("start_ticket", "start", Adds).doing_work(),
-        Tool::of::<work::Switch>("switch_ticket", "switch", Adds).doing_work(),
-        Tool::of::<work::Commit>("commit_phase", "commit-phase", Adds).doing_work(),
-        Tool::of::<work::Verify>("verify_ticket", "verify", ReachesOut),
-        Tool::of::<work::Submit>("submit_ticket_for_review", "submit", ReachesOut).doing_work(),
-        Tool::of::<work::Amend>("amend_phase", "amend", Changes).doing_work(),
-        Tool::of::<work::Restack>("restack", "restack", Changes).doing_work(),
-        Tool::of::<work::Synchronize>("sync", "sync", ReachesOut).doing_work(),
-        Tool::of::<work::Continue>("continue", "continue", ReachesOut).doing_work().without_plan(),
-        Tool::of::<work::Abort>("abort", "abort", Changes).doing_work().without_plan(),
-        Tool::of::<work::Undo>("undo", "undo", Changes).doing_work().without_plan(),
-        Tool::of::<read::Render>("render_plan_markdown", "plan render", Reads),
-        Tool::of::<read::LoadSkill>("load_skill", "skills show", Reads).without_plan(),
+        Tool::of::<plans::Create>("create_plan", PlanNew, Adds).without_plan(),
+        Tool::of::<plans::Import>("import_plan", PlanImport, Changes).with_dry_run(),
+        Tool::of::<tickets::Add>("add_ticket", TicketAdd, Adds),
+        Tool::of::<items::AddPhase>("add_phase", PhaseAdd, Adds),
+        Tool::of::<items::AddTask>("add_task", TaskAdd, Adds),
+        Tool::of::<plans::Update>("update_plan", PlanEdit, Changes),
+        Tool::of::<tickets::Update>("update_ticket", TicketEdit, OpenWorld),
+        Tool::of::<items::UpdatePhase>("update_phase", PhaseEdit, Changes),
+        Tool::of::<items::UpdateTask>("update_task", TaskEdit, Changes),
+        Tool::of::<tickets::Move>("move_ticket", TicketMove, Changes),
+        Tool::of::<items::MovePhase>("move_phase", PhaseMove, Changes),
+        Tool::of::<read::GetPlan>("get_plan", PlanShow, Reads),
+        Tool::of::<read::ListPlans>("list_plans", PlanList, Reads).without_plan(),
+        Tool::of::<read::WhatNext>("next", Next, Reads),
+        Tool::of::<work::Start>("start_ticket", Start, Adds).on_branches(),
+        Tool::of::<work::Switch>("switch_ticket", Switch, Adds).on_branches(),
+        Tool::of::<work::Commit>("commit_phase", CommitPhase, Adds).on_branches(),
+        Tool::of::<work::Verify>("verify_ticket", Verify, OpenWorld),
+        Tool::of::<work::Submit>("submit_ticket_for_review", Submit, OpenWorld).on_branches(),
+        Tool::of::<work::Amend>("amend_phase", Amend, Changes).on_branches(),
+        Tool::of::<work::Restack>("restack", Restack, Changes).on_branches(),
+        Tool::of::<work::Synchronize>("sync", Sync, OpenWorld).on_branches(),
+        Tool::of::<work::Continue>("continue", Continue, OpenWorld).on_branches().without_plan(),
+        Tool::of::<work::Abort>("abort", Abort, Changes).on_branches().without_plan(),
+        Tool::of::<work::Undo>("undo", Undo, Changes).on_branches().without_plan(),
+        Tool::of::<read::Render>("render_plan_markdown", PlanRender, Reads),
+        Tool::of::<read::LoadSkill>("load_skill", SkillsShow, Reads).without_plan(),
     ]
 };
 
@@ -64,21 +67,21 @@ trait Arguments: DeserializeOwned + JsonSchema {
 enum Effect {
     Reads,
     Adds,
-    /// May replace or take away what is there.
+    /// May replace or remove what is there.
     Changes,
     /// May also use the network, or run the plan's own commands.
-    ReachesOut,
+    OpenWorld,
 }
 
 pub(super) struct Tool {
     pub name: &'static str,
-    /// The command that it stands for, by which steps and hints are put in its terms.
-    command: &'static str,
+    /// The command that does the same. Hints that name the command are shown with this tool.
+    command: Command,
     effect: Effect,
     offers_plan: bool,
     offers_dry_run: bool,
-    /// Whether its reply says what comes next.
-    leads_on: bool,
+
+    shows_next: bool,
     schema: fn() -> JsonObject,
     run: fn(&Tool, JsonObject, &Workspace) -> Result<Reply>,
 }
@@ -87,14 +90,14 @@ const PLAN: &str = "plan";
 const DRY_RUN: &str = "dry_run";
 
 impl Tool {
-    const fn of<A: Arguments>(name: &'static str, command: &'static str, effect: Effect) -> Self {
+    const fn of<A: Arguments>(name: &'static str, command: Command, effect: Effect) -> Self {
         Self {
             name,
             command,
             effect,
             offers_plan: true,
             offers_dry_run: false,
-            leads_on: false,
+            shows_next: false,
             schema: schema::of::<A>,
             run: |tool, arguments, workspace| tool.parse::<A>(arguments.into())?.run(workspace),
         }
@@ -108,20 +111,18 @@ impl Tool {
         Self { offers_dry_run: true, ..self }
     }
 
-    const fn doing_work(self) -> Self {
-        Self { leads_on: true, ..self.with_dry_run() }
-    }
-
-    /// The tool that does what a command line does.
-    fn standing_for(line: &str) -> Option<&'static Self> {
-        let line = format!("{line} ");
-        TOOLS.iter().find(|tool| line.starts_with(&format!("stack {} ", tool.command)))
+    /// A tool that works on branches has a dry run, and its reply gives the next step.
+    const fn on_branches(self) -> Self {
+        Self { shows_next: true, ..self.with_dry_run() }
     }
 
     pub fn describe(&self) -> rmcp::model::Tool {
         let mut schema = (self.schema)();
         let about = schema.shift_remove("description").unwrap_or_default();
-        let about = format!("{} (`stack {}`)", about.as_str().unwrap_or_default(), self.command);
+        let command = Action::from(self.command);
+        let about = format!("{} (`{command}`)", about.as_str().unwrap_or_default());
+        // `open` refuses unknown arguments.
+        schema.insert("additionalProperties".into(), false.into());
         let properties = schema.entry("properties").or_insert(json!({}));
         if self.offers_plan {
             properties[PLAN] =
@@ -129,12 +130,12 @@ impl Tool {
         }
         if self.offers_dry_run {
             properties[DRY_RUN] =
-                json!({ "type": "boolean", "description": "Only say what would happen." });
+                json!({ "type": "boolean", "description": "Only show what would happen." });
         }
         let hints = ToolAnnotations::new()
             .read_only(self.effect == Effect::Reads)
             .destructive(self.effect >= Effect::Changes)
-            .open_world(self.effect == Effect::ReachesOut);
+            .open_world(self.effect == Effect::OpenWorld);
         rmcp::model::Tool::new(self.name, about, schema).with_annotations(hints)
     }
 
@@ -168,21 +169,28 @@ impl Tool {
     ) -> CallToolResult {
         // Some clients send null for what they mean to leave out.
         arguments.retain(|_, value| !value.is_null());
-        match self.open(&mut arguments, plan) {
-            Ok((workspace, dry_run)) => {
-                let workspace = workspace.with_progress(progress);
-                let result = (self.run)(self, arguments, &workspace).map(|reply| {
-                    if self.leads_on && !dry_run { reply.with_next(&workspace) } else { reply }
-                });
-                finish(result, Some(&workspace), dry_run)
-            }
-            Err(error) => finish(Err(error), None, false),
+        let (workspace, dry_run) = match self.open(&mut arguments, plan) {
+            Ok((workspace, dry_run)) => (workspace.with_progress(progress), dry_run),
+            Err(error) => return finish(Err(error), None, false),
+        };
+        let mut result = (self.run)(self, arguments, &workspace);
+        // The first step that `next` would give saves the agent a call.
+        if let Ok(Reply { fields, failure: None, .. }) = &mut result
+            && self.shows_next
+            && !dry_run
+            && let Ok(next) = commands::next(&workspace)
+        {
+            let (ready, for_user) = hints::steps(&next);
+            fields["next"] = ready.into_iter().next().into();
+            fields["for_user"] = for_user.into();
+            fields["waiting"] = json!(next.waiting());
         }
+        finish(result, Some(&workspace), dry_run)
     }
 
-    /// Takes out the arguments that tools share. The workspace is fresh, as it caches git's settings.
+    /// Removes the arguments that tools share, and opens a new workspace: it caches git's settings.
     fn open(&self, arguments: &mut JsonObject, plan: Option<&str>) -> Result<(Workspace, bool)> {
-        // serde would list only the tool's own fields as the ones that it expects.
+        // Checked here, as serde's error would not list the shared arguments.
         let known = self.arguments();
         if let Some(name) = arguments.keys().find(|name| known.iter().all(|it| it.0 != **name)) {
             return Err(self.wrong_arguments(format!("there is no argument `{name}`")));
@@ -200,7 +208,7 @@ impl Tool {
     }
 }
 
-/// An update of fields and then of a status, which on the command line are two commands.
+/// Updates fields and then a status. On the command line, these are two commands.
 fn update<Status>(
     edited: Result<Outcome<Edited>>,
     status: Option<Status>,
@@ -214,9 +222,7 @@ fn update<Status>(
                 restack: it.restack.or(first.restack),
                 ..it
             }),
-            Err(error) => {
-                return Ok(Reply::edited(Outcome::Done(first)).failing(Some(error)));
-            }
+            Err(error) => return Ok(Reply::edited(Outcome::Done(first)).failing(Some(error))),
         },
         (edited, _) => edited?,
     };

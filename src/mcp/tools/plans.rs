@@ -13,6 +13,7 @@ use crate::engine::Workspace;
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::formats::Format;
+use crate::hint::{Command, hint};
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Named;
 use crate::model::PlanType;
@@ -25,7 +26,7 @@ struct Fields {
     /// Its name in calls and in branch names.
     slug: Option<String>,
     title: Option<String>,
-    /// Settled choices that bind every ticket. Replaces the list.
+    /// Decisions that every ticket must follow. Replaces the list.
     closed_decisions: Option<Vec<String>>,
     /// Markdown that belongs to no ticket.
     notes: Option<String>,
@@ -33,21 +34,21 @@ struct Fields {
     source: Option<String>,
     #[serde(rename = "type")]
     plan_type: Option<Named<PlanType>>,
-    /// What branches are named after, in place of `stack/` and the slug.
+    /// What branches are named after, instead of `stack/` and the slug.
     branch: Option<String>,
-    /// What the first ticket stacks on, in place of trunk.
+    /// The base of the first ticket, instead of trunk.
     base: Option<String>,
 }
 
 impl Fields {
-    fn into_ops(self, intent: Option<String>) -> PlanFields {
+    fn into_options(self, intent: Option<String>) -> PlanFields {
         let Self { slug, title, closed_decisions, notes, source, plan_type, branch, base } = self;
         let plan_type = plan_type.map(|named| Some(named.0));
         PlanFields { intent, slug, title, branch, base, source, plan_type, closed_decisions, notes }
     }
 }
 
-/// The slugs that were chosen, which are all that the caller does not know already.
+/// The slugs that were chosen, which is all that the caller does not know yet.
 fn outline(stack: &StackView) -> Value {
     let tickets: Vec<_> = stack.tickets.iter().map(|ticket| &ticket.slug).collect();
     json!({ "plan": stack.plan.slug, "tickets": tickets })
@@ -55,7 +56,6 @@ fn outline(stack: &StackView) -> Value {
 
 /// Create a plan, with its tickets, phases and tasks in one call if you have them.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Create {
     /// What the whole change is for.
     intent: String,
@@ -67,8 +67,8 @@ pub(super) struct Create {
 
 impl Arguments for Create {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let tickets = self.tickets.into_iter().flatten().map(tickets::Add::into_ops).collect();
-        let plan = NewPlan { fields: self.fields.into_ops(Some(self.intent)), tickets };
+        let tickets = self.tickets.into_iter().flatten().map(tickets::Add::into_options).collect();
+        let plan = NewPlan { fields: self.fields.into_options(Some(self.intent)), tickets };
         Ok(Reply::of(outline(&commands::plan::new(workspace, &plan)?)))
     }
 }
@@ -76,17 +76,16 @@ impl Arguments for Create {
 /// Create a plan from markdown or an export, or apply an edited one. The plain form is `# Title`,
 /// a paragraph of intent, `## Ticket`, `### Phase`, and list items as tasks. Runs nothing.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Import {
     /// A plan file. Give this or `text`.
     path: Option<PathBuf>,
     /// The plan itself.
     text: Option<String>,
-    /// Default: told from the content.
+    /// Default: detected from the content.
     format: Option<Named<Format>>,
     /// The new plan's slug.
     slug: Option<String>,
-    /// What branches are named after, in place of `stack/` and the slug.
+    /// What branches are named after, instead of `stack/` and the slug.
     branch: Option<String>,
     /// Refuse it for any error, even one that could be worked around.
     #[serde(default)]
@@ -102,26 +101,20 @@ pub(super) struct Import {
 impl Arguments for Import {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let Self { path, text, format, slug, branch, strict, skip_done, update } = self;
-        let wrong = |code, message: String| {
-            Error::new(code, message, "give the `path` of a file, or the plan as `text`")
-        };
+        let hint = "give the `path` of a file, or the plan as `text`";
         let file = match (path, text) {
             (None, Some(text)) => PlanFile::of_text(&text)?,
-            // Neither `-` nor /dev/stdin, which is the protocol.
+            // Not `-` or /dev/stdin: standard input is used for the protocol.
             (Some(path), None) if path.is_file() && path.as_os_str() != "-" => {
                 PlanFile::read(&path)?
             }
             (Some(path), None) => {
-                return Err(wrong(
-                    Code::UnreadableFile,
-                    format!("{} is not a file", path.display()),
-                ));
+                let message = format!("{} is not a file", path.display());
+                return Err(Error::new(Code::UnreadableFile, message, hint));
             }
             _ => {
-                return Err(wrong(
-                    Code::InvalidInput,
-                    "exactly one of `path` and `text` is needed".into(),
-                ));
+                let message = "exactly one of `path` and `text` is needed";
+                return Err(Error::new(Code::InvalidInput, message, hint));
             }
         };
         if skip_done && update {
@@ -129,13 +122,8 @@ impl Arguments for Import {
             return Err(Error::new(Code::InvalidInput, message, "leave one of them out"));
         }
         let fields = PlanFields { slug, branch, ..PlanFields::default() };
-        let options = ImportOptions {
-            format: format.map(|named| named.0),
-            fields,
-            strict,
-            skip_done,
-            update,
-        };
+        let format = format.map(|named| named.0);
+        let options = ImportOptions { format, fields, strict, skip_done, update };
         let imported = commands::plan::import(workspace, &file, &options)?;
         let mut reply = outline(&imported.stack);
         reply["format"] = json!(imported.format);
@@ -154,7 +142,6 @@ enum Status {
 
 /// Change a plan's own fields, or close it. "" clears a field. Only the user accepts a plan.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Update {
     intent: Option<String>,
     #[serde(flatten)]
@@ -165,15 +152,18 @@ pub(super) struct Update {
 
 impl Arguments for Update {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let edited = commands::plan::edit(workspace, &self.fields.into_ops(self.intent));
+        let edited = commands::plan::edit(workspace, &self.fields.into_options(self.intent));
         update(edited, self.status, |status| {
             match (status, commands::plan::doubt_about_completing(workspace)?) {
                 (Status::Abandoned, _) => commands::plan::abandon(workspace),
                 (Status::Completed, None) => commands::plan::complete(workspace),
-                (Status::Completed, Some(doubt)) => Err(Error::new(
+                (Status::Completed, Some(reason)) => Err(Error::new(
                     Code::NeedsInput,
-                    doubt,
-                    "complete or drop them first, or ask the user to run `stack plan complete`",
+                    reason,
+                    hint!(
+                        "complete or drop them first, or ask the user to run {}",
+                        Command::PlanComplete
+                    ),
                 )),
             }
         })

@@ -2,22 +2,20 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Arguments, Tool};
+use super::{Arguments, hints};
 use crate::commands;
-use crate::commands::next::Next;
+
 use crate::commands::plan::render;
 use crate::engine::Workspace;
 use crate::engine::skills::Library;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Selector;
-use crate::model::TicketKind;
 
 /// Get a plan with all its tickets, phases and tasks, or with just one ticket.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct GetPlan {
     /// A slug or a position. Default: every ticket.
     ticket: Option<Selector>,
@@ -34,9 +32,8 @@ impl Arguments for GetPlan {
     }
 }
 
-/// List the open plans, the one changed last first.
+/// List the open plans, most recently changed first.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct ListPlans {
     /// Include completed and abandoned ones.
     #[serde(default)]
@@ -49,56 +46,23 @@ impl Arguments for ListPlans {
     }
 }
 
-/// Say what can be done now, the most pressing first, and what holds the rest. A step with no `tool`
+/// List what can be done now, most urgent first, and what is blocked. A step with no `tool`
 /// has only a shell `command`. A hold's `approve` command and the steps in `for_user` are the user's.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct WhatNext {}
 
 impl Arguments for WhatNext {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let next = commands::next(workspace)?;
         let mut fields = json!(next);
-        let Steps { ready, for_user } = Steps::of(&next);
+        let (ready, for_user) = hints::steps(&next);
         (fields["ready"], fields["for_user"]) = (ready.into(), for_user.into());
         Ok(Reply::of(fields))
     }
 }
 
-/// The steps that can be taken now.
-#[derive(Default)]
-pub(in crate::mcp) struct Steps {
-    /// Each with the tool that takes it.
-    pub ready: Vec<Value>,
-    /// The work of `human` tickets.
-    pub for_user: Vec<Value>,
-}
-
-impl Steps {
-    pub fn of(next: &Next) -> Self {
-        let mut steps = Self::default();
-        for step in &next.ready {
-            let mut fields = json!(step);
-            fields["action"].take();
-            let tool = Tool::standing_for(&step.command.to_string());
-            let is_work = step.phase.is_some() || tool.is_some_and(|it| it.command == "start");
-            if is_work && step.kind == Some(TicketKind::Human) {
-                steps.for_user.push(fields);
-                continue;
-            }
-            if let Some(tool) = tool {
-                fields["command"].take();
-                fields["tool"] = tool.name.into();
-            }
-            steps.ready.push(fields);
-        }
-        steps
-    }
-}
-
 /// Render a plan as markdown, to show to the user.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Render {}
 
 impl Arguments for Render {
@@ -109,7 +73,6 @@ impl Arguments for Render {
 
 /// Get a skill's instructions: `plan`, `execute`, or one that a ticket names.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct LoadSkill {
     /// Leave it out to list the skills.
     name: Option<String>,
@@ -122,8 +85,9 @@ impl Arguments for LoadSkill {
             return Ok(Reply::of(json!({ "skills": library.all() })));
         };
         let skill = library.load(&name)?;
-        let place =
-            skill.path.map(|path| format!("\n\nThis skill is {path}; its files lie beside it."));
+        let place = skill
+            .path
+            .map(|path| format!("\n\nThis skill is {path}; its files are in the same folder."));
         Ok(Reply::text(skill.text + &place.unwrap_or_default()))
     }
 }

@@ -18,13 +18,13 @@ use crate::plans::fields::{NewPhase, TicketFields};
 struct Fields {
     /// Its name in calls and in its branch.
     slug: Option<String>,
-    /// Markdown: the why, and what whoever does it should know.
+    /// Markdown: why it is needed, and what its author should know.
     detail: Option<String>,
     /// Skills to load before working on it.
     skills: Option<Vec<String>>,
     /// Tickets that must be finished first; [] for none. Default: ["previous"].
     depends_on: Option<Vec<Selector>>,
-    /// What its branch stacks on: a ticket, "trunk", or by default "previous".
+    /// The parent of its branch: a ticket, "trunk", or by default "previous".
     on: Option<Selector>,
     /// Globs for the files that it may change. Default: any.
     write_scope: Option<Vec<String>>,
@@ -36,13 +36,13 @@ struct Fields {
     milestone: Option<bool>,
     /// Who does the work: an agent, both, or a person.
     kind: Option<Named<TicketKind>>,
-    /// True holds it until a person approves it. Nothing here lifts a hold.
+    /// True blocks it until a person approves it. No tool can undo that.
     #[serde(default)]
     require_approval: bool,
 }
 
 impl Fields {
-    fn into_ops(self) -> TicketFields {
+    fn into_options(self) -> TicketFields {
         TicketFields {
             slug: self.slug,
             detail: self.detail,
@@ -68,11 +68,11 @@ struct Phase {
     tasks: Option<Vec<String>>,
 }
 
-/// Add a ticket, last: one branch that can be reviewed and deployed alone.
+/// Add a ticket at the end of the plan: one branch that can be reviewed and deployed alone.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Add {
-    /// What it delivers; also its review's title.
+    /// What it delivers; also its pull request's title.
     name: String,
     #[serde(flatten)]
     fields: Fields,
@@ -81,20 +81,20 @@ pub(super) struct Add {
 }
 
 impl Add {
-    pub fn into_ops(self) -> NewTicket {
+    pub fn into_options(self) -> NewTicket {
         let phases = self.phases.into_iter().flatten();
         let phases =
             phases.map(|it| NewPhase { name: it.name, tasks: it.tasks.unwrap_or_default() });
         NewTicket {
             name: self.name,
-            fields: TicketFields { phases: phases.collect(), ..self.fields.into_ops() },
+            fields: TicketFields { phases: phases.collect(), ..self.fields.into_options() },
         }
     }
 }
 
 impl Arguments for Add {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let NewTicket { name, fields } = self.into_ops();
+        let NewTicket { name, fields } = self.into_options();
         commands::ticket::add(workspace, &name, &fields).map(Reply::edited)
     }
 }
@@ -113,15 +113,14 @@ enum Status {
 /// Change a ticket's fields, its status, or both. A list replaces the old one. To start or submit
 /// it, use start_ticket or submit_ticket_for_review.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Update {
     /// A slug or a position.
     ticket: Selector,
     name: Option<String>,
     #[serde(flatten)]
     fields: Fields,
-    /// `reviewed` and `completed` fire hooks, so set them on the user's word. `dropped` takes out an
-    /// unstarted ticket and `pending` restores it. `abandoned` gives up a started one and
+    /// `reviewed` and `completed` fire hooks, so set them only if the user says so. `dropped` removes an
+    /// unstarted ticket and `pending` restores it. `abandoned` takes a started one out of the stack and
     /// `in_progress` reopens it.
     status: Option<Status>,
 }
@@ -129,7 +128,7 @@ pub(super) struct Update {
 impl Arguments for Update {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let renamed = self.fields.slug.is_some();
-        let fields = TicketFields { name: self.name, ..self.fields.into_ops() };
+        let fields = TicketFields { name: self.name, ..self.fields.into_options() };
         let ticket = match renamed {
             true => (workspace.plan()?.find_ticket(&self.ticket)? + 1).to_string(),
             false => self.ticket.into(),
@@ -151,7 +150,7 @@ impl Arguments for Update {
     }
 }
 
-/// A ticket that jumps over its submit would otherwise never meet its acceptance checks.
+/// Without this, a ticket that skips `submit` would never run its acceptance checks.
 fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
     let plan = workspace.plan()?;
     let ticket = &plan.tickets[plan.find_ticket(selector)?];
@@ -165,7 +164,6 @@ fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
 
 /// Move a ticket that has not been started.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Move {
     /// A slug or a position.
     ticket: Selector,

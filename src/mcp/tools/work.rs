@@ -1,4 +1,4 @@
-//! The tools that make and move branches. None can skip a check or force its way.
+//! The tools that make and move branches. None can skip a check or force anything.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -10,7 +10,6 @@ use crate::commands::amend::AmendOptions;
 use crate::commands::commit_phase::CommitOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
-
 use crate::commands::verify::VerifyOptions;
 use crate::engine::Workspace;
 use crate::engine::edit::{require_agent_may_commit, ticket_for_agent};
@@ -20,10 +19,9 @@ use crate::mcp::reply::{Reply, submitted};
 use crate::mcp::schema::Selector;
 use crate::team::epics::ticket_selector;
 
-/// Cut a ticket's branch on its parent and check it out. Load the `skills` that it returns before
+/// Create a ticket's branch on its parent and check it out. Load the `skills` that it returns before
 /// you edit anything.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Start {
     /// A slug, a position, or "#N" for its issue. Default: the first that is ready and not `human`.
     ticket: Option<Selector>,
@@ -42,7 +40,6 @@ impl Arguments for Start {
 
 /// Check out a started ticket's branch. Uncommitted changes come along, unless they would be lost.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Switch {
     /// A slug, a position, or "trunk".
     ticket: Selector,
@@ -73,7 +70,7 @@ struct Changes {
 }
 
 impl Changes {
-    fn into_ops(self) -> Result<Take> {
+    fn into_options(self) -> Result<Take> {
         match (self.take, self.paths.is_empty()) {
             (None, true) => Ok(Take::StagedOrAll),
             (Some(Which::All), true) => Ok(Take::All),
@@ -91,7 +88,6 @@ impl Changes {
 /// Commit the work tree's changes as a phase, and tick its tasks. With no changes, it adopts a
 /// commit that was made by hand.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Commit {
     /// TICKET/N. Default: the checked-out ticket's first uncommitted phase.
     phase: Option<Selector>,
@@ -104,15 +100,13 @@ pub(super) struct Commit {
 impl Arguments for Commit {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         require_agent_may_commit(workspace)?;
-        let done = commands::commit_phase(
-            workspace,
-            &CommitOptions {
-                phase: self.phase.map(String::from),
-                message: self.message,
-                take: self.changes.into_ops()?,
-                ..CommitOptions::default()
-            },
-        )?;
+        let options = CommitOptions {
+            phase: self.phase.map(String::from),
+            message: self.message,
+            take: self.changes.into_options()?,
+            ..CommitOptions::default()
+        };
+        let done = commands::commit_phase(workspace, &options)?;
         Ok(Reply::of(json!({
             "ticket": done.ticket.slug,
             "phase": format!("{}/{}", done.ticket.position, done.phase.position),
@@ -126,7 +120,6 @@ impl Arguments for Commit {
 
 /// Run a ticket's acceptance commands on its committed tip, in a fresh checkout.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Verify {
     /// A slug or a position. Default: the checked-out ticket.
     ticket: Option<Selector>,
@@ -149,10 +142,9 @@ impl Arguments for Verify {
     }
 }
 
-/// Verify a ticket and those beneath it, push them, and mark them ready for review. Hooks may then
-/// open reviews. This cannot be undone: call it only when the user has confirmed.
+/// Verify a ticket and those below it, push them, and mark them ready for review. Hooks may then
+/// open pull requests. This cannot be undone: call it only when the user has confirmed.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Submit {
     /// A slug or a position. Default: the checked-out ticket.
     ticket: Option<Selector>,
@@ -169,10 +161,9 @@ impl Arguments for Submit {
     }
 }
 
-/// Fold the work tree's changes into a committed phase, or reword it, from anywhere in the stack.
-/// Everything above it follows.
+/// Amend a phase's commit with the work tree's changes, or reword it, from anywhere in the stack.
+/// The commits above it are rebased.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Amend {
     /// TICKET/N. Default: the checked-out ticket's newest committed phase.
     phase: Option<Selector>,
@@ -187,16 +178,15 @@ impl Arguments for Amend {
         let options = AmendOptions {
             phase: self.phase.map(String::from),
             message: self.message,
-            take: self.changes.into_ops()?,
+            take: self.changes.into_options()?,
             ..AmendOptions::default()
         };
         commands::amend(workspace, &options).map(Reply::rewritten)
     }
 }
 
-/// Put every ticket back on its parent, the first on local trunk.
+/// Rebase each branch onto its parent, the first onto local trunk.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Restack {}
 
 impl Arguments for Restack {
@@ -205,9 +195,8 @@ impl Arguments for Restack {
     }
 }
 
-/// Fetch, drop what was merged, take in what others pushed, and restack. It pushes nothing.
+/// Pull trunk and branches, delete merged branches, and rebase. It pushes nothing.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Synchronize {}
 
 impl Arguments for Synchronize {
@@ -216,11 +205,10 @@ impl Arguments for Synchronize {
     }
 }
 
-/// Go on after a conflict, once its files are resolved and staged with `git add`.
+/// Continue after a conflict, once its files are resolved and staged with `git add`.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Continue {
-    /// Take files that are meant to hold conflict markers.
+    /// Accept files that are meant to contain conflict markers.
     #[serde(default)]
     allow_markers: bool,
 }
@@ -231,9 +219,8 @@ impl Arguments for Continue {
     }
 }
 
-/// Give up after a conflict, leaving every branch as it was.
+/// Abort a rebase that stopped at a conflict. Every branch stays as it was.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Abort {}
 
 impl Arguments for Abort {
@@ -242,10 +229,9 @@ impl Arguments for Abort {
     }
 }
 
-/// Take back the repository's last operation, whoever made it: plan, branches and work tree. Pushes
-/// and what hooks did stay done.
+/// Undo the repository's last operation, whoever made it: plan, branches and work tree. Pushes
+/// and the effects of hooks are not undone.
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Undo {}
 
 impl Arguments for Undo {
