@@ -1,22 +1,22 @@
-//! The flags that every command takes, and the list of commands.
+//! The list of commands. `groups` gives their order in the help.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use super::commands::*;
-use super::style::Color;
+use super::context::Globals;
 use super::{Context, Reply};
 use crate::commands;
-
 use crate::error::Result;
 use crate::txn::Direction;
 
 const SELECTORS: &str = "\
-TICKET is a slug or a position, PHASE is TICKET/N and TASK is TICKET/N/M, all counted from 1.
-Left out, they mean the checked-out ticket and its first uncommitted phase.
+A ticket is one branch and one pull request. A phase is one commit.
+TICKET is a slug or a position, PHASE is TICKET/N and TASK is TICKET/N/M,
+counted from 1. The default is the checked-out ticket and its next phase.
 
-New here? `stack demo` shows the whole job in a temporary folder.";
+New here? `stack demo` shows the whole workflow in a temporary folder.";
 
 /// Turns a plan into stacked git branches: a branch per ticket, a commit per phase.
 #[derive(Parser)]
@@ -28,143 +28,113 @@ pub(super) struct Cli {
     pub command: Command,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Global options")]
-pub(super) struct Globals {
-    /// Run as if started in DIR
-    #[arg(short = 'C', value_name = "DIR", global = true)]
-    pub folder: Vec<PathBuf>,
-    /// Work on this plan, not the current one
-    #[arg(long, value_name = "SLUG", global = true)]
-    pub plan: Option<String>,
-    /// Print exactly one JSON document
-    #[arg(long, global = true)]
-    pub json: bool,
-    /// Say what would happen, and change nothing
-    #[arg(long, short = 'n', global = true)]
-    pub dry_run: bool,
-    /// Answer yes to confirmations
-    #[arg(long, short, global = true)]
-    pub yes: bool,
-    /// Print only what was asked for, warnings and errors
-    #[arg(long, short, global = true)]
-    pub quiet: bool,
-    /// auto (on a terminal, unless NO_COLOR is set), always or never
-    #[arg(
-        long,
-        value_name = "WHEN",
-        global = true,
-        value_enum,
-        default_value_t,
-        hide_possible_values = true
-    )]
-    pub color: Color,
-}
-
 #[derive(Subcommand)]
 pub(super) enum Command {
-    /// Write, read and change plans
+    /// Create, import, show and edit plans
     #[command(subcommand)]
     Plan(plan::Command),
-    /// Add and change tickets: a ticket is one reviewable branch
+    /// Add and edit tickets: one branch and pull request each
     #[command(subcommand)]
     Ticket(ticket::Command),
-    /// Add and change phases: a phase is one commit
+    /// Add and edit phases: one commit each
     #[command(subcommand)]
     Phase(phase::Command),
-    /// Add, change and tick tasks
+    /// Add, edit and tick the tasks of a phase
     #[command(subcommand)]
     Task(task::Command),
 
-    /// Cut the next ticket's branch on the one before it
+    /// Create the next ticket's branch, on top of the previous one
     Start(start::Args),
-    /// Make the commit for a phase, and tick its tasks
+    /// Commit your changes as the next phase, and tick its tasks
     CommitPhase(commit_phase::Args),
-    /// Push a ticket and what it stands on, and mark them ready for review
+    /// Push a branch and those below it, for their pull requests
     Submit(submit::Args),
     /// Mark a ticket as reviewed
     Reviewed(ticket::Which),
     /// Mark a ticket as completed
     Complete(ticket::Which),
-    /// Show the stack at a glance
+    /// Show the stack: its branches, commits and pull requests
     Status,
-    /// Say what can be done now, and what holds the rest
+    /// Show what to do next, and what is blocked
     Next,
-    /// Show a ticket's committed changes, as its review will
+    /// Show a branch's changes, as its pull request will
     Diff(diff::Args),
-    /// Run a ticket's acceptance checks on its committed tip
+    /// Run a ticket's acceptance checks on its last commit
     Verify(verify::Args),
 
     /// Check out a ticket's branch
     Switch {
-        /// A ticket, `trunk`, or the name of either's branch
+        /// A ticket, `trunk`, or the name of a branch
         ticket: String,
     },
-    /// Check out the ticket above
+    /// Check out the branch above
     Up(switch::Steps),
-    /// Check out the ticket below, or trunk
+    /// Check out the branch below, or trunk
     Down(switch::Steps),
-    /// Check out the top of the stack
+    /// Check out the top branch of the stack
     Top,
-    /// Check out the bottom of the stack
+    /// Check out the bottom branch of the stack
     Bottom,
-    /// Make a plan of existing branches, with a phase for each commit
+    /// Track existing branches as a plan, with a phase per commit
     Adopt(adopt::Args),
 
-    /// Fold changes into a committed phase, or reword it; everything above follows
+    /// Amend or reword a phase's commit, and rebase the branches above
     Amend(amend::Args),
-    /// Send each changed hunk to the phase that last touched its lines
+    /// Amend each changed hunk into the commit that last touched it
     Absorb(amend::Absorb),
-    /// Put every ticket back on its parent, the first on local trunk
+    /// Rebase each branch onto its parent, the first onto local trunk
     Restack,
-    /// Fetch, drop what was merged, take in what others pushed, and restack
+    /// Pull trunk and branches, delete merged branches, and rebase
     Sync {
         /// Then submit the tickets that are finished or were pushed before
         #[arg(long)]
         push: bool,
     },
-    /// Merge the stack's reviews from the bottom, as far as a ticket
+    /// Merge pull requests, from the bottom of the stack upwards
     Land(forge::Land),
-    /// Go on after a conflict, with the staged resolution
+    /// Continue a rebase after you resolve and stage its conflicts
     Continue {
-        /// Accept files that still hold conflict markers
+        /// Accept files that still contain conflict markers
         #[arg(long)]
         allow_markers: bool,
     },
-    /// Give up after a conflict, leaving every branch as it was
+    /// Abort a rebase that stopped at a conflict
     Abort,
-    /// Take back the last operation: plan, branches and work tree
+    /// Undo the last operation on the plan, branches and work tree
     Undo,
-    /// Do again what was last undone
+    /// Redo the last operation that was undone
     Redo,
     /// List the operations that can be undone
     History(history::Args),
 
-    /// Have an agent work through the plan, independent tickets side by side
+    /// Have an agent carry out the plan, several tickets at once
     Run(run::Args),
-    /// Serve the plan to a coding agent, over MCP on standard input and output
-    Mcp(mcp::Args),
-    /// List, show and install the skills that teach an agent to use stack
+    /// Start an MCP server that gives a coding agent these commands
+    #[command(
+        after_help = "An agent starts this itself. It has no tool to approve, accept or trust."
+    )]
+    Mcp,
+    /// List, show and install the skills that instruct an agent
     #[command(subcommand)]
     Skills(skills::Command),
 
     /// List, install, trust and retry lifecycle hooks
     #[command(subcommand)]
     Hooks(hooks::Command),
-    /// Publish and look at reviews on GitHub, GitLab or Gitea
+    /// Open, update and show pull requests on GitHub, GitLab or Gitea
     #[command(subcommand)]
     Forge(forge::Command),
-    /// Find where the plan and git disagree
+    /// Find and repair differences between the plan and git
     Doctor {
         /// Repair what can be repaired
         #[arg(long)]
         fix: bool,
     },
-    /// Print the script that makes a shell complete commands, tickets and plans
+    /// Print the script for tab completion in a shell
     Completions(completions::Args),
     /// Write the man pages, or print the command reference
     Manual(manual::Args),
-    /// Run the whole job on a sample project
+    /// Run the whole workflow on a sample project
     Demo {
         /// A new folder for it [default: a temporary one]
         dir: Option<PathBuf>,
@@ -172,7 +142,7 @@ pub(super) enum Command {
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         match self {
             Self::Plan(command) => command.run(cx),
             Self::Ticket(command) => command.run(cx),
@@ -182,16 +152,18 @@ impl Command {
             Self::CommitPhase(args) => args.run(cx),
             Self::Submit(args) => args.run(cx),
             Self::Reviewed(which) => {
-                Ok(Reply::edited(commands::reviewed(cx.workspace()?, which.ticket.as_deref())?))
+                commands::reviewed(cx.workspace()?, which.get()).map(Reply::edited)
             }
             Self::Complete(which) => {
-                Ok(Reply::edited(commands::complete(cx.workspace()?, which.ticket.as_deref())?))
+                commands::complete(cx.workspace()?, which.get()).map(Reply::edited)
             }
             Self::Status => status::status(cx),
             Self::Next => status::next(cx),
             Self::Diff(args) => args.run(cx),
             Self::Verify(args) => args.run(cx),
-            Self::Switch { ticket } => commands::switch(cx.workspace()?, ticket).map(switch::reply),
+            Self::Switch { ticket } => {
+                commands::switch(cx.workspace()?, &ticket).map(switch::reply)
+            }
             Self::Up(by) => commands::up(cx.workspace()?, by.steps).map(switch::reply),
             Self::Down(by) => commands::down(cx.workspace()?, by.steps).map(switch::reply),
             Self::Top => commands::top(cx.workspace()?).map(switch::reply),
@@ -199,16 +171,13 @@ impl Command {
             Self::Adopt(args) => args.run(cx),
             Self::Amend(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
-            Self::Restack => Ok(Reply::rewritten(
-                commands::restack(cx.workspace()?)?,
-                "Every ticket is on its parent already",
-            )),
-            Self::Sync { push } => Ok(Reply::rewritten(
-                commands::sync(cx.workspace()?, *push)?,
-                "The stack is up to date",
-            )),
+            Self::Restack => commands::restack(cx.workspace()?)
+                .map(|it| Reply::rewritten(it, "Every ticket is on its parent already")),
+            Self::Sync { push } => commands::sync(cx.workspace()?, push)
+                .map(|it| Reply::rewritten(it, "The stack is up to date")),
             Self::Continue { allow_markers } => {
-                Ok(Reply::rewritten(commands::r#continue(cx.workspace()?, *allow_markers)?, "Done"))
+                commands::r#continue(cx.workspace()?, allow_markers)
+                    .map(|it| Reply::rewritten(it, "Done"))
             }
             Self::Land(args) => args.run(cx),
             Self::Forge(command) => command.run(cx),
@@ -217,13 +186,49 @@ impl Command {
             Self::Redo => history::undo_or_redo(cx, Direction::Redo),
             Self::History(args) => args.run(cx),
             Self::Run(args) => args.run(cx),
-            Self::Mcp(args) => args.run(cx),
+            Self::Mcp => mcp::run(cx),
             Self::Skills(command) => command.run(cx),
             Self::Completions(args) => args.run(cx),
-            Self::Manual(args) => args.run(cx),
+            Self::Manual(args) => args.run(cx, Cli::command()),
             Self::Hooks(command) => command.run(cx),
-            Self::Doctor { fix } => doctor::run(cx, *fix),
+            Self::Doctor { fix } => doctor::run(cx, fix),
             Self::Demo { dir } => demo::run(cx, dir.as_deref()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::cli::groups::GROUPS;
+    use crate::hint;
+
+    #[test]
+    fn every_command_is_in_one_group_and_the_reference_has_the_groups() {
+        let root = Cli::command();
+        let mut defined: Vec<_> = root.get_subcommands().map(|it| it.get_name()).collect();
+        let mut grouped = GROUPS.map(|(_, names)| names).concat();
+        defined.sort();
+        grouped.sort();
+        assert_eq!(grouped, defined);
+        for (heading, names) in GROUPS {
+            let row = format!("| {heading} | `{}` |", names.join("`, `"));
+            assert!(include_str!("../../docs/reference.md").contains(&row), "{row}");
+        }
+    }
+
+    #[test]
+    fn every_command_and_flag_that_a_hint_can_name_exists() {
+        let (mut lines, mut flags) = (Vec::new(), Vec::new());
+        crate::cli::manual::visit_all(Cli::command(), "stack", &mut |path, command| {
+            lines.push(format!("stack {}", path.join(" ")));
+            flags.extend(command.get_arguments().flat_map(|arg| arg.get_long()).map(String::from));
+        });
+        for command in hint::Command::iter() {
+            assert!(lines.contains(&hint::Action::from(command).to_string()), "{command:?}");
+        }
+        hint::Flag::iter().for_each(|flag| assert!(flags.contains(&flag.to_string()), "{flag}"));
     }
 }

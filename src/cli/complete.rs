@@ -8,16 +8,15 @@ use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 use clap_complete::env::Shells;
 
 use super::args::Cli;
+use super::commands::completions::VARIABLE;
 use super::manual::each_command;
-use super::output;
 use super::style::clipped;
+use super::terminal::print;
+use crate::commands;
 use crate::engine::Workspace;
 use crate::engine::skills::Library;
 use crate::error::Result;
 use crate::model::Plan;
-
-/// The script sets it to the shell's name.
-pub(super) const VARIABLE: &str = "STACK_COMPLETE";
 
 /// What an argument names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -29,7 +28,7 @@ enum Subject {
     Skill,
 }
 
-/// Answers the shell, if it is the shell that asks. `args` are ours, `--`, and the typed words.
+/// Answers the shell, if it asks for completions. `args` are the program, `--` and the typed words.
 pub(super) fn answer(args: &[OsString]) -> Option<ExitCode> {
     let shells = Shells::builtins();
     let shell = shells.completer(&std::env::var(VARIABLE).ok()?)?;
@@ -49,7 +48,7 @@ pub(super) fn answer(args: &[OsString]) -> Option<ExitCode> {
         command.mut_args(|arg| match subject(path, &arg) {
             Some(subject) => {
                 let plan = plan.clone();
-                // Whatever is wrong is for the command to report, not for the Tab key.
+                // Errors are ignored here: the command reports them when it runs.
                 arg.add(ArgValueCandidates::new(move || {
                     candidates(subject, plan.as_deref()).unwrap_or_default()
                 }))
@@ -59,7 +58,7 @@ pub(super) fn answer(args: &[OsString]) -> Option<ExitCode> {
     });
     command.build();
     if !wants_flag {
-        // Hidden ones are offered only where nothing else is, so a lone ticket completes at once.
+        // Hidden flags are offered only if nothing else is, so a single ticket completes at once.
         command = each_command(command, &|_, command| {
             command.mut_args(|arg| {
                 let is_flag = !arg.is_positional();
@@ -70,9 +69,8 @@ pub(super) fn answer(args: &[OsString]) -> Option<ExitCode> {
     let mut text = Vec::new();
     let here = std::env::current_dir().ok();
     let written = shell.write_complete(&mut command, words.to_vec(), here.as_deref(), &mut text);
-    Some(ExitCode::from(u8::from(
-        !(written.is_ok() && output::print(&String::from_utf8_lossy(&text))),
-    )))
+    let printed = written.is_ok() && print(&String::from_utf8_lossy(&text));
+    Some(ExitCode::from(u8::from(!printed)))
 }
 
 /// What was given to an option, in a line too unfinished to parse.
@@ -112,7 +110,7 @@ fn candidates(subject: Subject, slug: Option<&str>) -> Result<Vec<CompletionCand
             plain.map(|skill| (skill.name, skill.description)).collect()
         }
         Subject::Plan => {
-            let plans = crate::commands::plan::list(&workspace?, true)?.into_iter();
+            let plans = commands::plan::list(&workspace?, true)?.into_iter();
             plans.map(|listed| (listed.plan.slug.to_string(), listed.plan.intent)).collect()
         }
         _ => selectors(&workspace?.plan()?, subject),
@@ -130,12 +128,9 @@ fn selectors(plan: &Plan, subject: Subject) -> Vec<(String, String)> {
         found.push((Subject::Ticket, ticket.slug.to_string(), &ticket.name));
         for (phase, n) in ticket.phases.iter().zip(1..) {
             found.push((Subject::Phase, format!("{}/{n}", ticket.slug), &phase.name));
-            let tasks = phase.tasks.iter().zip(1..);
-            found.extend(
-                tasks.map(|(task, m)| {
-                    (Subject::Task, format!("{}/{n}/{m}", ticket.slug), &task.text)
-                }),
-            );
+            for (task, m) in phase.tasks.iter().zip(1..) {
+                found.push((Subject::Task, format!("{}/{n}/{m}", ticket.slug), &task.text));
+            }
         }
     }
     let wanted = found.into_iter().filter(|(kind, ..)| *kind == subject);

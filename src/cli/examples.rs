@@ -1,6 +1,6 @@
 //! An example or two of each command, for `--help`, the man pages and the command reference.
 
-/// Each line belongs to the command that its first words name. A group shows its commands' first.
+/// Each line belongs to the command that its first words name.
 const EXAMPLES: &str = r#"
 plan new "Limit requests per API key" --slug rate-limit
 plan import plan.md
@@ -96,7 +96,7 @@ manual ~/.local/share/man/man1
 demo
 "#;
 
-/// How many of its commands a group shows.
+/// A command with subcommands shows the first example of this many of them.
 const SHOWN: usize = 4;
 const FIRST_STEPS: [&str; 4] = ["plan import plan.md", "start", "commit-phase", "submit"];
 

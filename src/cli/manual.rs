@@ -1,50 +1,53 @@
 //! The command tree with its examples, as help, man pages and markdown.
 //!
-//! None of this is built for a command that runs: only when help is asked for.
+//! None of this is built unless help is asked for.
 
-use std::fmt::Write;
-
-use clap::{Arg, Command, CommandFactory};
+use clap::builder::{Resettable, StyledStr};
+use clap::{Arg, Command};
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 
-use super::args::Cli;
-use super::examples;
+use super::style::with_program_name;
+use super::{examples, groups};
 
-/// Calls `change` on every command, with the words that lead to it.
-pub(super) fn each_command(
-    command: Command,
-    change: &impl Fn(&[&str], Command) -> Command,
-) -> Command {
-    fn visit(
-        path: &[&str],
-        command: Command,
-        change: &impl Fn(&[&str], Command) -> Command,
-    ) -> Command {
+type Change<'a> = dyn Fn(&[&str], Command) -> Command + 'a;
+
+/// Calls `change` on every command, with its path.
+pub(super) fn each_command(root: Command, change: &Change) -> Command {
+    fn visit(path: &[&str], command: Command, change: &Change) -> Command {
         change(path, command).mut_subcommands(|inner| {
             let name = inner.get_name().to_owned();
             visit(&[path, &[&*name]].concat(), inner, change)
         })
     }
-    visit(&[], command, change)
+    visit(&[], root, change)
 }
 
-/// The tree, with words for the common arguments that have none of their own.
-fn described(program: &str) -> Command {
+/// The tree under the installed name, with help for the common arguments that have none.
+fn described(root: Command, program: &str) -> Command {
+    let renamed = |text: &StyledStr| with_program_name(&text.to_string(), program);
     let describe = |arg: Arg| {
-        let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
+        let help = arg.get_help().map(renamed).unwrap_or_default();
         let what = match arg.get_id().as_str() {
-            _ if !arg.is_positional() || !(help.is_empty() || help.starts_with('[')) => return arg,
+            _ if !arg.is_positional() || !(help.is_empty() || help.starts_with('[')) => "",
             "ticket" => "A slug or a position",
             "phase" => "TICKET/N",
-            "position" => "Where it goes, counted from 1",
+            "position" => "The new position, counted from 1",
             "event" => "The event",
             "fact" => "The fact",
-            _ => return arg,
+            _ => "",
         };
-        arg.help(format!("{what} {help}").trim_end().to_owned())
+        arg.help(format!("{what} {help}").trim().to_owned())
     };
-    each_command(Cli::command().name(program.to_owned()), &|_, command| command.mut_args(describe))
+    each_command(root.name(program.to_owned()), &|_, command| {
+        let about = command.get_about().map(renamed).unwrap_or_default();
+        let notes = command.get_after_help().map(|notes| StyledStr::from(renamed(notes)));
+        command.about(about).after_help(Resettable::from(notes)).mut_args(describe)
+    })
+}
+
+fn about(command: &Command) -> String {
+    command.get_about().unwrap_or_default().to_string()
 }
 
 fn example_lines(program: &str, path: &[&str], command: &Command) -> Vec<String> {
@@ -52,26 +55,35 @@ fn example_lines(program: &str, path: &[&str], command: &Command) -> Vec<String>
 }
 
 /// The tree for `--help`.
-pub(super) fn with_examples(program: &str) -> Command {
-    each_command(described(program), &|path, command| {
-        let heading = command.get_styles().get_header();
-        let mut text =
-            command.get_after_help().map(|text| format!("{text}\n\n")).unwrap_or_default();
+pub(super) fn with_help(root: Command, program: &str) -> Command {
+    let bold = *root.get_styles().get_header();
+    let root = each_command(described(root, program), &|path, command| {
+        let notes = command.get_after_help().map(|text| format!("{text}\n\n")).unwrap_or_default();
         let lines = example_lines(program, path, &command).join("\n  ");
-        let _ = write!(text, "{heading}Examples:{heading:#}\n  {lines}");
-        command.after_help(text)
-    })
+        command.after_help(format!("{notes}{bold}Examples:{bold:#}\n  {lines}"))
+    });
+    // clap has only one heading for subcommands, so the list is written into the template.
+    let literal = *root.get_styles().get_literal();
+    let width = root.get_subcommands().map(|it| it.get_name().len()).max().unwrap_or(0);
+    let mut template = "{about}\n\n{usage-heading} {usage}\n".to_owned();
+    for (heading, commands) in groups::of(&[], &root) {
+        template += &format!("\n{bold}{heading}:{bold:#}\n");
+        for it in commands {
+            template += &format!("  {literal}{:width$}{literal:#}  {}\n", it.get_name(), about(it));
+        }
+    }
+    root.help_template(format!("{template}\n{bold}Options:{bold:#}\n{{options}}{{after-help}}"))
 }
 
-/// Every command with its path, each before its own commands.
-fn flattened(program: &str, read: &mut impl FnMut(&[&str], &Command)) {
+/// Calls `read` on every command with its path, in the order of the help.
+pub(super) fn visit_all(root: Command, program: &str, read: &mut impl FnMut(&[&str], &Command)) {
     fn visit(path: &[&str], command: &Command, read: &mut impl FnMut(&[&str], &Command)) {
         read(path, command);
-        for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+        for inner in groups::of(path, command).into_iter().flat_map(|(_, commands)| commands) {
             visit(&[path, &[inner.get_name()]].concat(), inner, read);
         }
     }
-    let mut root = described(program).disable_help_subcommand(true);
+    let mut root = described(root, program).disable_help_subcommand(true);
     root.build();
     visit(&[], &root, read);
 }
@@ -81,10 +93,10 @@ fn usage(command: &Command) -> String {
 }
 
 /// Each page's file name and text.
-pub(super) fn man_pages(program: &str) -> Vec<(String, Vec<u8>)> {
+pub(super) fn man_pages(root: Command, program: &str) -> Vec<(String, Vec<u8>)> {
     let mut pages = Vec::new();
-    flattened(program, &mut |path, command| {
-        // They are on the first page.
+    visit_all(root, program, &mut |path, command| {
+        // Global options are only on the first page.
         let hide_global = |arg: Arg| match arg.is_global_set() && !path.is_empty() {
             true => arg.hide(true),
             false => arg,
@@ -101,9 +113,15 @@ pub(super) fn man_pages(program: &str) -> Vec<(String, Vec<u8>)> {
         let _ = man.render_title(&mut page).and(man.render_name_section(&mut page));
         // The crate's own synopsis leaves out options' values, and the `--` before paths.
         page.extend(section("SYNOPSIS", [usage(command)]));
-        if command.has_subcommands() {
-            let _ = man.render_subcommands_section(&mut page);
+        let mut roff = Roff::new();
+        for (heading, commands) in groups::of(path, command) {
+            roff.control("SH", [&*heading.to_uppercase()]);
+            for inner in commands {
+                let name = [&[program], path, &[inner.get_name()]].concat().join("-");
+                roff.control("TP", []).text([roman(name + "(1)")]).text([roman(about(inner))]);
+            }
         }
+        page.extend(roff.to_roff().into_bytes());
         let _ = man.render_options_section(&mut page);
         page.extend(section("NOTES", notes.lines().map(|line| line.trim().to_owned())));
         page.extend(section("EXAMPLES", example_lines(program, path, command)));
@@ -127,37 +145,25 @@ fn section(title: &str, lines: impl IntoIterator<Item = String>) -> Vec<u8> {
 }
 
 /// The command reference.
-pub(super) fn markdown(program: &str) -> String {
+pub(super) fn markdown(root: Command, program: &str) -> String {
     let mut text = format!(
         "# Commands\n\nThis page is generated: `cargo run -q -- manual --markdown >docs/commands.md`. \
          `{program} COMMAND --help` says the same.\n"
     );
-    flattened(program, &mut |path, command| {
+    visit_all(root, program, &mut |path, command| {
         let level = if path.len() > 1 { "###" } else { "##" };
         let title = [&[program], path].concat().join(" ");
-        let mut parts = vec![format!("{level} {title}")];
-        parts.extend(
-            command
-                .get_about()
-                .map(|about| format!("{}.", about.to_string().trim_end_matches('.'))),
-        );
-        if command.has_subcommands() {
-            let rows =
-                command.get_subcommands().filter(|inner| !inner.is_hide_set()).map(|inner| {
-                    let (name, about) = (inner.get_name(), inner.get_about().unwrap_or_default());
-                    [format!("[`{name}`](#{}-{name})", title.replace(' ', "-")), about.to_string()]
-                });
-            parts.extend(table("command", rows));
-        } else {
-            parts.push(format!("`{}`", usage(command)));
+        let mut parts = vec![format!("{level} {title}"), format!("{}.", about(command))];
+        for (heading, commands) in groups::of(path, command) {
+            let link = |name: &str| format!("[`{name}`](#{}-{name})", title.replace(' ', "-"));
+            parts
+                .extend(table(heading, commands.iter().map(|it| [link(it.get_name()), about(it)])));
         }
+        parts.extend((!command.has_subcommands()).then(|| format!("`{}`", usage(command))));
         let is_own =
             |arg: &&Arg| path.is_empty() || !(arg.is_global_set() || arg.get_id() == "help");
-        let args = command.get_arguments().filter(|arg| !arg.is_hide_set()).filter(is_own);
-        parts.extend(table(
-            if path.is_empty() { "global option" } else { "argument" },
-            args.map(row),
-        ));
+        let heading = if path.is_empty() { "Global options" } else { "Arguments" };
+        parts.extend(table(heading, command.get_arguments().filter(is_own).map(row)));
         parts.extend(command.get_after_help().map(|notes| match notes.to_string() {
             notes if notes.contains("\n ") => format!("```\n{notes}\n```"),
             notes => notes,
@@ -187,18 +193,19 @@ fn row(arg: &Arg) -> [String; 2] {
 fn table(heading: &str, rows: impl Iterator<Item = [String; 2]>) -> Option<String> {
     let rows = rows.map(|cells| cells.map(|cell| cell.trim().replace('|', "\\|")));
     let rows: String = rows.map(|[name, meaning]| format!("\n| {name} | {meaning} |")).collect();
-    (!rows.is_empty()).then(|| format!("| {heading} | meaning |\n|---|---|{rows}"))
+    (!rows.is_empty()).then(|| format!("| {heading} | |\n|---|---|{rows}"))
 }
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
+    use clap::{CommandFactory, Parser};
 
     use super::*;
+    use crate::cli::args::Cli;
 
     #[test]
     fn every_command_has_an_example_and_every_example_parses() {
-        flattened("stack", &mut |path, command| {
+        visit_all(Cli::command(), "stack", &mut |path, command| {
             let lines = example_lines("stack", path, command);
             assert!(!lines.is_empty(), "src/cli/examples.rs has none for {path:?}");
             for line in lines {

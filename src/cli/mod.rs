@@ -1,10 +1,11 @@
-//! The command line: arguments in, words or JSON out. The only layer that prints or prompts.
+//! The command line: it parses arguments, and prints text or JSON. The only layer that prints or prompts.
 
 mod args;
 mod commands;
 mod complete;
 mod context;
 mod examples;
+mod groups;
 mod manual;
 mod output;
 mod prompt;
@@ -12,19 +13,20 @@ mod reply;
 mod screens;
 mod spinner;
 mod style;
+mod terminal;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::ExitCode;
 
 use args::Cli;
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 use context::Context;
-use output::Output;
-use reply::Reply;
+use reply::{NextStep, Reply};
 
 use crate::error::{Code, Error, Result};
+use crate::hint::{Flag, hint};
 
 /// Runs the `stack` command with these arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
@@ -33,50 +35,48 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     if let Some(code) = complete::answer(&args) {
         return code;
     }
-    let cli = match Cli::try_parse_from(&args) {
+    let program = program_name(args.first());
+    let Cli { globals, command } = match Cli::try_parse_from(&args) {
         Ok(cli) => cli,
         Err(usage) => {
-            // Only now are the examples worth building.
-            let fuller = manual::with_examples(&program().1).try_get_matches_from(&args).err();
-            return wrong_usage(&args, &with_our_word(&args, fuller.unwrap_or(usage)));
+            // The full help is built only here, so that a normal start does not pay for it.
+            let full = manual::with_help(Cli::command(), &program).try_get_matches_from(&args);
+            return print_usage(
+                &args,
+                &suggest_for_git_command(&args, full.err().unwrap_or(usage)),
+            );
         }
     };
-    cli.globals.color.apply();
-    let output = Output::new(&args, &cli.globals);
-    let mut context = Context::new(&cli.globals);
-    let result = execute(&cli, &mut context);
-    output.finish(result, context.opened())
+    globals.color.apply();
+    let mut context = Context::new(globals, program);
+    let result = execute(command, &args, &mut context);
+    output::finish(&context, result)
 }
 
-/// The path that we were started by, and the name that we are installed under.
-fn program() -> (PathBuf, String) {
-    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
-    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or("stack").to_owned();
-    (path, name)
+/// The name that `stack` is installed under, given the path that started it.
+fn program_name(path: Option<&OsString>) -> String {
+    path.and_then(|path| Path::new(path).file_name()?.to_str()).unwrap_or("stack").to_owned()
 }
 
-fn execute(cli: &Cli, context: &mut Context) -> Result<Reply> {
-    for folder in &cli.globals.folder {
+fn execute(command: args::Command, args: &[OsString], context: &mut Context) -> Result<Reply> {
+    for folder in &context.globals.folder {
         std::env::set_current_dir(folder).map_err(|cause| {
-            Error::new(
-                Code::NotFound,
-                format!("cannot go to {}: {cause}", folder.display()),
-                "give `-C` a folder that exists",
-            )
+            let message = format!("cannot go to {}: {cause}", folder.display());
+            Error::new(Code::NotFound, message, "give `-C` a folder that exists")
         })?;
     }
-    match cli.command.run(context) {
+    match command.run(context) {
         Err(error) if error.code == Code::AmbiguousPlan && context.is_interactive() => {
             let slug = prompt::pick_plan(&context.workspace()?.candidate_plans()?)?;
             context.choose_plan(&slug);
-            cli.command.run(context)
+            Cli::parse_from(args).command.run(context)
         }
         result => result,
     }
 }
 
-/// Suggests our command for one of git's, which no likeness of spelling would find.
-fn with_our_word(args: &[OsString], mut usage: clap::Error) -> clap::Error {
+/// Suggests our name for a git command. clap only suggests names with a similar spelling.
+fn suggest_for_git_command(args: &[OsString], mut usage: clap::Error) -> clap::Error {
     let Some(typed) = usage.get(ContextKind::InvalidSubcommand).map(ToString::to_string) else {
         return usage;
     };
@@ -94,15 +94,16 @@ fn with_our_word(args: &[OsString], mut usage: clap::Error) -> clap::Error {
     usage
 }
 
-/// Help, the version, or a mistake: as JSON too, if that was asked for.
-fn wrong_usage(args: &[OsString], usage: &clap::Error) -> ExitCode {
+/// Prints help, the version or a usage error. With `--json`, the error is JSON.
+fn print_usage(args: &[OsString], usage: &clap::Error) -> ExitCode {
     let wants_json = args.iter().take_while(|arg| *arg != "--").any(|arg| arg == "--json");
     if usage.use_stderr() && wants_json {
         let text = usage.to_string();
         let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-        let error =
-            Error::new(Code::Usage, message, "`--help` after a command shows how it is used");
-        output::print_json(&serde_json::json!({ "error": error }));
+        let hint = hint!("{} after a command shows how it is used", Flag::Help);
+        terminal::print_json(
+            &serde_json::json!({ "error": Error::new(Code::Usage, message, hint) }),
+        );
     } else {
         let _ = usage.print();
     }

@@ -1,193 +1,155 @@
-//! Prints a command's end: its result on standard output, and everything else on standard error.
+//! Prints a command's result on standard output, and everything else on standard error.
 
-use std::ffi::OsString;
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use console::style;
+use console::{StyledObject, style};
 use serde_json::{Value, json};
 
-use super::args::Globals;
+use super::Context;
 use super::reply::{NextStep, Reply, Role};
-use super::style::safe_block;
+use super::style::{safe_block, with_program_name};
+use super::terminal::{print, print_json, stderr_line, write_stderr};
+use crate::commands;
 use crate::engine::Workspace;
 use crate::engine::workspace::SideEffects;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Hint, hint};
 use crate::hooks::RunResult;
 
-pub(super) struct Output<'a> {
-    globals: &'a Globals,
-    /// What the program is installed as, which the commands that we suggest must use.
-    name: String,
+/// All that there is to print when a command ends.
+struct Output<'a> {
+    cx: &'a Context,
+    failure: Option<Error>,
+    next: Option<String>,
+    side_effects: SideEffects,
 }
 
-/// A closed pipe is the reader's choice, not our failure; a full disk is.
-pub(super) fn print(text: &str) -> bool {
-    let mut out = std::io::stdout().lock();
-    let written = out.write_all(text.as_bytes()).and_then(|()| out.flush());
-    written.map_or_else(|cause| cause.kind() == std::io::ErrorKind::BrokenPipe, |()| true)
-}
-
-/// A line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
-pub(super) fn tell(line: &str) {
-    let _ = writeln!(std::io::stderr(), "{line}");
-}
-
-pub(super) fn print_json(document: &Value) -> bool {
-    print(&format!("{}\n", crate::formats::printable_json(&format!("{document:#}"))))
-}
-
-impl<'a> Output<'a> {
-    pub fn new(args: &[OsString], globals: &'a Globals) -> Self {
-        let name = args.first().and_then(|program| Path::new(program).file_name()?.to_str());
-        Self { globals, name: name.unwrap_or("stack").to_owned() }
+pub(super) fn finish(cx: &Context, result: Result<Reply>) -> ExitCode {
+    let (failure, reply) = match result {
+        Ok(mut reply) => (reply.failure.take(), Some(reply)),
+        Err(error) => (Some(error), None),
+    };
+    let next = reply.as_ref().and_then(|reply| next_step(cx, &reply.next));
+    let side_effects = cx.opened().map(Workspace::take_side_effects).unwrap_or_default();
+    let failure = failure.or_else(|| side_effects.hook_failure());
+    let output = Output { cx, failure, next, side_effects };
+    let printed = if cx.globals.json {
+        print_json(&output.document(reply))
+    } else {
+        output.print_text(reply)
+    };
+    if !printed {
+        labelled(style("error:").red(), "cannot write to standard output");
     }
+    ExitCode::from(output.failure.map_or(u8::from(!printed), |error| error.code.kind() as u8))
+}
 
-    pub fn finish(&self, result: Result<Reply>, workspace: Option<&Workspace>) -> ExitCode {
-        let (failure, reply) = match result {
-            Ok(mut reply) => (reply.failure.take(), Some(reply)),
-            Err(error) => (Some(error), None),
-        };
-        let next = reply.as_ref().and_then(|reply| self.next(reply, workspace));
-        let side_effects = workspace.map(Workspace::take_side_effects).unwrap_or_default();
-        let failure = failure.or_else(|| side_effects.hook_failure());
-        let printed = match self.globals.json {
-            true => print_json(&self.document(reply, failure.as_ref(), next, side_effects)),
-            false => self.tell(reply, failure.as_ref(), next, &side_effects),
-        };
-        if !printed {
-            self.aside(style("error:").red(), "cannot write to standard output");
-        }
-        ExitCode::from(failure.map_or(u8::from(!printed), |error| error.code.kind() as u8))
-    }
-
-    fn next(&self, reply: &Reply, workspace: Option<&Workspace>) -> Option<String> {
-        let is_wanted = !self.globals.dry_run && (self.globals.json || !self.globals.quiet);
-        let command = match &reply.next {
-            NextStep::Implied if is_wanted => {
-                let next = crate::commands::next(workspace?).ok()?;
-                match next.waiting().filter(|_| !self.globals.json) {
-                    Some(waiting) => waiting,
-                    None => next.ready.into_iter().next()?.command.to_string(),
-                }
+fn next_step(cx: &Context, step: &NextStep) -> Option<String> {
+    let Context { globals, program, .. } = cx;
+    let is_wanted = !globals.dry_run && (globals.json || !globals.quiet);
+    match step {
+        NextStep::Implied if is_wanted => {
+            let next = commands::next(cx.opened()?).ok()?;
+            match next.waiting().filter(|_| !globals.json) {
+                Some(waiting) => Some(with_program_name(&waiting, program)),
+                None => Some(next.ready.first()?.command.command_line(program)),
             }
-            NextStep::Command(command) if is_wanted => command.clone(),
-            NextStep::Shown(command) if self.globals.json => command.clone()?,
-            _ => return None,
-        };
-        Some(
-            command
-                .strip_prefix("stack ")
-                .map_or(command.clone(), |rest| format!("{} {rest}", self.name)),
-        )
+        }
+        NextStep::Command(action) if is_wanted => Some(action.command_line(program)),
+        NextStep::Shown(action) if globals.json => Some(action.command_line(program)),
+        NextStep::Shell(line) if is_wanted => {
+            Some(line.strip_prefix("stack ").map_or(line.clone(), |it| format!("{program} {it}")))
+        }
+        _ => None,
+    }
+}
+
+fn labelled(label: StyledObject<&str>, text: &str) {
+    stderr_line(&format!("{} {}", label.bold().for_stderr(), safe_block(text)));
+}
+
+impl Output<'_> {
+    fn render(&self, hint: &Hint) -> String {
+        hint.render(|action| action.command_line(&self.cx.program))
     }
 
-    fn document(
-        &self,
-        reply: Option<Reply>,
-        failure: Option<&Error>,
-        next: Option<String>,
-        side_effects: SideEffects,
-    ) -> Value {
+    fn document(&self, reply: Option<Reply>) -> Value {
+        let SideEffects { warnings, hooks, .. } = &self.side_effects;
         let role = reply.as_ref().map(|reply| reply.role);
+        let is_change = role == Some(Role::Change);
         let mut document = reply.map_or(json!({}), |reply| (reply.json)());
-        if let Some(error) = failure {
+        if let Some(error) = &self.failure {
             document["error"] = json!(error);
+            document["error"]["hint"] = self.render(&error.typed_hint()).into();
         }
-        if next.is_some() || role == Some(Role::Change) {
-            document["next"] = json!(next);
+        if is_change || self.next.is_some() {
+            document["next"] = json!(self.next);
         }
-        if role == Some(Role::Change)
-            || (!side_effects.warnings.is_empty() && role != Some(Role::Verbatim))
-        {
-            document["warnings"] = json!(side_effects.warnings);
+        if is_change || (!warnings.is_empty() && role != Some(Role::Verbatim)) {
+            document["warnings"] = warnings.iter().map(|warning| self.render(warning)).collect();
         }
-        if role == Some(Role::Change) || !side_effects.hooks.is_empty() {
-            document["hooks"] = json!(side_effects.hooks);
+        if is_change || !hooks.is_empty() {
+            document["hooks"] = json!(hooks);
         }
-        if self.globals.dry_run && role.is_some_and(|role| role != Role::Verbatim) {
+        if self.cx.globals.dry_run && role.is_some_and(|role| role != Role::Verbatim) {
             document["dry_run"] = json!(true);
         }
         document
     }
 
-    fn tell(
-        &self,
-        reply: Option<Reply>,
-        failure: Option<&Error>,
-        next: Option<String>,
-        side_effects: &SideEffects,
-    ) -> bool {
+    fn print_text(&self, reply: Option<Reply>) -> bool {
+        let Context { globals, program, .. } = self.cx;
         let is_conflict_screen =
-            reply.is_some() && failure.is_some_and(|error| error.code == Code::Conflict);
-        let is_rehearsal = self.globals.dry_run
-            && (is_conflict_screen
-                || reply.as_ref().is_some_and(|reply| reply.role == Role::Change));
-        let shown =
-            reply.filter(|reply| !self.globals.quiet || is_rehearsal || reply.role != Role::Change);
-        if is_rehearsal {
-            self.aside(style("dry run:").cyan(), "nothing was changed; this is what would happen");
+            reply.is_some() && self.failure.as_ref().is_some_and(|it| it.code == Code::Conflict);
+        let is_change = reply.as_ref().is_some_and(|reply| reply.role == Role::Change);
+        let is_dry_run = globals.dry_run && (is_conflict_screen || is_change);
+        if is_dry_run {
+            labelled(style("dry run:").cyan(), "nothing was changed; this is what would happen");
         }
+        let shown = reply.filter(|_| !globals.quiet || is_dry_run || !is_change);
         let printed = shown.is_none_or(|reply| {
             let text: String = reply.text.iter().flat_map(|line| [line, "\n"]).collect();
-            print(&if reply.role == Role::Verbatim { text } else { self.renamed(&text) })
+            let is_verbatim = reply.role == Role::Verbatim;
+            print(&if is_verbatim { text } else { with_program_name(&text, program) })
         });
-        let mut noted = Vec::new();
-        for run in &side_effects.hooks {
-            match run.result {
-                RunResult::Skipped if !noted.contains(&&run.hook) => {
-                    noted.push(&run.hook);
-                    self.aside(
-                        style("warning:").yellow(),
-                        &format!(
-                            "skipped hook {}: {}{}",
-                            run.hook,
-                            run.reason.as_deref().unwrap_or_default(),
-                            if run.event.starts_with("pre-") {
-                                String::new()
-                            } else {
-                                format!(", and `stack hooks fire {}`", run.event)
-                            }
-                        ),
-                    );
-                }
-                // Under `--quiet` its output was held back.
-                RunResult::Failed if self.globals.quiet => {
-                    drop(std::io::stderr().write_all(run.output.as_bytes()))
-                }
-                RunResult::Ok if self.globals.quiet => {
-                    let output = console::strip_ansi_codes(&run.output);
-                    for warning in output.lines().filter_map(|line| line.strip_prefix("warning: "))
-                    {
-                        self.aside(style("warning:").yellow(), warning);
-                    }
-                }
-                _ => {}
-            }
-        }
-        for warning in &side_effects.warnings {
-            self.aside(style("warning:").yellow(), &warning.to_string());
-        }
-        match (failure, next) {
+        self.print_warnings();
+        match (&self.failure, &self.next) {
             (Some(_), _) if is_conflict_screen => {}
             (Some(error), _) => {
-                self.aside(style("error:").red(), &error.message);
-                self.aside(style("hint:").cyan(), &error.hint);
+                labelled(style("error:").red(), &with_program_name(&error.message, program));
+                labelled(style("hint:").cyan(), &self.render(&error.typed_hint()));
             }
-            (None, Some(command)) => self.aside(style("next:").dim(), &command),
+            (None, Some(command)) => labelled(style("next:").dim(), command),
             (None, None) => {}
         }
         printed
     }
 
-    fn aside(&self, label: console::StyledObject<&str>, text: &str) {
-        tell(&format!("{} {}", label.bold().for_stderr(), self.renamed(&safe_block(text))));
-    }
-
-    fn renamed(&self, text: &str) -> String {
-        ["`", "next: ", "also: "].iter().fold(text.to_owned(), |text, lead| {
-            text.replace(&format!("{lead}stack "), &format!("{lead}{} ", self.name))
-        })
+    fn print_warnings(&self) {
+        let Context { globals, program, .. } = self.cx;
+        let warn = |text: &str| labelled(style("warning:").yellow(), text);
+        let mut skipped = Vec::new();
+        for run in &self.side_effects.hooks {
+            let hook = &run.hook;
+            match run.result {
+                RunResult::Skipped if !skipped.contains(&hook) => {
+                    skipped.push(hook);
+                    let why = with_program_name(run.reason.as_deref().unwrap_or_default(), program);
+                    let mut warning = hint!("skipped hook {hook}: {why}");
+                    if !run.event.starts_with("pre-") {
+                        warning = hint!("{}, and {}", warning, Command::HooksFire.arg(&run.event));
+                    }
+                    warn(&self.render(&warning));
+                }
+                // With `--quiet`, the hook's output was not shown while it ran.
+                RunResult::Failed if globals.quiet => write_stderr(run.output.as_bytes()),
+                RunResult::Ok if globals.quiet => {
+                    let output = with_program_name(&safe_block(&run.output), program);
+                    output.lines().filter_map(|it| it.strip_prefix("warning: ")).for_each(warn);
+                }
+                _ => {}
+            }
+        }
+        self.side_effects.warnings.iter().for_each(|warning| warn(&self.render(warning)));
     }
 }

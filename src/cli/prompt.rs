@@ -33,10 +33,7 @@ pub(super) fn pick_plan(plans: &[PlanSummary]) -> Result<Slug> {
 
 /// One line; `None` if it is left empty.
 pub(super) fn line(question: &str) -> Result<Option<String>> {
-    let answer: String = Input::new()
-        .with_prompt(question)
-        .allow_empty(true)
-        .interact_text()
-        .map_err(|_| cancelled())?;
+    let input = Input::<String>::new().with_prompt(question).allow_empty(true);
+    let answer = input.interact_text().map_err(|_| cancelled())?;
     Ok(Some(answer.trim().to_owned()).filter(|answer| !answer.is_empty()))
 }

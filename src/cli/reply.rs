@@ -1,55 +1,51 @@
-//! A command's answer, in both its forms.
+//! A command's result, as text and as JSON.
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::screens;
 use crate::engine::report::Report;
-use crate::engine::rewrite::{Conflict, Outcome};
+use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error};
+use crate::hint::{Action, Command, Flag, hint};
 use crate::plans::change::Edited;
 
-/// A JSON document that is only made if it is wanted.
-type Document = Box<dyn FnOnce() -> Value>;
-
 pub(super) struct Reply {
-    pub json: Document,
+    /// Builds the document, which only `--json` needs.
+    pub json: Box<dyn FnOnce() -> Value>,
     /// Lines for people.
     pub text: Vec<String>,
     pub role: Role,
-    /// Set where there is something to show and the command has still failed.
+    /// Set if the command failed but still has something to show.
     pub failure: Option<Error>,
     pub next: NextStep,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
-    /// Tells of a change, so `--quiet` leaves it out.
+    /// Reports a change, so `--quiet` leaves it out.
     Change,
     /// What the user asked to see.
     Answer,
-    /// A document of its own, which `--json` adds nothing to and no word is changed in.
+    /// Printed exactly as it is. `--json` adds no fields to it.
     Verbatim,
 }
 
 pub(super) enum NextStep {
     /// Whatever `stack next` puts first.
     Implied,
-    /// The text has it already.
-    Shown(Option<String>),
-    Command(String),
+    /// It is in the text already, so only `--json` adds it.
+    Shown(Action),
+    Command(Action),
+    /// Another program's command line, or one that was stored as text.
+    Shell(String),
     None,
 }
 
 impl Reply {
     fn new(role: Role, next: NextStep, value: impl Serialize + 'static, text: Vec<String>) -> Self {
-        Self {
-            json: Box::new(move || serde_json::to_value(value).unwrap_or_default()),
-            text,
-            role,
-            failure: None,
-            next,
-        }
+        let json = Box::new(move || serde_json::to_value(value).unwrap_or_default());
+        Self { json, text, role, failure: None, next }
     }
 
     pub fn change(text: Vec<String>, value: impl Serialize + 'static) -> Self {
@@ -74,40 +70,33 @@ impl Reply {
     }
 
     pub fn edited(outcome: Outcome<Edited>) -> Self {
-        match outcome {
-            Outcome::Done(edited) => Self::change(screens::report::edited(&edited), edited),
-            Outcome::Stopped(conflict) => Self::stopped(*conflict),
-        }
+        Self::or_conflict(outcome, |edited| Self::change(screens::report::edited(&edited), edited))
     }
 
-    /// `idle` is what to say if the rewrite had nothing to do.
-    pub fn rewritten(outcome: Outcome<Report>, idle: &str) -> Self {
-        match outcome {
-            Outcome::Done(report) => {
-                let lines =
-                    Some(screens::report::rewrite(&report)).filter(|lines| !lines.is_empty());
-                let next = report.then.clone().map_or(NextStep::Implied, NextStep::Command);
-                Self::change(lines.unwrap_or_else(|| vec![idle.into()]), report).then(next)
-            }
-            Outcome::Stopped(conflict) => Self::stopped(*conflict),
-        }
+    /// `if_unchanged` is shown if the rewrite had nothing to do.
+    pub fn rewritten(outcome: Outcome<Report>, if_unchanged: &str) -> Self {
+        Self::or_conflict(outcome, |report| {
+            let lines = screens::or_note(screens::report::rewrite(&report), if_unchanged);
+            let next = report.then.clone().map_or(NextStep::Implied, NextStep::Shell);
+            Self::change(lines, report).then(next)
+        })
     }
 
-    pub fn stopped(conflict: Conflict) -> Self {
+    /// The reply that `done` makes, or the conflict screen.
+    pub fn or_conflict<T>(outcome: Outcome<T>, done: impl FnOnce(T) -> Self) -> Self {
+        let conflict = match outcome {
+            Outcome::Done(value) => return done(value),
+            Outcome::Stopped(conflict) => conflict,
+        };
         let place = screens::conflict::place(&conflict);
-        let error = Error::new(
-            Code::Conflict,
-            format!("{} stopped at a conflict in {place}", conflict.operation),
-            if conflict.is_rehearsed {
-                "run it without `--dry-run`, and resolve the conflict then"
-            } else {
-                "resolve it, `git add` the files and run `stack continue`; `stack abort` puts everything back"
-            },
-        );
-        Self::answer(
-            screens::conflict::screen(&conflict),
-            serde_json::json!({ "conflict": conflict }),
-        )
-        .failing(Some(error))
+        let message = format!("{} stopped at a conflict in {place}", conflict.operation);
+        let hint = if conflict.is_rehearsed {
+            hint!("run it without {}, then resolve the conflict", Flag::DryRun)
+        } else {
+            let (resume, abort) = (Command::Continue, Command::Abort);
+            hint!("resolve it, `git add` the files and run {}; {} cancels it", resume, abort)
+        };
+        Self::answer(screens::conflict::screen(&conflict), json!({ "conflict": conflict }))
+            .failing(Some(Error::new(Code::Conflict, message, hint)))
     }
 }

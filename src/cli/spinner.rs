@@ -1,19 +1,20 @@
 //! Progress on a terminal, and other programs' output around it.
 
 use std::cell::RefCell;
-use std::io::Write;
+
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::style::safe;
+use super::terminal::write_stderr;
 use crate::progress::Progress;
 
-/// How much of an unfinished line is held back from the terminal.
+/// How much of an unfinished line is buffered.
 const LINE_LIMIT: usize = 4096;
 
 pub(super) struct Spinner {
-    attended: bool,
+    interactive: bool,
     quiet: bool,
     bar: RefCell<Option<ProgressBar>>,
     /// The start of a line, which the spinner would draw over.
@@ -21,12 +22,12 @@ pub(super) struct Spinner {
 }
 
 impl Spinner {
-    pub fn new(attended: bool, quiet: bool) -> Self {
-        Self { attended, quiet, bar: RefCell::new(None), partial: RefCell::default() }
+    pub fn new(interactive: bool, quiet: bool) -> Self {
+        Self { interactive, quiet, bar: RefCell::new(None), partial: RefCell::default() }
     }
 
     fn show(&self, label: &str) -> Option<ProgressBar> {
-        let bar = (self.attended && !self.quiet)
+        let bar = (self.interactive && !self.quiet)
             .then(|| ProgressBar::new(100).with_prefix(safe(label)))?;
         restyle(&bar, "{spinner:.cyan} {wide_msg}");
         bar.set_message(safe(label));
@@ -35,14 +36,10 @@ impl Spinner {
     }
 }
 
-fn restyle(bar: &ProgressBar, template: &str) {
+pub(super) fn restyle(bar: &ProgressBar, template: &str) {
     if let Ok(style) = ProgressStyle::with_template(template) {
         bar.set_style(style.progress_chars("━╸ "));
     }
-}
-
-fn write(bytes: &[u8]) {
-    let _ = std::io::stderr().write_all(bytes);
 }
 
 impl Progress for Spinner {
@@ -67,14 +64,14 @@ impl Progress for Spinner {
     fn output(&self, bytes: &[u8]) {
         match &*self.bar.borrow() {
             _ if self.quiet => {}
-            None => write(bytes),
+            None => write_stderr(bytes),
             Some(bar) => {
                 let mut partial = self.partial.borrow_mut();
                 partial.extend_from_slice(bytes);
                 let whole =
                     partial.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
                 let end = if partial.len() - whole > LINE_LIMIT { partial.len() } else { whole };
-                bar.suspend(|| write(partial.drain(..end).as_slice()));
+                bar.suspend(|| write_stderr(partial.drain(..end).as_slice()));
             }
         }
     }
@@ -83,13 +80,13 @@ impl Progress for Spinner {
         if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
-        let rest = self.partial.take();
-        if !rest.is_empty() {
-            write(&[&rest[..], b"\n"].concat());
+        let line = self.partial.take();
+        if !line.is_empty() {
+            write_stderr(&[&line[..], b"\n"].concat());
         }
     }
 
     fn is_attended(&self) -> bool {
-        self.attended
+        self.interactive
     }
 }

@@ -1,4 +1,4 @@
-//! Colour, columns, and keeping users' text from steering the terminal.
+//! Colour, columns, and making users' text safe to print.
 
 use console::{Alignment, measure_text_width, pad_str};
 
@@ -28,20 +28,25 @@ impl Color {
     }
 }
 
-/// Users' text on one line, with nothing in it that a terminal would obey.
+/// Users' text on one line, without control characters.
 pub(super) fn safe(text: &str) -> String {
     one_line(text)
 }
 
-/// A command, so that what is read is what would run: a JSON string if any of it would not show.
+/// A command exactly as it would run. If it has invisible characters, it is a JSON string.
 pub(super) fn exact(command: &str) -> String {
     if command.contains(is_unsafe) { json_string(command) } else { command.to_owned() }
 }
 
-/// The same for text whose lines matter.
+/// Like `safe`, but it keeps line breaks.
 pub(super) fn safe_block(text: &str) -> String {
     console::strip_ansi_codes(text)
         .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t') || reorders(c), "")
+}
+
+/// Puts the installed name into the commands that plain text quotes. A `Hint` does not need this.
+pub(super) fn with_program_name(text: &str, program: &str) -> String {
+    text.replace("`stack ", &format!("`{program} "))
 }
 
 /// `text`, shortened to fit a column.
@@ -49,20 +54,19 @@ pub(super) fn clipped(text: &str, width: usize) -> String {
     console::truncate_str(&safe(text), width, "…").into_owned()
 }
 
-/// Lines up rows of cells. A row's last cell is free: it does not widen its column.
-pub(super) fn table(rows: &[Vec<String>]) -> Vec<String> {
+/// Lines up rows of cells. A row's last cell does not widen its column.
+pub(super) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
+    let rows = Vec::from_iter(rows);
     let mut widths: Vec<usize> = Vec::new();
-    for row in rows {
+    for row in &rows {
         widths.resize(widths.len().max(row.len()), 0);
         for (width, cell) in widths.iter_mut().zip(row).take(row.len().saturating_sub(1)) {
             *width = measure_text_width(cell).max(*width);
         }
     }
     let line = |row: &Vec<String>| {
-        let cells = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
+        let cells = row.iter().zip(&widths);
+        let cells = cells.map(|(cell, &width)| pad_str(cell, width, Alignment::Left, None));
         cells.collect::<Vec<_>>().join("   ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()

@@ -32,7 +32,7 @@ during: restack
 ✓ 1 t1   replayed
 
 No branch has moved yet.
-Resolve the files, `git add` them and run `stack continue`, or give up with `stack abort`.
+Resolve the files, `git add` them and run `stack continue`, or cancel with `stack abort`.
 "
     );
     assert_eq!(r.changes(), "AA f3.1");

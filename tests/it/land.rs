@@ -182,7 +182,7 @@ fn it_tells_what_it_did_and_a_dry_run_what_it_would_wait_for() {
     for (host, r) in fakes(2) {
         r.sh("stack ticket drop 3 --yes; stack submit");
         host.set_check(2, "pending");
-        has(&r.stack("land -n"), "Landed 1 t1\nWaits for checks to land 2 t2\n");
+        has(&r.stack("land -n"), "Landed 1 t1\nWould wait for checks, then land 2 t2\n");
         r.stack("land 1");
         host.set_check(2, "success");
         has(

@@ -124,6 +124,21 @@ fn the_tutorial_is_true() {
 }
 
 #[test]
+fn help_groups_the_commands_and_fits_80_columns() {
+    let folder = Repo::folder();
+    folder.sh(&format!("ln -s {} pstack", shell_words::quote(BIN)));
+    for args in ["-h", "--help", "help", "2>&1 || true"] {
+        let help = folder.sh(&format!("./pstack {args}"));
+        for part in ["Everyday:\n  status  ", "pull request", "rebase", "`pstack demo`"] {
+            has(&help, part);
+        }
+        assert!(help.lines().all(|line| line.len() <= 80), "{help}");
+    }
+    folder.stack("manual man1");
+    has(&folder.read("man1/stack.1"), ".SH EVERYDAY\n.TP\nstack\\-status(1)");
+}
+
+#[test]
 fn help_and_man_pages_end_with_examples() {
     let folder = Repo::folder();
     for line in ["ticket move --help", "ticket move -h", "help ticket move"] {

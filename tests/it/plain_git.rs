@@ -104,7 +104,7 @@ fn a_squash_ties_both_phases_and_doctor_finds_a_fixup() {
     r.sh(&rebase_i("2s/pick/squash/;3s/pick/fixup/", "main"));
     let tip = r.rev("HEAD");
     assert_eq!(commits(&r, 1), format!("{tip} {tip} null"));
-    has(&r.stack("status"), "has left the branch");
+    has(&r.stack("status"), "is no longer on the branch");
     has(&r.refuses("doctor", "needs_doctor"), "--fix");
     r.sh("stack doctor --fix; stack doctor");
     assert_eq!(commits(&r, 1), format!("{tip} {tip} {tip}"));

@@ -238,7 +238,7 @@ fn a_phase_whose_change_was_beneath_it_is_not_lost_in_silence() {
     let r = Repo::stacked(&[1, 1]);
     r.sh("stack down; git commit -q --allow-empty -m first; git cherry-pick stack/p-t2; stack restack; stack up");
     has(&r.stack("ticket abandon 1"), "git cherry-pick");
-    has(&r.stack("status"), "has left the branch");
+    has(&r.stack("status"), "is no longer on the branch");
 }
 
 #[test]

@@ -16,23 +16,17 @@ pub(in crate::cli) struct Args {
     /// The plan's slug [default: from the intent, or the top branch]
     #[arg(long)]
     slug: Option<String>,
-    /// What the branches stand on, in place of trunk
+    /// The base of the bottom branch, instead of trunk
     #[arg(long, value_name = "REF")]
     base: Option<String>,
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let options = AdoptOptions {
-            branches: self.branches.clone(),
-            intent: self.intent.clone(),
-            slug: self.slug.clone(),
-            base: self.base.clone(),
-        };
-        let stack = commands::adopt(cx.workspace()?, &options)?;
-        Ok(Reply::change(
-            screens::stack::picture(&stack, None, stack.plan.base_branch.as_deref()),
-            stack,
-        ))
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let Self { branches, intent, slug, base } = self;
+        let stack =
+            commands::adopt(cx.workspace()?, &AdoptOptions { branches, intent, slug, base })?;
+        let lines = screens::stack::draw(&stack, None, stack.plan.base_branch.as_deref());
+        Ok(Reply::change(lines, stack))
     }
 }

@@ -7,9 +7,7 @@ use crate::commands::amend::AmendOptions;
 use crate::error::Result;
 
 #[derive(clap::Args)]
-#[command(
-    after_help = "To reword and leave your edits out of it: stack amend 1/2 --staged -m MESSAGE"
-)]
+#[command(after_help = "To reword only: `stack amend 1/2 --staged -m MESSAGE`")]
 pub(in crate::cli) struct Args {
     /// TICKET/N, or TICKET for its newest committed phase [default: the checked-out ticket]
     phase: Option<String>,
@@ -20,9 +18,9 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let options = AmendOptions {
-            phase: self.phase.clone(),
+            phase: self.phase,
             message: self.message.text(),
             edit: self.message.edit,
             take: self.changes.take(),
@@ -42,10 +40,9 @@ pub(in crate::cli) struct Absorb {
 }
 
 impl Absorb {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        Ok(Reply::rewritten(
-            commands::absorb(cx.workspace()?, &self.changes.take(), self.changes.no_verify)?,
-            "Nothing changed",
-        ))
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let outcome =
+            commands::absorb(cx.workspace()?, &self.changes.take(), self.changes.no_verify)?;
+        Ok(Reply::rewritten(outcome, "Nothing changed"))
     }
 }

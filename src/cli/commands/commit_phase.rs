@@ -23,7 +23,7 @@ pub(super) struct Changes {
     /// Take only these files
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<OsString>,
-    /// Skip the write scope and the hooks that can refuse
+    /// Skip the write scope check, and the hooks that can block the commit
     #[arg(long)]
     pub no_verify: bool,
 }
@@ -67,34 +67,29 @@ pub(in crate::cli) struct Args {
     message: Message,
     #[command(flatten)]
     changes: Changes,
-    /// Record this hand-made commit as the phase's, and leave the work tree alone
+    /// Record this existing commit as the phase's, and leave the work tree alone
     #[arg(long, value_name = "COMMIT", conflicts_with_all = ["all", "staged", "paths", "message", "edit"])]
     adopt: Option<String>,
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let done = commands::commit_phase(
-            cx.workspace()?,
-            &CommitOptions {
-                phase: self.phase.clone(),
-                message: self.message.text(),
-                edit: self.message.edit,
-                take: self.changes.take(),
-                adopt: self.adopt.clone(),
-                no_verify: self.changes.no_verify,
-            },
-        )?;
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let options = CommitOptions {
+            phase: self.phase,
+            message: self.message.text(),
+            edit: self.message.edit,
+            take: self.changes.take(),
+            adopt: self.adopt,
+            no_verify: self.changes.no_verify,
+        };
+        let done = commands::commit_phase(cx.workspace()?, &options)?;
         let phase =
             format!("{}/{} {}", done.ticket.position, done.phase.position, safe(&done.phase.name));
+        let files = count(done.files_changed, "file");
         let mut lines = vec![match (done.adopted, done.commit) {
             (true, commit) => format!("Adopted {} as {phase}", short(commit)),
-            (false, None) => format!("Committed {phase} ({})", count(done.files_changed, "file")),
-            (false, commit) => format!(
-                "Committed {phase} as {} ({})",
-                short(commit),
-                count(done.files_changed, "file")
-            ),
+            (false, None) => format!("Committed {phase} ({files})"),
+            (false, commit) => format!("Committed {phase} as {} ({files})", short(commit)),
         }];
         lines.extend(done.new_files.iter().map(|file| format!("  new: {}", safe(file))));
         Ok(Reply::change(lines, done))

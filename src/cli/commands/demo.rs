@@ -7,11 +7,12 @@ use std::process::{Command, Stdio};
 use console::style;
 use include_dir::{Dir, include_dir};
 use serde_json::json;
+use tempfile::TempDir;
 
-use crate::cli::output::print;
-use crate::cli::reply::NextStep;
-use crate::cli::{Context, Reply};
+use crate::cli::terminal::print;
+use crate::cli::{Context, NextStep, Reply};
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Command::Doctor, hint};
 
 static FIXTURES: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures-repo");
 
@@ -26,27 +27,17 @@ pub(in crate::cli) fn run(cx: &Context, dir: Option<&Path>) -> Result<Reply> {
     cx.refuse_dry_run()?;
     let folder = match dir {
         Some(dir) if dir.read_dir().is_ok_and(|mut entries| entries.next().is_some()) => {
-            return Err(Error::new(
-                Code::InvalidInput,
-                format!("{} is not empty", dir.display()),
-                "name a new folder, or none",
-            ));
+            let message = format!("{} is not empty", dir.display());
+            return Err(Error::new(Code::InvalidInput, message, "name a new folder, or none"));
         }
         Some(dir) => fs::create_dir_all(dir).and_then(|()| dir.canonicalize()).at(dir)?,
-        None => tempfile::Builder::new()
-            .prefix("stack-demo-")
-            .tempdir()
-            .at(std::env::temp_dir())?
-            .keep(),
+        None => TempDir::with_prefix("stack-demo-").at(std::env::temp_dir())?.keep(),
     };
     let (work, remote) = (folder.join("tally"), folder.join("origin.git"));
-    let mut demo = Demo {
-        work: work.clone(),
-        shown: !cx.globals.json && !cx.globals.quiet,
-        commands: Vec::new(),
-    };
+    let shown = !cx.globals.json && !cx.globals.quiet;
+    let mut demo = Demo { work: work.clone(), shown, commands: Vec::new() };
     demo.set_up()?;
-    demo.play()?;
+    demo.run_commands()?;
     let lines = vec![
         String::new(),
         style("Where to look").bold().to_string(),
@@ -56,8 +47,8 @@ pub(in crate::cli) fn run(cx: &Context, dir: Option<&Path>) -> Result<Reply> {
         "There, try `stack plan show`, `stack history` and `stack undo`.".into(),
     ];
     let document = json!({ "repository": work.display().to_string(), "remote": remote.display().to_string(), "commands": demo.commands });
-    Ok(Reply::answer(lines, document)
-        .then(NextStep::Command(format!("cd {}", shell_words::quote(&work.to_string_lossy())))))
+    let next = NextStep::Shell(format!("cd {}", shell_words::quote(&work.to_string_lossy())));
+    Ok(Reply::answer(lines, document).then(next))
 }
 
 impl Demo {
@@ -77,38 +68,35 @@ impl Demo {
         self.copy("plan")
     }
 
-    fn play(&mut self) -> Result<()> {
-        self.say("A plan with three tickets, and a hook that logs every event");
+    fn run_commands(&mut self) -> Result<()> {
+        self.comment("A plan with three tickets, and a hook that logs every event");
         self.stack(&["plan", "import", "plan.md"])?;
         self.stack(&["hooks", "install", "log", "--quiet"])?;
         for ticket in 1.. {
-            let phases = (1..)
-                .map(|phase| format!("edits/{ticket}-{phase}"))
-                .take_while(|name| FIXTURES.contains(name));
-            let phases: Vec<String> = phases.collect();
+            let folders = (1..).map(|phase| format!("edits/{ticket}-{phase}"));
+            let phases: Vec<_> = folders.take_while(|name| FIXTURES.contains(name)).collect();
             if phases.is_empty() {
                 break;
             }
-            self.say(&format!("Ticket {ticket}: a branch, then a commit for each phase's edits"));
+            self.comment(&format!(
+                "Ticket {ticket}: a branch, then a commit for each phase's edits"
+            ));
             self.stack(&["start"])?;
             for edits in phases {
                 self.copy(&edits)?;
                 self.stack(&["commit-phase"])?;
             }
         }
-        self.say("One push for the whole stack, once each ticket's checks have passed");
+        self.comment("One push for the whole stack, once each ticket's checks have passed");
         self.stack(&["submit", "--all"])?;
-        self.say("A reviewer asks for a change at the bottom. Make it from the top");
+        self.comment("A reviewer asks for a change at the bottom. Make it from the top");
         self.copy("edits/review")?;
         self.stack(&["absorb"])?;
         self.stack(&["status"])?;
-        self.say("Push again, and complete the tickets. With `stack hooks install forge`, each push updates their reviews");
+        self.comment("Push again, and complete the tickets. With `stack hooks install forge`, each push updates their pull requests");
         self.stack(&["submit", "--all", "--complete"])?;
-        self.show(
-            "git",
-            Path::new("git"),
-            &["--no-pager", "log", "--oneline", "--decorate", "--decorate-refs=refs/remotes"],
-        )
+        let log = ["--no-pager", "log", "--oneline", "--decorate", "--decorate-refs=refs/remotes"];
+        self.show("git", Path::new("git"), &log)
     }
 
     fn copy(&self, name: &str) -> Result<()> {
@@ -117,16 +105,14 @@ impl Demo {
             folders.extend(folder.dirs());
             for file in folder.files() {
                 let path = self.work.join(file.path().strip_prefix(name).unwrap_or(file.path()));
-                path.parent()
-                    .map_or(Ok(()), fs::create_dir_all)
-                    .and_then(|()| fs::write(&path, file.contents()))
-                    .at(&path)?;
+                path.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
+                fs::write(&path, file.contents()).at(&path)?;
             }
         }
         Ok(())
     }
 
-    fn say(&self, comment: &str) {
+    fn comment(&self, comment: &str) {
         if self.shown {
             print(&format!("\n{}\n", style(format!("# {comment}")).dim()));
         }
@@ -147,7 +133,7 @@ impl Demo {
 
     fn execute(&self, program: &Path, args: &[&str], shown: bool) -> Result<()> {
         let mut command = Command::new(program);
-        // The user's own signing, hooks and repository have no part in this.
+        // Ignore the user's git settings, such as signing and hooks.
         for (name, _) in std::env::vars_os().filter(|(name, _)| {
             name.as_encoded_bytes().starts_with(b"GIT_") && name != "GIT_EXEC_PATH"
         }) {
@@ -165,15 +151,9 @@ impl Demo {
         if output.status.success() {
             return Ok(());
         }
-        let message = format!(
-            "the demo's `{}` failed\n{}",
-            shell_words::join(args),
-            String::from_utf8_lossy(&output.stderr)
-        );
-        Err(Error::new(
-            Code::Git,
-            message.trim_end(),
-            "it needs git 2.39 or newer, and sh; `stack doctor` checks git",
-        ))
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let message = format!("the demo's `{}` failed\n{stderr}", shell_words::join(args));
+        let hint = hint!("it needs git 2.39 or newer, and sh; {} checks git", Doctor);
+        Err(Error::new(Code::Git, message.trim_end(), hint))
     }
 }

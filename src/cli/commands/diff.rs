@@ -18,7 +18,7 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let (workspace, ticket) = (cx.workspace()?, self.ticket.as_deref());
         let mut options = Vec::from_iter(
             self.stat.then_some("--stat").or(self.name_only.then_some("--name-only")),

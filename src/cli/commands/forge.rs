@@ -3,12 +3,13 @@
 use serde_json::json;
 
 use super::named;
+use crate::cli::screens::{self, report};
 use crate::cli::style::{safe, table};
-use crate::cli::{Context, Reply, screens};
+use crate::cli::{Context, NextStep, Reply};
 use crate::commands;
 use crate::commands::forge::PublishOptions;
 use crate::commands::land::LandOptions;
-use crate::engine::rewrite::Outcome;
+
 use crate::error::Result;
 use crate::forge::Method;
 use crate::model::Invite;
@@ -17,141 +18,114 @@ use crate::team::reviews::Publication;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
-    /// Open or update a review for every pushed ticket
+    /// Open or update a pull request for every pushed ticket
     Publish {
         /// The ticket that --reviewer and --label are for [default: all]
         ticket: Option<String>,
         #[command(flatten)]
-        invitation: Invitation,
-        /// Ask the forge nothing if all is as it was last published
+        requests: Requests,
+        /// Do nothing if nothing has changed since the last publish
         #[arg(long)]
         if_changed: bool,
     },
-    /// Ask the forge for each review's state and checks
+    /// Fetch each pull request's state and checks
     Status,
 }
 
 #[derive(clap::Args)]
-pub(in crate::cli) struct Invitation {
+pub(in crate::cli) struct Requests {
     /// Ask this user to review (repeatable)
     #[arg(long = "reviewer", value_name = "USER", value_delimiter = ',')]
     reviewers: Vec<String>,
-    /// Add this label to the review (repeatable)
+    /// Add this label to the pull request (repeatable)
     #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
     labels: Vec<String>,
 }
 
-impl Invitation {
-    pub fn to_ops(&self) -> Invite {
-        let given = |names: &[String]| {
-            names
-                .iter()
-                .map(|name| name.trim().to_owned())
-                .filter(|name| !name.is_empty())
-                .collect()
+impl Requests {
+    pub fn into_options(self) -> Invite {
+        let cleaned = |names: Vec<String>| {
+            names.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
         };
-        Invite { reviewers: given(&self.reviewers), labels: given(&self.labels) }
+        Invite { reviewers: cleaned(self.reviewers), labels: cleaned(self.labels) }
     }
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         match self {
-            Self::Publish { ticket, invitation, if_changed } => {
-                let options = PublishOptions {
-                    ticket: ticket.clone(),
-                    invite: invitation.to_ops(),
-                    if_changed: *if_changed,
-                };
-                let published = commands::forge::publish(cx.workspace()?, &options)?;
-                let shown = published
-                    .iter()
-                    .filter(|item| !if_changed || item.result != Publication::Unchanged);
-                let rows = shown.map(|item| {
-                    let url =
-                        item.review.as_ref().map(|review| safe(&review.url)).unwrap_or_default();
-                    vec![
-                        format!("{:?}", item.result),
-                        screens::ticket(item.ticket.position, &item.ticket.name),
-                        url,
-                    ]
-                });
-                let mut lines = table(&rows.collect::<Vec<_>>());
-                lines.extend(
-                    (lines.is_empty() && !if_changed).then(|| {
-                        "No ticket can have a review yet; `stack submit` pushes them".into()
-                    }),
-                );
-                let reply = Reply::change(lines, json!({ "tickets": published }));
-                // In a hook, the command that set it off says what comes next.
-                Ok(if *if_changed { reply.then(crate::cli::reply::NextStep::None) } else { reply })
+            Self::Publish { ticket, requests, if_changed } => {
+                let options =
+                    PublishOptions { ticket, invite: requests.into_options(), if_changed };
+                publish(cx, &options)
             }
-            Self::Status => {
-                let status = commands::forge::status(cx.workspace()?)?;
-                let rows = status.tickets.iter().rev().map(|ticket| {
-                    let name = screens::ticket(ticket.position, &ticket.name);
-                    ticket
-                        .review
-                        .as_ref()
-                        .map_or(vec![name.clone(), "no review".into()], |review| {
-                            vec![name, screens::stack::review(review), safe(&review.url)]
-                        })
-                });
-                let is_bare = status.tickets.iter().all(|ticket| ticket.review.is_none());
-                let note = if is_bare { ": access works, and there is no review yet" } else { "" };
-                let lines = [safe(&status.repository) + note]
-                    .into_iter()
-                    .chain(table(&rows.collect::<Vec<_>>()))
-                    .collect();
-                Ok(Reply::answer(lines, status))
-            }
+            Self::Status => status(cx),
         }
     }
 }
 
+fn publish(cx: &Context, options: &PublishOptions) -> Result<Reply> {
+    let published = commands::forge::publish(cx.workspace()?, options)?;
+    let shown =
+        published.iter().filter(|it| !options.if_changed || it.result != Publication::Unchanged);
+    let lines = table(shown.map(|item| {
+        let url = item.review.as_ref().map(|review| safe(&review.url)).unwrap_or_default();
+        vec![format!("{:?}", item.result), screens::label(&item.ticket), url]
+    }));
+    let document = json!({ "tickets": published });
+    if options.if_changed {
+        // A hook runs this, and the command that fired the hook shows the next step.
+        return Ok(Reply::change(lines, document).then(NextStep::None));
+    }
+    let note = "No ticket can have a pull request yet; `stack submit` pushes them";
+    Ok(Reply::change(screens::or_note(lines, note), document))
+}
+
+fn status(cx: &Context) -> Result<Reply> {
+    let status = commands::forge::status(cx.workspace()?)?;
+    let has_none = status.tickets.iter().all(|ticket| ticket.review.is_none());
+    let note = if has_none { ": access works, and there is no pull request yet" } else { "" };
+    let mut lines = vec![safe(&status.repository) + note];
+    lines.extend(table(status.tickets.iter().rev().map(|ticket| {
+        let name = screens::ticket(ticket.position, &ticket.name);
+        match &ticket.review {
+            Some(review) => vec![name, screens::stack::review(review), safe(&review.url)],
+            None => vec![name, "no pull request".into()],
+        }
+    })));
+    Ok(Reply::answer(lines, status))
+}
+
 #[derive(clap::Args)]
 #[command(
-    after_help = "For each ticket it waits for the checks, merges, restacks and pushes the rest. It can be interrupted and run again."
+    after_help = "For each ticket it waits for the checks, merges the pull request, then rebases and pushes the branches above. It can be interrupted and run again."
 )]
 pub(in crate::cli) struct Land {
     /// The last ticket to merge [default: the checked-out one]
     ticket: Option<String>,
-    /// How the forge merges each review [default: stack.landMethod, else merge]
+    /// How the forge merges each pull request [default: stack.landMethod, else merge]
     #[arg(long, value_parser = named::<Method>())]
     method: Option<Method>,
 }
 
 impl Land {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        match commands::land(
-            cx.workspace()?,
-            &LandOptions { ticket: self.ticket.clone(), method: self.method },
-        )? {
-            Outcome::Done(landed) => {
-                let mut lines = Vec::new();
-                let tickets =
-                    [("Landed", &landed.merged), ("Waits for checks to land", &landed.waiting)];
-                for (verb, tickets) in tickets {
-                    lines.extend(tickets.iter().map(|ticket| {
-                        format!("{verb} {}", screens::ticket(ticket.position, &ticket.name))
-                    }));
-                }
-                lines.extend(lines.is_empty().then(|| "It is merged already".into()));
-                let branches = [
-                    ("Pushed the restacked", &landed.pushed),
-                    ("Deleted", &landed.deleted),
-                    ("Deleted the remote's", &landed.deleted_on_remote),
-                ];
-                for (verb, branches) in branches.iter().filter(|(_, names)| !names.is_empty()) {
-                    lines.push(format!("{verb} {}", safe(&list(*branches))));
-                }
-                lines.extend(landed.switched_to.iter().map(screens::report::switched));
-                lines.extend(
-                    landed.completed_plan.iter().map(|plan| format!("That completes plan {plan}")),
-                );
-                Ok(Reply::change(lines, landed))
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let options = LandOptions { ticket: self.ticket, method: self.method };
+        Ok(Reply::or_conflict(commands::land(cx.workspace()?, &options)?, |landed| {
+            let mut lines = report::each("Landed", &landed.merged);
+            lines.extend(report::each("Would wait for checks, then land", &landed.waiting));
+            let mut lines = screens::or_note(lines, "It is merged already");
+            let branches = [
+                ("Pushed the restacked", &landed.pushed),
+                ("Deleted", &landed.deleted),
+                ("Deleted the remote's", &landed.deleted_on_remote),
+            ];
+            for (verb, branches) in branches.iter().filter(|(_, names)| !names.is_empty()) {
+                lines.push(format!("{verb} {}", safe(&list(*branches))));
             }
-            Outcome::Stopped(conflict) => Ok(Reply::stopped(*conflict)),
-        }
+            lines.extend(landed.switched_to.iter().map(report::switched));
+            lines.extend(landed.completed_plan.as_deref().map(report::completed));
+            Reply::change(lines, landed)
+        }))
     }
 }

@@ -1,8 +1,8 @@
-//! `stack undo`, `redo`, `history` and `abort`: the ways back.
+//! `stack undo`, `redo`, `history` and `abort`.
 
 use serde_json::json;
 
-use crate::cli::screens::report::short;
+use crate::cli::screens::{or_note, report};
 use crate::cli::style::{ago, safe, table};
 use crate::cli::{Context, Reply};
 use crate::commands;
@@ -18,21 +18,16 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let mut operations = commands::history(cx.workspace()?)?;
         operations.retain(|operation| operation.state != OperationState::Discarded);
         operations.truncate(self.limit.unwrap_or(usize::MAX));
         let rows = operations.iter().map(|operation| {
             let undone = if operation.state == OperationState::Undone { " (undone)" } else { "" };
-            vec![
-                operation.id.to_string(),
-                ago(operation.at),
-                operation.plan.to_string(),
-                format!("{}{undone}", safe(&operation.summary)),
-            ]
+            let summary = safe(&operation.summary) + undone;
+            vec![operation.id.to_string(), ago(operation.at), operation.plan.to_string(), summary]
         });
-        let mut lines = table(&rows.collect::<Vec<_>>());
-        lines.extend(operations.is_empty().then(|| "Nothing has been done yet".into()));
+        let lines = or_note(table(rows), "Nothing has been done yet");
         Ok(Reply::answer(lines, json!({ "operations": operations })))
     }
 }
@@ -47,10 +42,7 @@ pub(in crate::cli) fn undo_or_redo(cx: &Context, direction: Direction) -> Result
         (Some(operation), Direction::Undo) => format!("Undid: {}", safe(&operation.summary)),
         (Some(operation), Direction::Redo) => format!("Redid: {}", safe(&operation.summary)),
     }];
-    lines.extend(done.refs.iter().map(|step| match step.new {
-        Some(_) => format!("  {} is at {}", safe(&step.branch), short(step.new)),
-        None => format!("  {} is deleted", safe(&step.branch)),
-    }));
+    lines.extend(done.refs.iter().map(report::moved));
     lines.extend(
         done.changes_returned.then(|| "  its changes are back in the work tree, staged".into()),
     );
@@ -59,8 +51,6 @@ pub(in crate::cli) fn undo_or_redo(cx: &Context, direction: Direction) -> Result
 
 pub(in crate::cli) fn abort(cx: &Context) -> Result<Reply> {
     let aborted = commands::abort(cx.workspace()?)?;
-    Ok(Reply::change(
-        vec![format!("Gave up: {}. Every branch is as it was.", safe(&aborted.operation))],
-        aborted,
-    ))
+    let line = format!("Aborted: {}. No branch was changed.", safe(&aborted.operation));
+    Ok(Reply::change(vec![line], aborted))
 }

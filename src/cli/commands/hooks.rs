@@ -5,12 +5,12 @@ use serde_json::json;
 use strum::IntoEnumIterator;
 
 use super::named;
-use crate::cli::reply::NextStep;
 use crate::cli::style::{safe, table};
 use crate::cli::{Context, Reply};
 use crate::commands;
 use crate::commands::hooks::FailedEvent;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command::HooksInstall, hint};
 use crate::hooks::{Bundle, Placement};
 use crate::model::EventKind;
 use crate::model::text::count;
@@ -22,18 +22,18 @@ pub(in crate::cli) enum Command {
     /// Install built-in scripts, overwriting nothing
     #[command(after_help = catalogue().join("\n"))]
     Install {
-        /// Which of them
+        /// The scripts to install
         #[arg(value_name = "NAME", value_parser = named::<Bundle>())]
         bundles: Vec<Bundle>,
     },
     /// Let the team's hooks in .stack/hooks run, as they are now
     #[command(
-        after_help = "Events that they missed are not delivered by this: `stack hooks fire EVENT` does that."
+        after_help = "This does not deliver the events that they missed; `stack hooks fire EVENT` does."
     )]
     Trust,
-    /// Deliver again the events whose hooks failed
+    /// Retry the events whose hooks failed
     Retry {
-        /// Forget them instead
+        /// Discard them instead
         #[arg(long)]
         discard: bool,
     },
@@ -57,25 +57,17 @@ pub(in crate::cli) enum Fact {
 }
 
 fn catalogue() -> Vec<String> {
-    table(
-        &Bundle::iter()
-            .map(|bundle| vec![format!("  {bundle}"), bundle.purpose().into()])
-            .collect::<Vec<_>>(),
-    )
+    table(Bundle::iter().map(|bundle| vec![format!("  {bundle}"), bundle.purpose().into()]))
 }
 
 pub(super) fn failed_line(failed: &FailedEvent) -> String {
     let ticket = failed.ticket.as_ref().map(|slug| format!(" for {slug}")).unwrap_or_default();
-    format!(
-        "{} {}{ticket} waits for a retry: {}",
-        style("!").red(),
-        failed.event,
-        safe(&failed.reason)
-    )
+    let (mark, reason) = (style("!").red(), safe(&failed.reason));
+    format!("{mark} {}{ticket} waits for a retry: {reason}", failed.event)
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         if !matches!(self, Self::List | Self::Query { .. }) {
             cx.refuse_dry_run()?;
         }
@@ -84,15 +76,10 @@ impl Command {
             Self::List => {
                 let found = commands::hooks::list(workspace)?;
                 let rows = found.installed.iter().map(|hook| {
-                    vec![
-                        hook.event.clone(),
-                        safe(&hook.name),
-                        hook.why_skipped()
-                            .map(|why| format!("skipped: {}", safe(&why)))
-                            .unwrap_or_default(),
-                    ]
+                    let skipped = hook.why_skipped().map(|why| format!("skipped: {}", safe(&why)));
+                    vec![hook.event.clone(), safe(&hook.name), skipped.unwrap_or_default()]
                 });
-                let mut lines = table(&rows.collect::<Vec<_>>());
+                let mut lines = table(rows);
                 if lines.is_empty() {
                     lines.push(format!(
                         "No hooks. Yours go in {}; `stack hooks install NAME` adds these:",
@@ -106,10 +93,10 @@ impl Command {
             Self::Install { bundles } if bundles.is_empty() => Err(Error::new(
                 Code::Usage,
                 format!("name what to install:\n{}", catalogue().join("\n")),
-                "as in `stack hooks install forge`",
+                hint!("for example, {}", HooksInstall.arg("forge")),
             )),
             Self::Install { bundles } => {
-                let scripts = commands::hooks::install(workspace, bundles)?;
+                let scripts = commands::hooks::install(workspace, &bundles)?;
                 let lines = scripts.iter().map(|script| match script.result {
                     Placement::Installed => format!("Installed {}", safe(&script.path)),
                     Placement::Unchanged => format!("Already installed: {}", safe(&script.path)),
@@ -119,13 +106,11 @@ impl Command {
             }
             Self::Trust => {
                 let trusted = commands::hooks::trust(workspace)?;
-                Ok(Reply::change(
-                    trusted.iter().map(|name| format!("Trusted {}", safe(name))).collect(),
-                    json!({ "trusted": trusted }),
-                ))
+                let lines = trusted.iter().map(|name| format!("Trusted {}", safe(name))).collect();
+                Ok(Reply::change(lines, json!({ "trusted": trusted })))
             }
             Self::Retry { discard } => {
-                let events = commands::hooks::retry(workspace, *discard)?;
+                let events = commands::hooks::retry(workspace, discard)?;
                 let line = match (events.len(), discard) {
                     (0, _) => "No event waits for a retry".into(),
                     (n, true) => format!("Discarded {}", count(n, "event")),
@@ -134,22 +119,20 @@ impl Command {
                 Ok(Reply::change(vec![line], json!({ "events": events })))
             }
             Self::Fire { event, ticket } => {
-                let fired = commands::hooks::fire(workspace, *event, ticket.as_deref())?;
-                let line = if fired == 0 {
-                    format!("No hook listens to {event}")
-                } else {
-                    format!("Fired {}", count(fired, "event"))
+                let fired = commands::hooks::fire(workspace, event, ticket.as_deref())?;
+                let line = match fired {
+                    0 => format!("No hook listens to {event}"),
+                    n => format!("Fired {}", count(n, "event")),
                 };
                 Ok(Reply::change(vec![line], json!({ "fired": fired })))
             }
             Self::Query { fact } => {
-                let adopting = *fact == Fact::AdoptingPhase;
+                let adopting = fact == Fact::AdoptingPhase;
                 let phase = commands::hooks::current_phase(workspace, adopting)?;
                 let answer = phase.map(|(at, name)| {
                     if adopting { format!("{at} \"{}\"", safe(&name)) } else { safe(&name) }
                 });
-                Ok(Reply::answer(answer.iter().cloned().collect(), json!({ "answer": answer }))
-                    .then(NextStep::None))
+                Ok(Reply::answer(answer.iter().cloned().collect(), json!({ "answer": answer })))
             }
         }
     }

@@ -1,4 +1,4 @@
-//! A file for each command: its arguments, the operation it calls, and how it words the result.
+//! A file for each command: its arguments, the operation it calls, and the text of its result.
 
 pub(super) mod adopt;
 pub(super) mod amend;
@@ -36,7 +36,7 @@ where
     PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse::<T>())
 }
 
-/// A flag and its `--no-` twin.
-fn switch_of(on: bool, off: bool) -> Option<bool> {
+/// The value that a flag and its opposite set, if either is given.
+fn on_or_off(on: bool, off: bool) -> Option<bool> {
     (on || off).then_some(on)
 }

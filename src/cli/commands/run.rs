@@ -10,13 +10,13 @@ use crate::error::Result;
 
 #[derive(clap::Args, Default)]
 #[command(
-    after_help = "A worker runs with your rights: its write scope is checked, not sandboxed."
+    after_help = "A worker runs with your permissions: its write scope is checked, not sandboxed."
 )]
 pub(in crate::cli) struct Args {
     /// The shell command that does a phase, given a prompt on standard input [default: stack.worker]
     #[arg(long, value_name = "CMD")]
     worker: Option<String>,
-    /// The shell command that judges a milestone [default: stack.milestoneReviewer, else a person]
+    /// The shell command that reviews a milestone [default: stack.milestoneReviewer, else a person]
     #[arg(long, value_name = "CMD")]
     reviewer: Option<String>,
     /// How many tickets to work on at once [default: stack.jobs, else 4]
@@ -31,25 +31,21 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         self.run_on(cx, cx.workspace()?)
     }
 
-    pub fn run_on(&self, cx: &Context, ws: &Workspace) -> Result<Reply> {
-        let options = RunOptions {
-            worker: self.worker.clone(),
-            reviewer: self.reviewer.clone(),
-            jobs: self.jobs,
-            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
-            submit: self.submit,
-        };
+    pub fn run_on(self, cx: &Context, ws: &Workspace) -> Result<Reply> {
+        let Self { worker, reviewer, jobs, timeout, submit } = self;
+        let timeout = timeout.map(|seconds| Duration::from_secs(seconds.into()));
+        let options = RunOptions { worker, reviewer, jobs, timeout, submit };
         if cx.globals.dry_run {
             let report = dry_run(ws, &options)?;
             return Ok(Reply::change(schedule(&report), report));
         }
         let report = run(ws, &options, &LiveLines::new(cx.is_interactive(), cx.globals.quiet))?;
         Ok(match report.failure() {
-            // What stopped, and where its log is, must not be lost to `--quiet`.
+            // An answer, so that `--quiet` still shows what stopped and where its log is.
             Some(failure) => Reply::answer(summary(&report), report).failing(Some(failure)),
             None => Reply::change(summary(&report), report),
         })

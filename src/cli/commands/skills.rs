@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use crate::cli::reply::NextStep;
 use crate::cli::style::{clipped, safe, safe_block, table};
-use crate::cli::{Context, Reply};
-use crate::commands;
+use crate::cli::{Context, NextStep, Reply};
+use crate::commands::skills::{agent_folders, install};
 use crate::engine::skills::Library;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command::SkillsInstall, hint};
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
@@ -37,21 +37,19 @@ pub(in crate::cli) struct Install {
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let library = || Library::of(cx.workspace().ok());
         match self {
             Self::List => {
                 let skills = library()?.all();
                 let rows =
                     skills.iter().map(|it| vec![safe(&it.name), clipped(&it.description, 80)]);
-                Ok(Reply::answer(table(&rows.collect::<Vec<_>>()), json!({ "skills": skills })))
+                Ok(Reply::answer(table(rows), json!({ "skills": skills })))
             }
             Self::Show { skill } => {
-                let skill = library()?.load(skill)?;
-                Ok(Reply::verbatim(
-                    &safe_block(&skill.text),
-                    json!({ "skill": skill, "text": skill.text }),
-                ))
+                let skill = library()?.load(&skill)?;
+                let document = json!({ "skill": skill, "text": skill.text });
+                Ok(Reply::verbatim(&safe_block(&skill.text), document))
             }
             Self::Install(args) => args.run(cx),
         }
@@ -59,32 +57,28 @@ impl Command {
 }
 
 impl Install {
-    fn run(&self, cx: &Context) -> Result<Reply> {
-        let nowhere = |why: &str| {
-            Error::new(Code::NotFound, why, "name a folder: `stack skills install DIR`")
-        };
+    fn run(self, cx: &Context) -> Result<Reply> {
+        let hint = hint!("name a folder: {}", SkillsInstall.arg("DIR"));
+        let not_found = |message: &str| Error::new(Code::NotFound, message, hint);
         let folders = match &self.dir {
             Some(dir) => vec![dir.clone()],
-            None if self.user => commands::skills::agent_folders(
-                &std::env::home_dir().ok_or_else(|| nowhere("there is no home folder"))?,
+            None if self.user => agent_folders(
+                &std::env::home_dir().ok_or_else(|| not_found("there is no home folder"))?,
             ),
-            None => commands::skills::agent_folders(
-                cx.workspace()?
-                    .project_root()
-                    .ok_or_else(|| nowhere("a bare repository has no files"))?,
-            ),
+            None => {
+                let root = cx.workspace()?.project_root();
+                agent_folders(root.ok_or_else(|| not_found("a bare repository has no files"))?)
+            }
         };
-        let files = commands::skills::install(&folders, self.force, cx.globals.dry_run)?;
+        let files = install(&folders, self.force, cx.globals.dry_run)?;
         let lines = files.iter().map(|file| {
             format!("{} {}", if file.changed { "Wrote" } else { "Up to date:" }, safe(&file.path))
         });
-        // Left untracked, they would be swept into the next phase's commit.
-        let next = match self.dir.is_none() && !self.user && files.iter().any(|file| file.changed) {
-            true => NextStep::Command(
-                "git add ':/*/skills/stack-*' && git commit -m 'Add the stack skills'".into(),
-            ),
-            false => NextStep::None,
-        };
+        // If they stay untracked, the next phase's commit would include them.
+        let commit = "git add ':/*/skills/stack-*' && git commit -m 'Add the stack skills'";
+        let needs_commit =
+            self.dir.is_none() && !self.user && files.iter().any(|file| file.changed);
+        let next = if needs_commit { NextStep::Shell(commit.into()) } else { NextStep::None };
         Ok(Reply::change(lines.collect(), json!({ "files": files })).then(next))
     }
 }

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::cli::reply::NextStep;
-use crate::cli::style::safe;
-use crate::cli::{Context, Reply, screens};
+use crate::cli::screens::fact;
+use crate::cli::{Context, NextStep, Reply, screens};
 use crate::commands;
 use crate::commands::start::StartOptions;
 use crate::error::Result;
@@ -18,48 +17,33 @@ pub(in crate::cli) struct Args {
     /// Check the branch out in a new worktree there, and leave this one alone
     #[arg(long, value_name = "DIR")]
     worktree: Option<PathBuf>,
-    /// For a plan's first ticket: what to stack on, in place of trunk
+    /// For a plan's first ticket: its base, instead of trunk
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// Start although a ticket that it depends on is unfinished
+    /// Start even if a ticket that it depends on is unfinished
     #[arg(long, short)]
     force: bool,
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let options = StartOptions {
-            ticket: ticket_selector(cx.workspace()?, self.ticket.as_deref())?,
-            worktree: self.worktree.clone(),
-            base: self.base.clone(),
-            force: self.force,
-        };
-        let started = commands::start(cx.workspace()?, &options)?;
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let Self { ticket, worktree, base, force } = self;
+        let ticket = ticket_selector(cx.workspace()?, ticket.as_deref())?;
+        let started =
+            commands::start(cx.workspace()?, &StartOptions { ticket, worktree, base, force })?;
         let ticket = &started.ticket;
-        let (branch, base) = (
-            ticket.branch.as_deref().unwrap_or_default(),
-            ticket.base_branch.as_deref().unwrap_or_default(),
-        );
-        let mut lines = vec![
-            format!("Started {}", screens::ticket(ticket.position, &ticket.name)),
-            format!("  branch: {} on {}", safe(branch), safe(base)),
-        ];
-        let facts = [
-            ("worktree", list(&started.worktree)),
-            ("skills", list(&ticket.skills)),
-            ("scope", list(&ticket.write_scope)),
-        ];
-        let facts = facts
-            .into_iter()
-            .chain(started.closed_decisions.iter().map(|decision| ("decided", decision.clone())));
-        lines.extend(
-            facts
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(name, value)| format!("  {name}: {}", safe(&value))),
-        );
+        let branch = ticket.branch.as_deref().unwrap_or_default();
+        let base = ticket.base_branch.as_deref().unwrap_or_default();
+        let mut lines = vec![format!("Started {}", screens::ticket(ticket.position, &ticket.name))];
+        lines.extend(fact("branch", &format!("{branch} on {base}")));
+        lines.extend(fact("worktree", &list(&started.worktree)));
+        lines.extend(fact("skills", &list(&ticket.skills)));
+        lines.extend(fact("scope", &list(&ticket.write_scope)));
+        lines
+            .extend(started.closed_decisions.iter().flat_map(|decision| fact("decided", decision)));
         let next = match (&started.worktree, started.next.ready.first()) {
-            (Some(root), _) => NextStep::Command(format!("cd {}", shell_words::quote(root))),
-            (None, Some(step)) => NextStep::Command(step.command.to_string()),
+            (Some(root), _) => NextStep::Shell(format!("cd {}", shell_words::quote(root))),
+            (None, Some(step)) => NextStep::Command(step.command.clone()),
             (None, None) => NextStep::Implied,
         };
         Ok(Reply::change(lines, started).then(next))

@@ -5,7 +5,11 @@ use crate::commands;
 use crate::commands::submit::{Selection, SubmitOptions};
 use crate::error::Result;
 
+const NOTE: &str = "It runs the acceptance checks, pushes, and marks the tickets ready for review.
+After `stack hooks install forge`, it also opens or updates pull requests.";
+
 #[derive(clap::Args)]
+#[command(after_help = NOTE)]
 pub(in crate::cli) struct Args {
     /// [default: the checked-out ticket]
     ticket: Option<String>,
@@ -15,27 +19,22 @@ pub(in crate::cli) struct Args {
     /// Push even with uncommitted phases; run no acceptance checks, and leave statuses alone
     #[arg(long, conflicts_with = "complete")]
     draft: bool,
-    /// Go on to `completed`, which fires ticket.completed
+    /// Also mark the tickets as completed, which fires ticket.completed
     #[arg(long)]
     complete: bool,
     /// Skip the acceptance checks, and the pre-submit and pre-push hooks
     #[arg(long)]
     no_verify: bool,
     #[command(flatten)]
-    invitation: super::forge::Invitation,
+    requests: super::forge::Requests,
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let selection =
-            if self.all { Selection::All } else { Selection::Downstack(self.ticket.clone()) };
-        let options = SubmitOptions {
-            selection,
-            draft: self.draft,
-            complete: self.complete,
-            no_verify: self.no_verify,
-            invite: self.invitation.to_ops(),
-        };
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let Self { ticket, all, draft, complete, no_verify, requests } = self;
+        let selection = if all { Selection::All } else { Selection::Downstack(ticket) };
+        let invite = requests.into_options();
+        let options = SubmitOptions { selection, draft, complete, no_verify, invite };
         let submitted = commands::submit(cx.workspace()?, &options)?;
         Ok(Reply::change(screens::report::submitted(&submitted), submitted))
     }

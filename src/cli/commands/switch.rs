@@ -6,20 +6,17 @@ use crate::commands::switch::Switched;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Steps {
-    /// How many tickets to go
+    /// How many branches to move
     #[arg(default_value_t = 1)]
     pub steps: usize,
 }
 
 pub(in crate::cli) fn reply(switched: Switched) -> Reply {
     let verb = if switched.changed { "Switched to" } else { "Already on" };
+    let branch = safe(&switched.branch);
     let line = match &switched.ticket {
-        Some(ticket) => format!(
-            "{verb} {} ({})",
-            screens::ticket(ticket.position, &ticket.name),
-            safe(&switched.branch)
-        ),
-        None => format!("{verb} {}", safe(&switched.branch)),
+        Some(it) => format!("{verb} {} ({branch})", screens::ticket(it.position, &it.name)),
+        None => format!("{verb} {branch}"),
     };
     Reply::change(vec![line], switched)
 }

@@ -1,15 +1,15 @@
 //! `stack task`.
 
-use super::switch_of;
+use super::on_or_off;
 use crate::cli::{Context, Reply};
-use crate::commands;
+use crate::commands::task;
 use crate::error::Result;
 use crate::model::TaskStatus;
 use crate::plans::fields::TaskFields;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
-    /// Add a task to a phase, last
+    /// Add a task at the end of a phase
     Add {
         /// TICKET/N
         phase: String,
@@ -18,7 +18,7 @@ pub(in crate::cli) enum Command {
         #[command(flatten)]
         fields: Fields,
     },
-    /// Change a task
+    /// Edit a task
     Edit {
         #[command(flatten)]
         which: Which,
@@ -35,9 +35,9 @@ pub(in crate::cli) enum Command {
     /// Make a ticked or dropped task pending again
     #[command(visible_alias = "restore")]
     Reopen(Which),
-    /// Take a task out of the plan
+    /// Remove a task from the plan
     Drop(Which),
-    /// Release a task that waits for approval
+    /// Approve a task that waits for approval
     Approve(Which),
 }
 
@@ -49,10 +49,10 @@ pub(in crate::cli) struct Which {
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Fields {
-    /// Markdown that says more
+    /// More detail, in markdown
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     detail: Option<String>,
-    /// It can be done beside the parallel tasks next to it
+    /// It can be done at the same time as the parallel tasks next to it
     #[arg(long, conflicts_with = "sequential")]
     parallel: bool,
     /// It waits for the task before it [default]
@@ -61,49 +61,41 @@ pub(in crate::cli) struct Fields {
     /// Mark it as optional
     #[arg(long, conflicts_with = "no_optional")]
     optional: bool,
-    /// Take that mark away
+    /// Remove that mark
     #[arg(long)]
     no_optional: bool,
-    /// Hold it, and its phase's commit, until a person approves it
+    /// Block it, and its phase's commit, until a person approves it
     #[arg(long)]
     approval: bool,
 }
 
 impl Fields {
-    fn to_ops(&self, text: Option<&String>) -> TaskFields {
+    fn into_options(self, text: Option<String>) -> TaskFields {
         TaskFields {
-            text: text.cloned(),
-            detail: self.detail.clone(),
-            parallel: switch_of(self.parallel, self.sequential),
-            optional: switch_of(self.optional, self.no_optional),
+            text,
+            detail: self.detail,
+            parallel: on_or_off(self.parallel, self.sequential),
+            optional: on_or_off(self.optional, self.no_optional),
             approval: self.approval,
         }
     }
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let workspace = cx.workspace()?;
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let ws = cx.workspace()?;
         Ok(Reply::edited(match self {
             Self::Add { phase, text, fields } => {
-                commands::task::add(workspace, phase, text, &fields.to_ops(None))
+                task::add(ws, &phase, &text, &fields.into_options(None))
             }
             Self::Edit { which, text, fields } => {
-                commands::task::edit(workspace, &which.task, &fields.to_ops(text.as_ref()))
+                task::edit(ws, &which.task, &fields.into_options(text))
             }
-            Self::Start(which) => {
-                commands::task::set_status(workspace, &which.task, TaskStatus::InProgress)
-            }
-            Self::Done(which) => {
-                commands::task::set_status(workspace, &which.task, TaskStatus::Done)
-            }
-            Self::Reopen(which) => {
-                commands::task::set_status(workspace, &which.task, TaskStatus::Pending)
-            }
-            Self::Drop(which) => {
-                commands::task::set_status(workspace, &which.task, TaskStatus::Dropped)
-            }
-            Self::Approve(which) => commands::task::approve(workspace, &which.task),
+            Self::Start(which) => task::set_status(ws, &which.task, TaskStatus::InProgress),
+            Self::Done(which) => task::set_status(ws, &which.task, TaskStatus::Done),
+            Self::Reopen(which) => task::set_status(ws, &which.task, TaskStatus::Pending),
+            Self::Drop(which) => task::set_status(ws, &which.task, TaskStatus::Dropped),
+            Self::Approve(which) => task::approve(ws, &which.task),
         }?))
     }
 }

@@ -1,22 +1,22 @@
 //! `stack ticket`.
 
-use super::{named, switch_of};
+use super::{named, on_or_off};
 use crate::cli::{Context, Reply};
-use crate::commands;
+use crate::commands::ticket;
 use crate::error::Result;
 use crate::model::TicketKind;
 use crate::plans::fields::TicketFields;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
-    /// Add a ticket, last
+    /// Add a ticket at the end of the plan
     Add {
-        /// What it delivers; also its review's title
+        /// What it delivers; also its pull request's title
         name: String,
         #[command(flatten)]
         fields: Fields,
     },
-    /// Change a ticket. A repeated option replaces the whole list, and "" empties it
+    /// Edit a ticket. A repeated option replaces the whole list, and "" empties it
     Edit {
         #[command(flatten)]
         which: Which,
@@ -25,31 +25,37 @@ pub(in crate::cli) enum Command {
         name: Option<String>,
         #[command(flatten)]
         fields: Fields,
-        /// Record that trunk has it, where `stack sync` cannot see that
+        /// Record it as merged, if `stack sync` cannot detect that
         #[arg(long)]
         merged: bool,
-        /// Record the address of a review that your own hook opened
+        /// Record the URL of a pull request that your own hook opened
         #[arg(long, value_name = "URL")]
         review_url: Option<String>,
     },
     /// Move a ticket that has not been started
     Move { ticket: String, position: usize },
-    /// Take a ticket that has not been started out of the plan
+    /// Remove a ticket that has not been started from the plan
     Drop(Which),
-    /// Bring a dropped ticket back
+    /// Restore a dropped ticket
     Restore(Which),
     /// Take a started ticket out of the stack, keeping its branch
     Abandon(Which),
     /// Put a submitted, completed or abandoned ticket back in progress
     Reopen(Which),
-    /// Release a ticket that waits for approval
+    /// Approve a ticket that waits for approval
     Approve(Which),
 }
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Which {
     /// A slug or a position [default: the checked-out ticket]
-    pub ticket: Option<String>,
+    ticket: Option<String>,
+}
+
+impl Which {
+    pub fn get(&self) -> Option<&str> {
+        self.ticket.as_deref()
+    }
 }
 
 #[derive(clap::Args)]
@@ -63,7 +69,7 @@ pub(in crate::cli) struct Fields {
     /// A ticket that must be finished first (repeatable); "" for none [default: previous]
     #[arg(long, value_name = "TICKET")]
     after: Option<Vec<String>>,
-    /// What it stacks on: a ticket, or `trunk` [default: previous]
+    /// The parent of its branch: a ticket, or `trunk` [default: previous]
     #[arg(long, value_name = "TICKET")]
     on: Option<String>,
     /// A glob for the files it may change (repeatable)
@@ -75,7 +81,7 @@ pub(in crate::cli) struct Fields {
     /// Something for the reviewer to check by hand (repeatable)
     #[arg(long, value_name = "TEXT")]
     manual_check: Option<Vec<String>>,
-    /// Markdown that says more
+    /// More detail, in markdown
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     detail: Option<String>,
     /// Who is meant to do the work
@@ -84,26 +90,26 @@ pub(in crate::cli) struct Fields {
     /// Mark it as the end of a milestone
     #[arg(long, conflicts_with = "no_milestone")]
     milestone: bool,
-    /// Take that mark away
+    /// Remove that mark
     #[arg(long)]
     no_milestone: bool,
-    /// Hold it until a person approves it
+    /// Block it until a person approves it
     #[arg(long)]
     approval: bool,
 }
 
 impl Fields {
-    fn to_ops(&self) -> TicketFields {
+    fn into_options(self) -> TicketFields {
         TicketFields {
-            slug: self.slug.clone(),
-            detail: self.detail.clone(),
-            skills: self.skills.clone(),
-            after: self.after.clone(),
-            on: self.on.clone(),
-            scope: self.scope.clone(),
-            accept: self.accept.clone(),
-            manual_checks: self.manual_check.clone(),
-            milestone: switch_of(self.milestone, self.no_milestone),
+            slug: self.slug,
+            detail: self.detail,
+            skills: self.skills,
+            after: self.after,
+            on: self.on,
+            scope: self.scope,
+            accept: self.accept,
+            manual_checks: self.manual_check,
+            milestone: on_or_off(self.milestone, self.no_milestone),
             kind: self.kind,
             approval: self.approval,
             ..TicketFields::default()
@@ -112,28 +118,20 @@ impl Fields {
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        let workspace = cx.workspace()?;
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let ws = cx.workspace()?;
         Ok(Reply::edited(match self {
-            Self::Add { name, fields } => commands::ticket::add(workspace, name, &fields.to_ops()),
-            Self::Edit { which, name, fields, merged, review_url } => commands::ticket::edit(
-                workspace,
-                which.ticket.as_deref(),
-                &TicketFields {
-                    name: name.clone(),
-                    merged: *merged,
-                    review_url: review_url.clone(),
-                    ..fields.to_ops()
-                },
-            ),
-            Self::Move { ticket, position } => {
-                commands::ticket::move_to(workspace, ticket, *position)
+            Self::Add { name, fields } => ticket::add(ws, &name, &fields.into_options()),
+            Self::Edit { which, name, fields, merged, review_url } => {
+                let fields = TicketFields { name, merged, review_url, ..fields.into_options() };
+                ticket::edit(ws, which.get(), &fields)
             }
-            Self::Drop(which) => commands::ticket::drop_ticket(workspace, which.ticket.as_deref()),
-            Self::Restore(which) => commands::ticket::restore(workspace, which.ticket.as_deref()),
-            Self::Abandon(which) => commands::ticket::abandon(workspace, which.ticket.as_deref()),
-            Self::Reopen(which) => commands::ticket::reopen(workspace, which.ticket.as_deref()),
-            Self::Approve(which) => commands::ticket::approve(workspace, which.ticket.as_deref()),
+            Self::Move { ticket, position } => ticket::move_to(ws, &ticket, position),
+            Self::Drop(which) => ticket::drop_ticket(ws, which.get()),
+            Self::Restore(which) => ticket::restore(ws, which.get()),
+            Self::Abandon(which) => ticket::abandon(ws, which.get()),
+            Self::Reopen(which) => ticket::reopen(ws, which.get()),
+            Self::Approve(which) => ticket::approve(ws, which.get()),
         }?))
     }
 }

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use crate::cli::reply::NextStep;
-use crate::cli::{Context, Reply, screens};
+use crate::cli::{Context, NextStep, Reply, screens};
 use crate::commands;
 use crate::commands::verify::VerifyOptions;
 use crate::error::Result;
@@ -18,7 +17,7 @@ pub(in crate::cli) struct Args {
     /// Verify every started ticket, each on its own branch
     #[arg(long, short, conflicts_with_all = ["ticket", "in_place"])]
     all: bool,
-    /// Run checks that have passed on the same tree before
+    /// Also run checks that have already passed on the same files
     #[arg(long)]
     again: bool,
     /// Run in this checkout, with its build caches; it must be clean
@@ -27,17 +26,15 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         cx.refuse_dry_run()?;
-        let options = VerifyOptions {
-            ticket: self.ticket.clone(),
-            all: self.all,
-            again: self.again,
-            in_place: self.in_place,
-        };
+        let Self { ticket, all, again, in_place } = self;
+        let options = VerifyOptions { ticket, all, again, in_place };
         let results = commands::verify(cx.workspace()?, &options)?;
-        let mut lines = screens::report::verified(&results);
-        lines.extend(results.is_empty().then(|| "No ticket has a branch to verify".into()));
+        let lines = screens::or_note(
+            screens::report::verified(&results),
+            "No ticket has a branch to verify",
+        );
         let failure = commands::verify::verify_failure(&results, false);
         Ok(Reply::answer(lines, json!({ "passed": failure.is_none(), "tickets": results }))
             .failing(failure)

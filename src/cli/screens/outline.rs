@@ -2,7 +2,7 @@
 
 use console::style;
 
-use super::{heading, ticket};
+use super::{applicable, heading, missing_commit, ticket};
 use crate::cli::style::{exact, safe, safe_block};
 use crate::engine::view::{PhaseView, StackView, TaskView, TicketView};
 use crate::model::{Approval, Branch, Check, PhaseStatus, TaskStatus, TicketKind};
@@ -16,27 +16,17 @@ pub(in crate::cli) fn outline(stack: &StackView, planned: &[Option<Branch>]) -> 
     field(&mut lines, 0, "type", plan.plan_type.map(|kind| kind.to_string()));
     field(&mut lines, 0, "source", plan.source.as_deref());
     plan.closed_decisions.iter().for_each(|decision| field(&mut lines, 0, "decided", [decision]));
-    // Indented, so that no line of theirs passes for one of ours.
+    // Indented, so that a line of the notes cannot look like our own output.
     prose(&mut lines, 2, &plan.notes);
     for (at, item) in stack.tickets.iter().enumerate() {
         let status = if item.merged { "merged".into() } else { item.status.words() };
-        lines.extend([
-            String::new(),
-            format!(
-                "{} ({}) · {status}",
-                style(ticket(item.position, &item.name)).bold(),
-                item.slug
-            ),
-        ]);
+        let name = style(ticket(item.position, &item.name)).bold();
+        lines.extend([String::new(), format!("{name} ({}) · {status}", item.slug)]);
         let follows_previous =
             item.depends_on.iter().eq(at.checked_sub(1).map(|before| &stack.tickets[before].slug));
         if let (None, Some(Some(branch))) = (&item.branch, planned.get(at)) {
-            field(
-                &mut lines,
-                2,
-                "branch",
-                [format!("{branch} on {}", item.parent.as_deref().unwrap_or("trunk"))],
-            );
+            let parent = item.parent.as_deref().unwrap_or("trunk");
+            field(&mut lines, 2, "branch", [format!("{branch} on {parent}")]);
         }
         facts(&mut lines, item, follows_previous);
         item.phases.iter().for_each(|item_phase| phase(&mut lines, item.position, item_phase));
@@ -52,23 +42,15 @@ fn field<T: AsRef<str>>(
 ) {
     let values: Vec<String> = values.into_iter().map(|value| safe(value.as_ref())).collect();
     if !values.is_empty() {
-        lines.push(format!(
-            "{:indent$}{} {}",
-            "",
-            style(format!("{name}:")).dim(),
-            values.join(", ")
-        ));
+        let name = style(format!("{name}:")).dim();
+        lines.push(format!("{:indent$}{name} {}", "", values.join(", ")));
     }
 }
 
 fn prose(lines: &mut Vec<String>, indent: usize, text: &str) {
-    let shown = safe_block(text);
-    lines.extend(
-        shown
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| format!("{:indent$}{}", "", style(line).dim())),
-    );
+    for line in safe_block(text).lines().filter(|line| !line.trim().is_empty()) {
+        lines.push(format!("{:indent$}{}", "", style(line).dim()));
+    }
 }
 
 fn approval(approval: &Approval) -> Option<String> {
@@ -99,21 +81,12 @@ fn facts(lines: &mut Vec<String>, ticket: &TicketView, follows_previous: bool) {
         }
     }
     field(lines, 2, "kind", (ticket.kind != TicketKind::Auto).then(|| ticket.kind.to_string()));
-    field(
-        lines,
-        2,
-        "gate",
-        approval(&ticket.approval).into_iter().chain(ticket.milestone.then(|| "milestone".into())),
-    );
-    let amiss =
+    let milestone = ticket.milestone.then(|| "milestone".into());
+    field(lines, 2, "gate", approval(&ticket.approval).into_iter().chain(milestone));
+    let problems =
         [(ticket.branch_missing, "branch deleted"), (ticket.needs_restack, "needs restack")];
-    field(lines, 2, "note", amiss.iter().filter(|(applies, _)| *applies).map(|(_, note)| note));
-    field(
-        lines,
-        2,
-        "in no phase",
-        ticket.unowned_commits.iter().map(|commit| commit.commit.short()),
-    );
+    field(lines, 2, "note", applicable(problems));
+    field(lines, 2, "in no phase", ticket.unowned_commits.iter().map(|it| it.commit.short()));
     prose(lines, 2, &ticket.detail);
 }
 
@@ -124,7 +97,7 @@ fn phase(lines: &mut Vec<String>, ticket: usize, phase: &PhaseView) {
         (Some(id), _) => {
             format!(" · {}{}", if phase.folded { "in " } else { "" }, style(id.short()).yellow())
         }
-        (None, Some(id)) => format!(" · its commit {} has left the branch", id.short()),
+        (None, Some(id)) => format!(" · {}", missing_commit(id)),
         (None, None) => String::new(),
     };
     lines.push(format!("  {} {}{state}", style(&selector).cyan(), safe(&phase.name)));
@@ -139,18 +112,10 @@ fn task(lines: &mut Vec<String>, phase: &str, task: &TaskView) {
         TaskStatus::Pending | TaskStatus::Dropped => "[ ]",
     };
     let flags = [(task.status == TaskStatus::Dropped, "dropped"), (task.optional, "optional")];
-    let flags = flags
-        .iter()
-        .filter(|(applies, _)| *applies)
-        .map(|(_, flag)| flag.to_string())
-        .chain(approval(&task.approval));
+    let flags = applicable(flags).chain(approval(&task.approval));
     let flags: String = flags.map(|flag| format!(" · {flag}")).collect();
     let indent = 4 + 2 * usize::from(task.depth);
-    lines.push(format!(
-        "{:indent$}{mark} {} {}{flags}",
-        "",
-        style(format!("{phase}/{}", task.position)).dim(),
-        safe(&task.text)
-    ));
+    let selector = style(format!("{phase}/{}", task.position)).dim();
+    lines.push(format!("{:indent$}{mark} {selector} {}{flags}", "", safe(&task.text)));
     prose(lines, indent + 4, &task.detail);
 }

@@ -2,10 +2,10 @@
 
 use console::style;
 
-use super::{mention, ticket};
+use super::{label, ticket};
 use crate::cli::style::{safe, safe_block, table};
-use crate::engine::report::{CheckResult, Report, Submitted, Verified};
-use crate::git::Head;
+use crate::engine::report::{CheckResult, Report, Submitted, TicketSummary, Verified};
+use crate::git::{Head, RefMove};
 use crate::model::text::{count, list};
 use crate::model::{Check, CommitId, PlanStatus};
 use crate::plans::change::Edited;
@@ -17,39 +17,36 @@ pub(in crate::cli) fn short(id: Option<CommitId>) -> String {
 pub(in crate::cli) fn edited(edited: &Edited) -> Vec<String> {
     let mut lines = vec![edited.summary.clone()];
     lines.extend(edited.restack.iter().flat_map(rewrite));
+    lines.extend(edited.completed_plan.then(|| completed(&edited.plan.slug)));
     lines
-        .extend(edited.completed_plan.then(|| format!("That completes plan {}", edited.plan.slug)));
-    lines
+}
+
+pub(in crate::cli) fn completed(plan: &str) -> String {
+    format!("That completes plan {plan}")
+}
+
+/// A line for each ticket, after the same words.
+pub(in crate::cli) fn each(words: &str, tickets: &[TicketSummary]) -> Vec<String> {
+    tickets.iter().map(|ticket| format!("{words} {}", label(ticket))).collect()
+}
+
+pub(in crate::cli) fn moved(step: &RefMove) -> String {
+    match step.new {
+        Some(_) => format!("  {} is at {}", safe(&step.branch), short(step.new)),
+        None => format!("  {} is deleted", safe(&step.branch)),
+    }
 }
 
 pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
     let mut lines = Vec::new();
-    lines.extend(
-        report
-            .trunk
-            .iter()
-            .map(|step| format!("Fast-forwarded {} to {}", safe(&step.branch), short(step.new))),
-    );
-    lines.extend(report.merged.iter().map(|ticket| format!("Merged: {}", mention(ticket))));
+    if let Some(step) = &report.trunk {
+        lines.push(format!("Fast-forwarded {} to {}", safe(&step.branch), short(step.new)));
+    }
+    lines.extend(each("Merged:", &report.merged));
     lines.extend(report.deleted.iter().map(|branch| format!("Deleted {}", safe(branch))));
-    lines.extend(
-        report
-            .taken_in
-            .iter()
-            .map(|ticket| format!("Took in the remote's commits for {}", mention(ticket))),
-    );
-    lines.extend(
-        report
-            .approved
-            .iter()
-            .map(|ticket| format!("Approved, so now reviewed: {}", mention(ticket))),
-    );
-    lines.extend(
-        report
-            .retargeted
-            .iter()
-            .map(|ticket| format!("Retargeted the review of {}", mention(ticket))),
-    );
+    lines.extend(each("Pulled the remote's commits for", &report.taken_in));
+    lines.extend(each("Approved, so now reviewed:", &report.approved));
+    lines.extend(each("Retargeted the pull request of", &report.retargeted));
     for amended in &report.amended {
         let now = amended.commit.map(|id| format!(", now {}", short(Some(id)))).unwrap_or_default();
         lines.push(format!("Amended {} {}{now}", amended.phase, safe(&amended.name)));
@@ -57,19 +54,15 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
             (!amended.files.is_empty()).then(|| format!("  with {}", safe(&list(&amended.files)))),
         );
     }
-    lines.extend(report.restacked.iter().map(|ticket| format!("Restacked {}", mention(ticket))));
-    lines.extend(report.skipped.iter().map(|skipped| {
-        format!(
-            "{} {}: {}",
-            style("Skipped").yellow(),
-            mention(&skipped.ticket),
-            safe(&skipped.reason)
-        )
-    }));
+    lines.extend(each("Restacked", &report.restacked));
+    for it in &report.skipped {
+        let word = style("Skipped").yellow();
+        lines.push(format!("{word} {}: {}", label(&it.ticket), safe(&it.reason)));
+    }
     if !report.left.is_empty() {
+        let files = safe(&list(&report.left));
         lines.push(format!(
-            "Left uncommitted, as no one phase last touched those lines: {}",
-            safe(&list(&report.left))
+            "Left uncommitted, as no single phase last touched those lines: {files}"
         ));
     }
     lines.extend(report.switched_to.iter().map(switched));
@@ -92,19 +85,13 @@ pub(in crate::cli) fn submitted(submitted: &Submitted) -> Vec<String> {
     });
     let rows = submitted.tickets.iter().map(|sent| {
         let item = &sent.ticket;
-        let route = format!(
-            "{} → {}",
-            item.branch.as_deref().unwrap_or_default(),
-            item.base_branch.as_deref().unwrap_or_default()
-        );
+        let branch = safe(item.branch.as_deref().unwrap_or_default());
+        let base = safe(item.base_branch.as_deref().unwrap_or_default());
         let mark = if sent.pushed { style("↑").green() } else { style("=").dim() };
-        vec![
-            format!("{mark} {}", ticket(item.position, &item.name)),
-            item.status.words(),
-            safe(&route),
-        ]
+        let name = ticket(item.position, &item.name);
+        vec![format!("{mark} {name}"), item.status.words(), format!("{branch} → {base}")]
     });
-    lines.extend(table(&rows.collect::<Vec<_>>()));
+    lines.extend(table(rows));
     lines.extend(
         (submitted.plan_status == PlanStatus::Completed).then(|| "The plan is completed".into()),
     );
@@ -115,23 +102,16 @@ pub(in crate::cli) fn verified(results: &[Verified]) -> Vec<String> {
     let mut lines = Vec::new();
     for result in results {
         let none = if result.checks.is_empty() { ": no acceptance checks" } else { "" };
-        lines.push(format!(
-            "{} at {}{none}",
-            ticket(result.position, &result.name),
-            short(Some(result.commit))
-        ));
+        let name = ticket(result.position, &result.name);
+        lines.push(format!("{name} at {}{none}", short(Some(result.commit))));
         for run in &result.checks {
             let (Check::Command { command: text, .. } | Check::Manual { text }) = &run.check;
+            let reason = format!(": {}", safe(run.reason.as_deref().unwrap_or_default()));
             let (mark, note) = match run.result {
-                CheckResult::Passed => (style("✓").green(), String::new()),
-                CheckResult::Remembered => {
-                    (style("✓").green(), " (passed on this tree before)".into())
-                }
-                CheckResult::Failed => (
-                    style("✗").red(),
-                    format!(": {}", safe(run.reason.as_deref().unwrap_or_default())),
-                ),
-                CheckResult::Manual => (style("?").yellow(), " (for the reviewer)".into()),
+                CheckResult::Passed => (style("✓").green(), ""),
+                CheckResult::Remembered => (style("✓").green(), " (passed on this tree before)"),
+                CheckResult::Failed => (style("✗").red(), &*reason),
+                CheckResult::Manual => (style("?").yellow(), " (for the reviewer)"),
             };
             lines.push(format!("  {mark} {}{}", safe(text), style(note).dim()));
             lines.extend(safe_block(&run.output).lines().map(|line| format!("      {line}")));

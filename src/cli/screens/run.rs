@@ -1,16 +1,17 @@
-//! A run as it goes, and as it ended.
+//! The progress of `stack run`, and its summary.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use console::style;
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar};
 
-use super::{mention, report};
+use super::{label, or_note, report};
 use crate::agents::run::{Ending, RunReport, TicketRun, Watcher};
-use crate::cli::output::tell;
+use crate::cli::spinner::restyle;
 use crate::cli::style::{clipped, safe, table};
+use crate::cli::terminal::stderr_line;
 use crate::engine::report::TicketSummary;
 
 const NAME_WIDTH: usize = 28;
@@ -23,8 +24,12 @@ pub(in crate::cli) struct LiveLines {
 }
 
 impl LiveLines {
-    pub fn new(attended: bool, quiet: bool) -> Self {
-        Self { live: (attended && !quiet).then(MultiProgress::new), quiet, bars: Mutex::default() }
+    pub fn new(interactive: bool, quiet: bool) -> Self {
+        Self {
+            live: (interactive && !quiet).then(MultiProgress::new),
+            quiet,
+            bars: Mutex::default(),
+        }
     }
 
     fn bar(&self, ticket: &TicketSummary) -> Option<ProgressBar> {
@@ -41,23 +46,17 @@ impl LiveLines {
 
     fn plain(&self, ticket: &TicketSummary, text: &str) {
         if !self.quiet {
-            tell(&format!("{}: {}", mention(ticket), safe(text)));
+            stderr_line(&format!("{}: {}", label(ticket), safe(text)));
         }
     }
 }
 
 impl Drop for LiveLines {
-    /// The summary takes their place.
+    /// The summary replaces the live lines.
     fn drop(&mut self) {
         let bars = self.bars.get_mut().unwrap_or_else(PoisonError::into_inner);
         bars.values().for_each(ProgressBar::finish_and_clear);
         self.live.iter().for_each(|live| drop(live.clear()));
-    }
-}
-
-fn restyle(bar: &ProgressBar, template: &str) {
-    if let Ok(style) = ProgressStyle::with_template(template) {
-        bar.set_style(style);
     }
 }
 
@@ -66,7 +65,7 @@ fn columns(ticket: &TicketSummary, step: &str) -> String {
         console::pad_str(&clipped(text, NAME_WIDTH), NAME_WIDTH, console::Alignment::Left, None)
             .into_owned()
     };
-    format!("{} {}", cell(&mention(ticket)), cell(step))
+    format!("{} {}", cell(&label(ticket)), cell(step))
 }
 
 impl Watcher for LiveLines {
@@ -81,13 +80,12 @@ impl Watcher for LiveLines {
     }
 
     fn said(&self, ticket: &TicketSummary, line: &str) {
-        // Short of the edge, or the `^C` that a terminal echoes would wrap and strand a line.
+        // Leave room for the `^C` that a terminal echoes: a wrapped line is not cleared.
         let room =
             usize::from(console::Term::stderr().size().1).saturating_sub(2 * NAME_WIDTH + 12);
-        self.bar(ticket)
-            .filter(|_| room > 1)
-            .into_iter()
-            .for_each(|bar| bar.set_message(clipped(line, room)));
+        if let Some(bar) = self.bar(ticket).filter(|_| room > 1) {
+            bar.set_message(clipped(line, room));
+        }
     }
 
     fn ended(&self, run: &TicketRun) {
@@ -119,23 +117,22 @@ fn wording(ending: &Ending) -> (String, &'static str, &str) {
 fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String> {
     let rows = runs.clone().map(|run| {
         let (mark, word, reason) = wording(&run.ending);
-        vec![format!("{mark} {}", clipped(&mention(&run.ticket), 44)), word.into(), safe(reason)]
+        vec![format!("{mark} {}", clipped(&label(&run.ticket), 44)), word.into(), safe(reason)]
     });
     let mut lines = Vec::new();
-    for (run, row) in runs.zip(table(&rows.collect::<Vec<_>>())) {
+    for (run, row) in runs.zip(table(rows)) {
         let hint = match &run.ending {
             Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => Some(hint),
             _ => None,
         };
         let is_failed = matches!(run.ending, Ending::Failed { .. });
-        let is_why = |log: &&String| is_failed || (hint.is_some() && log.ends_with("-review.log"));
-        let log = run.logs.last().filter(is_why);
+        let explains =
+            |log: &&String| is_failed || (hint.is_some() && log.ends_with("-review.log"));
+        let log = run.logs.last().filter(explains);
         let facts = [("to do", hint), ("worktree", run.worktree.as_ref()), ("log", log)];
         lines.push(row);
         lines.extend(
-            facts
-                .into_iter()
-                .filter_map(|(name, value)| Some(format!("    {name}: {}", safe(value?)))),
+            facts.iter().flat_map(|(name, it)| it.map(|it| format!("    {name}: {}", safe(it)))),
         );
     }
     lines
@@ -144,24 +141,19 @@ fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String>
 pub(in crate::cli) fn summary(run: &RunReport) -> Vec<String> {
     let mut lines = endings(run.tickets.iter());
     lines.extend(run.tickets.is_empty().then(|| "The plan has no tickets".into()));
-    for skipped in &run.not_restacked {
-        lines.push(format!(
-            "Did not restack {}: {}",
-            mention(&skipped.ticket),
-            safe(&skipped.reason)
-        ));
+    for it in &run.not_restacked {
+        lines.push(format!("Did not restack {}: {}", label(&it.ticket), safe(&it.reason)));
     }
     lines.extend(run.submitted.iter().flat_map(report::submitted));
     lines
 }
 
-/// For a dry run: a line for the tickets that go together, then those that would wait.
+/// For a dry run: a line for each set of tickets that run together, then those that would wait.
 pub(in crate::cli) fn schedule(run: &RunReport) -> Vec<String> {
     let waves = run.waves.iter().zip(1..).map(|(wave, step)| {
-        format!("Step {step}: {}", wave.iter().map(mention).collect::<Vec<_>>().join(" | "))
+        format!("Step {step}: {}", wave.iter().map(label).collect::<Vec<_>>().join(" | "))
     });
     let mut lines: Vec<String> = waves.collect();
     lines.extend(endings(run.tickets.iter().filter(|run| run.ending != Ending::Done)));
-    lines.extend(lines.is_empty().then(|| "There is nothing to run".into()));
-    lines
+    or_note(lines, "There is nothing to run")
 }

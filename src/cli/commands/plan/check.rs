@@ -14,7 +14,7 @@ use crate::plans::file::PlanFile;
 pub(in crate::cli) struct Args {
     /// A plan file, or - for standard input [default: the current plan]
     file: Option<PathBuf>,
-    /// [default: told from the content]
+    /// [default: detected from the content]
     #[arg(long, value_parser = named::<Format>(), requires = "file")]
     format: Option<Format>,
     /// List the steps of an outline that can be worked on now
@@ -26,7 +26,7 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let checked = match self.file.as_deref().map(PlanFile::read).transpose()? {
             Some(file) if self.ready => return self.list_ready(&file),
             Some(file) => commands::plan::check_file(&file, self.format, cx.workspace().ok())?,
@@ -48,12 +48,8 @@ impl Args {
             (_, false) => "Ready now, in sequence:",
         };
         let steps = ready.steps.iter().map(|step| {
-            format!(
-                "  {} {}{}",
-                step.id,
-                safe(&step.text),
-                if step.approval { " (needs approval)" } else { "" }
-            )
+            let note = if step.approval { " (needs approval)" } else { "" };
+            format!("  {} {}{note}", step.id, safe(&step.text))
         });
         Ok(Reply::answer([heading.into()].into_iter().chain(steps).collect(), ready))
     }

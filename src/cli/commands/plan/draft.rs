@@ -7,19 +7,19 @@ use std::path::PathBuf;
 use crate::agents::draft::{
     BriefChoice, DraftOptions, Drafting, Wanted, cancel_draft, draft, find_draft,
 };
-use crate::cli::reply::NextStep;
 use crate::cli::style::safe;
-use crate::cli::{Context, Reply, output, prompt};
+use crate::cli::{Context, NextStep, Reply, prompt, terminal};
 use crate::error::Result;
+use crate::hint::{Arguments, Command, Flag};
 use crate::plans::drafts::{Agents, DraftStop, draft_view};
 use crate::plans::file::PlanFile;
 
-/// The options that begin or steer a draft, which `--status` and `--cancel` do not.
-const STEERING: [&str; 7] =
+/// The options that start or change a draft. They conflict with `--status` and `--cancel`.
+const DRAFTING: [&str; 7] =
     ["base", "brief", "brief_state", "no_brief", "max_iterations", "feedback", "from"];
 
 #[derive(clap::Args)]
-pub(super) struct AgentArgs {
+pub(in crate::cli) struct AgentArgs {
     /// The command that writes the plan [default: stack.drafter, else stack.agent]
     #[arg(long, value_name = "CMD")]
     drafter: Option<String>,
@@ -32,12 +32,8 @@ pub(super) struct AgentArgs {
 }
 
 impl AgentArgs {
-    pub fn to_ops(&self) -> Agents {
-        Agents {
-            drafter: self.drafter.clone(),
-            architect: self.architect.clone(),
-            critic: self.critic.clone(),
-        }
+    pub fn into_options(self) -> Agents {
+        Agents { drafter: self.drafter, architect: self.architect, critic: self.critic }
     }
 }
 
@@ -50,7 +46,7 @@ pub(in crate::cli) struct Args {
     slug: Option<String>,
     #[command(flatten)]
     agents: AgentArgs,
-    /// What the plan starts from, in place of trunk
+    /// What the plan starts from, instead of trunk
     #[arg(long, value_name = "REF")]
     base: Option<String>,
     /// A spec that the plan must follow [default: discovered]
@@ -65,22 +61,22 @@ pub(in crate::cli) struct Args {
     /// How many rounds of review there may be [default: 5]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_iterations: Option<u32>,
-    /// Answer the drafter's questions, or say what to change, and go on
+    /// Answer the drafter's questions, or say what to change, and continue
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     feedback: Option<String>,
-    /// Go on from your own text of the plan; - is standard input
+    /// Continue from your own text of the plan; - is standard input
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
     /// Show the draft's state and verdicts
-    #[arg(long, conflicts_with = "cancel", conflicts_with_all = STEERING)]
+    #[arg(long, conflicts_with = "cancel", conflicts_with_all = DRAFTING)]
     status: bool,
     /// End the draft; its history is kept
-    #[arg(long, conflicts_with_all = STEERING)]
+    #[arg(long, conflicts_with_all = DRAFTING)]
     cancel: bool,
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
         let (ws, wanted) = (cx.workspace()?, Wanted { task: self.task.as_deref(), slug });
         if self.status {
@@ -92,14 +88,13 @@ impl Args {
         if self.cancel {
             let draft = cancel_draft(ws, wanted)?;
             let lines = screen::cancelled(&draft);
-            return Ok(
-                Reply::change(lines, Drafting { draft, imported: None }).then(NextStep::None)
-            );
+            let drafting = Drafting { draft, imported: None };
+            return Ok(Reply::change(lines, drafting).then(NextStep::None));
         }
         let text = self.from.as_deref().map(PlanFile::read).transpose()?.map(PlanFile::into_text);
-        let orders = DraftOptions {
+        let options = DraftOptions {
             wanted,
-            agents: &self.agents.to_ops(),
+            agents: &self.agents.into_options(),
             base: self.base.as_deref(),
             brief: match (self.brief.as_deref(), self.brief_state.as_deref()) {
                 _ if self.no_brief => BriefChoice::Without,
@@ -110,11 +105,11 @@ impl Args {
             feedback: self.feedback.as_deref(),
             text: text.as_deref(),
         };
-        let mut drafting = draft(ws, &orders)?;
+        let mut drafting = draft(ws, &options)?;
         while let Some(answers) = answers(cx, &drafting)? {
             let wanted = Wanted { task: None, slug: Some(&drafting.draft.slug) };
-            let orders = DraftOptions { wanted, feedback: Some(&answers), text: None, ..orders };
-            drafting = draft(ws, &orders)?;
+            let options = DraftOptions { wanted, feedback: Some(&answers), text: None, ..options };
+            drafting = draft(ws, &options)?;
         }
         reply(cx, drafting)
     }
@@ -142,11 +137,11 @@ fn reply(cx: &Context, drafting: Drafting) -> Result<Reply> {
         return Ok(Reply::answer(lines, drafting).failing(failure));
     };
     let (lines, slug) = (screen::agreed(draft, imported), &imported.stack.plan.slug);
-    // `--yes` asks for no questions, and was given before anyone could see the commands.
+    // `--yes` must not accept the plan: it was given before anyone could see the commands.
     if cx.is_interactive() && !cx.globals.yes {
-        output::print(&(lines.join("\n") + "\n"));
+        terminal::print(&(lines.join("\n") + "\n"));
         return super::accept::accept_and_run(cx, slug);
     }
-    let next = NextStep::Command(format!("stack plan accept --plan {slug}"));
+    let next = NextStep::Command(Command::PlanAccept.option(Flag::Plan, slug));
     Ok(Reply::change(lines, drafting).then(next))
 }

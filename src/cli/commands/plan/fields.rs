@@ -1,33 +1,29 @@
 //! The options that set a plan's own fields, and `stack plan edit`.
 
-use crate::cli::{Context, Reply};
+use crate::cli::{Context, Reply, screens};
 use crate::commands;
 use crate::error::Result;
 use crate::model::PlanType;
 use crate::plans::fields::PlanFields;
 
-/// Where a plan's branches go.
+/// The names and the base of a plan's branches.
 #[derive(clap::Args)]
 pub(super) struct Naming {
     /// The plan's name on the command line and in its branches
     #[arg(long)]
-    slug: Option<String>,
-    /// Name branches after this, in place of the prefix and the plan's slug; "" clears it
+    pub slug: Option<String>,
+    /// Name branches after this, instead of the prefix and the plan's slug; "" clears it
     #[arg(long)]
     branch: Option<String>,
-    /// What the first ticket stacks on, in place of trunk
+    /// The base of the first ticket, instead of trunk
     #[arg(long, value_name = "REF")]
     base: Option<String>,
 }
 
 impl Naming {
-    pub fn to_ops(&self) -> PlanFields {
-        PlanFields {
-            slug: self.slug.clone(),
-            branch: self.branch.clone(),
-            base: self.base.clone(),
-            ..PlanFields::default()
-        }
+    pub fn into_options(self) -> PlanFields {
+        let Self { slug, branch, base } = self;
+        PlanFields { slug, branch, base, ..PlanFields::default() }
     }
 }
 
@@ -44,7 +40,7 @@ pub(super) struct Fields {
     /// bug, feature, refactor or infra
     #[arg(long = "type", value_name = "TYPE", value_parser = plan_type)]
     plan_type: Option<MaybeType>,
-    /// A closed decision that binds every ticket (repeatable; replaces the list)
+    /// A closed decision that every ticket must follow (repeatable; replaces the list)
     #[arg(long = "decision", value_name = "TEXT", allow_hyphen_values = true)]
     decisions: Option<Vec<String>>,
     /// Markdown that belongs to no ticket
@@ -64,15 +60,15 @@ fn plan_type(text: &str) -> Result<MaybeType, String> {
 }
 
 impl Fields {
-    pub fn to_ops(&self, intent: Option<&String>) -> PlanFields {
+    pub fn into_options(self, intent: Option<String>) -> PlanFields {
         PlanFields {
-            intent: intent.cloned(),
-            title: self.title.clone(),
-            source: self.source.clone(),
+            intent,
+            title: self.title,
+            source: self.source,
             plan_type: self.plan_type.map(|given| given.0),
-            closed_decisions: self.decisions.clone(),
-            notes: self.notes.clone(),
-            ..self.naming.to_ops()
+            closed_decisions: self.decisions,
+            notes: self.notes,
+            ..self.naming.into_options()
         }
     }
 }
@@ -90,13 +86,15 @@ pub(in crate::cli) struct Edit {
 }
 
 impl Edit {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
-        match self.editor {
-            true => Ok(super::import::reply(commands::plan::edit_in_editor(cx.workspace()?)?, cx)),
-            false => Ok(Reply::edited(commands::plan::edit(
-                cx.workspace()?,
-                &self.fields.to_ops(self.intent.as_ref()),
-            )?)),
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        if self.editor {
+            let imported = commands::plan::edit_in_editor(cx.workspace()?)?;
+            return Ok(Reply::change(
+                screens::import::lines(&imported, cx.globals.dry_run),
+                imported,
+            ));
         }
+        commands::plan::edit(cx.workspace()?, &self.fields.into_options(self.intent))
+            .map(Reply::edited)
     }
 }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use super::fields::Naming;
 use crate::cli::commands::named;
-use crate::cli::style::safe;
+
 use crate::cli::{Context, Reply, screens};
 use crate::commands;
 use crate::error::Result;
 use crate::formats::Format;
-use crate::model::text::count;
+
 use crate::plans::file::PlanFile;
-use crate::plans::import::{ImportOptions, Imported};
+use crate::plans::import::ImportOptions;
 
 #[derive(clap::Args)]
 #[command(
@@ -20,7 +20,7 @@ use crate::plans::import::{ImportOptions, Imported};
 pub(in crate::cli) struct Args {
     /// A plan file, or - for standard input
     file: PathBuf,
-    /// [default: told from the content]
+    /// [default: detected from the content]
     #[arg(long, value_parser = named::<Format>())]
     format: Option<Format>,
     #[command(flatten)]
@@ -37,63 +37,16 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let workspace = cx.workspace()?;
-        if self.update && self.file.as_os_str() == "-" && self.naming.to_ops().slug.is_none() {
-            // Standard input can be read only once, so which plan is meant is settled first.
+        let Self { file, format, naming, strict, skip_done, update } = self;
+        if update && file.as_os_str() == "-" && naming.slug.is_none() {
+            // Standard input can be read only once, so find out first which plan is meant.
             commands::plan::show(workspace)?;
         }
-        let options = ImportOptions {
-            format: self.format,
-            fields: self.naming.to_ops(),
-            strict: self.strict,
-            skip_done: self.skip_done,
-            update: self.update,
-        };
-        Ok(reply(commands::plan::import(workspace, &PlanFile::read(&self.file)?, &options)?, cx))
+        let options =
+            ImportOptions { format, fields: naming.into_options(), strict, skip_done, update };
+        let imported = commands::plan::import(workspace, &PlanFile::read(&file)?, &options)?;
+        Ok(Reply::change(screens::import::lines(&imported, cx.globals.dry_run), imported))
     }
-}
-
-pub(super) fn reply(imported: Imported, cx: &Context) -> Reply {
-    let (stack, slug) = (&imported.stack, &imported.stack.plan.slug);
-    let mut lines = match &imported.changes {
-        Some(changes) if changes.is_empty() => {
-            vec![format!("Plan {slug} is as the file has it already")]
-        }
-        Some(changes) => [format!("Updated plan {slug}")]
-            .into_iter()
-            .chain(changes.iter().map(|change| format!("  {}", safe(change))))
-            .collect(),
-        None => {
-            let phases = || stack.tickets.iter().flat_map(|ticket| &ticket.phases);
-            let tasks = phases().map(|phase| phase.tasks.len()).sum();
-            let counts = [
-                count(stack.tickets.len(), "ticket"),
-                count(phases().count(), "phase"),
-                count(tasks, "task"),
-            ];
-            vec![format!(
-                "Imported plan {slug} ({} format): {}",
-                imported.format,
-                counts.join(", ")
-            )]
-        }
-    };
-    lines.extend(
-        (imported.skipped > 0).then(|| {
-            format!("Left out {} with every task ticked", count(imported.skipped, "ticket"))
-        }),
-    );
-    let commands: usize = stack.tickets.iter().map(|ticket| ticket.acceptance.len()).sum();
-    if commands > 0 && imported.changes.is_none() {
-        lines.push(format!(
-            "It has {}, which `stack verify` and `stack submit` will run",
-            count(commands, "acceptance command")
-        ));
-    }
-    if cx.globals.dry_run && imported.changes.is_none() {
-        lines.push(String::new());
-        lines.extend(screens::outline::outline(stack, &imported.branches));
-    }
-    Reply::change(lines, imported)
 }

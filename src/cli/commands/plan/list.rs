@@ -1,7 +1,7 @@
 //! `stack plan list`.
 
 use crate::cli::style::{ago, clipped, table};
-use crate::cli::{Context, Reply};
+use crate::cli::{Context, Reply, screens};
 use crate::commands;
 use crate::error::Result;
 
@@ -13,7 +13,7 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let plans = commands::plan::list(cx.workspace()?, self.all)?;
         let rows = plans.iter().map(|listed| {
             let plan = &listed.plan;
@@ -25,17 +25,13 @@ impl Args {
                 clipped(&plan.intent, 60),
             ]
         });
-        let mut lines = table(&rows.collect::<Vec<_>>());
-        if plans.is_empty() {
-            lines.push(
-                if self.all {
-                    "No plans: `stack plan new` begins one"
-                } else {
-                    "No open plans; `--all` shows closed ones too"
-                }
-                .into(),
-            );
-        }
-        Ok(Reply::answer(lines, serde_json::json!({ "plans": plans })))
+        let note = match self.all {
+            true => "No plans: `stack plan new` creates one",
+            false => "No open plans; `--all` shows closed ones too",
+        };
+        Ok(Reply::answer(
+            screens::or_note(table(rows), note),
+            serde_json::json!({ "plans": plans }),
+        ))
     }
 }

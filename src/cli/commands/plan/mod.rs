@@ -19,13 +19,13 @@ use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 pub(in crate::cli) enum Command {
-    /// Create a plan; with no intent, on a terminal, walk through building one
+    /// Create a plan; with no intent, on a terminal, ask for its parts step by step
     New(new::Args),
     /// Create a plan from a markdown file, or apply an edited file to one
     Import(import::Args),
     /// Find what is wrong with a plan file, or with the current plan
     Check(check::Args),
-    /// List the plans, the one changed last first
+    /// List the plans, most recently changed first
     List(list::Args),
     /// Show the whole plan
     Show,
@@ -34,36 +34,36 @@ pub(in crate::cli) enum Command {
         /// A plan from `stack plan list`
         slug: String,
     },
-    /// Change the plan's own fields, or all of it in your editor
+    /// Edit the plan's own fields, or the whole plan in your editor
     Edit(fields::Edit),
-    /// Record that the plan is agreed, and show the commands that it would run
-    Accept(accept::Args),
-    /// Close the plan as done; it does so by itself with its last ticket
+    /// Accept the plan, and show the commands that it would run
+    Accept,
+    /// Close the plan as done; completing its last ticket also does this
     Complete,
-    /// Close the plan as given up; its branches stay
+    /// Close the plan as abandoned; its branches are kept
     Abandon,
-    /// Take up a completed or abandoned plan again
+    /// Reopen a completed or abandoned plan
     Reopen,
     /// Write the plan as plan.md, and print its path
     Render(write::Render),
     /// Print the plan in a form that `plan import` reads
     Export(write::Export),
-    /// Show what blocks what
+    /// Show the dependency graph
     Graph(write::Graph),
     /// Have agents draft a plan and review it until they agree
     Draft(draft::Args),
     /// Make the plan an epic on the forge, with an issue for each ticket
     Publish(publish::Args),
-    /// Make one pass over the forge's issues that ask for a plan
-    Intake(intake::Args),
+    /// Process the forge's issues that ask for a plan, once
+    Intake(draft::AgentArgs),
     /// Share the plan through the remote
     Push(share::Push),
-    /// Take in a plan, or changes to it, from the remote
+    /// Pull a plan, or changes to it, from the remote
     Pull(share::Pull),
 }
 
 impl Command {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         match self {
             Self::New(args) => args.run(cx),
             Self::Import(args) => args.run(cx),
@@ -74,13 +74,13 @@ impl Command {
                 Ok(Reply::answer(screens::outline::outline(&stack, &[]), stack))
             }
             Self::Use { slug } => {
-                Ok(Reply::edited(Outcome::Done(commands::plan::use_plan(cx.workspace()?, slug)?)))
+                Ok(Reply::edited(Outcome::Done(commands::plan::use_plan(cx.workspace()?, &slug)?)))
             }
             Self::Edit(args) => args.run(cx),
-            Self::Accept(args) => args.run(cx),
+            Self::Accept => accept::run(cx),
             Self::Complete => {
-                if let Some(doubt) = commands::plan::doubt_about_completing(cx.workspace()?)? {
-                    cx.confirm(&doubt, "Complete it anyway?")?;
+                if let Some(reason) = commands::plan::doubt_about_completing(cx.workspace()?)? {
+                    cx.confirm(&reason, "Complete it anyway?")?;
                 }
                 Ok(Reply::edited(commands::plan::complete(cx.workspace()?)?))
             }
@@ -91,7 +91,7 @@ impl Command {
             Self::Graph(args) => args.run(cx),
             Self::Draft(args) => args.run(cx),
             Self::Publish(args) => args.run(cx),
-            Self::Intake(args) => args.run(cx),
+            Self::Intake(agents) => intake::run(cx, agents),
             Self::Push(args) => args.run(cx),
             Self::Pull(args) => args.run(cx),
         }

@@ -1,10 +1,11 @@
-//! `stack plan new`, and its walk-through.
+//! `stack plan new`, and the questions that it asks.
 
 use super::fields::Fields;
 use crate::cli::{Context, Reply, prompt};
 use crate::commands;
 use crate::commands::plan::{NewPlan, NewTicket};
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::naming::{Noun, slug_from_prose};
 use crate::model::text::count;
 use crate::plans::fields::{NewPhase, TicketFields};
@@ -18,32 +19,28 @@ pub(in crate::cli) struct Args {
 }
 
 impl Args {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let workspace = cx.workspace()?;
         let mut plan =
-            NewPlan { fields: self.fields.to_ops(self.intent.as_ref()), tickets: Vec::new() };
-        if self.intent.is_none() {
+            NewPlan { fields: self.fields.into_options(self.intent), tickets: Vec::new() };
+        if plan.fields.intent.is_none() {
             if !cx.is_interactive() {
-                return Err(Error::new(
-                    Code::Usage,
-                    "a plan needs an intent, and there is no terminal to ask for one",
-                    "give it as INTENT: `stack plan new \"what it is for\"`",
-                ));
+                let message = "a plan needs an intent, and there is no terminal to ask for one";
+                let hint = hint!("say what the change is for: {}", Command::PlanNew.arg("INTENT"));
+                return Err(Error::new(Code::Usage, message, hint));
             }
-            walk_through(&mut plan)?;
+            ask_for_plan(&mut plan)?;
         }
         let stack = commands::plan::new(workspace, &plan)?;
         let tickets = (!stack.tickets.is_empty())
             .then(|| format!(" with {}", count(stack.tickets.len(), "ticket")));
-        Ok(Reply::change(
-            vec![format!("Created plan {}{}", stack.plan.slug, tickets.unwrap_or_default())],
-            stack,
-        ))
+        let line = format!("Created plan {}{}", stack.plan.slug, tickets.unwrap_or_default());
+        Ok(Reply::change(vec![line], stack))
     }
 }
 
 /// Asks for the whole plan. Nothing is stored until the last answer.
-fn walk_through(plan: &mut NewPlan) -> Result<()> {
+fn ask_for_plan(plan: &mut NewPlan) -> Result<()> {
     let intent = loop {
         if let Some(intent) = prompt::line("What is the whole change for?")? {
             break intent;

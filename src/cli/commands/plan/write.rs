@@ -17,12 +17,10 @@ pub(in crate::cli) struct Render {
 }
 
 impl Render {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let rendered = render(cx.workspace()?, !self.stdout && !cx.globals.dry_run)?;
-        Ok(Reply::verbatim(
-            &rendered.path.clone().unwrap_or_else(|| rendered.markdown.clone()),
-            rendered,
-        ))
+        let text = rendered.path.clone().unwrap_or_else(|| rendered.markdown.clone());
+        Ok(Reply::verbatim(&text, rendered))
     }
 }
 
@@ -34,21 +32,19 @@ pub(in crate::cli) struct Export {
 }
 
 impl Export {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let format =
             self.format.unwrap_or(if cx.globals.json { Format::Json } else { Format::Stack });
         let text = commands::plan::export(cx.workspace()?, format)?;
         let document =
             (format == Format::Json).then(|| serde_json::from_str::<Value>(&text).ok()).flatten();
-        Ok(Reply::verbatim(
-            &text,
-            document.unwrap_or_else(|| json!({ "format": format, "markdown": text })),
-        ))
+        let document = document.unwrap_or_else(|| json!({ "format": format, "markdown": text }));
+        Ok(Reply::verbatim(&text, document))
     }
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-enum Drawing {
+enum GraphFormat {
     #[default]
     Text,
     Mermaid,
@@ -58,15 +54,15 @@ enum Drawing {
 pub(in crate::cli) struct Graph {
     /// How to draw it
     #[arg(long, value_enum, default_value_t)]
-    format: Drawing,
+    format: GraphFormat,
 }
 
 impl Graph {
-    pub fn run(&self, cx: &Context) -> Result<Reply> {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
         let graph = commands::plan::graph(cx.workspace()?)?;
         let text = match self.format {
-            Drawing::Text => graph.text.clone(),
-            Drawing::Mermaid => graph.mermaid.clone(),
+            GraphFormat::Text => graph.text.clone(),
+            GraphFormat::Mermaid => graph.mermaid.clone(),
         };
         Ok(Reply::verbatim(&text, graph))
     }

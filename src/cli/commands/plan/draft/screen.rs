@@ -1,17 +1,18 @@
-//! A draft, in words.
+//! The text that `stack plan draft` shows.
 
 use console::style;
 
 use crate::cli::reply::NextStep;
 use crate::cli::style::{clipped, safe, safe_block, table};
 use crate::error::{Code, Error};
+use crate::hint::{Action, Arguments, Command, Flag, hint};
 use crate::model::Verdict;
 use crate::model::text::count;
 use crate::plans::drafts::{DraftStop, DraftView, Role, State};
 use crate::plans::import::Imported;
 
-fn resume(draft: &DraftView) -> String {
-    format!("stack plan draft --slug {}", draft.slug)
+fn resume(draft: &DraftView) -> Action {
+    Command::PlanDraft.option(Flag::Slug, &draft.slug)
 }
 
 fn rounds(draft: &DraftView) -> String {
@@ -24,12 +25,9 @@ fn history(draft: &DraftView) -> String {
 
 pub(super) fn agreed(draft: &DraftView, imported: &Imported) -> Vec<String> {
     let stack = &imported.stack;
-    let mut lines = vec![format!(
-        "Agreed in {}, and imported as plan {} with {}",
-        rounds(draft),
-        stack.plan.slug,
-        count(stack.tickets.len(), "ticket")
-    )];
+    let (rounds, slug) = (rounds(draft), &stack.plan.slug);
+    let tickets = count(stack.tickets.len(), "ticket");
+    let mut lines = vec![format!("Agreed in {rounds}, and imported as plan {slug} with {tickets}")];
     let names = stack.tickets.iter().map(|ticket| safe(&ticket.name));
     lines.extend(names.zip(1..).map(|(name, position)| format!("  {position} {name}")));
     lines.push(history(draft));
@@ -67,7 +65,7 @@ pub(super) fn status(draft: &DraftView) -> Vec<String> {
             round.draft_file.clone(),
         ]
     });
-    lines.extend(table(&rows.collect::<Vec<_>>()));
+    lines.extend(table(rows));
     lines.extend(reasons(draft));
     lines
 }
@@ -91,11 +89,12 @@ pub(super) fn reasons(draft: &DraftView) -> Vec<String> {
                 ]
             });
             let against = reviews.filter(|(_, verdict, _)| *verdict != Some(Verdict::Approve));
-            let told = against.flat_map(|(role, _, feedback)| {
-                let heading = style(format!("The {role}:")).bold().to_string();
-                [heading].into_iter().chain(indented(feedback.as_deref().unwrap_or_default()))
-            });
-            told.collect()
+            against
+                .flat_map(|(role, _, feedback)| {
+                    let heading = style(format!("The {role}:")).bold().to_string();
+                    [heading].into_iter().chain(indented(feedback.as_deref().unwrap_or_default()))
+                })
+                .collect()
         }
     };
     lines.extend(draft.draft_file.is_some().then(|| history(draft)));
@@ -103,31 +102,31 @@ pub(super) fn reasons(draft: &DraftView) -> Vec<String> {
 }
 
 pub(super) fn failure(draft: &DraftView) -> Option<Error> {
-    let (resume, file) = (resume(draft), draft.draft_file.as_deref().unwrap_or_default());
-    let steer = format!(
-        "say what to change with `{resume} --feedback TEXT`, give your own text with `--from FILE`, or end it with `--cancel`"
+    let file = draft.draft_file.as_deref().unwrap_or_default();
+    let feedback = resume(draft).option(Flag::Feedback, "TEXT");
+    let choices = hint!(
+        "say what to change with {}, give your own text with {}, or end it with {}",
+        feedback.clone(),
+        Flag::From.value("FILE"),
+        Flag::Cancel
     );
+    let stopped = |message, hint| Error::new(Code::DraftStopped, message, hint);
     Some(match draft.stop.as_ref()? {
-        DraftStop::Questions { questions } => Error::new(
-            Code::DraftStopped,
+        DraftStop::Questions { questions } => stopped(
             format!("the drafter has {}", count(questions.len(), "question")),
-            format!("answer with `{resume} --feedback TEXT`"),
+            hint!("answer with {}", feedback),
         ),
-        DraftStop::Findings { .. } => {
-            Error::new(Code::DraftStopped, format!("{file} does not pass the check"), steer)
-        }
-        DraftStop::Rejected => {
-            Error::new(Code::DraftStopped, format!("{file} was rejected"), steer)
-        }
+        DraftStop::Findings { .. } => stopped(format!("{file} does not pass the check"), choices),
+        DraftStop::Rejected => stopped(format!("{file} was rejected"), choices),
         DraftStop::NoAgreement => Error::new(
             Code::DraftFailed,
             format!("the reviewers did not agree in {}", rounds(draft)),
-            format!("allow more with `--max-iterations N`, {steer}"),
+            hint!("allow more with {}, {}", Flag::MaxIterations.value("N"), choices),
         ),
         DraftStop::AgentFailed { role, failure, .. } => Error::new(
             Code::DraftFailed,
             format!("the {role} {failure}"),
-            format!("`{resume}` asks it again; add `--{role} CMD` to ask another"),
+            hint!("{} asks it again; add `--{role} CMD` to ask another", resume(draft)),
         ),
     })
 }
@@ -137,6 +136,6 @@ pub(super) fn next(draft: &DraftView) -> NextStep {
         _ if draft.running => NextStep::None,
         (_, State::Complete | State::Cancelled) => NextStep::None,
         (None | Some(DraftStop::AgentFailed { .. }), _) => NextStep::Command(resume(draft)),
-        (Some(_), _) => NextStep::Command(format!("{} --feedback TEXT", resume(draft))),
+        (Some(_), _) => NextStep::Command(resume(draft).option(Flag::Feedback, "TEXT")),
     }
 }
