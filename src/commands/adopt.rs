@@ -2,7 +2,7 @@
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::survey::{link_phase, own_commits};
+use crate::engine::survey::{Stack, link_phase, own_commits};
 use crate::engine::trunk::{Trunk, resolve_base};
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
@@ -24,30 +24,25 @@ pub(crate) fn adopt(ws: &Workspace, options: &AdoptOptions) -> Result<StackView>
     let (trunk, _) = resolve_base(&ws.repo, options.base.as_deref())?;
     let branches = in_stack_order(&ws.repo, &options.branches, &trunk)?;
     let names = list(branches.iter().map(|(branch, _)| branch));
-    let intent = required(
-        "a plan's intent",
-        options.intent.as_ref().unwrap_or(&format!("Adopted from {names}")),
-    )?;
-    let prose =
-        options.intent.as_deref().or(branches.last().map(|(top, _)| leaf(top))).unwrap_or_default();
-    let mut plan =
-        Plan::new(choose_slug(options.slug.as_deref(), prose, Noun::Plan)?, intent, Time::now());
+    let intent = options.intent.clone().unwrap_or(format!("Adopted from {names}"));
+    let intent = required("a plan's intent", &intent)?;
+    let title = options.intent.as_deref().or(branches.last().map(|(top, _)| leaf(top)));
+    let slug = choose_slug(options.slug.as_deref(), title.unwrap_or_default(), Noun::Plan)?;
+    let mut plan = Plan::new(slug, intent, Time::now());
     plan.base_ref = options.base.clone();
 
     let mut edit = Edit::create(ws, plan)?;
     edit.stack.trunk = Trunk::read(&ws.repo, Some(&trunk))?;
     edit.plan().base_branch = Some(trunk);
     for (branch, tip) in branches {
-        if let Some(owner) =
-            ws.store.plan_owning(&branch, false)?.map(|id| ws.store.plan(id)).transpose()?.flatten()
+        if let Some(id) = ws.store.plan_owning(&branch, false)?
+            && let Some(owner) = ws.store.plan(id)?
         {
-            return Err(Error::new(
-                Code::AlreadyStarted,
-                format!("{branch} belongs to plan {} already", owner.slug),
-                hint!("leave it out; to stack on it, pass it as {}", Flag::Base),
-            ));
+            let message = format!("{branch} belongs to plan {} already", owner.slug);
+            let hint = hint!("leave it out; to stack on it, pass it as {}", Flag::Base);
+            return Err(Error::new(Code::AlreadyStarted, message, hint));
         }
-        adopt_branch(&ws.repo, &mut edit, branch, tip)?;
+        adopt_branch(&mut edit, branch, tip)?;
     }
     let request = edit.request(format!("adopt {names}"));
     Ok(StackView::of(&edit.commit(request)?))
@@ -63,18 +58,12 @@ fn in_stack_order(
     for name in names {
         let branch: Branch = name.strip_prefix("refs/heads/").unwrap_or(name).parse()?;
         let tip = repo.tip(&branch)?.ok_or_else(|| {
-            Error::new(
-                Code::NotFound,
-                format!("there is no local branch {branch}"),
-                "`git branch` lists them; `git switch NAME` makes a remote one local",
-            )
+            let hint = "`git branch` lists them; `git switch NAME` makes a remote one local";
+            Error::new(Code::NotFound, format!("there is no local branch {branch}"), hint)
         })?;
         if branch == *trunk {
-            return Err(Error::new(
-                Code::InvalidInput,
-                format!("{branch} is what the stack stands on"),
-                "name only the branches above it",
-            ));
+            let message = format!("{branch} is the base of the stack");
+            return Err(Error::new(Code::InvalidInput, message, "name only the branches above it"));
         }
         let mut at = 0;
         while at < ordered.len()
@@ -89,54 +78,29 @@ fn in_stack_order(
     Ok(ordered)
 }
 
-fn adopt_branch(repo: &Repo, edit: &mut Edit, branch: Branch, tip: CommitId) -> Result<()> {
-    let now = edit.now;
+fn adopt_branch(edit: &mut Edit, branch: Branch, tip: CommitId) -> Result<()> {
+    let (repo, now) = (&edit.ws.repo, edit.now);
     let index = edit.plan().add_ticket(leaf(&branch), None, now)?;
-    let mut shared = edit
-        .stack
-        .trunk
-        .tips()
-        .into_iter()
-        .filter_map(|trunk| repo.merge_base(trunk, tip).transpose());
-    let fork = shared.next().transpose()?.ok_or_else(|| {
-        Error::new(
-            Code::InvalidInput,
-            format!("{branch} shares no history with the base"),
-            hint!("name the branch that it is based on with {}", Flag::Base),
-        )
-    })?;
-    // Its parent is the one that leaves it the fewest commits of its own.
-    edit.plan().tickets[index].on = On::Trunk;
-    let mut best = (On::Trunk, edit.stack.base_of(repo, index, fork, tip)?);
-    let is_on_previous =
-        index > 0 && repo.is_ancestor(edit.stack.plan.require_live(index - 1)?.tip, tip)?;
-    for earlier in if is_on_previous { index - 1..index } else { 0..index } {
-        let (on, parent) = (
-            On::Ticket(edit.stack.plan.tickets[earlier].id),
-            edit.stack.plan.require_live(earlier)?.tip,
-        );
-        edit.plan().tickets[index].on = on;
-        let base = edit.stack.base_of(repo, index, parent, tip)?;
-        if repo.is_ancestor(best.1, base)? && (base != best.1 || base == parent) {
-            best = (if earlier + 1 == index { On::Previous } else { on }, base);
-        }
-    }
-    let (on, base) = if index == 0 { (On::Previous, best.1) } else { best };
+    let mut trunks = edit.stack.trunk.tips().into_iter();
+    let Some(fork) = trunks.find_map(|trunk| repo.merge_base(trunk, tip).transpose()) else {
+        let message = format!("{branch} shares no history with the base");
+        let hint = hint!("name the branch that it is based on with {}", Flag::Base);
+        return Err(Error::new(Code::InvalidInput, message, hint));
+    };
+    let (on, base) = find_parent(repo, &mut edit.stack, index, Span { base: fork?, tip })?;
 
     let plan = edit.plan();
     plan.base_sha.get_or_insert(base);
-    for commit in own_commits(repo, Span { base, tip })?.iter().filter(|commit| !commit.is_merge())
-    {
-        let name = Some(commit.subject())
-            .filter(|subject| !subject.is_empty())
-            .unwrap_or_else(|| commit.id.short());
+    let commits = own_commits(repo, Span { base, tip })?;
+    for commit in commits.iter().filter(|commit| !commit.is_merge()) {
+        let subject = commit.subject();
+        let name = if subject.is_empty() { commit.id.short() } else { subject };
         let at = plan.add_phase(index, &name)?;
         link_phase(plan.phase_mut(at), commit, Link::Own);
     }
-    let remote = repo.config()?.push_remote().ok();
-    let pushed = remote.map(|remote| repo.remote_tip(remote, &branch)).transpose()?.flatten();
     let ticket = &mut plan.tickets[index];
-    if let Some(pushed) = pushed
+    if let Ok(remote) = repo.config()?.push_remote()
+        && let Some(pushed) = repo.remote_tip(remote, &branch)?
         && repo.is_ancestor(pushed, tip)?
     {
         ticket.pushed = Some(Span { base, tip: pushed });
@@ -145,6 +109,27 @@ fn adopt_branch(repo: &Repo, edit: &mut Edit, branch: Branch, tip: CommitId) -> 
     edit.advance(index, Move::Start).map(drop)
 }
 
+/// Finds the parent that leaves the ticket the fewest commits of its own, and its base there.
+/// `span` is the ticket's commits that trunk lacks.
+fn find_parent(repo: &Repo, stack: &mut Stack, index: usize, span: Span) -> Result<(On, CommitId)> {
+    stack.plan.tickets[index].on = On::Trunk;
+    let on_trunk = if index == 0 { On::Previous } else { On::Trunk };
+    let mut best = (on_trunk, stack.base_of(repo, index, span.base, span.tip)?);
+    let is_on_previous =
+        index > 0 && repo.is_ancestor(stack.plan.require_live(index - 1)?.tip, span.tip)?;
+    for earlier in if is_on_previous { index - 1..index } else { 0..index } {
+        let on = On::Ticket(stack.plan.tickets[earlier].id);
+        let parent = stack.plan.require_live(earlier)?.tip;
+        stack.plan.tickets[index].on = on;
+        let base = stack.base_of(repo, index, parent, span.tip)?;
+        if repo.is_ancestor(best.1, base)? && (base != best.1 || base == parent) {
+            best = (if earlier + 1 == index { On::Previous } else { on }, base);
+        }
+    }
+    Ok(best)
+}
+
+/// The last part of a branch's name.
 fn leaf(branch: &Branch) -> &str {
     branch.rsplit('/').next().unwrap_or(branch)
 }

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::error::Result;
+use crate::git::{Repo, TreeId};
 use crate::model::{CommitId, Move, Slug, Span};
 
 #[derive(Debug, Serialize)]
@@ -15,6 +16,19 @@ pub(crate) struct Diff {
     pub diff: String,
 }
 
+/// `options` are for `git diff`.
+pub(crate) fn diff(ws: &Workspace, selector: Option<&str>, options: &[&str]) -> Result<Diff> {
+    let (ticket, span) = span_of(ws, selector)?;
+    let files = changed_files(&ws.repo, ws.repo.tree_of(span.base)?, ws.repo.tree_of(span.tip)?)?;
+    let diff = ws.repo.diff_text(span, options)?;
+    Ok(Diff { ticket, base_sha: span.base, head_sha: span.tip, files, diff })
+}
+
+/// Runs `git diff` on the terminal, so that the user's pager and colours apply.
+pub(crate) fn page_diff(ws: &Workspace, selector: Option<&str>, options: &[&str]) -> Result<()> {
+    ws.repo.show_diff(span_of(ws, selector)?.1, options)
+}
+
 fn span_of(ws: &Workspace, selector: Option<&str>) -> Result<(Slug, Span)> {
     let stack = ws.stack()?;
     let index = stack.ticket(selector)?;
@@ -23,20 +37,6 @@ fn span_of(ws: &Workspace, selector: Option<&str>) -> Result<(Slug, Span)> {
     Ok((ticket.slug.clone(), cut.span()))
 }
 
-/// `options` are for `git diff`.
-pub(crate) fn diff(ws: &Workspace, selector: Option<&str>, options: &[&str]) -> Result<Diff> {
-    let (ticket, span) = span_of(ws, selector)?;
-    let paths = ws.repo.changed_paths(ws.repo.tree_of(span.base)?, ws.repo.tree_of(span.tip)?)?;
-    Ok(Diff {
-        ticket,
-        base_sha: span.base,
-        head_sha: span.tip,
-        files: paths.iter().map(|path| path.display().to_string()).collect(),
-        diff: ws.repo.diff_text(span, options)?,
-    })
-}
-
-/// Hands the terminal to `git diff`, for the user's own pager and colours.
-pub(crate) fn page_diff(ws: &Workspace, selector: Option<&str>, options: &[&str]) -> Result<()> {
-    ws.repo.show_diff(span_of(ws, selector)?.1, options)
+pub(super) fn changed_files(repo: &Repo, old: TreeId, new: TreeId) -> Result<Vec<String>> {
+    Ok(repo.changed_paths(old, new)?.iter().map(|path| path.display().to_string()).collect())
 }

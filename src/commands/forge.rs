@@ -16,7 +16,7 @@ pub(crate) struct PublishOptions {
     /// The ticket that `invite` is for; `None` for all.
     pub ticket: Option<String>,
     pub invite: Invite,
-    /// Ask the forge nothing if all is as it was last published.
+    /// Skip the forge if nothing has changed since the last publish.
     pub if_changed: bool,
 }
 
@@ -25,24 +25,23 @@ pub(crate) fn publish(ws: &Workspace, options: &PublishOptions) -> Result<Vec<Pu
     let named =
         options.ticket.as_deref().map(|selector| stack.plan.find_ticket(selector)).transpose()?;
     let (tickets, waiting) = publishable(&ws.repo, &stack)?;
-    let alike =
+    let same_invite =
         if options.if_changed { queued_with(ws, &stack, &options.invite)? } else { Vec::new() };
     let invite = |index| {
-        (named.is_none_or(|named| named == index) || alike.contains(&index))
+        (named.is_none_or(|named| named == index) || same_invite.contains(&index))
             .then_some(&options.invite)
     };
     let is_current = options.if_changed && is_published(ws, &stack, &tickets, invite)?;
-    // Each of a submit's events runs this, and each need not say it.
+    // Every event of a submit runs this, so warn only when there is something to publish.
     waiting.into_iter().filter(|_| !is_current || tickets.is_empty()).for_each(|why| ws.warn(why));
     if is_current || tickets.is_empty() {
         return Ok(Vec::new());
     }
-    let forge = connect_forge(ws)?;
-    publish_on(ws, &*forge, &mut stack, &tickets, invite)
+    publish_on(ws, &*connect_forge(ws)?, &mut stack, &tickets, invite)
 }
 
 /// The tickets whose undelivered events ask for the same reviewers and labels. The first of a
-/// submit's events serves them all, so that each review and each warning is told of once.
+/// submit's events handles them all, so that each review and each warning is reported once.
 fn queued_with(ws: &Workspace, stack: &Stack, invite: &Invite) -> Result<Vec<usize>> {
     let wanted = [
         ("PLAN_SLUG", stack.plan.slug.to_string()),
@@ -50,12 +49,10 @@ fn queued_with(ws: &Workspace, stack: &Stack, invite: &Invite) -> Result<Vec<usi
         ("REVIEW_LABELS", invite.labels.join(",")),
     ];
     let events = ws.store.events()?.into_iter().map(|queued| queued.event);
-    let alike = events.filter(|event| {
-        wanted.iter().all(|(name, value)| {
-            event.variables.iter().any(|(key, set)| key == name && set == value)
-        })
+    let same_invite = events.filter(|event| {
+        wanted.iter().all(|(name, value)| event.variables.get(*name) == Some(value))
     });
-    Ok(alike.filter_map(|event| stack.plan.find_ticket(event.ticket()?).ok()).collect())
+    Ok(same_invite.filter_map(|event| stack.plan.find_ticket(event.ticket()?).ok()).collect())
 }
 
 #[derive(Debug, Serialize)]
@@ -65,7 +62,7 @@ pub(crate) struct ForgeStatus {
     pub tickets: Vec<TicketView>,
 }
 
-/// `stack forge status`: a fresh look, which changes no ticket.
+/// `stack forge status`: fetches the reviews again, and changes no ticket.
 pub(crate) fn status(ws: &Workspace) -> Result<ForgeStatus> {
     let (mut stack, forge) = (ws.stack()?, connect_forge(ws)?);
     refresh_reviews(ws, &*forge, &mut stack)?;

@@ -27,6 +27,15 @@ pub(crate) struct HookList {
     pub failed: Vec<FailedEvent>,
 }
 
+pub(crate) fn list(ws: &Workspace) -> Result<HookList> {
+    let hooks = ws.hooks();
+    for path in hooks.misnamed() {
+        ws.warn(format!("{} is not named after an event, so it never runs", path.display()));
+    }
+    let folder = hooks.local_folder().display().to_string();
+    Ok(HookList { folder, installed: hooks.all()?, failed: failed_events(ws)? })
+}
+
 pub(super) fn failed_events(ws: &Workspace) -> Result<Vec<FailedEvent>> {
     let failed = ws.hooks().undelivered()?.into_iter().map(|queued| FailedEvent {
         event: queued.event.kind.to_string(),
@@ -37,29 +46,15 @@ pub(super) fn failed_events(ws: &Workspace) -> Result<Vec<FailedEvent>> {
     Ok(failed.collect())
 }
 
-pub(crate) fn list(ws: &Workspace) -> Result<HookList> {
-    let hooks = ws.hooks();
-    for path in hooks.misnamed() {
-        ws.warn(format!("{} is named after no event, so it never runs", path.display()));
-    }
-    Ok(HookList {
-        folder: hooks.local_folder().display().to_string(),
-        installed: hooks.all()?,
-        failed: failed_events(ws)?,
-    })
-}
-
 pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installed>> {
-    let placed = bundles
-        .iter()
-        .map(|&bundle| ws.hooks().install(bundle))
-        .collect::<Result<Vec<_>>>()?
-        .concat();
-    for script in placed.iter().filter(|script| script.result == Placement::Occupied) {
+    let mut placed = Vec::new();
+    for &bundle in bundles {
+        placed.extend(ws.hooks().install(bundle)?);
+    }
+    for hook in placed.iter().filter(|hook| hook.result == Placement::Occupied) {
+        let (path, script) = (&hook.path, hook.script.trim_end());
         ws.warn(format!(
-            "{} exists and was left alone; to combine the two, add this to it:\n{}",
-            script.path,
-            script.script.trim_end()
+            "{path} exists and was left alone; to combine the two, add this:\n{script}"
         ));
     }
     Ok(placed)
@@ -68,11 +63,10 @@ pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installe
 pub(crate) fn trust(ws: &Workspace) -> Result<Vec<String>> {
     let trusted = ws.hooks().trust()?;
     if trusted.is_empty() {
-        return Err(Error::new(
-            Code::NotFound,
-            "there are no team hooks in .stack/hooks to trust",
-            hint!("a hook is named after its event; {} shows those found", Command::HooksList),
-        ));
+        let message = "there are no team hooks in .stack/hooks to trust";
+        let hint =
+            hint!("a hook is named after its event; {} shows those found", Command::HooksList);
+        return Err(Error::new(Code::NotFound, message, hint));
     }
     Ok(trusted)
 }
@@ -88,11 +82,11 @@ pub(crate) fn retry(ws: &Workspace, discard: bool) -> Result<Vec<FailedEvent>> {
     Ok(waiting)
 }
 
-/// Fires an event that is true of the plan now, for hooks that were not there or not trusted then.
+/// Fires a past event again, for hooks that were not installed or not trusted when it happened.
 pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> Result<usize> {
     let stack = ws.stack()?;
     let plan = &stack.plan;
-    let is_true_of = |ticket: &Ticket| match kind {
+    let has_happened_to = |ticket: &Ticket| match kind {
         EventKind::TicketStarted | EventKind::PhaseCommitted => ticket.live().is_some(),
         EventKind::TicketPushed => ticket.live().is_some() && ticket.pushed.is_some(),
         EventKind::TicketReadyForReview => ticket.status.after(Move::Submit) == Transition::Stay,
@@ -104,7 +98,7 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
     let named = selector.map(|selector| plan.find_ticket(selector)).transpose()?;
     let merged = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].merged);
     let tickets = merged.chain(plan.stack_order()).filter(|&index| {
-        named.is_none_or(|named| named == index) && is_true_of(&plan.tickets[index])
+        named.is_none_or(|named| named == index) && has_happened_to(&plan.tickets[index])
     });
     let fired: Vec<Fired> = match (kind, plan.status) {
         (EventKind::PlanAccepted, PlanStatus::Accepted)
@@ -123,24 +117,21 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
         _ => tickets.map(|index| Fired::new(kind, plan, Some(index))).collect(),
     };
     if fired.is_empty() {
-        return Err(Error::new(
-            Code::InvalidTransition,
-            format!("{kind} has not happened here"),
-            hint!("only what has happened can be fired again; see {}", Command::Status),
-        ));
+        let message = format!("{kind} has not happened here");
+        let hint = hint!("only what has happened can be fired again; see {}", Command::Status);
+        return Err(Error::new(Code::InvalidTransition, message, hint));
     }
     let events = events_with_listeners(ws, &stack, &fired)?;
-    if let Some(courier) =
-        ws.hooks().courier(events.iter().map(|event| event.id.clone()).collect())?
-    {
+    let ids = events.iter().map(|event| event.id.clone()).collect();
+    if let Some(delivery) = ws.hooks().courier(ids)? {
         ws.store.atomically(|| events.iter().try_for_each(|event| ws.store.queue_event(event)))?;
-        ws.hooks().deliver(courier, &mut ws.side_effects.borrow_mut().hooks)?;
+        ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
     }
     Ok(events.len())
 }
 
 /// The selector and name of the phase that a commit made now would be for. With `adopting`,
-/// only if HEAD is a commit that no phase owns.
+/// only if HEAD is a commit that is in no phase.
 pub(crate) fn current_phase(ws: &Workspace, adopting: bool) -> Result<Option<(String, String)>> {
     let stack = ws.stack()?;
     let at = stack.phase(None).ok().filter(|at| {

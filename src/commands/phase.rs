@@ -21,18 +21,6 @@ pub(crate) fn add(
     })
 }
 
-fn change_phase(
-    ws: &Workspace,
-    verb: Verb,
-    selector: Option<&str>,
-    change: impl FnOnce(&mut Plan, PhaseAt) -> Result<PhaseAt>,
-) -> Result<Outcome<Edited>> {
-    change_plan(ws, verb, |edit| {
-        let at = edit.stack.phase(selector)?;
-        change(edit.plan(), at).map(Item::Phase)
-    })
-}
-
 pub(crate) fn edit(
     ws: &Workspace,
     selector: Option<&str>,
@@ -53,5 +41,17 @@ pub(crate) fn restore(ws: &Workspace, selector: &str) -> Result<Outcome<Edited>>
     change_phase(ws, Verb::RESTORE, Some(selector), |plan, at| {
         plan.phase_mut(at).status = PhaseStatus::Active;
         Ok(at)
+    })
+}
+
+fn change_phase(
+    ws: &Workspace,
+    verb: Verb,
+    selector: Option<&str>,
+    change: impl FnOnce(&mut Plan, PhaseAt) -> Result<PhaseAt>,
+) -> Result<Outcome<Edited>> {
+    change_plan(ws, verb, |edit| {
+        let at = edit.stack.phase(selector)?;
+        change(edit.plan(), at).map(Item::Phase)
     })
 }

@@ -7,10 +7,6 @@ use crate::model::Move;
 use crate::plans::change::{Edited, Verb, move_forward};
 
 pub(crate) fn reviewed(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {
-    move_forward(
-        ws,
-        Verb::repeatable("mark as reviewed", "Marked as reviewed:"),
-        selector,
-        Move::Review,
-    )
+    let verb = Verb::repeatable("mark as reviewed", "Marked as reviewed:");
+    move_forward(ws, verb, selector, Move::Review)
 }

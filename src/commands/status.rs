@@ -1,4 +1,4 @@
-//! `stack status`: the stack at a glance. It reads refs and the plan, and never scans the work tree.
+//! `stack status`: a summary of the stack. It never scans the work tree, so it stays fast.
 
 use serde::Serialize;
 
@@ -18,7 +18,7 @@ pub(crate) struct Status {
     pub branch: Option<Branch>,
     /// The ticket whose branch that is.
     pub current: Option<Slug>,
-    /// What the stack stands on, or will.
+    /// The branch that the stack is based on, or will be.
     pub trunk: Option<String>,
     pub conflict: Option<Box<Conflict>>,
     pub failed_hooks: Vec<FailedEvent>,

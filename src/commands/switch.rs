@@ -1,4 +1,4 @@
-//! `stack switch`: checks out a ticket's branch. That is no change to the plan, so undo skips it.
+//! `stack switch`: checks out a ticket's branch. That does not change the plan, so undo skips it.
 
 use serde::Serialize;
 
@@ -9,8 +9,7 @@ use crate::engine::survey::Stack;
 use crate::engine::trunk::base_branch;
 use crate::error::Result;
 use crate::git::{Head, require_free};
-
-use crate::model::{Branch, Move};
+use crate::model::Branch;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Switched {
@@ -23,15 +22,13 @@ pub(crate) struct Switched {
 
 /// `name` is a selector, `trunk`, or the name of trunk's or a ticket's branch.
 pub(crate) fn switch(ws: &Workspace, name: &str) -> Result<Switched> {
-    switch_to(ws, |Stack { plan, .. }| match name {
-        "trunk" => Ok(None),
-        _ => plan.find_ticket(name).map(Some).or_else(|error| match name.parse::<Branch>() {
-            Ok(branch) if base_branch(&ws.repo, plan).is_ok_and(|trunk| trunk == branch) => {
-                Ok(None)
-            }
-            Ok(branch) => plan.owner_of(&branch).map(Some).ok_or(error),
-            Err(_) => Err(error),
-        }),
+    switch_to(ws, |Stack { plan, .. }| match (plan.find_ticket(name), name.parse::<Branch>()) {
+        _ if name == "trunk" => Ok(None),
+        (Err(error), Ok(branch)) => match base_branch(&ws.repo, plan) {
+            Ok(trunk) if trunk == branch => Ok(None),
+            _ => plan.owner_of(&branch).map(Some).ok_or(error),
+        },
+        (found, _) => found.map(Some),
     })
 }
 
@@ -45,18 +42,10 @@ pub(super) fn switch_to(
     let plan = &stack.plan;
     let ticket = locate(&stack)?;
     let branch = match ticket {
-        Some(index) if plan.tickets[index].live().is_some() => {
-            stack.require_branch(index)?.branch.clone()
-        }
-        // An abandoned or merged ticket's branch can still be looked at.
-        Some(index) => match plan.tickets[index].branch() {
-            Some(branch) if ws.repo.tip(branch)?.is_some() => branch.clone(),
-            _ => {
-                return Err(plan
-                    .require_live(index)
-                    .err()
-                    .unwrap_or_else(|| plan.refusal(index, Move::Submit)));
-            }
+        Some(index) => match (plan.tickets[index].live(), plan.tickets[index].branch()) {
+            // An abandoned or merged ticket's branch can still be checked out.
+            (None, Some(branch)) if ws.repo.tip(branch)?.is_some() => branch.clone(),
+            _ => stack.require_branch(index)?.branch.clone(),
         },
         None => base_branch(&ws.repo, plan)?,
     };

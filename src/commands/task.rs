@@ -21,18 +21,6 @@ pub(crate) fn add(
     })
 }
 
-fn change_task(
-    ws: &Workspace,
-    verb: Verb,
-    selector: &str,
-    change: impl FnOnce(&mut Plan, TaskAt, Time) -> Result<()>,
-) -> Result<Outcome<Edited>> {
-    change_plan(ws, verb, |edit| {
-        let at = edit.stack.plan.find_task(selector)?;
-        change(&mut edit.stack.plan, at, edit.now).map(|()| Item::Task(at))
-    })
-}
-
 pub(crate) fn edit(ws: &Workspace, selector: &str, fields: &TaskFields) -> Result<Outcome<Edited>> {
     change_task(ws, Verb::EDIT, selector, |plan, at, _| fields.set(plan.task_mut(at)))
 }
@@ -56,22 +44,31 @@ pub(crate) fn set_status(
         TaskStatus::Dropped => Verb::DROP,
     };
     change_task(ws, verb, selector, |plan, at, _| {
+        let label = plan.task_label(at);
         if matches!(status, TaskStatus::InProgress | TaskStatus::Done) {
             plan.require_active(at.phase)?;
             plan.require_task_approved(at)?;
             if plan.task(at).status == TaskStatus::Dropped {
-                let message = format!("{} is dropped", plan.task_label(at));
                 let hint = hint!("{} brings it back", Command::TaskReopen.arg(at));
-                return Err(Error::new(Code::Dropped, message, hint));
+                return Err(Error::new(Code::Dropped, format!("{label} is dropped"), hint));
             }
         }
         if status == TaskStatus::Dropped && plan.held_tasks(at.phase).any(|held| held == at) {
-            ws.warn(format!(
-                "{} was never approved: its work must stay out of the phase's commit",
-                plan.task_label(at)
-            ));
+            ws.warn(format!("{label} was never approved: keep its work out of the phase's commit"));
         }
         plan.task_mut(at).status = status;
         Ok(())
+    })
+}
+
+fn change_task(
+    ws: &Workspace,
+    verb: Verb,
+    selector: &str,
+    change: impl FnOnce(&mut Plan, TaskAt, Time) -> Result<()>,
+) -> Result<Outcome<Edited>> {
+    change_plan(ws, verb, |edit| {
+        let at = edit.stack.plan.find_task(selector)?;
+        change(&mut edit.stack.plan, at, edit.now).map(|()| Item::Task(at))
     })
 }

@@ -65,10 +65,8 @@ pub(crate) fn restore(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<
     change_ticket(ws, Verb::RESTORE, selector, |edit, index| {
         let restored = edit.stack.plan.restore_ticket(index, edit.now)?;
         if restored != index {
-            ws.warn(format!(
-                "later tickets have been started, so it comes after them, at position {}",
-                restored + 1
-            ));
+            let position = restored + 1;
+            ws.warn(format!("later tickets have been started, so it moves to position {position}"));
         }
         Ok(restored)
     })
@@ -83,7 +81,7 @@ pub(crate) fn abandon(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<
 pub(crate) fn reopen(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {
     change_ticket(ws, Verb::REOPEN, selector, |edit, index| {
         edit.advance(index, Move::Reopen)?;
-        // Nobody was watching its branch while it was abandoned.
+        // Its branch was not tracked while it was abandoned, and may have moved.
         let tip = edit.stack.find_branch(&ws.repo, index)?;
         edit.stack.reload_ticket(&ws.repo, index, tip, tip.is_some()).map(|()| index)
     })
@@ -91,8 +89,7 @@ pub(crate) fn reopen(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<E
 
 pub(crate) fn approve(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {
     change_ticket(ws, Verb::APPROVE, selector, |edit, index| {
-        let label = edit.stack.plan.label(index);
-        grant(&ws.repo, &mut edit.stack.plan.tickets[index].approval, &label, edit.now)
-            .map(|()| index)
+        let (label, now) = (edit.stack.plan.label(index), edit.now);
+        grant(&ws.repo, &mut edit.plan().tickets[index].approval, &label, now).map(|()| index)
     })
 }

@@ -38,18 +38,15 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
     };
     drop(txn);
     let undoing = direction == Direction::Undo;
-    let lasting = [
-        (change.pushed, "its push stays done"),
-        (!change.events.is_empty(), "what its hooks did stays done"),
-    ];
-    let lasting: Vec<&str> =
-        lasting.iter().filter(|(happened, _)| *happened).map(|(_, what)| *what).collect();
-    if undoing && !lasting.is_empty() {
-        ws.warn(format!("undo is local: {}", lasting.join(", and ")));
+    let push = change.pushed.then_some("its push");
+    let hooks = (!change.events.is_empty()).then_some("what its hooks did");
+    if undoing && (push.is_some() || hooks.is_some()) {
+        let kept: Vec<&str> = push.into_iter().chain(hooks).collect();
+        ws.warn(format!("undo is local: it does not revert {}", kept.join(" or ")));
     }
     if !ws.dry_run {
         ws.current_plan.set(ws.store.plan_named(&operation.plan)?);
-        // An event that still waits for a retry is no longer true, unless it tells of a push.
+        // An event that still waits for a retry is no longer true, unless it is about a push.
         for id in change.events.iter().filter(|_| undoing && !change.pushed) {
             ws.store.remove_event(id)?;
         }
@@ -57,9 +54,6 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
             ws.repo.forget_upstream(&step.branch)?;
         }
     }
-    Ok(Undone {
-        operation: Some(operation),
-        refs: change.refs,
-        changes_returned: undoing && change.taken.is_some(),
-    })
+    let changes_returned = undoing && change.taken.is_some();
+    Ok(Undone { operation: Some(operation), refs: change.refs, changes_returned })
 }

@@ -24,12 +24,9 @@ pub(super) fn above(plan: &Plan, mut at: Option<usize>, steps: usize) -> Result<
             [only] => at = Some(only),
             ref several => {
                 let labels = list(several.iter().map(|&index| plan.label(index)));
+                let message = format!("the stack forks: {labels}");
                 let hint = hint!("name one, as in {}", Command::Switch.arg(several[0] + 1));
-                return Err(Error::new(
-                    Code::NeedsInput,
-                    format!("the stack forks: {labels}"),
-                    hint,
-                ));
+                return Err(Error::new(Code::NeedsInput, message, hint));
             }
         }
     }

@@ -32,33 +32,6 @@ pub(crate) struct VerifyOptions {
     pub in_place: bool,
 }
 
-/// The error for any failed checks among `results`, with their output if `with_output`.
-pub(crate) fn verify_failure(results: &[Verified], with_output: bool) -> Option<Error> {
-    let failed = || {
-        let runs =
-            results.iter().flat_map(|ticket| ticket.checks.iter().map(move |run| (ticket, run)));
-        runs.filter(|(_, run)| run.result == CheckResult::Failed)
-    };
-    let first = failed().next()?.0;
-    let mut slugs: Vec<_> = failed().map(|(ticket, _)| &ticket.slug).collect();
-    slugs.dedup();
-    let mut message = format!("acceptance checks failed for {}", list(slugs));
-    for (_, run) in failed().filter(|_| with_output) {
-        if let Check::Command { command, .. } = &run.check {
-            let reason = run.reason.as_deref().unwrap_or_default();
-            message += format!("\n`{}` {reason}\n{}", one_line(command), run.output).trim_end();
-        }
-    }
-    let hint = hint!(
-        "fix it with {}, then run {}. Checks run in a fresh checkout: \
-         `git config stack.verifySetup CMD` prepares one, and {} uses yours",
-        Command::Amend,
-        Command::Verify.arg(first.position),
-        Command::Verify.flag(Flag::InPlace)
-    );
-    Some(Error::new(Code::VerifyFailed, message, hint))
-}
-
 pub(crate) fn verify(ws: &Workspace, options: &VerifyOptions) -> Result<Vec<Verified>> {
     let stack = ws.stack()?;
     let tickets = match options.all {
@@ -72,17 +45,38 @@ pub(crate) fn verify(ws: &Workspace, options: &VerifyOptions) -> Result<Vec<Veri
 pub(super) fn require_verified(
     ws: &Workspace,
     stack: &Stack,
-    tickets: &[usize],
+    tickets: impl Iterator<Item = usize>,
 ) -> Result<Vec<Verified>> {
-    let checked = tickets.iter().filter(|&&index| !stack.plan.tickets[index].acceptance.is_empty());
-    let results = checked.map(|&index| verify_ticket(ws, stack, index, &VerifyOptions::default()));
+    let checked = tickets.filter(|&index| !stack.plan.tickets[index].acceptance.is_empty());
+    let results = checked.map(|index| verify_ticket(ws, stack, index, &VerifyOptions::default()));
     let results = results.collect::<Result<Vec<_>>>()?;
-    match verify_failure(&results, true) {
-        Some(error) => Err(error.map_hint(|hint| {
-            hint!("nothing was pushed ({} skips this); {}", Flag::NoVerify, hint)
-        })),
-        None => Ok(results),
+    let Some(error) = verify_failure(&results, true) else { return Ok(results) };
+    Err(error
+        .map_hint(|hint| hint!("nothing was pushed ({} skips this); {}", Flag::NoVerify, hint)))
+}
+
+/// The error for any failed checks among `results`, with their output if `with_output`.
+pub(crate) fn verify_failure(results: &[Verified], with_output: bool) -> Option<Error> {
+    let runs = results.iter().flat_map(|ticket| ticket.checks.iter().map(move |run| (ticket, run)));
+    let failed: Vec<_> = runs.filter(|(_, run)| run.result == CheckResult::Failed).collect();
+    let first = failed.first()?.0;
+    let mut slugs: Vec<_> = failed.iter().map(|(ticket, _)| &ticket.slug).collect();
+    slugs.dedup();
+    let mut message = format!("acceptance checks failed for {}", list(slugs));
+    for (_, run) in failed.iter().filter(|_| with_output) {
+        if let Check::Command { command, .. } = &run.check {
+            let reason = run.reason.as_deref().unwrap_or_default();
+            message += format!("\n`{}` {reason}\n{}", one_line(command), run.output).trim_end();
+        }
     }
+    let hint = hint!(
+        "fix it with {}, then run {}. Checks run in a fresh checkout: \
+         `git config stack.verifySetup CMD` prepares one, and {} uses yours",
+        Command::Amend,
+        Command::Verify.arg(first.position),
+        Command::Verify.flag(Flag::InPlace)
+    );
+    Some(Error::new(Code::VerifyFailed, message, hint))
 }
 
 fn verify_ticket(
@@ -117,13 +111,8 @@ fn verify_ticket(
         };
         checks.push(CheckRun { check: check.clone(), result, reason, output });
     }
-    Ok(Verified {
-        position: index + 1,
-        slug: ticket.slug.clone(),
-        name: ticket.name.clone(),
-        commit: tip,
-        checks,
-    })
+    let (slug, name) = (ticket.slug.clone(), ticket.name.clone());
+    Ok(Verified { position: index + 1, slug, name, commit: tip, checks })
 }
 
 /// This worktree's root, if it holds exactly the ticket's tip.
@@ -149,11 +138,8 @@ fn prepared_scratch(ws: &Workspace, commit: CommitId) -> Result<Scratch<'_>> {
         && let Some((reason, output)) = run_check(ws, &scratch.root, setup, None)?
     {
         let message = format!("stack.verifySetup {reason}\n{output}");
-        return Err(Error::new(
-            Code::VerifyFailed,
-            message.trim_end(),
-            "mend that command with `git config stack.verifySetup CMD`",
-        ));
+        let hint = "fix that command with `git config stack.verifySetup CMD`";
+        return Err(Error::new(Code::VerifyFailed, message.trim_end(), hint));
     }
     Ok(scratch)
 }
@@ -188,7 +174,7 @@ fn run_check(
     Ok(finished.ending.failure().or(unprinted).map(|reason| (reason, output)))
 }
 
-/// Whether `expected` stands in `output` as whole lines, white space at their ends aside.
+/// Whether `output` contains `expected` as whole lines, ignoring white space at their ends.
 fn has_lines(output: &str, expected: &str) -> bool {
     let framed = |text: &str| {
         format!("\n{}\n", text.trim().lines().map(str::trim).collect::<Vec<_>>().join("\n"))

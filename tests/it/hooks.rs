@@ -207,7 +207,7 @@ fn undo_withdraws_an_event_that_still_waits() {
 fn a_misnamed_hook_or_a_bad_first_line_is_pointed_out() {
     let r = Repo::planned(&[1]);
     r.hook("ticket.complete", "true");
-    has(&r.stack("hooks list"), "ticket.complete is named after no event");
+    has(&r.stack("hooks list"), "ticket.complete is not named after an event");
     r.sh("cd .git/stack/hooks; printf '#!/bin/sh\\r\\n' >pre-start; chmod +x pre-start");
     has(&r.refuses("start", "hook_veto"), "CRLF");
 }

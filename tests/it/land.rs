@@ -64,7 +64,7 @@ fn what_stands_in_the_way_stops_it(host: &Host, r: &Repo) {
     host.set_check(1, "failure");
     r.refuses("land --dry-run", "checks_failed");
     stops(1, "checks_failed");
-    has(&r.stack("next"), "Mend the failed checks on #1");
+    has(&r.stack("next"), "Fix the failed checks on #1");
     host.set_check(1, "pending");
     r.sh("git config stack.landTimeout 1");
     stops(1, "forge_unavailable");
@@ -112,7 +112,7 @@ fn changes_that_were_never_pushed_stop_it(host: &Host, r: &Repo) {
         for line in ["land 1 --dry-run", "land 1"] {
             let said = r.exits(1, line);
             has(&said, &format!("changes to ticket {ticket} \"t{ticket}\": they"));
-            has(&said, "`stack submit --all`, and run `stack land 1` again");
+            has(&said, "`stack submit --all` and have them reviewed, then run `stack land 1`");
         }
         r.sh("stack undo; git reset -q --hard");
     }
@@ -171,7 +171,7 @@ fn a_push_above_the_landing_is_taken_in_and_told_of() {
         r.stack("submit");
         host.clone_beside(&r)
             .sh("git switch -q stack/p-t2; echo theirs >extra; git add .; git commit -qm extra; git push -q");
-        has(&r.sh("stack land 1 2>&1"), "took in what was pushed to ticket 2 \"t2\"");
+        has(&r.sh("stack land 1 2>&1"), "pulled in what was pushed to ticket 2 \"t2\"");
         assert_eq!(shape(&host), "t1>main:merged t2>main:open");
         assert_eq!(r.read("extra"), "theirs\n");
     }

@@ -112,7 +112,7 @@ fn a_teammate_may_reword_ours_and_withdraw_their_own() {
         "git reset -q --hard HEAD~; git commit -q --amend -m \"$(git log -1 --format=%B | sed 1s/.*/Better/)\"",
     );
     r.sh("echo amended >f3.1; stack amend 3/1");
-    has(&r.stack("sync --push"), "so it goes here too");
+    has(&r.stack("sync --push"), "so it is dropped here");
     assert_eq!(
         (r.origin().log("stack/p-t2..stack/p-t3"), r.read("f3.1")),
         ("Better".into(), "amended\n".into())
@@ -198,7 +198,7 @@ fn an_amendment_from_a_stale_clone_joins_ours() {
     let stale = r.other();
     r.sh("sed -i s/5/five/ shared; stack amend 1/1; stack submit");
     stale.sh(&format!("git switch -q stack/p-t1; {}; git push -qf", amend_by_hand("s/one/ONE/")));
-    has(&r.stack("sync --push"), "kept beside theirs");
+    has(&r.stack("sync --push"), "both are kept");
     assert_eq!(pushed_lines(&r), "ONE five ten");
     teammate(&r, "t1", &amend_by_hand("s/ten/TEN/"));
     lacks(&r.stack("sync --push"), "warning");

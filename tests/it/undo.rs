@@ -93,7 +93,7 @@ fn pushes_and_hooks_stay_done_and_it_says_so() {
     r.log_events();
     r.stack("submit");
     r.events();
-    has(&r.stack("undo"), "its push stays done, and what its hooks did stays done");
+    has(&r.stack("undo"), "does not revert its push or what its hooks did");
     assert_eq!(
         (r.tickets("status"), r.tickets("needs_push")),
         ("in_progress".into(), "false".into())

@@ -1,4 +1,4 @@
-//! Follows each line of one file through a run of commits, so an edit can be made in all of them.
+//! Follows each line of a file through a series of commits, so that all of them can be edited.
 
 use std::ops::Range;
 use std::path::Path;
@@ -6,9 +6,9 @@ use std::path::Path;
 use crate::error::Result;
 use crate::git::{Commit, Hunk, Repo, hunks, split_lines};
 
-/// A line's identity: it keeps it from commit to commit until one changes it.
+/// Identifies a line from commit to commit, until one changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Line {
+struct Line {
     /// The index of the commit that wrote it; `None` if it was there before them all.
     owner: Option<usize>,
     /// Its number in that version.
@@ -16,7 +16,7 @@ pub(super) struct Line {
 }
 
 #[derive(Clone)]
-pub(super) struct Version {
+struct Version {
     text: Vec<u8>,
     lines: Vec<Line>,
 }
@@ -24,7 +24,7 @@ pub(super) struct Version {
 /// The file as each commit has it.
 pub(super) struct Lineage(Vec<Version>);
 
-/// A hunk that has found its commit.
+/// A hunk, and the commit that it belongs to.
 pub(super) struct Placed {
     pub owner: usize,
     /// The lines it replaces in each version from `owner` on.
@@ -56,7 +56,7 @@ impl Lineage {
         Ok(Self(versions))
     }
 
-    /// The hunks from the last version to `wanted` that belong to one commit which `accepts`.
+    /// The hunks from the last version to `wanted` that belong to one commit, if `accepts` it.
     pub fn place(&self, wanted: &[u8], accepts: impl Fn(usize) -> bool) -> Result<Vec<Placed>> {
         let Some(last) = self.0.last() else {
             return Ok(Vec::new());
@@ -92,15 +92,14 @@ impl Lineage {
 
     /// The new content of each version that `edits` change, by commit index.
     pub fn edited(&self, edits: &[Placed]) -> impl Iterator<Item = (usize, Vec<u8>)> {
-        self.0.iter().enumerate().filter(|(at, _)| edits.iter().any(|edit| edit.owner <= *at)).map(
-            |(at, version)| {
-                let mut lines = split_lines(&version.text);
-                // Lines keep their order in every version, so going backwards keeps the ranges true.
-                for edit in edits.iter().rev().filter(|edit| edit.owner <= at) {
-                    lines.splice(edit.ranges[at - edit.owner].clone(), [&edit.text[..]]);
-                }
-                (at, lines.concat())
-            },
-        )
+        let first = edits.iter().map(|edit| edit.owner).min().unwrap_or(self.0.len());
+        self.0.iter().enumerate().skip(first).map(|(at, version)| {
+            let mut lines = split_lines(&version.text);
+            // Lines keep their order in every version, so going backwards keeps the ranges valid.
+            for edit in edits.iter().rev().filter(|edit| edit.owner <= at) {
+                lines.splice(edit.ranges[at - edit.owner].clone(), [&edit.text[..]]);
+            }
+            (at, lines.concat())
+        })
     }
 }

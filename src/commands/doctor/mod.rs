@@ -1,13 +1,13 @@
-//! `stack doctor`: where the plan and git disagree, and mending that without losing anything.
+//! `stack doctor`: finds where the plan and git disagree, and fixes that without losing work.
 
 mod plans;
-mod set_up;
+mod setup;
 mod state;
 
 use plans::check_plan_against_git;
 use serde::Serialize;
-use set_up::check_set_up;
-use state::{check_database, check_events, check_journal, check_locks, check_writable};
+use setup::check_setup;
+use state::{check_database, check_events, check_journal, check_locks};
 
 use crate::engine::Workspace;
 use crate::engine::scratch::remove_stale_checkouts;
@@ -16,27 +16,55 @@ use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::PlanStatus;
 use crate::model::text::count;
 
+pub(crate) fn doctor(ws: &Workspace, fix: bool) -> Result<Diagnosis> {
+    let mut found = Diagnosis { fixing: fix && !ws.dry_run, ..Diagnosis::default() };
+    let has_database = check_database(ws, &mut found)?;
+    check_setup(ws, &mut found, has_database)?;
+    check_locks(&ws.repo, &mut found)?;
+    if !has_database || !ws.store.exists() {
+        return Ok(found);
+    }
+    // The other checks need the repository's lock.
+    if let Err(error) = ws.store.lock_file("lock") {
+        found.add_error(Health::Broken, &error);
+        return Ok(found);
+    }
+    check_journal(ws, &mut found)?;
+    check_events(ws, &mut found)?;
+    if found.fixing {
+        // Anything that stops it from taking the lock was reported above.
+        let _ = remove_stale_checkouts(ws);
+    }
+    let paused = ws.paused()?.map(|paused| paused.script.plan.id);
+    for plan in ws.store.plans()? {
+        if plan.status != PlanStatus::Abandoned && Some(plan.id) != paused {
+            check_plan_against_git(ws, plan.id, &mut found)?;
+        }
+    }
+    Ok(found)
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Health {
     /// Worth knowing, but nothing is wrong.
     Note,
-    /// `--fix` would mend it.
+    /// `--fix` would fix it.
     Fixable,
     Fixed,
-    /// It takes a person.
+    /// A person must fix it.
     Broken,
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct Diagnosis {
+pub(crate) struct Finding {
     pub state: Health,
     pub message: String,
-    /// What mends it, or did.
+    /// What fixes it, or what fixed it.
     pub remedy: String,
 }
 
-/// A part of the set-up that is looked at.
+/// A part of the setup that is checked.
 #[derive(Clone, Copy, Debug, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -56,19 +84,23 @@ pub(crate) struct PartCheck {
     pub detail: String,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Checkup {
+#[derive(Debug, Default, Serialize)]
+pub(crate) struct Diagnosis {
     pub checks: Vec<PartCheck>,
-    pub findings: Vec<Diagnosis>,
+    pub findings: Vec<Finding>,
     #[serde(skip)]
     fixing: bool,
 }
 
-impl Checkup {
+impl Diagnosis {
     fn add(&mut self, state: Health, message: impl Into<String>, remedy: impl Into<Hint>) {
         let state = if state == Health::Fixable && self.fixing { Health::Fixed } else { state };
         let (message, remedy) = (message.into(), remedy.into().to_string());
-        self.findings.push(Diagnosis { state, message, remedy });
+        self.findings.push(Finding { state, message, remedy });
+    }
+
+    fn add_error(&mut self, state: Health, error: &Error) {
+        self.add(state, &error.message, error.typed_hint());
     }
 
     /// The error for the problems that remain.
@@ -86,28 +118,4 @@ impl Checkup {
         let message = format!("found {}", count(fixable + broken, "problem"));
         Some(Error::new(Code::NeedsDoctor, message, hint))
     }
-}
-
-pub(crate) fn doctor(ws: &Workspace, fix: bool) -> Result<Checkup> {
-    let fixing = fix && !ws.dry_run;
-    let mut checkup = Checkup { checks: Vec::new(), findings: Vec::new(), fixing };
-    let is_sound = check_database(ws, &mut checkup)?;
-    check_set_up(ws, &mut checkup, is_sound)?;
-    check_locks(&ws.repo, &mut checkup)?;
-    if is_sound && ws.store.exists() && check_writable(ws, &mut checkup) {
-        check_journal(ws, &mut checkup)?;
-        check_events(ws, &mut checkup)?;
-        if fixing {
-            // What keeps it from the lock has been reported above.
-            let _ = remove_stale_checkouts(ws);
-        }
-        let paused = ws.paused()?.map(|paused| paused.script.plan.id);
-        let plans = ws
-            .store
-            .plans()?
-            .into_iter()
-            .filter(|plan| plan.status != PlanStatus::Abandoned && Some(plan.id) != paused);
-        plans.into_iter().try_for_each(|plan| check_plan_against_git(ws, plan.id, &mut checkup))?;
-    }
-    Ok(checkup)
 }

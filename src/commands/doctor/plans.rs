@@ -1,6 +1,6 @@
 //! Where a plan and its branches disagree.
 
-use super::{Checkup, Health};
+use super::{Diagnosis, Health};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::survey::{Stack, link_phase};
@@ -13,7 +13,7 @@ use crate::txn::Txn;
 pub(super) fn check_plan_against_git(
     ws: &Workspace,
     id: PlanId,
-    checkup: &mut Checkup,
+    found: &mut Diagnosis,
 ) -> Result<()> {
     let txn = Txn::lock(&ws.repo, &ws.store, &*ws.progress)?;
     let mut edit = Edit::new(ws, txn, ws.survey(id)?);
@@ -23,50 +23,42 @@ pub(super) fn check_plan_against_git(
         let stack = &mut edit.stack;
         let label = format!("{} of {}", stack.plan.label(index), stack.plan.slug);
         let cut = stack.plan.require_live(index)?.clone();
-        if let Some(old) = stack
-            .stored
-            .as_ref()
-            .and_then(|stored| stored.tickets[index].branch())
-            .filter(|old| **old != cut.branch)
-        {
-            checkup.add(
-                Health::Note,
-                format!("the branch of {label} was renamed from {old} to {}", cut.branch),
-                "stack follows it",
-            );
+        let stored = stack.stored.as_ref().and_then(|stored| stored.tickets[index].branch());
+        if let Some(old) = stored.filter(|old| **old != cut.branch) {
+            let message = format!("the branch of {label} was renamed from {old} to {}", cut.branch);
+            found.add(Health::Note, message, "stack follows it");
             renamed = true;
         }
         if stack.is_missing(index) {
             let message = format!("the branch {} of {label} has been deleted", cut.branch);
             let Some(tip) = last_tip(&ws.repo, stack, index)? else {
                 let abandon = Command::TicketAbandon.arg(index + 1);
-                checkup.add(
-                    Health::Broken,
-                    message,
-                    hint!("its commits are gone too: {}", abandon),
-                );
+                found.add(Health::Broken, message, hint!("its commits are gone too: {}", abandon));
                 continue;
             };
-            checkup.add(Health::Fixable, message, format!("restore it at {}", tip.short()));
+            found.add(Health::Fixable, message, format!("restore it at {}", tip.short()));
             request.change.refs.push(RefMove { branch: cut.branch, old: None, new: Some(tip) });
             stack.reload_ticket(&ws.repo, index, Some(tip), true)?;
         }
-        check_phases(&ws.repo, stack, index, checkup)?;
+        check_phases(&ws.repo, stack, index, found)?;
         for commit in stack.unowned(index) {
-            let message =
-                format!("no phase owns {} \"{}\" in {label}", commit.id.short(), commit.subject());
+            let (id, subject) = (commit.id.short(), commit.subject());
             let adopt = Command::CommitPhase.option(Flag::Adopt, "COMMIT");
             let remedy = hint!("it stays in the ticket; {} gives it a phase", adopt);
-            checkup.add(Health::Note, message, remedy);
+            found.add(
+                Health::Note,
+                format!("{id} \"{subject}\" of {label} is in no phase"),
+                remedy,
+            );
         }
     }
-    if checkup.fixing && (renamed || edit.is_changed() || !request.change.refs.is_empty()) {
+    if found.fixing && (renamed || edit.is_changed() || !request.change.refs.is_empty()) {
         edit.commit(request)?;
     }
     Ok(())
 }
 
-/// Where a deleted branch was, as far as anything here remembers.
+/// The last known tip of a deleted branch.
 fn last_tip(repo: &Repo, stack: &Stack, index: usize) -> Result<Option<CommitId>> {
     let cut = stack.plan.require_live(index)?;
     let mut best = repo.has_commit(cut.tip)?.then_some(cut.tip);
@@ -83,50 +75,40 @@ fn check_phases(
     repo: &Repo,
     stack: &mut Stack,
     ticket: usize,
-    checkup: &mut Checkup,
+    found: &mut Diagnosis,
 ) -> Result<()> {
     for phase in 0..stack.plan.tickets[ticket].phases.len() {
         let at = PhaseAt { ticket, phase };
         let Some(old) = stack.plan.phase(at).linked(Link::Missing) else { continue };
-        let message = format!(
-            "the commit {} of {} has left its branch",
-            old.short(),
-            stack.plan.phase_label(at)
+        let (id, label) = (old.short(), stack.plan.phase_label(at));
+        let remedy = if let Some(new) = squashed_into(repo, stack.commits(ticket), old)? {
+            link_phase(stack.plan.phase_mut(at), &new, Link::Own);
+            format!("link the phase to {}, which has its change", new.id.short())
+        } else {
+            stack.plan.phase_mut(at).commit = None;
+            format!("mark the phase as uncommitted; `git cherry-pick {id}` brings its change back")
+        };
+        found.add(
+            Health::Fixable,
+            format!("the commit {id} of {label} has left its branch"),
+            remedy,
         );
-        match squashed_into(repo, stack.commits(ticket), old)?.cloned() {
-            Some(commit) => {
-                checkup.add(
-                    Health::Fixable,
-                    message,
-                    format!("tie the phase to {}, which holds its change", commit.id.short()),
-                );
-                link_phase(stack.plan.phase_mut(at), &commit, Link::Own);
-            }
-            None => {
-                checkup.add(Health::Fixable, message, format!("mark the phase as uncommitted; `git cherry-pick {}` brings its change back", old.short()));
-                stack.plan.phase_mut(at).commit = None;
-            }
-        }
     }
     Ok(())
 }
 
-/// The commit that brings in the change of `old`, as after a `fixup` in `git rebase -i`.
-fn squashed_into<'a>(
-    repo: &Repo,
-    commits: &'a [Commit],
-    old: CommitId,
-) -> Result<Option<&'a Commit>> {
+/// The commit that contains the change of `old`, as after a `fixup` in `git rebase -i`.
+fn squashed_into(repo: &Repo, commits: &[Commit], old: CommitId) -> Result<Option<Commit>> {
     if !repo.has_commit(old)? {
         return Ok(None);
     }
     let old = repo.commit(old)?;
-    let holds = |tree| {
+    let has_change = |tree| {
         Ok::<_, Error>(repo.merge(repo.tree_before(&old)?, tree, old.tree)?.clean() == Some(tree))
     };
     for commit in commits {
-        if holds(commit.tree)? && !holds(repo.tree_before(commit)?)? {
-            return Ok(Some(commit));
+        if has_change(commit.tree)? && !has_change(repo.tree_before(commit)?)? {
+            return Ok(Some(commit.clone()));
         }
     }
     Ok(None)

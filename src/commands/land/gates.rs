@@ -1,13 +1,26 @@
 //! What keeps a ticket from landing.
 
+use super::Landing;
 use crate::engine::survey::Stack;
 use crate::engine::view::ReviewView;
 use crate::error::{Code, Error, Result};
-use crate::hint::{Action, Arguments, Command, hint};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{Checks, Decision, ReviewState, TicketStatus};
 
-/// Refuses a review that, at the last look, a person or a check stood in the way of.
-pub(super) fn require_unopposed(stack: &Stack, index: usize, again: &Action) -> Result<()> {
+pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
+    let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
+    plan.require_live(index)?;
+    plan.require_no_hold(index)?;
+    if ticket.status != TicketStatus::InProgress && ticket.pushed.is_some() {
+        return Ok(());
+    }
+    let message = format!("{} has not been submitted for review", plan.label(index));
+    let hint = hint!("{} does that; or name a ticket below it", Command::Submit.arg(index + 1));
+    Err(Error::new(Code::NoReview, message, hint))
+}
+
+/// Refuses a review that was last seen closed, a draft, with changes requested or failed checks.
+pub(super) fn require_mergeable(landing: &Landing, stack: &Stack, index: usize) -> Result<()> {
     let (Some(seen), Some(view)) = (stack.review_snapshot(index), ReviewView::of(stack, index))
     else {
         return Ok(());
@@ -28,19 +41,5 @@ pub(super) fn require_unopposed(stack: &Stack, index: usize, again: &Action) -> 
         ReviewState::Open | ReviewState::Merged => return Ok(()),
     };
     let message = format!("the review of {} {what}: {}", stack.plan.label(index), view.url);
-    Err(Error::new(code, message, hint!("{}, then run {} again", first, again.clone())))
-}
-
-pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
-    let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
-    plan.require_live(index)?;
-    plan.require_no_hold(index)?;
-    if ticket.status != TicketStatus::InProgress && ticket.pushed.is_some() {
-        return Ok(());
-    }
-    Err(Error::new(
-        Code::NoReview,
-        format!("{} has not been submitted for review", plan.label(index)),
-        hint!("{} does that; or name a ticket below it", Command::Submit.arg(index + 1)),
-    ))
+    Err(landing.error(code, message, first))
 }

@@ -1,30 +1,29 @@
 //! `stack land`: merges the stack from the bottom, one review at a time.
 //!
-//! Each round begins by catching up with the forge, so it can be interrupted anywhere and run again.
+//! Each round first reads the forge's state, so it can be interrupted anywhere and run again.
 
 mod gates;
 mod merge;
-mod unseen;
+mod unreviewed;
 
-use gates::{require_submitted, require_unopposed};
+use gates::{require_mergeable, require_submitted};
 use merge::merge_review;
 use serde::Serialize;
-pub(crate) use unseen::accept_restack;
-use unseen::{admit_push, require_nothing_unseen, unmerged};
+pub(super) use unreviewed::accept_restack;
+use unreviewed::{check_incoming, require_all_pushed, unmerged};
 
 use super::submit::{Selection, SubmitOptions, submit};
-use super::sync::sync_if;
+use super::sync::sync_checked;
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
 use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::{Outcome, pause_landing};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Method};
 use crate::git::Head;
-use crate::hint::{Action, Arguments, Command, Flag, hint};
+use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::list;
-use crate::model::{Branch, Checks, PlanStatus, ReviewState, Slug, TicketId};
+use crate::model::{Branch, Checks, Plan, PlanStatus, ReviewState, Sighting, Slug, TicketId};
 use crate::team::epics::close_merged_issues;
 use crate::team::forge::connect_forge;
 use crate::team::reviews::{
@@ -53,155 +52,153 @@ pub(crate) struct Landed {
     pub completed_plan: Option<Slug>,
 }
 
+/// What the steps of one `stack land` share.
+struct Landing<'a> {
+    ws: &'a Workspace,
+    forge: &'a dyn Forge,
+    /// The tickets to merge, bottom first.
+    tickets: Vec<TicketId>,
+    method: Method,
+    /// The command that continues this landing.
+    again: Action,
+}
+
+impl Landing<'_> {
+    /// An error whose hint is to do `first`, then land again.
+    fn error(&self, code: Code, message: String, first: impl Into<Hint>) -> Error {
+        Error::new(code, message, hint!("{}, then run {} again", first, self.again.clone()))
+    }
+
+    fn unmerged_tickets(&self, plan: &Plan) -> Vec<usize> {
+        let indices = self.tickets.iter().filter_map(|&id| plan.index_of(id));
+        indices.filter(|&index| !plan.tickets[index].merged).collect()
+    }
+}
+
 pub(crate) fn land(ws: &Workspace, options: &LandOptions) -> Result<Outcome<Landed>> {
     let stack = ws.stack()?;
     ws.require_can_rewrite()?;
-    let last = stack
-        .plan
-        .tickets
-        .iter()
-        .rposition(|ticket| ticket.merged)
-        .filter(|_| stack.plan.live_tickets().next().is_none());
-    let target = stack
-        .ticket(options.ticket.as_deref())
-        .or_else(|error| last.filter(|_| options.ticket.is_none()).ok_or(error))?;
+    let (plan, selector) = (&stack.plan, options.ticket.as_deref());
+    let is_all_merged = selector.is_none() && plan.live_tickets().next().is_none();
+    let last_merged = plan.tickets.iter().rposition(|ticket| is_all_merged && ticket.merged);
+    let target = stack.ticket(selector).or_else(|error| last_merged.ok_or(error))?;
     // The checked-out ticket changes on the way, so a bare `stack land` may not mean the same.
     let mut again = Command::Land.arg(target + 1);
     if let Some(method) = options.method {
         again = again.option(Flag::Method, method);
     }
-    if ws.implied_plan().ok() != Some(stack.plan.id) {
-        again = again.option(Flag::Plan, &stack.plan.slug);
+    if ws.implied_plan().ok() != Some(plan.id) {
+        again = again.option(Flag::Plan, &plan.slug);
     }
-    land_up_to(ws, stack, target, options.method, &again)
+    let indices = if plan.tickets[target].merged { Vec::new() } else { plan.downstack(target) };
+    indices.iter().try_for_each(|&index| require_submitted(&stack, index))?;
+    let merged = indices.iter().map(|&index| TicketSummary::of(plan, index)).collect();
+    let tickets = indices.iter().map(|&index| plan.tickets[index].id).collect();
+    let method = options.method.map_or_else(|| configured_method(ws), Ok)?;
+    let landing = Landing { ws, forge: &*connect_forge(ws)?, tickets, method, again };
+    let landed = Landed { merged, ..Landed::default() };
+    match ws.dry_run {
+        true => dry_run(&landing, stack, &indices, landed).map(Outcome::Done),
+        false => merge_all(&landing, plan.status, landed),
+    }
 }
 
-/// `again` is the command that goes on with this landing.
-fn land_up_to(
-    ws: &Workspace,
+fn configured_method(ws: &Workspace) -> Result<Method> {
+    let Some(name) = ws.repo.config()?.get("stack.landMethod") else { return Ok(Method::Merge) };
+    name.parse().map_err(|_| {
+        let message = format!("stack.landMethod is `{name}`");
+        Error::new(Code::InvalidConfig, message, "set it to merge, squash or rebase")
+    })
+}
+
+fn dry_run(
+    landing: &Landing,
     mut stack: Stack,
-    target: usize,
-    method: Option<Method>,
-    again: &Action,
-) -> Result<Outcome<Landed>> {
-    let layers =
-        if stack.plan.tickets[target].merged { Vec::new() } else { stack.plan.downstack(target) };
-    layers.iter().try_for_each(|&index| require_submitted(&stack, index))?;
-    let mut landed = Landed {
-        merged: layers.iter().map(|&index| TicketSummary::of(&stack.plan, index)).collect(),
-        ..Landed::default()
-    };
-    let method = match (method, ws.repo.config()?.get("stack.landMethod")) {
-        (Some(method), _) => method,
-        (None, None) => Method::Merge,
-        (None, Some(name)) => name.parse().map_err(|_| {
-            Error::new(
-                Code::InvalidConfig,
-                format!("stack.landMethod is `{name}`"),
-                "set it to merge, squash or rebase",
-            )
-        })?,
-    };
-    let forge = connect_forge(ws)?;
-    if ws.dry_run {
-        refresh_reviews(ws, &*forge, &mut stack)?;
-        require_nothing_unseen(ws, &stack, unmerged(&stack), again)?;
-        layers.iter().try_for_each(|&index| require_unopposed(&stack, index, again))?;
-        let pending = layers.iter().position(|&index| {
-            let seen = stack.review_snapshot(index);
-            seen.is_some_and(|seen| seen.state.is_open() && seen.checks == Checks::Pending)
-        });
-        landed.waiting = landed.merged.split_off(pending.unwrap_or(layers.len()));
-        let ahead = unmerged(&stack).filter(|&index| stack.is_ahead_of_push(index));
-        landed.pushed =
-            ahead.filter_map(|index| stack.plan.tickets[index].branch().cloned()).collect();
-        return Ok(Outcome::Done(landed));
-    }
-    let ids: Vec<TicketId> = layers.iter().map(|&index| stack.plan.tickets[index].id).collect();
-    let was_completed = stack.plan.status == PlanStatus::Completed;
+    at: &[usize],
+    mut landed: Landed,
+) -> Result<Landed> {
+    refresh_reviews(landing.ws, landing.forge, &mut stack)?;
+    require_all_pushed(landing, &stack, unmerged(&stack))?;
+    at.iter().try_for_each(|&index| require_mergeable(landing, &stack, index))?;
+    let pending = at.iter().position(|&index| {
+        let seen = stack.review_snapshot(index);
+        seen.is_some_and(|seen| seen.state.is_open() && seen.checks == Checks::Pending)
+    });
+    landed.waiting = landed.merged.split_off(pending.unwrap_or(at.len()));
+    let ahead = unmerged(&stack).into_iter().filter(|&index| stack.is_ahead_of_push(index));
+    landed.pushed = ahead.filter_map(|index| stack.plan.tickets[index].branch().cloned()).collect();
+    Ok(landed)
+}
+
+fn merge_all(landing: &Landing, was: PlanStatus, mut landed: Landed) -> Result<Outcome<Landed>> {
     let mut merged_last = None;
     loop {
-        let mut stack = match catch_up(ws, &*forge, &ids, again, &mut landed)? {
+        let mut stack = match update_after_merges(landing, &mut landed)? {
             Outcome::Done(stack) => stack,
             Outcome::Stopped(conflict) => return Ok(Outcome::Stopped(conflict)),
         };
-        let mut left = ids
-            .iter()
-            .filter_map(|&id| stack.plan.index_of(id))
-            .filter(|&index| !stack.plan.tickets[index].merged);
-        let Some(bottom) = left.next() else {
-            let completes = !was_completed && stack.plan.status == PlanStatus::Completed;
-            landed.completed_plan = completes.then(|| stack.plan.slug.clone());
+        let Some(&bottom) = landing.unmerged_tickets(&stack.plan).first() else {
+            let completes =
+                was != PlanStatus::Completed && stack.plan.status == PlanStatus::Completed;
+            landed.completed_plan = completes.then_some(stack.plan.slug);
             return Ok(Outcome::Done(landed));
         };
+        let label = stack.plan.label(bottom);
         if merged_last.replace(bottom) == Some(bottom) {
-            return Err(Error::new(
+            let message = format!("the forge merged {label}, but trunk does not have all of it");
+            return Err(landing.error(
                 Code::ForgeRefused,
-                format!(
-                    "the forge merged the review of {}, but trunk does not have all of it",
-                    stack.plan.label(bottom)
-                ),
-                hint!("see {}, then run {} again", Command::Status, again.clone()),
+                message,
+                hint!("see {}", Command::Status),
             ));
         }
-        merge_review(ws, &*forge, &mut stack, bottom, method, again)?;
+        merge_review(landing, &mut stack, bottom)?;
         if let Some(seen) = stack.review_snapshot(bottom) {
-            ws.progress.output(
-                format!("Merged #{}, {}\n", seen.number, stack.plan.label(bottom)).as_bytes(),
-            );
+            landing.ws.progress.output(format!("Merged #{}, {label}\n", seen.number).as_bytes());
         }
     }
 }
 
 /// Brings the stack, its branches on the remote and its reviews up to date with any merge.
-fn catch_up(
-    ws: &Workspace,
-    forge: &dyn Forge,
-    landing: &[TicketId],
-    again: &Action,
-    landed: &mut Landed,
-) -> Result<Outcome<Stack>> {
+fn update_after_merges(landing: &Landing, landed: &mut Landed) -> Result<Outcome<Stack>> {
+    let Landing { ws, forge, .. } = *landing;
     let mut stack = ws.stack()?;
     refresh_reviews(ws, forge, &mut stack)?;
-    // Publishing would open another in its place, and that one would be merged unseen.
-    for index in landing.iter().filter_map(|&id| stack.plan.index_of(id)) {
-        let is_closed =
-            stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Closed);
-        if is_closed && !stack.plan.tickets[index].merged {
-            require_unopposed(&stack, index, again)?;
+    // Publishing would replace a closed review with a new one, which would be merged unreviewed.
+    for index in landing.unmerged_tickets(&stack.plan) {
+        if review_is(&stack, index, ReviewState::Closed) {
+            require_mergeable(landing, &stack, index)?;
         }
     }
-    require_nothing_unseen(ws, &stack, unmerged(&stack), again)?;
-    // Only then: a restack for any other reason would throw away approvals and passed checks.
-    if stack.plan.live_tickets().any(|index| {
-        stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Merged)
-    }) {
-        let admit = |edit: &Edit, index| admit_push(ws, edit, index, landing, again);
-        let report = match sync_if(ws, false, admit)? {
-            Outcome::Done(report) => report,
-            Outcome::Stopped(_) => {
-                return pause_landing(ws, &again.to_string()).map(Outcome::Stopped);
-            }
+    require_all_pushed(landing, &stack, unmerged(&stack))?;
+    // Restack only after a merge, because a restack discards approvals and passed checks.
+    if stack.plan.live_tickets().any(|index| review_is(&stack, index, ReviewState::Merged)) {
+        let synced = sync_checked(ws, false, |edit, index| check_incoming(landing, edit, index))?;
+        let Outcome::Done(report) = synced else {
+            return pause_landing(ws, &landing.again.to_string()).map(Outcome::Stopped);
         };
         landed.deleted.extend(report.deleted);
         landed.switched_to = report.switched_to.or(landed.switched_to.take());
         let before = std::mem::replace(&mut stack, ws.stack()?);
         accept_restack(ws, &before, &stack.plan)?;
     } else {
-        // An interrupted sync may have recorded a merge and no more.
+        // An interrupted sync may have recorded a merge without closing its issue.
         close_merged_issues(ws, &stack.plan)?;
     }
     retarget_orphans(ws, &mut stack)?;
     landed.deleted_on_remote.extend(delete_merged_branches(ws, &stack)?);
     if stack.plan.live_tickets().any(|index| stack.is_ahead_of_push(index)) {
-        require_nothing_unseen(ws, &stack, stack.plan.stack_order().into_iter(), again)?;
+        require_all_pushed(landing, &stack, stack.plan.stack_order())?;
         push_restacked(ws, landed)?;
         stack = ws.stack()?;
     }
     let (tickets, _) = publishable(&ws.repo, &stack)?;
-    let published = publish_on(ws, forge, &mut stack, &tickets, |_| None)?;
-    tell_of_opened(ws, &published);
+    tell_of_opened(ws, &publish_on(ws, forge, &mut stack, &tickets, |_| None)?);
     Ok(Outcome::Done(stack))
+}
+
+fn review_is(stack: &Stack, index: usize, state: ReviewState) -> bool {
+    stack.review_snapshot(index).is_some_and(|seen| seen.state == state)
 }
 
 fn push_restacked(ws: &Workspace, landed: &mut Landed) -> Result<()> {
@@ -217,24 +214,19 @@ fn push_restacked(ws: &Workspace, landed: &mut Landed) -> Result<()> {
     Ok(())
 }
 
-/// Deletes on the remote the branches that hold just what was merged. No review of ours is on them.
+/// Deletes on the remote the branches that are still at the merged commit. No review targets them.
 fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> {
-    let merged = (0..stack.plan.tickets.len())
-        .filter(|&index| stack.plan.tickets[index].merged)
-        .filter_map(|index| stack.review_snapshot(index));
-    let merged: Vec<_> = merged.filter(|seen| seen.state == ReviewState::Merged).collect();
+    let merged: Vec<_> =
+        merged_reviews(stack).filter(|it| it.state == ReviewState::Merged).collect();
     if merged.is_empty() {
         return Ok(Vec::new());
     }
     let remote = ws.repo.config()?.push_remote()?;
-    let there = ws.repo.ask_remote(
-        remote,
-        &merged.iter().map(|seen| &seen.head).collect::<Vec<_>>(),
-        &*ws.progress,
-    )?;
+    let branches: Vec<_> = merged.iter().map(|seen| &seen.head).collect();
+    let tips = ws.repo.ask_remote(remote, &branches, &*ws.progress)?;
     let mut deleted = Vec::new();
     for seen in merged {
-        if let Some(&tip) = there.get(&seen.head).filter(|&&tip| Some(tip) == seen.head_sha) {
+        if let Some(&tip) = tips.get(&seen.head).filter(|&&tip| Some(tip) == seen.head_sha) {
             match ws.repo.delete_on_remote(remote, &seen.head, tip, &*ws.progress) {
                 Ok(()) => deleted.push(seen.head.clone()),
                 Err(error) => ws.warn(format!("{} stays on {remote}: {error}", seen.head)),
@@ -242,4 +234,10 @@ fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> 
         }
     }
     Ok(deleted)
+}
+
+/// The reviews of the tickets that are recorded as merged.
+fn merged_reviews(stack: &Stack) -> impl Iterator<Item = &Sighting> {
+    let merged = (0..stack.plan.tickets.len()).filter(|&index| stack.plan.tickets[index].merged);
+    merged.filter_map(|index| stack.review_snapshot(index))
 }

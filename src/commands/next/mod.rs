@@ -1,4 +1,4 @@
-//! `stack next`: all that can be done now, the most pressing first, and what holds the rest.
+//! `stack next`: what can be done now, most urgent first, and what is blocked.
 
 mod team;
 mod work;
@@ -11,14 +11,14 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Result};
 use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
-use crate::model::{Link, PlanStatus, Slug, TicketKind};
+use crate::model::{Link, PlanStatus, Slug, Ticket, TicketKind};
 use crate::txn::Txn;
 
 #[derive(Debug, Default, Serialize)]
 pub(crate) struct Next {
     pub ready: Vec<Step>,
     pub held: Vec<Hold>,
-    /// They bind whoever does the work.
+    /// Whoever does the work must follow these.
     pub closed_decisions: Vec<String>,
 }
 
@@ -87,13 +87,11 @@ impl Next {
         steps.map(|step| &*step.summary)
     }
 
-    /// If only a person's approval can get the work going again: what waits, and the command.
+    /// If all the work waits for a person's approval: what waits, and the command that approves it.
     pub fn waiting(&self) -> Option<String> {
         let idle = self.ready.iter().all(|step| step.action == StepKind::Sync);
-        let hold = self
-            .held
-            .iter()
-            .find(|hold| idle && hold.approve.is_some() && hold.waits_for.is_empty())?;
+        let mut held = self.held.iter().filter(|hold| idle && hold.waits_for.is_empty());
+        let hold = held.find(|hold| hold.approve.is_some())?;
         Some(hint!("{}: {}", &hold.summary, hold.approve.clone()?).to_string())
     }
 }
@@ -114,24 +112,24 @@ impl Step {
     }
 
     fn on(self, stack: &Stack, index: usize) -> Self {
-        let ticket = &stack.plan.tickets[index];
-        Self {
-            ticket: Some(ticket.slug.clone()),
-            kind: Some(ticket.kind),
-            skills: ticket.skills.clone(),
-            ..self
-        }
+        let Ticket { slug, kind, skills, .. } = &stack.plan.tickets[index];
+        Self { ticket: Some(slug.clone()), kind: Some(*kind), skills: skills.clone(), ..self }
+    }
+}
+
+impl Hold {
+    fn new(ticket: &Ticket, summary: String) -> Self {
+        let ticket = ticket.slug.clone();
+        Self { ticket, task: None, waits_for: Vec::new(), approve: None, summary }
     }
 }
 
 pub(crate) fn next(ws: &Workspace) -> Result<Next> {
     match ws.stack() {
         Err(error) if error.code == Code::NoPlan => {
-            let step = Step::new(
-                StepKind::NewPlan,
-                Command::PlanNew,
-                hint!("Write a plan, or read one with {}", Command::PlanImport.arg("FILE")),
-            );
+            let import = Command::PlanImport.arg("FILE");
+            let summary = hint!("Write a plan, or read one with {}", import);
+            let step = Step::new(StepKind::NewPlan, Command::PlanNew, summary);
             Ok(Next { ready: vec![step], ..Next::default() })
         }
         stack => next_for(ws, &stack?),
@@ -141,29 +139,22 @@ pub(crate) fn next(ws: &Workspace) -> Result<Next> {
 pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     let plan = &stack.plan;
     let mut next = Next { closed_decisions: plan.closed_decisions.clone(), ..Next::default() };
-    if let Some(paused) =
-        ws.paused()?.filter(|paused| paused.script.plan.id == plan.id || ws.is_here(paused))
-    {
-        next.ready.push(Step::new(
-            StepKind::Continue,
-            Command::Continue,
-            hint!("{}; resolve it, or run {}", paused.error().message, Command::Abort),
-        ));
+    let paused = ws.paused()?;
+    if let Some(paused) = paused.filter(|it| it.script.plan.id == plan.id || ws.is_here(it)) {
+        let summary = hint!("{}; resolve it, or run {}", paused.error().message, Command::Abort);
+        next.ready.push(Step::new(StepKind::Continue, Command::Continue, summary));
         return Ok(next);
     }
     if is_being_run(ws, plan) {
-        next.ready.push(Step::new(
-            StepKind::Wait,
-            Command::Status,
-            hint!("Wait for the {} that is working on this plan", Command::Run),
-        ));
+        let summary = hint!("Wait for the {} that is working on this plan", Command::Run);
+        next.ready.push(Step::new(StepKind::Wait, Command::Status, summary));
         return Ok(next);
     }
     for (index, reason) in stopped_tickets(ws, plan)? {
         let summary = format!("A run stopped at {}: {reason}", plan.label(index));
         next.ready.push(Step::new(StepKind::Run, Command::Run, summary).on(stack, index));
     }
-    repairs(ws, stack, &mut next)?;
+    add_repairs(ws, stack, &mut next)?;
     if plan.status != PlanStatus::Abandoned {
         work::add(stack, &mut next);
     }
@@ -179,45 +170,28 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     Ok(next)
 }
 
-fn repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
+fn add_repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
     let plan = &stack.plan;
     let is_broken = |index: usize| {
         stack.is_missing(index)
             || plan.tickets[index].phases.iter().any(|phase| phase.linked(Link::Missing).is_some())
     };
+    let fix = |summary: &str| Step::new(StepKind::Doctor, Command::Doctor.flag(Flag::Fix), summary);
     if let Some(index) = plan.live_tickets().find(|&index| is_broken(index)) {
-        let summary = format!("The branch or a commit of {} has gone", plan.label(index));
-        next.ready.push(
-            Step::new(StepKind::Doctor, Command::Doctor.flag(Flag::Fix), summary).on(stack, index),
-        );
+        let summary = format!("The branch or a commit of {} is missing", plan.label(index));
+        next.ready.push(fix(&summary).on(stack, index));
     } else if Txn::unfinished(&ws.store)?.is_some() && Txn::try_lock(&ws.repo, &ws.store)?.is_some()
     {
-        next.ready.push(Step::new(
-            StepKind::Doctor,
-            Command::Doctor.flag(Flag::Fix),
-            "A command was interrupted",
-        ));
+        next.ready.push(fix("A command was interrupted"));
     }
     if let waiting @ 1.. = ws.hooks().undelivered()?.len() {
-        next.ready.push(Step::new(
-            StepKind::RetryHooks,
-            Command::HooksRetry,
-            format!("Deliver {} again", count(waiting, "hook event")),
-        ));
+        let summary = format!("Deliver {} again", count(waiting, "hook event"));
+        next.ready.push(Step::new(StepKind::RetryHooks, Command::HooksRetry, summary));
     }
-    if let Some(index) = plan
-        .live_tickets()
-        .find(|&index| stack.needs_restack(index))
-        .filter(|_| plan.status != PlanStatus::Abandoned)
-    {
-        next.ready.push(
-            Step::new(
-                StepKind::Restack,
-                Command::Restack,
-                format!("Put {} back on its parent", plan.label(index)),
-            )
-            .on(stack, index),
-        );
+    let outdated = plan.live_tickets().find(|&index| stack.needs_restack(index));
+    if let Some(index) = outdated.filter(|_| plan.status != PlanStatus::Abandoned) {
+        let summary = format!("Put {} back on its parent", plan.label(index));
+        next.ready.push(Step::new(StepKind::Restack, Command::Restack, summary).on(stack, index));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! On a shared plan: what others have is not offered, and what they have not heard of is.
+//! On a shared plan: hides the tickets that others have claimed, and suggests pushing local edits.
 
 use super::{Hold, Next, Step, StepKind};
 use crate::engine::Workspace;
@@ -20,16 +20,11 @@ pub(super) fn adjust(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<(
                 matches!(step.action, StepKind::Switch | StepKind::Start | StepKind::AddPhase);
             !is_work || step.ticket.as_ref() != Some(slug)
         });
-        next.held.push(Hold {
-            ticket: slug.clone(),
-            task: None,
-            waits_for: Vec::new(),
-            approve: None,
-            summary: format!("{} is claimed by {by}", plan.label(index)),
-        });
+        let summary = format!("{} is claimed by {by}", plan.label(index));
+        next.held.push(Hold::new(&plan.tickets[index], summary));
     }
     if has_unpushed_edits(ws, plan) {
-        // After the work in hand, and before any other.
+        // After the work in progress, and before any new work.
         let is_other =
             |step: &Step| matches!(step.action, StepKind::Start | StepKind::Land | StepKind::Sync);
         let at = next.ready.iter().position(is_other).unwrap_or(next.ready.len());

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::model::PlanStatus;
 use crate::plans::change::{Edited, Item, Verb, change_plan};
 
-/// Gives the plan up. Its branches stay.
+/// Its branches are kept.
 pub(crate) fn abandon(ws: &Workspace) -> Result<Outcome<Edited>> {
     change_plan(ws, Verb::ABANDON, |edit| {
         if edit.stack.plan.status != PlanStatus::Abandoned {

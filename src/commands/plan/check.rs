@@ -14,11 +14,16 @@ pub(crate) fn check_file(
     format: Option<Format>,
     workspace: Option<&Workspace>,
 ) -> Result<Checked> {
-    let document = file.parse(
-        format,
-        workspace.map(|ws| single_owner(&ws.repo)).transpose()?.unwrap_or_default(),
-    )?;
+    let globs = workspace.map(|ws| single_owner(&ws.repo)).transpose()?;
+    let document = file.parse(format, globs.unwrap_or_default())?;
     Ok(Checked { file: file.name(), format: document.format, findings: document.findings })
+}
+
+/// Checks the stored plan. Line numbers refer to the output of `stack plan export`.
+pub(crate) fn check_plan(ws: &Workspace) -> Result<Checked> {
+    let plan = ws.stack()?.plan;
+    let findings = formats::check(&plan, &single_owner(&ws.repo)?);
+    Ok(Checked { file: plan.slug.to_string(), format: Format::Stack, findings })
 }
 
 #[derive(Debug, Serialize)]
@@ -27,27 +32,14 @@ pub(crate) struct ReadySteps {
     pub parallel: bool,
 }
 
-/// The steps of an outline that can be worked on once `done` are.
+/// The steps of an outline that can be worked on once the steps in `done` are finished.
 pub(crate) fn ready_steps(file: &PlanFile, done: &[StepId]) -> Result<ReadySteps> {
     let outline = Outline::parse(&file.text).map_err(|error| file.blame(error))?;
     if let Some(unknown) = done.iter().find(|id| outline.step(id).is_none()) {
+        let message = format!("{} has no step {unknown}", file.name());
         let hint = format!("its steps are: {}", list(outline.ids()));
-        return Err(Error::new(
-            Code::NotFound,
-            format!("{} has no step {unknown}", file.name()),
-            hint,
-        ));
+        return Err(Error::new(Code::NotFound, message, hint));
     }
     let ready = outline.ready(done);
     Ok(ReadySteps { steps: ready.steps.into_iter().cloned().collect(), parallel: ready.parallel })
-}
-
-/// Checks the stored plan. Its lines are those of `stack plan export`.
-pub(crate) fn check_plan(ws: &Workspace) -> Result<Checked> {
-    let plan = ws.stack()?.plan;
-    Ok(Checked {
-        file: plan.slug.to_string(),
-        format: Format::Stack,
-        findings: formats::check(&plan, &single_owner(&ws.repo)?),
-    })
 }

@@ -9,7 +9,6 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::formats::{self, Format};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
-use crate::model::{Plan, Slug};
 use crate::plans::change::{Edited, Item, Verb, change_plan};
 use crate::plans::fields::{PlanFields, set_plan_fields};
 use crate::plans::file::PlanFile;
@@ -17,16 +16,28 @@ use crate::plans::import::{
     ImportOptions, Imported, describe_import, read_importable, update_plan,
 };
 
+pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited>> {
+    change_plan(ws, Verb::EDIT, |edit| {
+        if let Some(slug) = &fields.slug {
+            let slug = choose_slug(Some(slug), "", Noun::Plan)?;
+            if ws.store.plan_named(&slug)?.is_some_and(|other| other != edit.stack.plan.id) {
+                let message = format!("another plan has the slug `{slug}`");
+                let list = Command::PlanList.flag(Flag::All);
+                let hint = hint!("choose another; {} shows those in use", list);
+                return Err(Error::new(Code::SlugTaken, message, hint));
+            }
+            edit.plan().slug = slug;
+        }
+        set_plan_fields(&ws.repo, edit.plan(), fields).map(|()| Item::Plan)
+    })
+}
+
 /// `plan edit --editor`. The edited file is kept if it cannot be applied.
 pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
     let plan = ws.stack()?.plan;
     let folder = plan_folder(ws, &plan)?;
-    let draft = tempfile::Builder::new()
-        .prefix("edit-")
-        .suffix(".md")
-        .tempfile_in(&folder)
-        .at(&folder)?
-        .into_temp_path();
+    let draft = tempfile::Builder::new().prefix("edit-").suffix(".md").tempfile_in(&folder);
+    let draft = draft.at(&folder)?.into_temp_path();
     fs::write(&draft, formats::export(&plan, Format::Stack)?).at(&draft)?;
     let applied = ws.repo.edit(&draft, ws.progress.is_attended()).map(|()| {
         let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
@@ -42,26 +53,4 @@ pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
             hint!("{}. Your edit is kept in {path}; fix it, then pass it to {}", hint, update)
         })
     })
-}
-
-pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited>> {
-    change_plan(ws, Verb::EDIT, |edit| {
-        if let Some(slug) = &fields.slug {
-            edit.plan().slug =
-                free_slug(ws, &edit.stack.plan, choose_slug(Some(slug), "", Noun::Plan)?)?;
-        }
-        set_plan_fields(&ws.repo, edit.plan(), fields).map(|()| Item::Plan)
-    })
-}
-
-/// `slug`, unless another plan has it.
-fn free_slug(ws: &Workspace, plan: &Plan, slug: Slug) -> Result<Slug> {
-    match ws.store.plan_named(&slug)? {
-        Some(other) if other != plan.id => Err(Error::new(
-            Code::SlugTaken,
-            format!("another plan has the slug `{slug}`"),
-            hint!("choose another; {} shows those in use", Command::PlanList.flag(Flag::All)),
-        )),
-        _ => Ok(slug),
-    }
 }

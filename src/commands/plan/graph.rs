@@ -9,7 +9,7 @@ use crate::model::Slug;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Graph {
-    /// Tickets that can be worked on side by side, in the order the groups come free.
+    /// Tickets that can be worked on in parallel, in the order in which the groups become ready.
     pub groups: Vec<Vec<Slug>>,
     pub edges: Vec<Edge>,
     pub text: String,
@@ -25,19 +25,12 @@ pub(crate) struct Edge {
 pub(crate) fn graph(ws: &Workspace) -> Result<Graph> {
     let plan = ws.stack()?.plan;
     let slug = |index: usize| plan.tickets[index].slug.clone();
-    let counted = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts());
-    let edges = counted.flat_map(|index| {
-        plan.dependencies(index).into_iter().map(move |blocker| (blocker, index))
-    });
-    Ok(Graph {
-        groups: graph::groups(&plan)
-            .into_iter()
-            .map(|group| group.into_iter().map(slug).collect())
-            .collect(),
-        edges: edges
-            .map(|(blocker, blocked)| Edge { blocker: slug(blocker), blocked: slug(blocked) })
-            .collect(),
-        text: graph::text(&plan),
-        mermaid: graph::mermaid(&plan),
-    })
+    let mut edges = Vec::new();
+    for index in (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts()) {
+        let blockers = plan.dependencies(index).into_iter().map(slug);
+        edges.extend(blockers.map(|blocker| Edge { blocker, blocked: slug(index) }));
+    }
+    let groups = graph::groups(&plan).into_iter();
+    let groups = groups.map(|group| group.into_iter().map(slug).collect()).collect();
+    Ok(Graph { groups, edges, text: graph::text(&plan), mermaid: graph::mermaid(&plan) })
 }

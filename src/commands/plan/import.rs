@@ -21,8 +21,8 @@ pub(crate) fn import(ws: &Workspace, file: &PlanFile, options: &ImportOptions) -
     let source = source.and_then(|path| path.into_os_string().into_string().ok());
     let (stack, changes) = if options.update {
         choose_plan_to_update(ws, options.fields.slug.as_deref(), source.as_deref())?;
-        update_plan(ws, &document, &options.fields, source, None)
-            .map(|(stack, changes)| (stack, Some(changes)))?
+        let (stack, changes) = update_plan(ws, &document, &options.fields, source, None)?;
+        (stack, Some(changes))
     } else {
         let mut plan = document.plan;
         if let Some(slug) = options.fields.slug.as_deref().or(feature_folder(file, document.format))
@@ -53,18 +53,17 @@ pub(crate) fn import(ws: &Workspace, file: &PlanFile, options: &ImportOptions) -
 
 /// A file updates the plan that came from it, unless another is named.
 fn choose_plan_to_update(ws: &Workspace, slug: Option<&str>, source: Option<&str>) -> Result<()> {
-    let from_file = source
-        .filter(|_| !ws.is_plan_named())
-        .map(|path| ws.store.plans_imported_from(path))
-        .transpose()?
-        .unwrap_or_default();
+    let from_file = match source {
+        Some(path) if !ws.is_plan_named() => ws.store.plans_imported_from(path)?,
+        _ => Vec::new(),
+    };
     let current = ws.implied_plan().ok().filter(|current| from_file.contains(current));
     let named = slug.map(|slug| ws.plan_named(slug)).transpose()?;
     ws.current_plan.set(named.or(current).or(from_file.first().copied()));
     Ok(())
 }
 
-/// These tools call every plan `tasks.md`, and name its folder after the feature.
+/// Spec Kit, Kiro and OpenSpec call every plan `tasks.md`, and name its folder after the feature.
 fn feature_folder(file: &PlanFile, format: Format) -> Option<&str> {
     let mut names = file.path.as_ref()?.iter().rev().map(|name| name.to_str());
     let (name, feature, above) = (names.next()??, names.next()??, names.next()??);

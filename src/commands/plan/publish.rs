@@ -15,6 +15,42 @@ use crate::team::epics::{Epic, find_criteria, merged_tickets, publish_plan};
 use crate::team::forge::{connect_forge, connect_tracker};
 use crate::team::share::{Pulled, pull_if_shared, share_plan};
 
+#[derive(Debug, Default)]
+pub(crate) struct EpicOptions {
+    /// An existing issue to make the epic.
+    pub epic: Option<IssueNumber>,
+    /// Where the acceptance criteria are.
+    pub spec: Option<PathBuf>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct EpicPublished {
+    #[serde(flatten)]
+    pub epic: Epic,
+    /// What had to be pulled first.
+    pub pulled: Vec<Pulled>,
+    /// The tickets whose open review does not name their issue yet.
+    pub unlinked_reviews: Vec<Slug>,
+}
+
+pub(crate) fn publish(ws: &Workspace, options: &EpicOptions) -> Result<EpicPublished> {
+    let (mut stack, tracker) = (ws.stack()?, connect_tracker(ws)?);
+    let mut pulled = Vec::new();
+    // Before any issue is written, so that the forge never shows what the remote's plan lacks,
+    // and the next clone to publish has nothing to undo.
+    if stack.plan.shared.is_some() {
+        pulled = share_plan(ws)?;
+        // A dry run has not stored what it pulled.
+        stack = if ws.dry_run { pull_if_shared(ws)? } else { ws.stack()? };
+    }
+    let plan = &stack.plan;
+    let criteria = find_criteria(ws, plan, options.spec.as_deref())?;
+    let merged = merged_tickets(&stack);
+    let name = plan.shared.as_ref().map(|shared| &shared.name);
+    let epic = publish_plan(ws, &*tracker, plan, name, &merged, options.epic, criteria.as_deref())?;
+    Ok(EpicPublished { epic, pulled, unlinked_reviews: unlinked_reviews(ws, &stack)? })
+}
+
 /// The tickets whose review was written before they had an issue.
 fn unlinked_reviews(ws: &Workspace, stack: &Stack) -> Result<Vec<Slug>> {
     let (forge, mut unlinked) = (connect_forge(ws)?, Vec::new());
@@ -28,45 +64,9 @@ fn unlinked_reviews(ws: &Workspace, stack: &Stack) -> Result<Vec<Slug>> {
             Ok(review) if !review.state.is_open() => {}
             Ok(review) if review.body.lines().any(|line| line == closes) => {}
             Ok(_) => unlinked.push(slug.clone()),
-            // The issues are published by now, so this is no failure.
+            // The issues are published by now, so this is only a warning.
             Err(error) => ws.warn(format!("could not look at the review of {slug}: {error}")),
         }
     }
     Ok(unlinked)
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct EpicOptions {
-    /// An existing issue to make the epic.
-    pub epic: Option<IssueNumber>,
-    /// Where the acceptance criteria are.
-    pub spec: Option<PathBuf>,
-}
-
-#[derive(Debug, Serialize)]
-pub(crate) struct EpicPublished {
-    #[serde(flatten)]
-    pub epic: Epic,
-    /// What had to be taken in first.
-    pub pulled: Vec<Pulled>,
-    /// The tickets whose open review does not name their issue yet.
-    pub unlinked_reviews: Vec<Slug>,
-}
-
-pub(crate) fn publish(ws: &Workspace, options: &EpicOptions) -> Result<EpicPublished> {
-    let (mut stack, tracker) = (ws.stack()?, connect_tracker(ws)?);
-    let mut pulled = Vec::new();
-    // Before any issue is written, so that the forge never shows what the remote's plan lacks,
-    // and the next clone to publish has nothing to undo.
-    if stack.plan.shared.is_some() {
-        pulled = share_plan(ws)?;
-        // A dry run has stored nothing of what it took in.
-        stack = if ws.dry_run { pull_if_shared(ws)? } else { ws.stack()? };
-    }
-    let plan = &stack.plan;
-    let criteria = find_criteria(ws, plan, options.spec.as_deref())?;
-    let merged = merged_tickets(&stack);
-    let name = plan.shared.as_ref().map(|shared| &shared.name);
-    let epic = publish_plan(ws, &*tracker, plan, name, &merged, options.epic, criteria.as_deref())?;
-    Ok(EpicPublished { epic, pulled, unlinked_reviews: unlinked_reviews(ws, &stack)? })
 }

@@ -15,7 +15,7 @@ pub(crate) fn pull(
     prefer: Option<Side>,
 ) -> Result<Exchanged<Pulled>> {
     let name = name_to_pull(ws, slug)?;
-    let theirs = fetch_version(ws, &name)?.ok_or_else(|| not_there(&name, &[]))?;
+    let theirs = fetch_version(ws, &name)?.ok_or_else(|| not_on_remote(&name, &[]))?;
     Ok(match pull_version(ws, &theirs, prefer)? {
         Exchanged::Done(done) => Exchanged::Done(Box::new(done.0)),
         Exchanged::Clashed(slug, clashes) => Exchanged::Clashed(slug, clashes),
@@ -25,16 +25,12 @@ pub(crate) fn pull(
 /// The one named, else the current plan if it is shared, else the remote's only one.
 fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
     let shared_as = |id| Ok::<_, Error>(ws.store.plan(id)?.and_then(|plan| plan.shared));
-    if slug.is_none() {
-        match ws.plan_id() {
-            Ok(id) => {
-                if let Some(shared) = shared_as(id)? {
-                    return Ok(shared.name);
-                }
-            }
-            Err(error) if error.code == Code::NoPlan => {}
-            Err(error) => return Err(error),
-        }
+    let current = match slug.is_none().then(|| ws.plan_id()).transpose() {
+        Err(error) if error.code == Code::NoPlan => None,
+        id => id?,
+    };
+    if let Some(shared) = current.map(shared_as).transpose()?.flatten() {
+        return Ok(shared.name);
     }
     let exchange = open_exchange(ws)?;
     let refs = exchange.list(&format!("{PLANS}*"))?;
@@ -44,7 +40,7 @@ fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
         (Some(slug), _) => {
             let local = ws.store.plan_named(slug)?.map(shared_as).transpose()?.flatten();
             let published = names.iter().find(|name| ***name == *slug).cloned();
-            published.or(local.map(|shared| shared.name)).ok_or_else(|| not_there(slug, &names))
+            published.or(local.map(|shared| shared.name)).ok_or_else(|| not_on_remote(slug, &names))
         }
         (None, [only]) => Ok(only.clone()),
         (None, []) => Err(Error::new(
@@ -60,7 +56,7 @@ fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
     }
 }
 
-fn not_there(slug: &str, others: &[Slug]) -> Error {
+fn not_on_remote(slug: &str, others: &[Slug]) -> Error {
     let mut hint = hint!("{} shares it, from the clone that has it", Command::PlanPush);
     if !others.is_empty() {
         hint = hint!("{}; the remote's plans are: {}", hint, list(others));

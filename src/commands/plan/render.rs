@@ -13,25 +13,25 @@ use crate::plans::drafts::gather_history;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Rendered {
-    /// Where it was written, unless it was not.
+    /// Where it was written, if it was.
     pub path: Option<String>,
     pub markdown: String,
-}
-
-/// A plan's folder, made if need be.
-pub(super) fn plan_folder(ws: &Workspace, plan: &Plan) -> Result<PathBuf> {
-    let folder = ws.folder_of(&plan.slug);
-    fs::create_dir_all(&folder).at(&folder).map(|()| folder)
 }
 
 pub(crate) fn render(ws: &Workspace, write: bool) -> Result<Rendered> {
     let plan = ws.stack()?.plan;
     let markdown = formats::render(&plan, ws.repo.config()?.branch_prefix());
-    let path =
-        write.then(|| plan_folder(ws, &plan)).transpose()?.map(|folder| folder.join("plan.md"));
-    if let Some(path) = &path {
-        fs::write(path, &markdown).at(path)?;
-        gather_history(ws, &plan)?;
+    if !write {
+        return Ok(Rendered { path: None, markdown });
     }
-    Ok(Rendered { path: path.map(|path| path.display().to_string()), markdown })
+    let path = plan_folder(ws, &plan)?.join("plan.md");
+    fs::write(&path, &markdown).at(&path)?;
+    gather_history(ws, &plan)?;
+    Ok(Rendered { path: Some(path.display().to_string()), markdown })
+}
+
+/// A plan's folder, created if it is missing.
+pub(super) fn plan_folder(ws: &Workspace, plan: &Plan) -> Result<PathBuf> {
+    let folder = ws.folder_of(&plan.slug);
+    fs::create_dir_all(&folder).at(&folder).map(|()| folder)
 }

@@ -13,18 +13,13 @@ pub(crate) fn use_plan(ws: &Workspace, slug: &str) -> Result<Edited> {
     ws.current_plan.set(Some(id));
     let mut edit = Edit::begin(ws)?;
     let mut request = edit.request(format!("use plan {slug}"));
-    if let Some(before) = ws
-        .store
-        .chosen_plan()?
-        .filter(|&other| other != id)
-        .map(|other| ws.store.plan(other))
-        .transpose()?
-        .flatten()
+    if let Some(other) = ws.store.chosen_plan()?.filter(|&other| other != id)
+        && let Some(before) = ws.store.plan(other)?
     {
         request.change.rows = store::diff(Some(&before), &Plan { chosen: false, ..before.clone() });
     }
     edit.plan().chosen = true;
-    // Choosing a plan is no change to it.
+    // Choosing a plan does not change its `updated_at`.
     edit.now = edit.stack.plan.updated_at;
     let changed = edit.is_changed();
     let stack = if changed { edit.commit(request)? } else { edit.into_stack() };

@@ -1,4 +1,4 @@
-//! `stack start`: cuts a ticket's branch on its parent.
+//! `stack start`: creates a ticket's branch on its parent.
 
 mod claimed;
 
@@ -37,98 +37,84 @@ pub(crate) struct Started {
     pub ticket: TicketView,
     pub worktree: Option<String>,
     pub closed_decisions: Vec<String>,
-    /// Worked out here because surveying the stack again would take a tenth of the command's time.
+    /// Computed here because surveying the stack again would take a tenth of the command's time.
     #[serde(skip)]
     pub next: Next,
+}
+
+/// One `stack start`, with its arguments resolved.
+struct Start<'a> {
+    ws: &'a Workspace,
+    options: StartOptions,
+    onto: Option<CommitId>,
+    /// The root of the worktree to create.
+    new_root: Option<PathBuf>,
 }
 
 pub(crate) fn start(ws: &Workspace, options: &StartOptions) -> Result<Started> {
     start_on(ws, options, None)
 }
 
-/// `footing` is a commit to cut the branch on, in place of its parent's tip.
+/// `onto` is a commit to create the branch on, instead of its parent's tip.
 pub(crate) fn start_on(
     ws: &Workspace,
     options: &StartOptions,
-    footing: Option<CommitId>,
+    onto: Option<CommitId>,
 ) -> Result<Started> {
     ws.repo.prefetch_config();
     ws.require_no_conflict_here()?;
-    let new_root = options.worktree.as_deref().map(|folder| vacant(ws, folder)).transpose()?;
-    match uses_claims(ws)? {
-        true => start_claimed(ws, options, footing, new_root),
-        false => create_branch(ws, options, footing, new_root),
-    }
+    let new_root = options.worktree.as_deref().map(|path| empty_folder(ws, path)).transpose()?;
+    let start = Start { ws, options: options.clone(), onto, new_root };
+    if uses_claims(ws)? { start_claimed(start) } else { create_branch(&start) }
 }
 
-fn create_branch(
-    ws: &Workspace,
-    options: &StartOptions,
-    footing: Option<CommitId>,
-    new_root: Option<PathBuf>,
-) -> Result<Started> {
+fn create_branch(start: &Start) -> Result<Started> {
+    let (ws, repo) = (start.ws, &start.ws.repo);
     if !ws.hooks().of(&Veto::Start.to_string())?.is_empty() {
         let mut preview = ws.stack()?;
-        let (index, cut) = plan_start(ws, &mut preview, options, footing)?;
+        let (index, cut) = plan_start(start, &mut preview)?;
         preview.plan.tickets[index].cut = Some(cut);
         ask_hooks(ws, Veto::Start, &preview, index, None)?;
     }
 
     let mut edit = Edit::begin(ws)?;
-    let (index, cut) = plan_start(ws, &mut edit.stack, options, footing)?;
+    let (index, cut) = plan_start(start, &mut edit.stack)?;
     let mut request = edit.request(format!("start {}", edit.stack.plan.label(index)));
-    request.change.refs.push(RefMove { branch: cut.branch.clone(), old: None, new: Some(cut.tip) });
-    let (root, was) = match &new_root {
-        Some(root) => {
-            request.change.worktree =
-                Some(WorktreeMove { root: root.clone(), branch: cut.branch.clone(), add: true });
-            (root.clone(), None)
-        }
-        None => {
-            let here = ws.repo.worktree()?;
-            here.require_idle()?;
-            require_nothing_left_behind(&ws.repo, &here.head)?;
-            warn_of_submodules(
-                ws,
-                &here.root,
-                ws.repo.head_tree(&here.head)?,
-                ws.repo.tree_of(cut.tip)?,
-            )?;
-            let was = ws.repo.head_commit(&here.head)?;
-            request.change.switch = Some(Switch {
-                root: here.root.clone(),
-                before: here.head,
-                after: Head::Branch(cut.branch.clone()),
-            });
-            (here.root, was)
-        }
+    let (branch, tip) = (cut.branch.clone(), cut.tip);
+    request.change.refs.push(RefMove { branch: branch.clone(), old: None, new: Some(tip) });
+    let (root, was) = if let Some(root) = &start.new_root {
+        request.change.worktree = Some(WorktreeMove { root: root.clone(), branch, add: true });
+        (root.clone(), None)
+    } else {
+        let here = repo.worktree()?;
+        here.require_idle()?;
+        require_nothing_left_behind(repo, &here.head)?;
+        warn_of_submodules(ws, &here.root, repo.head_tree(&here.head)?, repo.tree_of(tip)?)?;
+        let (was, after) = (repo.head_commit(&here.head)?, Head::Branch(branch));
+        request.change.switch = Some(Switch { root: here.root.clone(), before: here.head, after });
+        (here.root, was)
     };
     if edit.stack.plan.parent(index).is_none() {
         warn_of_unpushed(ws, &edit.stack, cut.base)?;
     }
-    let (tip, now) = (cut.tip, edit.now);
-    let ticket = &mut edit.plan().tickets[index];
-    (ticket.cut, ticket.started_at, ticket.pushed, ticket.pushed_at) =
-        (Some(cut), Some(now), None, None);
+    let ticket = &mut edit.stack.plan.tickets[index];
+    (ticket.cut, ticket.started_at) = (Some(cut), Some(edit.now));
+    (ticket.pushed, ticket.pushed_at) = (None, None);
     edit.advance(index, Move::Start)?;
     edit.stack.plan.check_parents()?;
     let mut stack = edit.commit_then(request, |_| after_checkout(ws, &root, was, tip))?;
-    stack.head = ws.repo.head()?.branch().cloned();
+    stack.head = repo.head()?.branch().cloned();
     Ok(Started {
         next: next_for(ws, &stack)?,
         ticket: TicketView::of(&stack, index),
-        worktree: new_root.map(|root| root.display().to_string()),
+        worktree: start.new_root.as_ref().map(|root| root.display().to_string()),
         closed_decisions: stack.plan.closed_decisions,
     })
 }
 
 /// Decides which ticket starts and where, recording the plan's base if this is its first.
-fn plan_start(
-    ws: &Workspace,
-    stack: &mut Stack,
-    options: &StartOptions,
-    footing: Option<CommitId>,
-) -> Result<(usize, Cut)> {
+fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, Cut)> {
+    let Start { ws, options, onto, .. } = start;
     stack.plan.require_open()?;
     let index = match &options.ticket {
         Some(selector) => stack.plan.find_ticket(selector)?,
@@ -136,7 +122,7 @@ fn plan_start(
     };
     require_startable(stack, index, options.force)?;
     if !options.force {
-        require_dependencies_beneath(stack, index)?;
+        require_dependencies_below(stack, index)?;
     }
     if let Some(base) = &options.base {
         stack.plan.set_base_ref(base)?;
@@ -152,7 +138,7 @@ fn plan_start(
             commit
         }
     };
-    let base = footing.unwrap_or(base);
+    let base = onto.unwrap_or(base);
     let wanted = stack.plan.planned_branch(index, ws.repo.config()?.branch_prefix())?;
     let mut taken = ws.store.ticket_branches()?;
     taken.extend(ws.repo.branches()?.iter().chain(&stack.plan.base_branch).map(Branch::to_string));
@@ -165,30 +151,31 @@ fn warn_of_unpushed(ws: &Workspace, stack: &Stack, base: CommitId) -> Result<()>
     let (Some(trunk), Ok(remote)) = (&stack.plan.base_branch, ws.repo.config()?.remote()) else {
         return Ok(());
     };
-    match ws.repo.remote_tip(remote, trunk)?.map(|pushed| ws.repo.commits(&[pushed], base)).transpose()? {
-            Some(unpushed) if unpushed.is_empty() => {}
-            Some(unpushed) => ws.warn(format!(
-                "the stack stands on {} that {remote}/{trunk} lacks; unpushed, they will show up in the review",
-                count(unpushed.len(), "commit")
-            )),
-            None => ws.warn(format!("{remote} is not known to have {trunk}, which the review will target; push it first")),
+    if let Some(pushed) = ws.repo.remote_tip(remote, trunk)? {
+        if let unpushed @ 1.. = ws.repo.commits(&[pushed], base)?.len() {
+            let commits = count(unpushed, "commit");
+            let problem = format!("the stack is based on {commits} that {remote}/{trunk} lacks");
+            ws.warn(format!("{problem}; unless you push {trunk}, they will show up in the review"));
         }
+    } else {
+        let problem =
+            format!("{remote} is not known to have {trunk}, which the review will target");
+        ws.warn(format!("{problem}; push it first"));
+    }
     Ok(())
 }
 
-/// The whole path of a folder that a new worktree can go in.
-fn vacant(ws: &Workspace, folder: &Path) -> Result<PathBuf> {
+/// The absolute path of `folder`, which must be empty or not exist.
+fn empty_folder(ws: &Workspace, folder: &Path) -> Result<PathBuf> {
     let wanted = ws.folder.join(folder);
     let existing = wanted.ancestors().find(|above| above.exists()).unwrap_or(&wanted);
     let rest = wanted.strip_prefix(existing).unwrap_or(Path::new(""));
     let root: PathBuf =
         existing.canonicalize().at(existing)?.components().chain(rest.components()).collect();
     if root.exists() && root.read_dir().map_or(true, |mut entries| entries.next().is_some()) {
-        return Err(Error::new(
-            Code::InvalidInput,
-            format!("{} exists and is not an empty folder", root.display()),
-            hint!("give {} a new folder", Flag::Worktree),
-        ));
+        let message = format!("{} exists and is not an empty folder", root.display());
+        let hint = hint!("give {} a new folder", Flag::Worktree);
+        return Err(Error::new(Code::InvalidInput, message, hint));
     }
     Ok(root)
 }
@@ -202,38 +189,32 @@ fn require_startable(stack: &Stack, index: usize, force: bool) -> Result<()> {
     let Some(&blocker) = plan.blockers(index).first().filter(|_| !force) else {
         return Ok(());
     };
-    let (code, state, first) = match plan.tickets[blocker].cut {
-        Some(_) => {
-            let open = count(plan.tickets[blocker].open_phases().count(), "uncommitted phase");
-            (Code::UncommittedPhases, format!("has {open}"), stack.how_to_finish(blocker))
-        }
-        None => (
-            Code::Blocked,
-            "has not been started".into(),
-            hint!("begin with {}", Command::Start.arg(blocker + 1)),
-        ),
+    let (code, state, first) = if plan.tickets[blocker].cut.is_some() {
+        let open = count(plan.tickets[blocker].open_phases().count(), "uncommitted phase");
+        (Code::UncommittedPhases, format!("has {open}"), stack.how_to_finish(blocker))
+    } else {
+        let first = hint!("begin with {}", Command::Start.arg(blocker + 1));
+        (Code::Blocked, "has not been started".into(), first)
     };
     let message = format!("{} waits for {}, which {state}", plan.label(index), plan.label(blocker));
     Err(Error::new(code, message, or_force(first, index)))
 }
 
-/// Tickets that were worked on side by side are only one line of commits after a restack.
-fn require_dependencies_beneath(stack: &Stack, index: usize) -> Result<()> {
+/// Tickets that were worked on in parallel contain each other's commits only after a restack.
+fn require_dependencies_below(stack: &Stack, index: usize) -> Result<()> {
     let (plan, dependencies) = (&stack.plan, stack.plan.dependencies(index));
     let layers = plan.downstack(index);
     let from_lowest = layers.iter().skip_while(|layer| !dependencies.contains(layer));
-    match from_lowest.skip(1).find(|&&layer| stack.needs_restack(layer)) {
-        Some(&stale) => Err(Error::new(
-            Code::Blocked,
-            format!(
-                "{} would lack work that it depends on, because {} is not on its parent's tip",
-                plan.label(index),
-                plan.label(stale)
-            ),
-            or_force(hint!("run {} first", Command::Restack), index),
-        )),
-        None => Ok(()),
-    }
+    let Some(&stale) = from_lowest.skip(1).find(|&&layer| stack.needs_restack(layer)) else {
+        return Ok(());
+    };
+    let (label, stale) = (plan.label(index), plan.label(stale));
+    let message = format!("{label} would lack work that it depends on: {stale} needs a restack");
+    Err(Error::new(
+        Code::Blocked,
+        message,
+        or_force(hint!("run {} first", Command::Restack), index),
+    ))
 }
 
 fn or_force(first: Hint, index: usize) -> Hint {
@@ -241,12 +222,12 @@ fn or_force(first: Hint, index: usize) -> Hint {
 }
 
 fn nothing_to_start(plan: &Plan) -> Error {
+    let slug = &plan.slug;
     let (code, why) = match plan.tickets.iter().any(|ticket| ticket.cut.is_some()) {
-        true => (
-            Code::AlreadyStarted,
-            format!("every ticket of plan {} has been started already", plan.slug),
-        ),
-        false => (Code::NoTicket, format!("plan {} has no ticket to start", plan.slug)),
+        true => {
+            (Code::AlreadyStarted, format!("every ticket of plan {slug} has been started already"))
+        }
+        false => (Code::NoTicket, format!("plan {slug} has no ticket to start")),
     };
     let add = Command::TicketAdd.arg("NAME");
     Error::new(

@@ -5,7 +5,7 @@ mod select;
 
 use push::{dry_run_push, push, push_failure, without_boilerplate};
 pub(crate) use select::Selection;
-use select::{left_behind, select};
+use select::{outdated_above, select};
 
 use super::verify::require_verified;
 use crate::engine::Workspace;
@@ -33,18 +33,14 @@ pub(crate) struct SubmitOptions {
 
 impl SubmitOptions {
     pub fn of(selection: Selection) -> Self {
-        Self {
-            selection,
-            draft: false,
-            complete: false,
-            no_verify: false,
-            invite: Invite::default(),
-        }
+        let invite = Invite::default();
+        Self { selection, draft: false, complete: false, no_verify: false, invite }
     }
 }
 
-/// One ticket on its way, as it was when the push began.
-struct Sending {
+/// A ticket to push, as it was when the push began.
+struct Outgoing {
+    index: usize,
     id: TicketId,
     cut: Cut,
     draft: bool,
@@ -56,51 +52,44 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         return Err(paused.error());
     }
     let remote = ws.repo.config()?.push_remote()?.to_owned();
-    let chosen = select(&stack, &options.selection)?;
-    let sending = chosen
-        .iter()
-        .map(|&index| admit(ws, &stack, index, options))
-        .collect::<Result<Vec<_>>>()?;
+    let chosen = select(&stack, &options.selection)?.into_iter();
+    let outgoing: Vec<_> =
+        chosen.map(|index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
     let mut verified = Vec::new();
     if !options.no_verify && !ws.dry_run {
-        for &index in &chosen {
-            ask_hooks(ws, Veto::Submit, &stack, index, None)?;
+        for ticket in &outgoing {
+            ask_hooks(ws, Veto::Submit, &stack, ticket.index, None)?;
         }
-        let finished = chosen
-            .iter()
-            .zip(&sending)
-            .filter(|(_, ticket)| !ticket.draft)
-            .map(|(&index, _)| index);
-        verified = require_verified(ws, &stack, &finished.collect::<Vec<_>>())?;
+        let finished = outgoing.iter().filter(|ticket| !ticket.draft).map(|ticket| ticket.index);
+        verified = require_verified(ws, &stack, finished)?;
     }
     retarget_before_push(ws, &mut stack).map_err(|error| {
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
     })?;
-    let lease = |index: usize| stack.plan.tickets[index].pushed.map(|span| span.tip);
-    let pushes = chosen
-        .iter()
-        .zip(&sending)
-        .map(|(&index, ticket)| Push { branch: ticket.cut.branch.clone(), lease: lease(index) });
+    let pushes = outgoing.iter().map(|ticket| Push {
+        branch: ticket.cut.branch.clone(),
+        lease: stack.plan.tickets[ticket.index].pushed.map(|span| span.tip),
+    });
     let mut pushes: Vec<Push> = pushes.collect();
     let report = if ws.dry_run || pushes.is_empty() {
-        dry_run_push(ws, &remote, &pushes, &sending)?
+        dry_run_push(ws, &remote, &pushes, &outgoing)?
     } else {
-        push(ws, &remote, &mut pushes, &sending, !options.no_verify)?
+        push(ws, &remote, &mut pushes, &outgoing, !options.no_verify)?
     };
 
-    // Before it is recorded, which runs the hooks. If they cannot be listed, that says so.
+    // Print before `record_push`, which runs the hooks and reports if they cannot be listed.
     if report.succeeded && has_forge_hook(ws).unwrap_or(false) {
         ws.progress.output(without_boilerplate(&report.output).as_bytes());
     } else if report.succeeded {
         ws.progress.output(report.output.as_bytes());
     }
-    let (stack, tickets, unmoved) = record_push(ws, &sending, &report, options)?;
+    let (stack, tickets, unmoved) = record_push(ws, &outgoing, &report, options)?;
     if !report.succeeded {
         return Err(push_failure(&remote, &pushes, &report));
     }
     if matches!(options.selection, Selection::Downstack(_)) {
-        let sent: Vec<TicketId> = sending.iter().map(|ticket| ticket.id).collect();
-        left_behind(&stack, &sent).into_iter().for_each(|warning| ws.warn(warning));
+        let sent: Vec<TicketId> = outgoing.iter().map(|ticket| ticket.id).collect();
+        outdated_above(&stack, &sent).into_iter().for_each(|warning| ws.warn(warning));
     }
     if !report.atomic {
         ws.warn(format!("{remote} has no atomic push, so the branches went one by one"));
@@ -121,13 +110,18 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
 }
 
 /// Checks that a ticket may be pushed.
-fn admit(ws: &Workspace, stack: &Stack, index: usize, options: &SubmitOptions) -> Result<Sending> {
+fn prepare(
+    ws: &Workspace,
+    stack: &Stack,
+    index: usize,
+    options: &SubmitOptions,
+) -> Result<Outgoing> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     if plan.status == PlanStatus::Abandoned {
         plan.require_open()?;
     }
     let cut = stack.require_branch(index)?.clone();
-    let open = ticket.open_phases().count();
+    let label = plan.label(index);
     let draft = match options.selection {
         Selection::Publishable => !stack.is_reviewable(index),
         Selection::Pushed => {
@@ -138,54 +132,46 @@ fn admit(ws: &Workspace, stack: &Stack, index: usize, options: &SubmitOptions) -
     if !draft {
         plan.require_no_hold(index)?;
     }
-    // A completed ticket is finished by the user's word.
+    // A ticket that the user has completed counts as finished.
     if !draft && !ticket.is_finished() {
-        return Err(Error::new(
-            Code::UncommittedPhases,
-            format!("{} has {}", plan.label(index), count(open, "uncommitted phase")),
-            hint!("{}, or push it as it is with {}", stack.how_to_finish(index), Flag::Draft),
-        ));
+        let open = count(ticket.open_phases().count(), "uncommitted phase");
+        let hint =
+            hint!("{}, or push it as it is with {}", stack.how_to_finish(index), Flag::Draft);
+        return Err(Error::new(Code::UncommittedPhases, format!("{label} has {open}"), hint));
     }
     if !draft && cut.base == cut.tip && ticket.phases.iter().all(|phase| phase.commit().is_none()) {
-        return Err(Error::new(
-            Code::NothingToCommit,
-            format!("{} has no commits to review", plan.label(index)),
-            hint!(
-                "give it a phase with {}, or take it out with {}",
-                Command::PhaseAdd.arg(index + 1).arg("NAME"),
-                Command::TicketAbandon.arg(index + 1)
-            ),
-        ));
+        let message = format!("{label} has no commits to review");
+        let add = Command::PhaseAdd.arg(index + 1).arg("NAME");
+        let abandon = Command::TicketAbandon.arg(index + 1);
+        let hint = hint!("give it a phase with {}, or take it out with {}", add, abandon);
+        return Err(Error::new(Code::NothingToCommit, message, hint));
     }
     if stack.needs_restack(index) && plan.parent(index).is_some() {
-        let label = plan.label(index);
         ws.warn(hint!("{label} is not on its parent's tip; {} puts it there", Command::Restack));
     }
-    Ok(Sending { id: ticket.id, cut, draft })
+    Ok(Outgoing { index, id: ticket.id, cut, draft })
 }
 
 /// Records what reached the remote. Statuses move only if all of it did.
-/// Last in the result are the tickets that fired no event.
+/// The last item of the result is the tickets that fired no event.
 fn record_push(
     ws: &Workspace,
-    sending: &[Sending],
+    outgoing: &[Outgoing],
     report: &PushReport,
     options: &SubmitOptions,
 ) -> Result<(Stack, Vec<SubmittedTicket>, Vec<TicketId>)> {
     let mut edit = Edit::begin(ws)?;
-    let before = edit.stack.plan.clone();
     let (mut sent, mut unmoved) = (Vec::new(), Vec::new());
-    for (ticket, result) in sending.iter().zip(&report.results) {
+    for (ticket, result) in outgoing.iter().zip(&report.results) {
         // Another command may have taken it out of the stack while the push ran.
-        let Some(index) =
-            before.index_of(ticket.id).filter(|&index| before.tickets[index].live().is_some())
-        else {
+        let index = edit.before.index_of(ticket.id);
+        let Some(index) = index.filter(|&index| edit.before.tickets[index].live().is_some()) else {
             continue;
         };
-        // A push that was cut off may have arrived, and hooks have yet to hear of it.
-        let is_news = before.tickets[index].pushed.is_none_or(|span| span.tip != ticket.cut.tip);
+        // An interrupted push may have arrived without its hooks having run.
+        let is_new = edit.before.tickets[index].pushed.is_none_or(|it| it.tip != ticket.cut.tip);
         let is_there = report.succeeded && *result == PushResult::UpToDate;
-        let moved = *result == PushResult::Moved || (is_there && is_news);
+        let moved = *result == PushResult::Moved || (is_there && is_new);
         let advances = report.succeeded && !ticket.draft;
         let first_event = edit.fired.len();
         if advances {
@@ -204,28 +190,20 @@ fn record_push(
             edit.advance(index, Move::Complete)?;
         }
         unmoved.extend((edit.fired.len() == first_event).then_some(ticket.id));
-        edit.fired[first_event..]
-            .iter_mut()
-            .for_each(|fired| fired.invite = options.invite.clone());
+        for fired in &mut edit.fired[first_event..] {
+            fired.invite = options.invite.clone();
+        }
         sent.push((index, moved));
     }
     if options.complete && report.succeeded && edit.fired.is_empty() {
         let fire = Command::HooksFire.arg(EventKind::TicketCompleted);
         ws.warn(hint!("completed already, so no hook ran; {} runs them again", fire));
     }
-    let stack = if !edit.is_changed() {
-        edit.into_stack()
-    } else {
-        let mut request = edit.request(format!(
-            "submit {}",
-            list(sent.iter().map(|&(index, _)| &before.tickets[index].slug))
-        ));
-        request.change.pushed = true;
-        edit.commit(request)?
-    };
-    let tickets = sent
-        .into_iter()
-        .map(|(index, pushed)| SubmittedTicket { pushed, ticket: TicketView::of(&stack, index) })
-        .collect();
+    let slugs = list(sent.iter().map(|&(index, _)| &edit.before.tickets[index].slug));
+    let mut request = edit.request(format!("submit {slugs}"));
+    request.change.pushed = true;
+    let stack = if edit.is_changed() { edit.commit(request)? } else { edit.into_stack() };
+    let view = |(index, pushed)| SubmittedTicket { pushed, ticket: TicketView::of(&stack, index) };
+    let tickets = sent.into_iter().map(view).collect();
     Ok((stack, tickets, unmoved))
 }

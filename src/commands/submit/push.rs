@@ -1,10 +1,10 @@
-//! The push itself: its leases, its rehearsal, and what is told of it.
+//! The push itself: its leases, its dry run, its output and its errors.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Sending;
+use super::Outgoing;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult, Repo};
@@ -17,17 +17,17 @@ pub(super) fn push(
     ws: &Workspace,
     remote: &str,
     pushes: &mut [Push],
-    sending: &[Sending],
+    outgoing: &[Outgoing],
     verify: bool,
 ) -> Result<PushReport> {
     let report = ws.repo.push(remote, pushes, verify, &*ws.progress)?;
     if !report.results.contains(&PushResult::Stale) || report.results.contains(&PushResult::Moved) {
         return Ok(report);
     }
-    let branches: Vec<_> = sending.iter().map(|ticket| &ticket.cut.branch).collect();
+    let branches: Vec<_> = outgoing.iter().map(|ticket| &ticket.cut.branch).collect();
     let there = ws.repo.ask_remote(remote, &branches, &*ws.progress)?;
     let mut renewed = false;
-    for (push, ticket) in pushes.iter_mut().zip(sending) {
+    for (push, ticket) in pushes.iter_mut().zip(outgoing) {
         let actual = there.get(&push.branch).copied();
         if push.lease != actual && may_replace(&ws.repo, remote, push, actual, ticket.cut.tip)? {
             (push.lease, renewed) = (actual, true);
@@ -45,21 +45,21 @@ fn may_replace(
     tip: CommitId,
 ) -> Result<bool> {
     let Some(id) = actual else { return Ok(true) };
-    // A branch that someone wound back is in ours too, but they may have meant it.
+    // Ours also contains a branch that someone reset to an older commit, but they may mean that.
     let went_forward = push.lease.map_or(Ok(true), |lease| repo.is_ancestor(lease, id))?;
     Ok((went_forward && repo.is_ancestor(id, tip)?)
         || repo.pushed_from_here(remote, &push.branch, id)?)
 }
 
-/// What the push would do, by what has been fetched.
+/// What the push would do, going by the remote-tracking branches.
 pub(super) fn dry_run_push(
     ws: &Workspace,
     remote: &str,
     pushes: &[Push],
-    sending: &[Sending],
+    outgoing: &[Outgoing],
 ) -> Result<PushReport> {
     let mut results = Vec::new();
-    for (push, ticket) in pushes.iter().zip(sending) {
+    for (push, ticket) in pushes.iter().zip(outgoing) {
         let tip = ticket.cut.tip;
         let refuses = |there: Option<CommitId>| {
             let is_known = there == push.lease || there == Some(tip);
@@ -84,7 +84,7 @@ pub(super) fn dry_run_push(
     Ok(PushReport { results, succeeded, atomic: true, output: String::new() })
 }
 
-/// A push's output, less the forge's invitations to open or visit a review and its progress notes.
+/// A push's output, without the forge's progress notes and its links to open or visit a review.
 pub(super) fn without_boilerplate(output: &str) -> String {
     static BOILERPLATE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let invitation = r"(?:Create a (?:new )?pull|Visit the existing pull|To create a merge|View merge) request.*\nremote: +https?://\S+";
@@ -99,37 +99,26 @@ pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -
     let having = |wanted: PushResult| {
         list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
     };
-    let is_refused = report
-        .results
-        .iter()
-        .any(|result| matches!(result, PushResult::Stale | PushResult::Rejected(_)));
+    let is_refusal = |it: &PushResult| matches!(it, PushResult::Stale | PushResult::Rejected(_));
+    let is_refused = report.results.iter().any(is_refusal);
     let extent = match having(PushResult::Moved) {
         moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
         moved if moved.is_empty() => "no branch is known to have arrived".to_owned(),
         moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
     };
     if report.results.contains(&PushResult::Stale) {
-        return Error::new(
-            Code::RemoteChanged,
-            format!(
-                "{remote} has commits on {} that stack has not taken in; {extent}",
-                having(PushResult::Stale)
-            ),
-            hint!("{} pulls them in and keeps yours; then submit again", Command::Sync),
-        );
+        let stale = having(PushResult::Stale);
+        let message =
+            format!("{remote} has commits on {stale} that stack has not pulled; {extent}");
+        let hint = hint!("{} pulls them in and keeps yours; then submit again", Command::Sync);
+        return Error::new(Code::RemoteChanged, message, hint);
     }
-    let reasons = outcomes().filter_map(|(branch, result)| match result {
-        PushResult::Rejected(reason) => Some(format!("{branch}: {reason}\n")),
-        _ => None,
-    });
-    Error::new(
-        Code::PushFailed,
-        format!(
-            "the push to {remote} failed; {extent}\n{}{}",
-            reasons.collect::<String>(),
-            report.output
-        )
-        .trim_end(),
-        "mend what is reported above, then submit again",
-    )
+    let mut message = format!("the push to {remote} failed; {extent}\n");
+    for (branch, result) in outcomes() {
+        if let PushResult::Rejected(reason) = result {
+            message += &format!("{branch}: {reason}\n");
+        }
+    }
+    message += &report.output;
+    Error::new(Code::PushFailed, message.trim_end(), "fix the error above, then submit again")
 }

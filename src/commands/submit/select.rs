@@ -9,10 +9,10 @@ use crate::model::text::list;
 /// Which tickets to submit.
 #[derive(Clone, Debug)]
 pub(crate) enum Selection {
-    /// This ticket, or the current one, and what it stands on.
+    /// This ticket, or the current one, and the tickets below it.
     Downstack(Option<String>),
     All,
-    /// These tickets, which include what they stand on.
+    /// These tickets, which include every ticket below them.
     These(Vec<TicketId>),
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,
@@ -54,7 +54,7 @@ pub(super) fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>>
 }
 
 /// The warning for tickets above the `sent` ones whose reviews now show an older version.
-pub(super) fn left_behind(stack: &Stack, sent: &[TicketId]) -> Option<Hint> {
+pub(super) fn outdated_above(stack: &Stack, sent: &[TicketId]) -> Option<Hint> {
     let plan = &stack.plan;
     let is_sent = |index: usize| sent.contains(&plan.tickets[index].id);
     let mut above = plan.stack_order();

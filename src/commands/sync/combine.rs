@@ -12,8 +12,7 @@ use crate::model::{CommitId, Cut, Link, Span};
 /// How many of the remote branch's earlier states are searched for a commit's older versions.
 const EARLIER_STATES: usize = 10;
 
-/// One row, decided.
-#[derive(Clone)]
+/// A row and what to do about it.
 struct Decided<'a> {
     row: Row<'a>,
     verdict: Verdict,
@@ -21,15 +20,15 @@ struct Decided<'a> {
     fork: Option<Commit>,
 }
 
-/// The commits that the ticket should have; `None` if `theirs` is some other branch altogether.
+/// The commits that the ticket should have; `None` if the remote's `span` is an unrelated branch.
 pub(super) fn combine(
-    ws: &Workspace,
     edit: &mut Edit,
     index: usize,
     remote: &str,
     span: Span,
 ) -> Result<Option<Vec<Pick>>> {
-    let (repo, cut) = (&ws.repo, edit.stack.plan.require_live(index)?.clone());
+    let (ws, repo) = (edit.ws, &edit.ws.repo);
+    let cut = edit.stack.plan.require_live(index)?.clone();
     let known = edit.stack.plan.tickets[index].pushed;
     let [common, ours, theirs] =
         [version(repo, known)?, version(repo, Some(cut.span()))?, version(repo, Some(span))?];
@@ -47,9 +46,8 @@ pub(super) fn combine(
     let decided =
         rows.into_iter().map(|row| decide(ws, &cut, row, &earlier)).collect::<Result<Vec<_>>>()?;
     let row_of = |entry: &Entry, side: for<'a> fn(&Row<'a>) -> Option<&'a Entry>| {
-        decided
-            .iter()
-            .find(|item| side(&item.row).is_some_and(|other| other.commit.id == entry.commit.id))
+        let id = entry.commit.id;
+        decided.iter().find(|item| side(&item.row).is_some_and(|other| other.commit.id == id))
     };
     let our_rows =
         ours.iter().filter_map(|entry| Some((&entry.commit, row_of(entry, |row| row.ours)?)));
@@ -59,20 +57,20 @@ pub(super) fn combine(
     };
     let mut added = Vec::new();
     for Entry { commit, .. } in theirs.iter().filter(is_new) {
-        added.push(pick_added(ws, edit, index, commit)?);
+        added.push(pick_added(edit, index, commit)?);
     }
 
-    // If we have only added commits, theirs stands as it is and the next push is a fast-forward.
+    // If we have only added commits, keep theirs unchanged: the next push is then a fast-forward.
     let on_known = known.map_or_else(
         || repo.is_ancestor(cut.base, span.tip),
         |known| repo.is_ancestor(known.tip, cut.tip),
     )?;
-    let stands = |item: &Decided| {
+    let keeps_theirs = |item: &Decided| {
         item.row.theirs.is_none()
             || matches!(item.verdict, Verdict::Either | Verdict::Theirs | Verdict::OursReworded)
     };
     if on_known
-        && decided.iter().all(stands)
+        && decided.iter().all(keeps_theirs)
         && added.iter().all(|pick| pick.as_ref().is_some_and(Pick::is_unchanged))
     {
         let before = edit.stack.plan.tickets[index].phases.clone();
@@ -105,10 +103,8 @@ pub(super) fn combine(
                     row.common.is_none_or(|common| common.commit.message != commit.message);
                 pick.message = (!we_reworded).then(|| theirs.message.clone());
                 if *verdict == Verdict::Both {
-                    pick.patches.push_back(
-                        fork.as_ref()
-                            .map_or(Ok(theirs.id), |fork| amendment(repo, fork, theirs))?,
-                    );
+                    let patch = fork.as_ref().map(|fork| amendment(repo, fork, theirs));
+                    pick.patches.push_back(patch.unwrap_or(Ok(theirs.id))?);
                 }
                 picks.push(pick);
             }
@@ -128,38 +124,35 @@ fn decide<'a>(ws: &Workspace, cut: &Cut, row: Row<'a>, earlier: &[Commit]) -> Re
     let Some(Entry { commit: ours, .. }) = row.ours else {
         return Ok(Decided { row, verdict, fork });
     };
-    let (branch, commit) = (&cut.branch, format!("{} \"{}\"", ours.id.short(), ours.subject()));
+    let (id, remote) = (ours.id.short(), format!("the remote's {}", cut.branch));
+    let commit = format!("{id} \"{}\"", ours.subject());
+    let is_ours = |commit: &Commit| was_ours(commit).unwrap_or(false);
     match (verdict, row.common, row.theirs) {
         // We only pulled it, with plain git.
         (Verdict::Both, None, _) if earlier.iter().any(|other| other.id == ours.id) => {
             verdict = Verdict::Theirs
         }
         (Verdict::Both, None, Some(theirs)) => {
-            fork = earlier
-                .iter()
-                .find(|other| {
-                    is_same_change(other, ours)
-                        && was_ours(other).unwrap_or(false)
-                        && other.id != theirs.commit.id
-                })
-                .cloned();
+            let mut versions = earlier.iter().filter(|other| is_same_change(other, ours));
+            fork = versions.find(|other| is_ours(other) && other.id != theirs.commit.id).cloned();
         }
         (Verdict::Theirs | Verdict::Both, Some(common), Some(theirs)) => {
-            if let Some(stale) = stale_origin(repo, &common.commit, &theirs.commit, earlier)?
-                .filter(|stale| was_ours(stale).unwrap_or(false))
-            {
-                ws.warn(format!("the remote's {branch} lacks the last amendment of {commit}; it is kept beside theirs"));
+            let stale = stale_origin(repo, &common.commit, &theirs.commit, earlier)?;
+            if let Some(stale) = stale.filter(is_ours) {
+                ws.warn(format!("{remote} lacks the last amendment of {commit}; both are kept"));
                 (verdict, fork) = (Verdict::Both, Some(stale));
             }
         }
         (Verdict::OursThoughDropped, ..) => {
-            ws.warn(format!("the remote's {branch} no longer has your {commit}; its change is kept, so drop it if that was meant"));
+            let advice = "its change is kept, so drop it if that was meant";
+            ws.warn(format!("{remote} no longer has your {commit}; {advice}"));
         }
-        (Verdict::OursOverStale, ..) => ws.warn(format!(
-            "the remote's {branch} went back to an older version of {commit}; yours is kept"
-        )),
+        (Verdict::OursOverStale, ..) => {
+            ws.warn(format!("{remote} went back to an older version of {commit}; yours is kept"))
+        }
         (Verdict::DroppedByThem, ..) => {
-            ws.warn(format!("the remote's {branch} no longer has {commit}, so it goes here too; `git cherry-pick {}` brings it back", ours.id.short()));
+            let advice = format!("`git cherry-pick {id}` brings it back");
+            ws.warn(format!("{remote} no longer has {commit}, so it is dropped here; {advice}"));
         }
         _ => {}
     }
@@ -176,8 +169,8 @@ fn decide<'a>(ws: &Workspace, cut: &Cut, row: Row<'a>, earlier: &[Commit]) -> Re
 ///
 /// It may be a copy of a lower ticket's commit, from a rebase of this branch alone. Then only
 /// what they changed in it is theirs, if anything.
-fn pick_added(ws: &Workspace, edit: &Edit, index: usize, commit: &Commit) -> Result<Option<Pick>> {
-    let repo = &ws.repo;
+fn pick_added(edit: &Edit, index: usize, commit: &Commit) -> Result<Option<Pick>> {
+    let repo = &edit.ws.repo;
     for below in edit.before.downstack(index).into_iter().filter(|&below| below != index) {
         let Some(pushed) = edit.before.tickets[below].pushed else { continue };
         let originals =
@@ -189,29 +182,22 @@ fn pick_added(ws: &Workspace, edit: &Edit, index: usize, commit: &Commit) -> Res
         if repo.edits_id(original)? == repo.edits_id(commit)? {
             return Ok(None);
         }
-        ws.warn(format!(
-                "\"{}\" of {} was changed on the branch of {}; the difference is a commit of its own there",
-                commit.subject(),
-                edit.before.label(below),
-                edit.before.label(index)
-            ));
-        return Ok(Some(Pick {
-            patches: [amendment(repo, original, commit)?].into(),
-            ..Pick::of(commit)
-        }));
+        let (subject, from, to) =
+            (commit.subject(), edit.before.label(below), edit.before.label(index));
+        let problem = format!("\"{subject}\" of {from} was changed on the branch of {to}");
+        edit.ws.warn(format!("{problem}; the difference is a commit of its own there"));
+        let patches = [amendment(repo, original, commit)?].into();
+        return Ok(Some(Pick { patches, ..Pick::of(commit) }));
     }
     Ok(Some(Pick::of(commit)))
 }
 
-/// A commit whose change is what turned `old` into `new`, whatever each of them stands on.
+/// A commit whose change is what turned `old` into `new`, whatever their parents are.
 ///
-/// Where that cannot be told it is `new` itself, which conflicts rather than loses anything.
+/// If that cannot be worked out, it is `new` itself, which conflicts rather than loses anything.
 fn amendment(repo: &Repo, old: &Commit, new: &Commit) -> Result<CommitId> {
-    let Some(before) =
-        repo.merge(repo.tree_before(old)?, repo.tree_before(new)?, old.tree)?.clean()
-    else {
-        return Ok(new.id);
-    };
+    let rebased = repo.merge(repo.tree_before(old)?, repo.tree_before(new)?, old.tree)?;
+    let Some(before) = rebased.clean() else { return Ok(new.id) };
     let before = repo.scratch_commit(before, &[], "the version that they began from")?;
     repo.scratch_commit(new.tree, &[before], "the remote's amendment")
 }
@@ -236,7 +222,7 @@ fn stale_origin(
     Ok(None)
 }
 
-/// Ties the phases of the commit `old` to `new`.
+/// Links the phases of the commit `old` to `new`.
 fn relink(edit: &mut Edit, index: usize, old: &Commit, new: &Commit, link: Link) {
     let phases = edit.stack.plan.tickets[index].phases.iter_mut();
     phases

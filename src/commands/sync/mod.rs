@@ -1,4 +1,4 @@
-//! `stack sync`: fetch, see what was merged, take in what others pushed, restack on the remote's trunk.
+//! `stack sync`: fetches, finds what was merged, pulls in what others pushed, and restacks.
 
 mod combine;
 mod incoming;
@@ -6,7 +6,7 @@ mod versions;
 
 use std::collections::HashMap;
 
-use incoming::{pull_in, settle_incoming};
+use incoming::{drop_merged_picks, pull_in};
 
 use super::submit::{Selection, SubmitOptions, submit};
 use crate::engine::Workspace;
@@ -16,10 +16,9 @@ use crate::engine::merged::{mark_merged, restore_unmerged};
 use crate::engine::report::Report;
 use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
 use crate::engine::script::FollowUp;
-use crate::engine::survey::Stack;
 use crate::engine::trunk::{base_branch, trunk_with_merges};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, Repo, Worktree};
+use crate::git::{Head, RefMove, Worktree};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
 use crate::team::epics::{close_merged_issues, learn_shared_issues};
@@ -27,45 +26,44 @@ use crate::team::reviews::{mark_approved, retarget_orphans, try_refresh_reviews}
 use crate::team::share::warn_of_newer_plan;
 
 pub(crate) fn sync(ws: &Workspace, then_push: bool) -> Result<Outcome<Report>> {
-    sync_if(ws, then_push, |_, _| Ok(()))
+    sync_checked(ws, then_push, |_, _| Ok(()))
 }
 
-/// `admit` may refuse a ticket whose remote branch is about to be taken in. No branch has moved by then.
-pub(super) fn sync_if(
+/// `check` may refuse to pull in a ticket's remote commits. It runs before any branch moves.
+pub(super) fn sync_checked(
     ws: &Workspace,
     then_push: bool,
-    admit: impl Fn(&Edit, usize) -> Result<()>,
+    check: impl Fn(&Edit, usize) -> Result<()>,
 ) -> Result<Outcome<Report>> {
-    let mut before = ws.stack()?;
+    let (repo, mut before) = (&ws.repo, ws.stack()?);
     ws.require_can_rewrite()?;
-    // Before the fetch, which then has any merge that the forge tells of.
+    // Before the fetch, so that the fetch includes every merge that the forge reports.
     let has_forge = try_refresh_reviews(ws, &mut before)?;
-    let config = ws.repo.config()?;
+    let config = repo.config()?;
     let (upstream, fork) = (config.remote()?, config.push_remote()?);
-    let trunk = base_branch(&ws.repo, &before.plan)?;
-    let branches =
-        before.plan.tickets.iter().filter_map(|ticket| ticket.live()).map(|cut| &cut.branch);
-    let mut wanted: Vec<&Branch> = branches.collect();
+    let trunk = base_branch(repo, &before.plan)?;
+    let live = before.plan.tickets.iter().filter_map(|ticket| ticket.live());
+    let mut wanted: Vec<&Branch> = live.map(|cut| &cut.branch).collect();
     let mut last_seen = HashMap::new();
     for &branch in &wanted {
-        last_seen.extend(ws.repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
+        last_seen.extend(repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
     }
     if fork != upstream && !wanted.is_empty() {
-        ws.repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
+        repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
     }
     wanted.push(&trunk);
-    ws.repo.fetch(upstream, &wanted, &*ws.progress)?;
+    repo.fetch(upstream, &wanted, &*ws.progress)?;
     warn_of_newer_plan(ws, &before.plan)?;
 
     let mut edit = Edit::begin_rewrite(ws)?;
     edit.stack.reviews = before.reviews.clone();
-    let worktrees = ws.repo.worktrees()?;
+    let worktrees = repo.worktrees()?;
     let mut options = RewriteOptions {
         summary: "sync".into(),
         follow_up: FollowUp { retarget_reviews: has_forge, push: then_push },
         ..RewriteOptions::default()
     };
-    let (local, remote) = (ws.repo.tip(&trunk)?, ws.repo.remote_tip(upstream, &trunk)?);
+    let (local, remote) = (repo.tip(&trunk)?, repo.remote_tip(upstream, &trunk)?);
     match remote {
         Some(remote) => fast_forward(ws, &trunk, local, remote, &worktrees, &mut options)?,
         None if local.is_some() => ws
@@ -79,14 +77,14 @@ pub(super) fn sync_if(
     }
     let tips: Vec<CommitId> = remote.into_iter().chain(local).collect();
     restore_unmerged(ws, &mut edit)?;
-    edit.stack.trunk_target = trunk_with_merges(&ws.repo, &edit.stack.plan, &tips)?;
-    edit.stack.refresh(&ws.repo, &[])?;
+    edit.stack.trunk_target = trunk_with_merges(repo, &edit.stack.plan, &tips)?;
+    edit.stack.refresh(repo, &[])?;
 
-    pull_in(ws, &mut edit, fork, &last_seen, &worktrees, &mut options)?;
+    pull_in(&mut edit, fork, &last_seen, &worktrees, &mut options)?;
     mark_merged(ws, &mut edit, &mut options)?;
-    settle_incoming(ws, &mut edit, &mut options);
-    options.report.taken_in.iter().try_for_each(|ticket| admit(&edit, ticket.position - 1))?;
-    remove_merged(ws, &edit, (&trunk, tips[0]), &worktrees, &mut options)?;
+    drop_merged_picks(&mut edit, &mut options);
+    options.report.taken_in.iter().try_for_each(|ticket| check(&edit, ticket.position - 1))?;
+    remove_merged(&edit, &trunk, tips[0], &worktrees, &mut options)?;
     if has_forge {
         options.report.approved = mark_approved(&mut edit)?;
     }
@@ -97,6 +95,79 @@ pub(super) fn sync_if(
     }
     close_merged_issues(ws, &before.plan)?;
     Ok(outcome)
+}
+
+fn fast_forward(
+    ws: &Workspace,
+    trunk: &Branch,
+    local: Option<CommitId>,
+    remote: CommitId,
+    worktrees: &[Worktree],
+    options: &mut RewriteOptions,
+) -> Result<()> {
+    let Some(local) = local.filter(|&local| local != remote) else {
+        return Ok(());
+    };
+    let repo = &ws.repo;
+    let mut obstacle = match repo.is_ancestor(local, remote)? {
+        true => busy_elsewhere(repo, trunk, worktrees)?.map(|error| error.message),
+        false => Some("it has commits that the remote lacks".into()),
+    };
+    let holder = worktrees.iter().find(|worktree| worktree.holds(trunk));
+    if let (None, Some(Worktree { root, .. })) = (&obstacle, holder) {
+        let dry_run = repo.move_files(root, repo.tree_of(local)?, repo.tree_of(remote)?, true);
+        obstacle = dry_run.err().map(|error| error.message);
+    }
+    match obstacle {
+        Some(why) => ws.warn(format!("local {trunk} stays where it is: {why}")),
+        None => {
+            let step = RefMove { branch: trunk.clone(), old: Some(local), new: Some(remote) };
+            options.report.trunk = Some(step.clone());
+            options.refs.push(step);
+        }
+    }
+    Ok(())
+}
+
+/// Deletes the branch of each merged ticket, if all its commits are in `trunk_tip`.
+fn remove_merged(
+    edit: &Edit,
+    trunk: &Branch,
+    trunk_tip: CommitId,
+    worktrees: &[Worktree],
+    options: &mut RewriteOptions,
+) -> Result<()> {
+    let (repo, plan) = (&edit.ws.repo, &edit.stack.plan);
+    let holder_of = |branch: &Branch| worktrees.iter().find(|worktree| worktree.holds(branch));
+    for (index, ticket) in plan.tickets.iter().enumerate() {
+        let Some(Landed { at, tip: Some(landed) }) = ticket.landed else { continue };
+        let Some(branch) = ticket.branch() else { continue };
+        let Some(tip) = repo.tip(branch)? else { continue };
+        // What was just pulled in from the remote may be a newer version of the same work.
+        let is_merged_version = options.report.merged.iter().any(|it| it.position == index + 1)
+            && edit.before.tickets[index].cut.as_ref().is_some_and(|cut| cut.tip == tip);
+        if (tip != landed && !is_merged_version) || !repo.is_ancestor(at, trunk_tip)? {
+            continue;
+        }
+        if let Some(Worktree { root, .. }) = holder_of(branch) {
+            if repo.root() != Some(root) {
+                let root = root.display();
+                edit.ws.warn(format!("{branch} is merged, but stays: it is checked out in {root}"));
+                continue;
+            }
+            // Switch to the next ticket, or else to trunk, or else detach HEAD.
+            let next = plan.live_tickets().find(|&other| other > index);
+            options.switch_to = Some(Head::Detached(edit.stack.trunk_target.unwrap_or(tip)));
+            for other in next.and_then(|at| plan.tickets[at].branch()).into_iter().chain([trunk]) {
+                if repo.tip(other)?.is_some() && holder_of(other).is_none() {
+                    options.switch_to = Some(Head::Branch(other.clone()));
+                    break;
+                }
+            }
+        }
+        options.delete.push((index, tip));
+    }
+    Ok(())
 }
 
 /// Retargets reviews and pushes, if the sync that began the rewrite asked for that.
@@ -116,107 +187,4 @@ pub(super) fn follow_up(ws: &Workspace, rewritten: Rewritten) -> Result<Report> 
             Some(submitted.map_err(|error| error.prefixed("the sync is done, but "))?);
     }
     Ok(report)
-}
-
-fn fast_forward(
-    ws: &Workspace,
-    trunk: &Branch,
-    local: Option<CommitId>,
-    remote: CommitId,
-    worktrees: &[Worktree],
-    options: &mut RewriteOptions,
-) -> Result<()> {
-    let Some(local) = local.filter(|&local| local != remote) else {
-        return Ok(());
-    };
-    let mut obstacle = match ws.repo.is_ancestor(local, remote)? {
-        true => busy_elsewhere(&ws.repo, trunk, worktrees)?.map(|error| error.message),
-        false => Some("it has commits that the remote lacks".into()),
-    };
-    if let (None, Some(holder)) =
-        (&obstacle, worktrees.iter().find(|worktree| worktree.holds(trunk)))
-    {
-        let rehearsal = ws.repo.move_files(
-            &holder.root,
-            ws.repo.tree_of(local)?,
-            ws.repo.tree_of(remote)?,
-            true,
-        );
-        obstacle = rehearsal.err().map(|error| error.message);
-    }
-    match obstacle {
-        Some(why) => ws.warn(format!("local {trunk} stays where it is: {why}")),
-        None => {
-            let step = RefMove { branch: trunk.clone(), old: Some(local), new: Some(remote) };
-            options.report.trunk = Some(step.clone());
-            options.refs.push(step);
-        }
-    }
-    Ok(())
-}
-
-/// Deletes the branches of merged tickets, where the `published` trunk has all that they hold.
-fn remove_merged(
-    ws: &Workspace,
-    edit: &Edit,
-    (trunk, published): (&Branch, CommitId),
-    worktrees: &[Worktree],
-    options: &mut RewriteOptions,
-) -> Result<()> {
-    let stack = &edit.stack;
-    for (index, ticket) in stack.plan.tickets.iter().enumerate() {
-        let (Some(branch), Some(Landed { at, tip: Some(landed) })) =
-            (ticket.branch(), ticket.landed)
-        else {
-            continue;
-        };
-        let Some(tip) = ws.repo.tip(branch)? else { continue };
-        let was_just_merged =
-            options.report.merged.iter().any(|merged| merged.position == index + 1);
-        // What was just taken in from the remote may be a newer version of the same work.
-        let was =
-            edit.before.tickets[index].cut.as_ref().map(|cut| cut.tip).filter(|_| was_just_merged);
-        if (tip != landed && Some(tip) != was) || !ws.repo.is_ancestor(at, published)? {
-            continue;
-        }
-        match worktrees.iter().find(|worktree| worktree.holds(branch)) {
-            Some(holder) if ws.repo.root() != Some(&holder.root) => {
-                ws.warn(format!(
-                    "{branch} is merged, but stays: it is checked out in {}",
-                    holder.root.display()
-                ));
-                continue;
-            }
-            Some(_) => {
-                options.switch_to = Some(
-                    refuge(&ws.repo, stack, index, trunk, worktrees)?
-                        .unwrap_or(Head::Detached(stack.trunk_target.unwrap_or(tip))),
-                )
-            }
-            None => {}
-        }
-        options.delete.push((index, tip));
-    }
-    Ok(())
-}
-
-/// Where to go from a merged ticket's branch: the next ticket, else trunk.
-fn refuge(
-    repo: &Repo,
-    stack: &Stack,
-    index: usize,
-    trunk: &Branch,
-    worktrees: &[Worktree],
-) -> Result<Option<Head>> {
-    let next = stack
-        .plan
-        .live_tickets()
-        .find(|&other| other > index)
-        .and_then(|other| stack.plan.tickets[other].branch());
-    for branch in next.into_iter().chain([trunk]) {
-        if repo.tip(branch)?.is_some() && !worktrees.iter().any(|worktree| worktree.holds(branch)) {
-            return Ok(Some(Head::Branch(branch.clone())));
-        }
-    }
-    Ok(None)
 }

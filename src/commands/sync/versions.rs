@@ -9,7 +9,7 @@ use crate::model::Span;
 
 pub(super) struct Entry {
     pub commit: Commit,
-    /// Its edits without their surroundings, which a rebase may change.
+    /// Its patch without context lines, which a rebase may change.
     edits: Option<PatchId>,
 }
 
@@ -46,15 +46,15 @@ pub(super) enum Verdict {
     /// Ours, with their amendment merged into it.
     Both,
     Neither,
-    /// Ours, although they took it out: it may be from a stale clone, and it is our work.
+    /// Ours, although they dropped it: it may be from a stale clone, and it is our work.
     OursThoughDropped,
     /// Ours, because theirs is a version that we had and replaced.
     OursOverStale,
-    /// They took out a commit that is not our work.
+    /// They dropped a commit that is not our work.
     DroppedByThem,
 }
 
-/// Lines the versions up. Each commit is in exactly one row, so a patch made twice counts twice.
+/// Aligns the versions. Each commit is in exactly one row, so a patch made twice counts twice.
 pub(super) fn align<'a>(
     common: &'a [Entry],
     ours: &'a [Entry],
@@ -72,17 +72,20 @@ fn place<'a>(
     side: &'a [Entry],
     slot: for<'r> fn(&'r mut Row<'a>) -> &'r mut Option<&'a Entry>,
 ) {
-    let likenesses: [fn(&Entry, &Entry) -> bool; 3] = [
+    let tests: [fn(&Entry, &Entry) -> bool; 3] = [
         |a, b| a.commit.id == b.commit.id,
         |a, b| is_same_change(&a.commit, &b.commit),
         |a, b| a.edits.is_some() && a.edits == b.edits && a.commit.author == b.commit.author,
     ];
     let mut left: Vec<&Entry> = side.iter().collect();
-    for alike in likenesses {
+    for matches in tests {
         left.retain(|entry| {
             for row in rows.iter_mut() {
                 if slot(row).is_none()
-                    && [row.common, row.ours].into_iter().flatten().any(|other| alike(other, entry))
+                    && [row.common, row.ours]
+                        .into_iter()
+                        .flatten()
+                        .any(|other| matches(other, entry))
                 {
                     *slot(row) = Some(entry);
                     return false;
@@ -102,7 +105,7 @@ fn same_edits(a: &Entry, b: &Entry) -> bool {
     a.edits == b.edits
 }
 
-fn same_words(a: &Entry, b: &Entry) -> bool {
+fn same_message(a: &Entry, b: &Entry) -> bool {
     a.commit.message == b.commit.message
 }
 
@@ -129,14 +132,14 @@ impl Row<'_> {
                 let kept = |side, same: fn(&Entry, &Entry) -> bool| {
                     common.is_some_and(|common| same(common, side))
                 };
-                if same_edits(ours, theirs) && same_words(ours, theirs) {
+                if same_edits(ours, theirs) && same_message(ours, theirs) {
                     Verdict::Either
-                } else if kept(theirs, same_edits) && kept(theirs, same_words) {
+                } else if kept(theirs, same_edits) && kept(theirs, same_message) {
                     Verdict::Ours
                 } else if was_ours(&theirs.commit)? {
                     common.map_or(Verdict::Ours, |_| Verdict::OursOverStale)
                 } else if same_edits(ours, theirs) || kept(theirs, same_edits) {
-                    if kept(ours, same_words) { Verdict::OursReworded } else { Verdict::Ours }
+                    if kept(ours, same_message) { Verdict::OursReworded } else { Verdict::Ours }
                 } else if kept(ours, same_edits) {
                     Verdict::Theirs
                 } else {

@@ -180,7 +180,7 @@ fn a_git_that_outlives_the_kill_is_not_taken_for_dead() {
     let during = (r.run("doctor").out, r.exists(".git/index.lock"));
     r.write("../go", "");
     has(&during.0, "a command was interrupted");
-    lacks(&during.0, "killed while git was at work");
+    lacks(&during.0, "killed while git was running");
     assert!(during.1);
     assert!((0..10).any(|_| r.stack("status").contains("finished an interrupted command")));
     assert_eq!(r.changes(), " M notes\n?? mine");

@@ -2,34 +2,34 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::{Landing, review_is};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::survey::{Stack, own_commits};
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
-use crate::hint::{Action, Command, hint};
+use crate::hint::{Command, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, Plan, ReviewState, Span, TicketId};
+use crate::model::{CommitId, Plan, ReviewState, Span};
 use crate::store::Shelf;
 
-/// What a landing's own restack made of a ticket, with any conflicts resolved.
+/// A ticket's commits after the landing's own restack, with any conflicts resolved.
 #[derive(Serialize, Deserialize)]
-struct Carried {
-    /// The pushed tip that it stands for.
+struct Restacked {
+    /// The pushed tip that was restacked.
     pushed: CommitId,
     span: Span,
 }
 
 /// Refuses if one of `tickets` has changed, by more than a restack, since it was pushed.
-pub(super) fn require_nothing_unseen(
-    ws: &Workspace,
+pub(super) fn require_all_pushed(
+    landing: &Landing,
     stack: &Stack,
-    tickets: impl Iterator<Item = usize>,
-    again: &Action,
+    tickets: Vec<usize>,
 ) -> Result<()> {
     let mut changed = Vec::new();
     for index in tickets {
-        if has_unseen_changes(ws, stack, index)? {
+        if has_unpushed_changes(landing.ws, stack, index)? {
             changed.push(index);
         }
     }
@@ -37,15 +37,13 @@ pub(super) fn require_nothing_unseen(
         return Ok(());
     }
     let labels = list(changed.iter().map(|&index| stack.plan.label(index)));
-    let push = stack.how_to_push(&changed);
-    Err(Error::new(
-        Code::NoReview,
-        format!("no review has shown the latest changes to {labels}: they were never pushed"),
-        hint!("push them with {}, and run {} again once they are reviewed", push, again.clone()),
-    ))
+    let message =
+        format!("no review has shown the latest changes to {labels}: they were never pushed");
+    let push = hint!("push them with {} and have them reviewed", stack.how_to_push(&changed));
+    Err(landing.error(Code::NoReview, message, push))
 }
 
-fn has_unseen_changes(ws: &Workspace, stack: &Stack, index: usize) -> Result<bool> {
+fn has_unpushed_changes(ws: &Workspace, stack: &Stack, index: usize) -> Result<bool> {
     let ticket = &stack.plan.tickets[index];
     let (Some(cut), Some(pushed)) = (ticket.live(), ticket.pushed) else {
         return Ok(false);
@@ -53,32 +51,26 @@ fn has_unseen_changes(ws: &Workspace, stack: &Stack, index: usize) -> Result<boo
     if cut.tip == pushed.tip || is_restack(&ws.repo, pushed, cut.span())? {
         return Ok(false);
     }
-    match ws.store.record::<Carried>(Shelf::Landings, &ticket.id.to_string())? {
-        Some(carried) if carried.pushed == pushed.tip => {
-            Ok(!is_restack(&ws.repo, carried.span, cut.span())?)
+    match ws.store.record::<Restacked>(Shelf::Landings, &ticket.id.to_string())? {
+        Some(restacked) if restacked.pushed == pushed.tip => {
+            Ok(!is_restack(&ws.repo, restacked.span, cut.span())?)
         }
         _ => Ok(true),
     }
 }
 
-/// Refuses to take somebody's changes into a ticket that is `landing`. Their rebase may pass.
-pub(super) fn admit_push(
-    ws: &Workspace,
-    edit: &Edit,
-    index: usize,
-    landing: &[TicketId],
-    again: &Action,
-) -> Result<()> {
+/// Refuses to pull somebody's changes into a ticket that is being landed. A rebase is allowed.
+pub(super) fn check_incoming(landing: &Landing, edit: &Edit, index: usize) -> Result<()> {
     let (ticket, label) = (&edit.stack.plan.tickets[index], edit.stack.plan.label(index));
     if let Some((ours, theirs)) = edit.before.tickets[index].pushed.zip(ticket.pushed)
-        && is_restack(&ws.repo, ours, theirs)?
+        && is_restack(&edit.ws.repo, ours, theirs)?
     {
         return Ok(());
     }
-    if landing.contains(&ticket.id) {
-        return Err(pushed_by_others(&label, again));
+    if landing.tickets.contains(&ticket.id) {
+        return Err(pushed_by_others(landing, &label));
     }
-    ws.warn(format!("took in what was pushed to {label}; look at it before you land it"));
+    edit.ws.warn(format!("pulled in what was pushed to {label}; check it before you land it"));
     Ok(())
 }
 
@@ -102,35 +94,28 @@ fn is_restack(repo: &Repo, old: Span, new: Span) -> Result<bool> {
     Ok(tree == wanted)
 }
 
-/// Lets the landing push the tickets as its restack of `before` has left them in `after`.
+/// Records that the landing's restack turned `before` into `after`, so that it may push the result.
 pub(crate) fn accept_restack(ws: &Workspace, before: &Stack, after: &Plan) -> Result<()> {
     for index in unmerged(before) {
         let id = before.plan.tickets[index].id;
         let ticket = after.index_of(id).map(|index| &after.tickets[index]);
         if let Some((cut, pushed)) = ticket.and_then(|ticket| ticket.live().zip(ticket.pushed)) {
-            let carried = Carried { pushed: pushed.tip, span: cut.span() };
-            ws.store.set_record(Shelf::Landings, &id.to_string(), &carried)?;
+            let restacked = Restacked { pushed: pushed.tip, span: cut.span() };
+            ws.store.set_record(Shelf::Landings, &id.to_string(), &restacked)?;
         }
     }
     Ok(())
 }
 
-pub(super) fn pushed_by_others(label: &str, again: &Action) -> Error {
-    Error::new(
-        Code::RemoteChanged,
-        format!("the remote's branch of {label} is not what you have, so it was not merged"),
-        hint!(
-            "{} pulls in its commits; check them, then run {} again",
-            Command::Sync,
-            again.clone()
-        ),
-    )
+pub(super) fn pushed_by_others(landing: &Landing, label: &str) -> Error {
+    let message =
+        format!("the remote's branch of {label} is not what you have, so it was not merged");
+    let first = hint!("{} pulls in its commits; check them", Command::Sync);
+    landing.error(Code::RemoteChanged, message, first)
 }
 
-/// The tickets that will still be in the stack once it has caught up with the forge's merges.
-pub(super) fn unmerged(stack: &Stack) -> impl Iterator<Item = usize> {
+/// The tickets in the stack whose reviews the forge has not merged.
+pub(super) fn unmerged(stack: &Stack) -> Vec<usize> {
     let order = stack.plan.stack_order().into_iter();
-    order.filter(|&index| {
-        stack.review_snapshot(index).is_none_or(|seen| seen.state != ReviewState::Merged)
-    })
+    order.filter(|&index| !review_is(stack, index, ReviewState::Merged)).collect()
 }
