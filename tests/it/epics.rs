@@ -1,6 +1,6 @@
 //! `plan publish`, and work on a published plan, on each forge.
 
-use crate::forges::{Fault, Host, REVIEWER, STRANGER, SeenIssue, WORKFLOW, Which};
+use crate::forges::{Fault, Host, REVIEWER, STRANGER, SeenIssue, WORKFLOW};
 use crate::harness::sample::quick_or_full;
 use crate::harness::*;
 use crate::reviews::on_every_forge;
@@ -49,7 +49,7 @@ fn prepare(r: &Repo) {
 }
 
 fn fakes() -> impl Iterator<Item = (Host, Repo)> {
-    [Which::Github, Which::Gitlab].into_iter().map(Host::start).inspect(|(_, r)| prepare(r))
+    Host::fakes().inspect(|(_, r)| prepare(r))
 }
 
 /// A line for each issue: its title, labels, state and blockers.

@@ -56,7 +56,7 @@ fn ask(host: &Host, title: &str) -> u64 {
 }
 
 fn fakes() -> impl Iterator<Item = (Host, Repo, u64)> {
-    [Which::Github, Which::Gitlab].into_iter().map(Host::start).map(|(host, r)| {
+    Host::fakes().map(|(host, r)| {
         let n = prepare(&host, &r);
         (host, r, n)
     })
@@ -341,8 +341,7 @@ fn a_pass_takes_the_oldest_request_that_the_project_asked_for() {
 
 #[test]
 fn a_board_lets_through_only_what_is_ready_and_only_on_github() {
-    let mut fakes = fakes();
-    let (host, r, n) = fakes.next().unwrap();
+    let (host, r, n) = fakes().next().unwrap();
     let board = host.put_on_board(n, "Backlog");
     ask(&host, "No status");
     host.put_on_board(ask(&host, "Go"), "Ready");
@@ -351,7 +350,8 @@ fn a_board_lets_through_only_what_is_ready_and_only_on_github() {
     r.sh("git config stack.boardStatus backlog");
     assert_eq!(each(&r.json("plan intake")["issues"], "title"), "Go Please");
 
-    let (_host, r, _) = fakes.next().unwrap();
+    let (host, r) = Host::start(Which::Gitlab);
+    prepare(&host, &r);
     r.sh(&format!("git config stack.board {board}"));
     r.refuses("plan intake", "invalid_config");
 }

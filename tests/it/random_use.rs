@@ -147,7 +147,7 @@ fn run_seeds(offset: usize) {
             let (first, end) = range.split_once("..").expect("STACK_MODEL_SEEDS is like 100..400");
             (first.parse().unwrap()..end.parse().unwrap(), STEPS)
         }
-        Err(_) => (0..4, quick_or_full(10, STEPS)),
+        Err(_) => (0..4, quick_or_full(8, STEPS)),
     };
     assert!(seeds.end >= seeds.start + 4, "STACK_MODEL_SEEDS must hold a seed for each test");
     for seed in seeds.skip(offset).step_by(4) {

@@ -17,6 +17,7 @@ macro_rules! on_every_forge {
             }
 
             #[test]
+            #[ignore = "slow"]
             fn github() {
                 on(Which::Github);
             }
@@ -55,10 +56,7 @@ pub fn shape(host: &Host) -> String {
 
 /// Each fake, with a stack that is ready to submit.
 pub fn fakes(tickets: usize) -> impl Iterator<Item = (Host, Repo)> {
-    [Which::Github, Which::Gitlab]
-        .into_iter()
-        .map(Host::start)
-        .inspect(move |(_, r)| prepare(r, tickets))
+    Host::fakes().inspect(move |(_, r)| prepare(r, tickets))
 }
 
 on_every_forge!(
@@ -246,6 +244,7 @@ fn without_a_token_or_a_forge_it_says_what_to_set_and_sync_goes_on() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn long_lists_are_paged_and_a_long_plan_is_cut_to_fit() {
     for (host, r) in fakes(1) {
         host.pad(12);

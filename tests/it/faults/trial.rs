@@ -111,7 +111,7 @@ impl Scene {
     }
 
     pub fn kill_at_fault_points(&self, seed: u64) {
-        for nth in fault_points(seed, 4) {
+        for nth in fault_points(seed) {
             self.restore();
             let Some(point) = kill_at(&self.r, &nth.to_string(), self.line) else {
                 return assert!(nth > 4, "`{}` has too few fault points", self.line);

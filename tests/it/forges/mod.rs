@@ -16,6 +16,7 @@ mod wire;
 
 use std::sync::MutexGuard;
 
+use crate::harness::sample::quick_or_full;
 use crate::harness::{Repo, SHARED};
 use gitea::Gitea;
 pub use gitea_server::wait_for;
@@ -92,6 +93,13 @@ impl Host {
             gitea.await_trunk();
         }
         (host, repo)
+    }
+
+    /// Starts each fake in turn. A quick run takes only GitHub, because the scenarios of
+    /// `on_every_forge!` cover GitLab.
+    pub fn fakes() -> impl Iterator<Item = (Self, Repo)> {
+        let fakes = quick_or_full(vec![Which::Github], vec![Which::Github, Which::Gitlab]);
+        fakes.into_iter().map(Self::start)
     }
 
     /// The site's root.

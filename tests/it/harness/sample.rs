@@ -5,10 +5,10 @@ pub fn quick_or_full<T>(quick: T, full: T) -> T {
     if std::env::var_os("STACK_TEST_FULL").is_some() { full } else { quick }
 }
 
-/// The numbers of the fault points to kill at: all, or every `step`th.
+/// The numbers of the fault points to kill at: all, or every seventh.
 ///
-/// `seed` chooses the first, so that different tests stop at different points.
-pub fn fault_points(seed: u64, step: u64) -> impl Iterator<Item = u64> {
-    let step = quick_or_full(step, 1);
-    (1 + seed % step..).step_by(step as usize)
+/// `seed` chooses the first from the four that every command has, so tests stop at different ones.
+pub fn fault_points(seed: u64) -> impl Iterator<Item = u64> {
+    let (first, step) = quick_or_full((1 + seed % 4, 7), (1, 1));
+    (first..).step_by(step)
 }

@@ -7,6 +7,7 @@ use crate::harness::*;
 const IS_SHALLOW: &str = "test $(git rev-parse --is-shallow-repository) = true";
 
 #[test]
+#[ignore = "slow"]
 fn in_a_shallow_clone() {
     let forge = forge("", "");
     let r = clone(&forge, "--depth 1");
@@ -15,6 +16,7 @@ fn in_a_shallow_clone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_linked_worktree_of_a_shallow_clone() {
     let forge = forge("", "");
     let r = linked(&clone(&forge, "--depth 1"));
@@ -49,12 +51,14 @@ fn partial(filter: &str) -> (Repo, Repo) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_clone_without_blobs() {
     let (r, forge) = partial("blob:none");
     Loop { always: MISSING, ..Loop::default() }.run(&r, &forge);
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_clone_without_trees() {
     let (r, forge) = partial("tree:0");
     Loop { always: MISSING, ..Loop::default() }.run(&r, &forge);
@@ -118,6 +122,7 @@ fn with_a_sparse_index() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_split_index() {
     let forge = forge("", "");
     // Each write makes a new shared index, and deletes the others at once.

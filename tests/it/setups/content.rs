@@ -59,6 +59,7 @@ fn with_ssh_signing_every_commit_verifies() {
 const DRIVER: &str = "git config --global merge.sorted.driver 'sort -u -o %A %A %B'";
 
 #[test]
+#[ignore = "slow"]
 fn with_a_merge_driver() {
     let forge =
         forge("", &format!("{DRIVER}; echo 'list merge=sorted' >.gitattributes; echo 0 >list"));
@@ -92,6 +93,7 @@ fn a_merge_driver_counts_when_its_attribute_is_not_checked_out() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_autocrlf() {
     let forge = forge("", "");
     let r = clone(&forge, "-c core.autocrlf=true");

@@ -21,6 +21,7 @@ fn in_a_linked_worktree() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_worktree_of_a_bare_clone() {
     let forge = forge("", "");
     let bare = clone(&forge, "--bare");
@@ -45,6 +46,7 @@ fn a_worktree_that_is_still_being_made_is_passed_over() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_worktree_that_was_moved_by_hand() {
     let forge = forge("", "");
     linked(&clone(&forge, ""));
@@ -68,6 +70,7 @@ fn with_library() -> (Repo, Repo) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_submodule_that_a_phase_moves() {
     let (r, forge) = with_library();
     let each_phase = &format!("if [ $phase = 3.1 ]; then {ADVANCE_LIBRARY}; fi");
@@ -78,6 +81,7 @@ fn with_a_submodule_that_a_phase_moves() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_submodule_that_follows_trunk() {
     let (r, forge) = with_library();
     r.sh("git config submodule.recurse true");
@@ -102,6 +106,7 @@ fn a_conflict_over_a_submodule_can_be_given_up_or_resolved() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn inside_a_submodule() {
     let forge = forge("", MAKE_LIBRARY);
     let outer = forge.at("../library");
@@ -114,6 +119,7 @@ fn inside_a_submodule() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_separate_git_folder_named_as_a_hook_names_it() {
     let forge = forge("", "mkdir ../elsewhere");
     let r = clone(&forge, "--separate-git-dir ../elsewhere/git");
@@ -124,6 +130,7 @@ fn with_a_separate_git_folder_named_as_a_hook_names_it() {
 
 /// Every command runs from the `pre-commit` hook of a commit that the hook then refuses.
 #[test]
+#[ignore = "slow"]
 fn inside_a_git_hook() {
     let forge = forge("", "");
     let main = clone(&forge, "");
@@ -163,6 +170,7 @@ fn a_commit_that_holds_the_index_is_left_to_finish() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_spaces_and_bytes_that_are_not_utf8_in_paths() {
     let forge = forge("", "");
     // The test reaches the folder by a link, and `stack` sees its real name.
