@@ -27,29 +27,27 @@ pub(crate) use hint;
 /// A command that a hint can name. `PlanNew` is `stack plan new`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
-#[allow(dead_code)]
 #[rustfmt::skip]
 pub(crate) enum Command {
-    Abort, Absorb, Amend, Continue, Demo, Diff, Doctor, History, Land, Mcp, Next, Redo, Restack,
-    Reviewed, Run, Start, Status, Submit, Switch, Sync, Undo, Verify, CommitPhase, ForgePublish,
-    HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, SkillsInstall, SkillsList,
-    PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
-    PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
-    TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit, TicketMove, TicketReopen,
-    TicketRestore, PhaseAdd, PhaseDrop, PhaseRestore, TaskAdd, TaskApprove, TaskDone,
-    TaskReopen, SkillsShow, TaskDrop, TaskEdit, PhaseMove, PhaseEdit,
+    Abort, Absorb, Amend, CommitPhase, Continue, Diff, Doctor, ForgePublish, History, HooksFire,
+    HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Mcp, Next, PhaseAdd, PhaseDrop,
+    PhaseEdit, PhaseMove, PhaseRestore, PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit,
+    PlanExport, PlanImport, PlanIntake, PlanList, PlanNew, PlanPublish, PlanPull, PlanPush,
+    PlanRender, PlanReopen, PlanShow, PlanUse, Redo, Restack, Reviewed, Run, SkillsInstall,
+    SkillsList, SkillsShow, Start, Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone,
+    TaskDrop, TaskEdit, TaskReopen, TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit,
+    TicketMove, TicketReopen, TicketRestore, Undo, Verify,
 }
 
 /// A flag that a hint can name. `NoVerify` is `--no-verify`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
-#[allow(dead_code)]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Adopt, After, All, AllowMarkers, Base, Branch, Brief, BriefState, Cancel, Discard, Draft,
-    DryRun, Editor, Epic, Fix, Force, Format, From, Help, InPlace, Json, MaxIterations, Merged,
-    Message, Method, NoVerify, On, Ours, Plan, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs,
-    Update, Worktree, Yes, Feedback,
+    Adopt, After, All, AllowMarkers, Architect, Base, Branch, Brief, BriefState, Cancel, Critic,
+    Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix, Force, Format, From, Help, InPlace, Json,
+    MaxIterations, Merged, Message, Method, NoVerify, On, Ours, Plan, Scope, SkipDone, Slug, Spec,
+    Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }
 
 /// One argument of an action.
@@ -67,7 +65,6 @@ pub(crate) struct Action {
 }
 
 /// Adds arguments to a command, a flag or an action.
-#[allow(dead_code)]
 pub(crate) trait Arguments: Into<Action> {
     fn with(self, argument: Argument) -> Action {
         let mut action = self.into();
@@ -97,7 +94,6 @@ impl Arguments for Command {}
 
 impl Flag {
     /// This flag and its value, with no command: `--plan SLUG`.
-    #[allow(dead_code)]
     pub fn value(self, value: impl Display) -> Action {
         Action { command: None, arguments: Vec::new() }.option(self, value)
     }

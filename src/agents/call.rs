@@ -8,6 +8,7 @@ use std::time::Duration;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Repo, input_file};
+use crate::hint::{Flag, hint};
 use crate::sys;
 
 /// Seconds, unless `stack.agentTimeout` says otherwise.
@@ -63,26 +64,24 @@ impl AgentCall<'_> {
         on_output: impl FnMut(&[u8]),
     ) -> Result<sys::Finished> {
         let mut command = sys::shell(self.command);
-        repo.aim(&mut command, self.root);
+        repo.prepare_command(&mut command, self.root);
         sys::set_variables(&mut command, self.variables.iter().map(|(name, value)| (name, value)));
         command
             .env("STACK_ROLE", self.role)
             .env("STACK_BIN", std::env::current_exe().at("stack")?)
             .stdin(input_file(self.prompt.as_bytes())?);
-        sys::run_leashed(command, stdout, self.limit, on_output).at("sh")
+        sys::run_with_watchdog(command, stdout, self.limit, on_output).at("sh")
     }
 }
 
-/// The command for a role: the flag's, else `stack.<role>`, else `stack.agent`.
-pub(crate) fn agent_command(ws: &Workspace, role: &str, flag: Option<&str>) -> Result<String> {
+/// The command for the role that a flag names: the `given` one, else `stack.<role>`, else `stack.agent`.
+pub(crate) fn agent_command(ws: &Workspace, role: Flag, given: Option<&str>) -> Result<String> {
     let config = ws.repo.config()?;
-    let command = flag.or(config.get(&format!("stack.{role}"))).or(config.get("stack.agent"));
+    let command = given.or(config.get(&format!("stack.{role}"))).or(config.get("stack.agent"));
     command.filter(|line| !line.trim().is_empty()).map(str::to_owned).ok_or_else(|| {
-        Error::new(
-            Code::NoAgent,
-            format!("no command is set for the {role}"),
-            format!("set one with `git config stack.{role} CMD`"),
-        )
+        let flag = role.value("CMD");
+        let hint = hint!("pass {}, or set one with `git config stack.{role} CMD`", flag);
+        Error::new(Code::NoAgent, format!("no command is set for the {role}"), hint)
     })
 }
 

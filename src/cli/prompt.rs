@@ -6,7 +6,7 @@ use super::style::{clipped, safe};
 use crate::error::{Code, Error, Result};
 use crate::model::Slug;
 use crate::store::PlanSummary;
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 pub(super) fn cancelled() -> Error {
     Error::new(Code::Cancelled, "cancelled", "nothing was changed")
@@ -14,7 +14,7 @@ pub(super) fn cancelled() -> Error {
 
 /// dialoguer hides the cursor, and Ctrl-C would end the process before it is shown again.
 fn ask<T>(question: impl FnOnce() -> dialoguer::Result<Option<T>>) -> Result<T> {
-    let _held = HeldSignals::only_interrupt();
+    let _held = BlockedSignals::only_interrupt();
     let answer = question();
     let _ = console::Term::stderr().show_cursor();
     answer.ok().flatten().ok_or_else(cancelled)

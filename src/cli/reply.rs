@@ -90,7 +90,7 @@ impl Reply {
         };
         let place = screens::conflict::place(&conflict);
         let message = format!("{} stopped at a conflict in {place}", conflict.operation);
-        let hint = if conflict.is_rehearsed {
+        let hint = if conflict.is_dry_run {
             hint!("run it without {}, then resolve the conflict", Flag::DryRun)
         } else {
             let (resume, abort) = (Command::Continue, Command::Abort);

@@ -3,7 +3,7 @@
 use console::{Alignment, measure_text_width, pad_str};
 
 use crate::formats::{is_unsafe, json_string};
-use crate::model::text::{one_line, reorders};
+use crate::model::text::{is_bidi_control, one_line};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 pub(super) enum Color {
@@ -41,7 +41,7 @@ pub(super) fn exact(command: &str) -> String {
 /// Like `safe`, but it keeps line breaks.
 pub(super) fn safe_block(text: &str) -> String {
     console::strip_ansi_codes(text)
-        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t') || reorders(c), "")
+        .replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t') || is_bidi_control(c), "")
 }
 
 /// Puts the installed name into the commands that plain text quotes. A `Hint` does not need this.

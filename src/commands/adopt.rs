@@ -10,7 +10,7 @@ use crate::git::Repo;
 use crate::hint::{Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::{list, required};
-use crate::model::{Branch, CommitId, Cut, Link, Move, On, Plan, Span, Time};
+use crate::model::{Branch, CommitId, Link, Move, On, Plan, Span, Time, TrackedBranch};
 
 #[derive(Debug, Default)]
 pub(crate) struct AdoptOptions {
@@ -105,7 +105,8 @@ fn adopt_branch(edit: &mut Edit, branch: Branch, tip: CommitId) -> Result<()> {
     {
         ticket.pushed = Some(Span { base, tip: pushed });
     }
-    (ticket.on, ticket.started_at, ticket.cut) = (on, Some(now), Some(Cut { branch, base, tip }));
+    (ticket.on, ticket.started_at, ticket.tracked) =
+        (on, Some(now), Some(TrackedBranch { branch, base, tip }));
     edit.advance(index, Move::Start).map(drop)
 }
 

@@ -12,7 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Worktree, message};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Link, PhaseAt};
-use crate::txn::Taken;
+use crate::txn::CommittedChanges;
 
 #[derive(Debug, Default)]
 pub(crate) struct AmendOptions {
@@ -24,11 +24,11 @@ pub(crate) struct AmendOptions {
 }
 
 pub(crate) fn amend(ws: &Workspace, options: &AmendOptions) -> Result<Outcome<Report>> {
-    amend_with(ws, options, false)
+    amend_ticket(ws, options, false)
 }
 
 /// If `alone`, the tickets above are neither restacked nor checked: others are working on them.
-pub(crate) fn amend_with(
+pub(crate) fn amend_ticket(
     ws: &Workspace,
     options: &AmendOptions,
     alone: bool,
@@ -153,13 +153,14 @@ pub(super) fn lock_if_unchanged<'a>(
 ) -> Result<Edit<'a>> {
     let edit = Edit::begin_rewrite(ws)?;
     let branches = |stack: &Stack| -> Vec<_> {
-        let all = stack.plan.tickets.iter().map(|ticket| ticket.cut.clone()).enumerate();
-        all.filter(|(at, cut)| cut.is_some() && only.is_none_or(|only| only == *at)).collect()
+        let all = stack.plan.tickets.iter().map(|ticket| ticket.tracked.clone()).enumerate();
+        all.filter(|(at, tracked)| tracked.is_some() && only.is_none_or(|only| only == *at))
+            .collect()
     };
     let is_on_source = edit.stack.head.as_ref() == Some(&source.branch)
         && ws.repo.tip(&source.branch)? == Some(source.tip);
     if !is_on_source || branches(&edit.stack) != branches(before) {
-        return Err(RefMove { branch: source.branch.clone(), old: None, new: None }.overtaken());
+        return Err(RefMove { branch: source.branch.clone(), old: None, new: None }.moved_error());
     }
     Ok(edit)
 }
@@ -172,6 +173,7 @@ pub(super) fn rewrite_with_changes(
     staged: &StagedChanges,
 ) -> Result<Outcome<Report>> {
     let (ws, branch) = (edit.ws, source.branch.clone());
-    rewriting.taken = (!staged.is_empty()).then_some(Taken { branch, tree: staged.tree });
+    rewriting.taken =
+        (!staged.is_empty()).then_some(CommittedChanges { branch, tree: staged.tree });
     Ok(staged.stage_for(ws, || rewrite(ws, edit, rewriting))?.map(|done| done.report))
 }

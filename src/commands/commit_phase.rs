@@ -4,17 +4,19 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::events::ask_hooks;
-use crate::engine::fired::Fired;
+use crate::engine::events::run_pre_hooks;
+use crate::engine::fired::FiredEvent;
 use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_changes, trailers};
 use crate::engine::survey::{Stack, link_phase};
 use crate::engine::view::{PhaseView, TicketView};
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, CommitHooks, Draft, RefMove, Repo, TreeId};
+use crate::git::{Commit, CommitHooks, NewCommit, RefMove, Repo, TreeId};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
-use crate::model::{CommitId, Cut, Link, Phase, PhaseAt, PlanStatus, TaskStatus, Veto};
-use crate::txn::{Files, Taken};
+use crate::model::{
+    CommitId, Link, Phase, PhaseAt, PlanStatus, PreHook, TaskStatus, TrackedBranch,
+};
+use crate::txn::{CommittedChanges, FileMove};
 
 #[derive(Debug, Default)]
 pub(crate) struct CommitOptions {
@@ -45,7 +47,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     worktree.require_idle()?;
     let (repo, stack) = (&ws.repo, ws.stack()?);
     let at = stack.phase(options.phase.as_deref())?;
-    let cut = require_committable(&stack, at)?.clone();
+    let tracked = require_committable(&stack, at)?.clone();
     let first_open = stack.plan.tickets[at.ticket].open_phases().next();
     if let Some(phase) = first_open.filter(|&first| first < at.phase) {
         let label = stack.plan.phase_label(PhaseAt { phase, ..at });
@@ -53,7 +55,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     }
     let verify = !options.no_verify;
     if verify {
-        ask_hooks(ws, Veto::CommitPhase, &stack, at.ticket, Some(at.phase))?;
+        run_pre_hooks(ws, PreHook::CommitPhase, &stack, at.ticket, Some(at.phase))?;
     }
     if let Some(revision) = &options.adopt {
         return adopt_commit(ws, &stack, at, find_unowned(repo, &stack, at, revision)?, options);
@@ -71,7 +73,14 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     };
     in_scope(&staged)?;
     if ws.dry_run {
-        return committed(&ws.repo, &stack, at, None, [staged.base, staged.tree], staged.swept);
+        return committed(
+            &ws.repo,
+            &stack,
+            at,
+            None,
+            [staged.base, staged.tree],
+            staged.staged_by_us,
+        );
     }
     staged.pre_commit(ws, verify)?;
     if staged.is_empty() {
@@ -83,46 +92,47 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     let draft = options.message.clone().unwrap_or_else(|| default_message(phase));
     let hooks = staged.hooks(ws, verify, options.edit);
     let message = hooks.message(draft.as_bytes(), &trailers(&ws.repo, [phase.id])?)?;
-    let (tree, parent, message) = (staged.tree, cut.tip, Some(&message[..]));
-    let id = repo.write_commit(&Draft { tree, parent, replaces: None, message })?;
+    let (tree, parent, message) = (staged.tree, tracked.tip, Some(&message[..]));
+    let id = repo.write_commit(&NewCommit { tree, parent, replaces: None, message })?;
 
     let (mut edit, at) = record_commit(ws, &stack, at, &repo.commit(id)?)?;
-    let branch = cut.branch.clone();
-    edit.plan().tickets[at.ticket].cut = Some(Cut { tip: id, ..cut });
+    let branch = tracked.branch.clone();
+    edit.plan().tickets[at.ticket].tracked = Some(TrackedBranch { tip: id, ..tracked });
     let mut request = edit.request(format!("commit {}", edit.stack.plan.phase_label(at)));
     request.change.refs.push(RefMove { branch: branch.clone(), old: Some(parent), new: Some(id) });
-    request.change.taken = Some(Taken { branch, tree });
-    request.files = Some(Files { root: worktree.root.clone(), from: tree, to: tree, index: None });
+    request.change.taken = Some(CommittedChanges { branch, tree });
+    request.files =
+        Some(FileMove { root: worktree.root.clone(), from: tree, to: tree, index: None });
     let hooks = CommitHooks { index: worktree.index(), ..hooks };
     let stack = staged.stage_for(ws, || edit.commit_then(request, |_| hooks.post_commit()))?;
-    committed(&ws.repo, &stack, at, Some(id), [staged.base, staged.tree], staged.swept)
+    committed(&ws.repo, &stack, at, Some(id), [staged.base, staged.tree], staged.staged_by_us)
 }
 
 /// Checks that the phase can be committed here and now, and returns its branch.
-fn require_committable(stack: &Stack, at: PhaseAt) -> Result<&Cut> {
+fn require_committable(stack: &Stack, at: PhaseAt) -> Result<&TrackedBranch> {
     let (plan, label) = (&stack.plan, stack.plan.phase_label(at));
     if plan.status == PlanStatus::Abandoned {
         plan.require_open()?;
     }
-    let cut = stack.require_branch(at.ticket)?;
+    let tracked = stack.require_branch(at.ticket)?;
     plan.require_active(at)?;
     if let Some(id) = plan.phase(at).commit() {
         let message = format!("{label} is committed already, as {}", id.short());
         let hint = hint!("{} adds more changes to it", Command::Amend.arg(at));
         return Err(Error::new(Code::AlreadyCommitted, message, hint));
     }
-    if stack.head.as_ref() != Some(&cut.branch) {
+    if stack.head.as_ref() != Some(&tracked.branch) {
         let (code, here) = match &stack.head {
             Some(branch) => (Code::WrongBranch, format!("{branch} is checked out")),
             None => (Code::DetachedHead, "HEAD is detached".into()),
         };
-        let message = format!("{label} belongs on {}, but {here}", cut.branch);
+        let message = format!("{label} belongs on {}, but {here}", tracked.branch);
         let hint = hint!("{} goes there with your changes", Command::Switch.arg(at.ticket + 1));
         return Err(Error::new(code, message, hint));
     }
     plan.require_approved(at.ticket)?;
     plan.held_tasks(at).next().map_or(Ok(()), |task| plan.require_task_approved(task))?;
-    Ok(cut)
+    Ok(tracked)
 }
 
 /// Finds `revision` among the ticket's commits that are in no phase.
@@ -187,16 +197,16 @@ fn record_commit<'a>(
 ) -> Result<(Edit<'a>, PhaseAt)> {
     let mut edit = Edit::begin(ws)?;
     let at = edit.stack.plan.locate(before.plan.phase(at).id)?;
-    let cut = require_committable(&edit.stack, at)?;
-    if before.plan.tickets.iter().all(|ticket| ticket.live() != Some(cut)) {
-        return Err(RefMove { branch: cut.branch.clone(), old: None, new: None }.overtaken());
+    let tracked = require_committable(&edit.stack, at)?;
+    if before.plan.tickets.iter().all(|ticket| ticket.live() != Some(tracked)) {
+        return Err(RefMove { branch: tracked.branch.clone(), old: None, new: None }.moved_error());
     }
     let phase = edit.plan().phase_mut(at);
     link_phase(phase, commit, Link::Own);
     for task in phase.tasks.iter_mut().filter(|task| task.is_open()) {
         task.status = TaskStatus::Done;
     }
-    edit.fired.push(Fired::phase_committed(&edit.stack.plan, at));
+    edit.fired.push(FiredEvent::phase_committed(&edit.stack.plan, at));
     Ok((edit, at))
 }
 
@@ -206,10 +216,10 @@ fn committed(
     at: PhaseAt,
     commit: Option<CommitId>,
     [old, new]: [TreeId; 2],
-    swept: bool,
+    staged_by_us: bool,
 ) -> Result<Committed> {
     let changes = repo.changes(old, new)?;
-    let added = changes.iter().filter(|change| swept && change.is_addition());
+    let added = changes.iter().filter(|change| staged_by_us && change.is_addition());
     Ok(Committed {
         commit,
         adopted: false,

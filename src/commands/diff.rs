@@ -33,8 +33,9 @@ fn span_of(ws: &Workspace, selector: Option<&str>) -> Result<(Slug, Span)> {
     let stack = ws.stack()?;
     let index = stack.ticket(selector)?;
     let ticket = &stack.plan.tickets[index];
-    let cut = ticket.cut.as_ref().ok_or_else(|| stack.plan.refusal(index, Move::Submit))?;
-    Ok((ticket.slug.clone(), cut.span()))
+    let tracked =
+        ticket.tracked.as_ref().ok_or_else(|| stack.plan.transition_error(index, Move::Submit))?;
+    Ok((ticket.slug.clone(), tracked.span()))
 }
 
 pub(super) fn changed_files(repo: &Repo, old: TreeId, new: TreeId) -> Result<Vec<String>> {

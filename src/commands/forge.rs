@@ -7,15 +7,17 @@ use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
 use crate::error::Result;
 use crate::forge::Kind;
-use crate::model::Invite;
+use crate::model::ReviewRequests;
 use crate::team::forge::connect_forge;
-use crate::team::reviews::{Published, is_published, publish_on, publishable, refresh_reviews};
+use crate::team::reviews::{
+    Published, is_published, publish_reviews, publishable, refresh_reviews,
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct PublishOptions {
     /// The ticket that `invite` is for; `None` for all.
     pub ticket: Option<String>,
-    pub invite: Invite,
+    pub invite: ReviewRequests,
     /// Skip the forge if nothing has changed since the last publish.
     pub if_changed: bool,
 }
@@ -37,12 +39,12 @@ pub(crate) fn publish(ws: &Workspace, options: &PublishOptions) -> Result<Vec<Pu
     if is_current || tickets.is_empty() {
         return Ok(Vec::new());
     }
-    publish_on(ws, &*connect_forge(ws)?, &mut stack, &tickets, invite)
+    publish_reviews(ws, &*connect_forge(ws)?, &mut stack, &tickets, invite)
 }
 
 /// The tickets whose undelivered events ask for the same reviewers and labels. The first of a
 /// submit's events handles them all, so that each review and each warning is reported once.
-fn queued_with(ws: &Workspace, stack: &Stack, invite: &Invite) -> Result<Vec<usize>> {
+fn queued_with(ws: &Workspace, stack: &Stack, invite: &ReviewRequests) -> Result<Vec<usize>> {
     let wanted = [
         ("PLAN_SLUG", stack.plan.slug.to_string()),
         ("REVIEW_REVIEWERS", invite.reviewers.join(",")),

@@ -4,10 +4,10 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::events::events_with_listeners;
-use crate::engine::fired::Fired;
+use crate::engine::fired::FiredEvent;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
-use crate::hooks::{Bundle, Hook, Installed, Placement};
+use crate::hooks::{Bundle, Hook, InstallResult, Installed};
 use crate::model::{EventKind, Move, PhaseAt, PlanStatus, Ticket, TicketStatus, Transition};
 use crate::store::EventId;
 
@@ -51,7 +51,7 @@ pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installe
     for &bundle in bundles {
         placed.extend(ws.hooks().install(bundle)?);
     }
-    for hook in placed.iter().filter(|hook| hook.result == Placement::Occupied) {
+    for hook in placed.iter().filter(|hook| hook.result == InstallResult::Occupied) {
         let (path, script) = (&hook.path, hook.script.trim_end());
         ws.warn(format!(
             "{path} exists and was left alone; to combine the two, add this:\n{script}"
@@ -100,10 +100,10 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
     let tickets = merged.chain(plan.stack_order()).filter(|&index| {
         named.is_none_or(|named| named == index) && has_happened_to(&plan.tickets[index])
     });
-    let fired: Vec<Fired> = match (kind, plan.status) {
+    let fired: Vec<FiredEvent> = match (kind, plan.status) {
         (EventKind::PlanAccepted, PlanStatus::Accepted)
         | (EventKind::PlanCompleted, PlanStatus::Completed) => {
-            vec![Fired::new(kind, plan, None)]
+            vec![FiredEvent::new(kind, plan, None)]
         }
         (EventKind::PhaseCommitted, _) => {
             let phases = tickets.flat_map(|ticket| {
@@ -111,10 +111,10 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
             });
             phases
                 .filter(|&at| plan.phase(at).commit().is_some())
-                .map(|at| Fired::phase_committed(plan, at))
+                .map(|at| FiredEvent::phase_committed(plan, at))
                 .collect()
         }
-        _ => tickets.map(|index| Fired::new(kind, plan, Some(index))).collect(),
+        _ => tickets.map(|index| FiredEvent::new(kind, plan, Some(index))).collect(),
     };
     if fired.is_empty() {
         let message = format!("{kind} has not happened here");
@@ -123,7 +123,7 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
     }
     let events = events_with_listeners(ws, &stack, &fired)?;
     let ids = events.iter().map(|event| event.id.clone()).collect();
-    if let Some(delivery) = ws.hooks().courier(ids)? {
+    if let Some(delivery) = ws.hooks().claim_events(ids)? {
         ws.store.atomically(|| events.iter().try_for_each(|event| ws.store.queue_event(event)))?;
         ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
     }
@@ -135,7 +135,7 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
 pub(crate) fn current_phase(ws: &Workspace, adopting: bool) -> Result<Option<(String, String)>> {
     let stack = ws.stack()?;
     let at = stack.phase(None).ok().filter(|at| {
-        let tip = stack.plan.tickets[at.ticket].live().map(|cut| cut.tip);
+        let tip = stack.plan.tickets[at.ticket].live().map(|tracked| tracked.tip);
         tip.is_some()
             && (!adopting || stack.unowned(at.ticket).any(|commit| Some(commit.id) == tip))
     });

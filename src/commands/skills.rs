@@ -5,10 +5,17 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use crate::engine::skills::{AGENT_FOLDERS, BUILT_IN, FILE};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::hint::{Flag, hint};
+
+/// The SHA-256 of each built-in skill of an earlier release. Nobody has edited such a copy.
+const EARLIER: [&str; 2] = [
+    "9532c435b0e0d1b9109ef75f7be16ba090de54eccddd13690939c8510c3c20f2",
+    "eeeb69d688d5a04e2d75ba5a8b6e38ceebe7533ae16ac7e3e2d5be268db16d8d",
+];
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Installed {
@@ -24,8 +31,10 @@ pub(crate) fn install(folders: &[PathBuf], force: bool, dry_run: bool) -> Result
         let folder = root.join(format!("stack-{name}"));
         let path = folder.join(FILE);
         let shown = path.display().to_string();
-        let changed = !fs::read(&path).is_ok_and(|old| old == source.as_bytes());
-        if changed && !force && path.symlink_metadata().is_ok() {
+        let old = fs::read(&path).unwrap_or_default();
+        let changed = old != source.as_bytes();
+        let is_earlier = EARLIER.contains(&&*format!("{:x}", Sha256::digest(old)));
+        if changed && !force && !is_earlier && path.symlink_metadata().is_ok() {
             let message =
                 format!("{shown} differs from the built-in skill, so nothing was written");
             let hint =

@@ -8,7 +8,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::base_branch;
 use crate::error::Result;
-use crate::git::{Head, require_free};
+use crate::git::{Head, require_not_checked_out};
 use crate::model::Branch;
 
 #[derive(Debug, Serialize)]
@@ -54,7 +54,7 @@ pub(super) fn switch_to(
         let here = ws.repo.worktree()?;
         here.require_idle()?;
         require_nothing_left_behind(&ws.repo, &here.head)?;
-        require_free(&Head::Branch(branch.clone()), &ws.repo.worktrees()?)?;
+        require_not_checked_out(&Head::Branch(branch.clone()), &ws.repo.worktrees()?)?;
         if !ws.repo.switch(&here, &branch, ws.dry_run)? {
             ws.warn("git's post-checkout hook failed");
         }

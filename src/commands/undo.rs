@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::edit::require_undo_keeps_gates;
+use crate::engine::edit::require_agent_may_undo;
 use crate::engine::run_state::require_no_run;
 use crate::error::Result;
 use crate::git::RefMove;
@@ -31,9 +31,9 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
     ws.require_no_conflict()?;
     require_no_run(ws)?;
     if direction == Direction::Undo {
-        require_undo_keeps_gates(ws)?;
+        require_agent_may_undo(ws)?;
     }
-    let Some((operation, change)) = txn.travel(direction, ws.dry_run)? else {
+    let Some((operation, change)) = txn.undo_or_redo(direction, ws.dry_run)? else {
         return Ok(Undone::default());
     };
     drop(txn);
@@ -51,7 +51,7 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
             ws.store.remove_event(id)?;
         }
         for step in change.refs.iter().filter(|step| step.new.is_none()) {
-            ws.repo.forget_upstream(&step.branch)?;
+            ws.repo.remove_branch_config(&step.branch)?;
         }
     }
     let changes_returned = undoing && change.taken.is_some();

@@ -96,7 +96,7 @@ fn verify_ticket(
             Check::Manual { .. } => (CheckResult::Manual, None, String::new()),
             _ if passed.contains(&check) => (CheckResult::Remembered, None, String::new()),
             Check::Command { command, prints } => {
-                stack.plan.require_trusted()?;
+                stack.plan.require_commands_accepted()?;
                 let root = match &root {
                     Some(root) => root,
                     None => root.insert(scratch.insert(prepared_scratch(ws, tip)?).root.clone()),
@@ -153,12 +153,12 @@ fn run_check(
 ) -> Result<Option<(String, String)>> {
     let limit = ws.repo.config()?.seconds("stack.verifyTimeout", TIME_LIMIT)?;
     let mut command = sys::shell(line);
-    ws.repo.aim(&mut command, root);
-    command.stdin(Stdio::null()).env("STACK_WORK_TREE", ws.repo.home());
+    ws.repo.prepare_command(&mut command, root);
+    command.stdin(Stdio::null()).env("STACK_WORK_TREE", ws.repo.command_dir());
     let mut stdout = prints.map(|_| tempfile::tempfile()).transpose().at(std::env::temp_dir())?;
     let copy = stdout.as_ref().map(std::fs::File::try_clone).transpose().at(root)?;
     ws.progress.begin(&format!("Checking {}", one_line(line)));
-    let finished = sys::run_leashed(command, copy, limit, |_| {});
+    let finished = sys::run_with_watchdog(command, copy, limit, |_| {});
     ws.progress.end();
     let finished = finished.at("sh")?;
 

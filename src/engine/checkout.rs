@@ -32,7 +32,7 @@ pub(crate) fn why_unmovable(
     worktrees: &[Worktree],
 ) -> Result<Option<Error>> {
     match stack.require_branch(index) {
-        Ok(cut) => busy_elsewhere(repo, &cut.branch, worktrees),
+        Ok(tracked) => busy_elsewhere(repo, &tracked.branch, worktrees),
         Err(error) => Ok(Some(error)),
     }
 }
@@ -47,7 +47,7 @@ pub(crate) fn busy_elsewhere(
     let Some(holder) = others.into_iter().find(|worktree| worktree.holds(branch)) else {
         return Ok(None);
     };
-    let state = match holder.busy_with() {
+    let state = match holder.operation_in_progress() {
         Some(command) => format!("a git {command} in progress"),
         None if repo.has_edits(&holder.root)? => "uncommitted changes".into(),
         None => return Ok(None),

@@ -5,14 +5,14 @@ use std::fmt::Display;
 use serde_json::json;
 
 use super::Workspace;
-use super::fired::Fired;
+use super::fired::FiredEvent;
 use super::records::{issue_of, passed_checks};
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView, ReviewView, TicketView};
 use crate::error::Result;
 use crate::formats::review::{Description, describe};
 use crate::hooks::HookRun;
-use crate::model::{Invite, TicketStatus, Veto};
+use crate::model::{PreHook, ReviewRequests, TicketStatus};
 use crate::store::{Event, EventId};
 
 /// Whether any script would run for this event. Those that would not are noted as skipped.
@@ -30,10 +30,10 @@ fn has_listeners(ws: &Workspace, event: &impl Display) -> Result<bool> {
 pub(crate) fn events_with_listeners(
     ws: &Workspace,
     stack: &Stack,
-    fired: &[Fired],
+    fired: &[FiredEvent],
 ) -> Result<Vec<Event>> {
     let mut events = Vec::new();
-    for Fired { kind, ticket, phase, invite } in fired {
+    for FiredEvent { kind, ticket, phase, invite } in fired {
         if has_listeners(ws, kind)? {
             events.push(build_event(ws, *kind, stack, *ticket, *phase, invite)?);
         }
@@ -42,25 +42,25 @@ pub(crate) fn events_with_listeners(
 }
 
 /// Lets the `pre-*` hooks refuse. They may call `stack`, so the lock must not be held.
-pub(crate) fn ask_hooks(
+pub(crate) fn run_pre_hooks(
     ws: &Workspace,
-    veto: Veto,
+    pre_hook: PreHook,
     stack: &Stack,
     ticket: usize,
     phase: Option<usize>,
 ) -> Result<()> {
-    if ws.dry_run || !has_listeners(ws, &veto)? {
+    if ws.dry_run || !has_listeners(ws, &pre_hook)? {
         return Ok(());
     }
     let event = build_event(
         ws,
-        veto,
+        pre_hook,
         stack,
         Some((ticket, stack.plan.tickets[ticket].status)),
         phase,
-        &Invite::default(),
+        &ReviewRequests::default(),
     )?;
-    ws.hooks().ask(&event, &mut ws.side_effects.borrow_mut().hooks)
+    ws.hooks().run_pre_hooks(&event, &mut ws.side_effects.borrow_mut().hooks)
 }
 
 pub(crate) fn build_event<Kind: Display>(
@@ -69,7 +69,7 @@ pub(crate) fn build_event<Kind: Display>(
     stack: &Stack,
     ticket: Option<(usize, TicketStatus)>,
     phase: Option<usize>,
-    invite: &Invite,
+    invite: &ReviewRequests,
 ) -> Result<Event<Kind>> {
     let plan = &stack.plan;
     let view = ticket.map(|(index, status)| TicketView { status, ..TicketView::of(stack, index) });

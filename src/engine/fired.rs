@@ -2,27 +2,27 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{EventKind, Invite, PhaseAt, Plan, TicketStatus};
+use crate::model::{EventKind, PhaseAt, Plan, ReviewRequests, TicketStatus};
 
 /// An event that has happened in memory. Its document is made once the change is complete.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Fired {
+pub(crate) struct FiredEvent {
     pub kind: EventKind,
     /// The ticket, and its status at that moment: one command may take it through several.
     pub ticket: Option<(usize, TicketStatus)>,
     pub phase: Option<usize>,
     /// What `submit` was asked to do for the ticket's review.
     #[serde(default)]
-    pub invite: Invite,
+    pub invite: ReviewRequests,
 }
 
-impl Fired {
+impl FiredEvent {
     pub fn new(kind: EventKind, plan: &Plan, ticket: Option<usize>) -> Self {
         Self {
             kind,
             ticket: ticket.map(|index| (index, plan.tickets[index].status)),
             phase: None,
-            invite: Invite::default(),
+            invite: ReviewRequests::default(),
         }
     }
 

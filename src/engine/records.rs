@@ -8,7 +8,7 @@ use super::Workspace;
 use crate::error::Result;
 use crate::forge::issues::IssueNumber;
 use crate::model::{Check, Plan, TicketId};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 /// The ticket's checks that have passed on its tip.
 pub(crate) fn passed_checks<'a>(
@@ -18,8 +18,8 @@ pub(crate) fn passed_checks<'a>(
 ) -> Result<Vec<&'a Check>> {
     let ticket = &plan.tickets[index];
     let mut passed = Vec::new();
-    for (check, cut) in ticket.acceptance.iter().zip(ticket.live().into_iter().cycle()) {
-        if ws.store.has_passed(&ws.repo.tree_of(cut.tip)?.to_string(), check)? {
+    for (check, tracked) in ticket.acceptance.iter().zip(ticket.live().into_iter().cycle()) {
+        if ws.store.has_passed(&ws.repo.tree_of(tracked.tip)?.to_string(), check)? {
             passed.push(check);
         }
     }
@@ -39,13 +39,13 @@ pub(crate) struct EpicRecord {
 }
 
 pub(crate) fn epic_record(ws: &Workspace, plan: &Plan) -> Result<Option<EpicRecord>> {
-    ws.store.record(Shelf::Epics, &plan.id.to_string())
+    ws.store.record(RecordKind::Epics, &plan.id.to_string())
 }
 
 pub(crate) fn set_epic_record(ws: &Workspace, plan: &Plan, record: &EpicRecord) -> Result<()> {
     match ws.dry_run {
         true => Ok(()),
-        false => ws.store.set_record(Shelf::Epics, &plan.id.to_string(), record),
+        false => ws.store.set_record(RecordKind::Epics, &plan.id.to_string(), record),
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::model::{CommitId, Plan, TicketId, TicketStatus};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 const LOCK_PREFIX: &str = "run-";
 
@@ -31,7 +31,7 @@ pub(crate) fn require_no_run(ws: &Workspace) -> Result<()> {
     match ws.store.is_any_locked(LOCK_PREFIX) {
         true => Err(Error::new(
             Code::OperationInProgress,
-            "a `stack run` is adding to the history",
+            "a run is in progress, and is adding to the history",
             "wait for it to end, or stop it with Ctrl-C",
         )),
         false => Ok(()),
@@ -47,13 +47,13 @@ pub(crate) fn record_stopped_tickets(
         let ticket = &plan.tickets[index];
         Some(StoppedTicket { ticket: ticket.id, seen: (ticket.status, ticket.live()?.tip), reason })
     });
-    ws.store.set_record(Shelf::Stops, &plan.id.to_string(), &stops.collect::<Vec<_>>())
+    ws.store.set_record(RecordKind::Stops, &plan.id.to_string(), &stops.collect::<Vec<_>>())
 }
 
 /// The tickets that are still as the last run left them unfinished, each with the reason.
 pub(crate) fn stopped_tickets(ws: &Workspace, plan: &Plan) -> Result<Vec<(usize, String)>> {
     let stops: Vec<StoppedTicket> =
-        ws.store.record(Shelf::Stops, &plan.id.to_string())?.unwrap_or_default();
+        ws.store.record(RecordKind::Stops, &plan.id.to_string())?.unwrap_or_default();
     let current = stops.into_iter().filter_map(|stop| {
         let index = plan.index_of(stop.ticket)?;
         let ticket = &plan.tickets[index];

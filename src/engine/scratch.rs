@@ -37,7 +37,7 @@ impl<'a> Scratch<'a> {
         drop(lock);
         let scratch = Scratch { ws, root, _folder: folder };
         // A new worktree inherits a sparse checkout, and this one must hold the whole commit.
-        ws.repo.fill_sparse_worktree(&scratch.root)?;
+        ws.repo.disable_sparse_checkout(&scratch.root)?;
         Ok(scratch)
     }
 }

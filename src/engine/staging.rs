@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::formats::scope::Scope;
-use crate::git::{CommitHooks, Repo, Stage, TreeId, Worktree};
+use crate::git::{CommitHooks, Repo, TempIndex, TreeId, Worktree};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{PhaseId, Plan};
@@ -30,11 +30,11 @@ pub(crate) struct StagedChanges<'a> {
     /// That tree with the changes.
     pub tree: TreeId,
     /// Whether they were staged by us, not by the user.
-    pub swept: bool,
-    stage: Stage<'a>,
-    original: Stage<'a>,
+    pub staged_by_us: bool,
+    stage: TempIndex<'a>,
+    original: TempIndex<'a>,
     /// The index after the commit, if the user has staged more than is committed.
-    remainder: Option<Stage<'a>>,
+    remainder: Option<TempIndex<'a>>,
 }
 
 pub(crate) fn stage_changes<'a>(
@@ -43,9 +43,10 @@ pub(crate) fn stage_changes<'a>(
     take: &Take,
 ) -> Result<StagedChanges<'a>> {
     let base = ws.repo.head_tree(&worktree.head)?;
-    let [original, stage] = [Stage::new(&ws.repo, worktree)?, Stage::new(&ws.repo, worktree)?];
+    let [original, stage] =
+        [TempIndex::new(&ws.repo, worktree)?, TempIndex::new(&ws.repo, worktree)?];
     let mut staged =
-        StagedChanges { base, tree: base, swept: false, stage, original, remainder: None };
+        StagedChanges { base, tree: base, staged_by_us: false, stage, original, remainder: None };
     if matches!(take, Take::Staged | Take::StagedOrAll) {
         staged.tree = staged.stage.write_tree()?;
         if staged.tree != base || *take == Take::Staged {
@@ -53,7 +54,7 @@ pub(crate) fn stage_changes<'a>(
         }
     }
     if let Take::Paths(pathspecs) = take {
-        let remainder = Stage::new(&ws.repo, worktree)?;
+        let remainder = TempIndex::new(&ws.repo, worktree)?;
         remainder.add_paths(&ws.folder, pathspecs)?;
         staged.remainder = Some(remainder);
         staged.stage.reset(base)?;
@@ -62,7 +63,7 @@ pub(crate) fn stage_changes<'a>(
         staged.stage.add_all(&untracked_plan_files(ws, worktree, base)?)?;
     }
     staged.tree = staged.stage.write_tree()?;
-    staged.swept = true;
+    staged.staged_by_us = true;
     Ok(staged)
 }
 
@@ -147,7 +148,7 @@ impl StagedChanges<'_> {
 
     /// Takes only `tree`, a part of what was staged. The rest stays staged if it was.
     pub fn narrow(&mut self, tree: TreeId) -> Result<()> {
-        if self.swept {
+        if self.staged_by_us {
             self.stage.reset(tree)?;
         }
         self.tree = tree;

@@ -181,13 +181,13 @@ impl StackView {
 impl TicketView {
     pub fn of(stack: &Stack, index: usize) -> Self {
         let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
-        let cut = ticket.cut.as_ref();
+        let tracked = ticket.tracked.as_ref();
         let slug = |index: usize| plan.tickets[index].slug.clone();
         let commands = ticket.acceptance.iter().filter_map(|check| match check {
             Check::Command { command, .. } => Some(command.clone()),
             Check::Manual { .. } => None,
         });
-        let parent = match cut {
+        let parent = match tracked {
             Some(_) if ticket.merged => None,
             Some(_) => plan.parent(index),
             None => plan.planned_parent(index),
@@ -201,15 +201,15 @@ impl TicketView {
             status: ticket.status,
             skills: ticket.skills.clone(),
             branch: ticket.branch().cloned(),
-            base_branch: cut
+            base_branch: tracked
                 .and(
                     parent
                         .and_then(|parent| plan.tickets[parent].branch())
                         .or(plan.base_branch.as_ref()),
                 )
                 .cloned(),
-            base_sha: cut.map(|cut| cut.base),
-            head_sha: cut.map(|cut| cut.tip),
+            base_sha: tracked.map(|tracked| tracked.base),
+            head_sha: tracked.map(|tracked| tracked.tip),
             parent: parent.map(slug),
             merged: ticket.merged,
             needs_restack: stack.needs_restack(index),

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::http::Client;
 use super::reply::Reply;
 use super::site::Site;
-use super::{Merging, Method, Review, errors, status};
+use super::{MergeOutcome, Method, Review, errors, status};
 use crate::error::{Error, Result};
 use crate::model::{Checks, CommitId};
 
@@ -37,13 +37,13 @@ pub(super) fn explain_refusal(
     review: &Review,
     method: Method,
     reply: &Reply,
-) -> Result<Merging> {
+) -> Result<MergeOutcome> {
     let why = &reply.message;
     let rules = ["approv", "review", "status check", "protected", "not ready", "requested"];
     match reply.status {
         // Gitea gives the same answer in both cases.
         405 if reply.mentions(&["try again later"]) => {
-            Ok(Merging::NotYet("it is still being checked, or it has conflicts".to_owned()))
+            Ok(MergeOutcome::NotYet("it is still being checked, or it has conflicts".to_owned()))
         }
         405 | 422 if reply.mentions(&["merge style"]) => {
             Err(errors::method_not_allowed(method, why))
@@ -54,7 +54,7 @@ pub(super) fn explain_refusal(
         405 if reply.mentions(&["behind"]) => Err(errors::needs_restack(site, reply)),
         405 if reply.mentions(&rules) => Err(errors::merge_blocked(review, why)),
         409 if reply.mentions(&["head out of date"]) => Err(errors::head_changed(review)),
-        409 if reply.mentions(&["push out of date"]) => Ok(Merging::NotYet(why.clone())),
+        409 if reply.mentions(&["push out of date"]) => Ok(MergeOutcome::NotYet(why.clone())),
         409 if !reply.mentions(&["rejected"]) => Err(errors::needs_restack(site, reply)),
         _ => Err(site.error_for(reply)),
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::http::Client;
 use super::reply::Reply;
 use super::site::Site;
-use super::{Merging, Method, Review, errors, graphql, status};
+use super::{MergeOutcome, Method, Review, errors, graphql, status};
 use crate::error::{Error, Result};
 use crate::hint::{Command, hint};
 use crate::model::{Checks, CommitId};
@@ -66,9 +66,9 @@ pub(super) fn explain_refusal(
     review: &Review,
     method: Method,
     reply: &Reply,
-) -> Result<Merging> {
+) -> Result<MergeOutcome> {
     let (site, url) = (&client.site, client.url(&format!("pulls/{}", review.number)));
-    let not_yet = || Ok(Merging::NotYet(reply.message.clone()));
+    let not_yet = || Ok(MergeOutcome::NotYet(reply.message.clone()));
     let rules = ["review", "approv", "status check", "protected", "rule", "merge queue"];
     match reply.status {
         _ if is_about_native_stack(reply) => Err(error_for(site, reply)),

@@ -11,7 +11,8 @@ use super::http::Client;
 use super::reply::Reply;
 use super::site::encode;
 use super::{
-    Forge, Kind, Merging, Method, NewReview, Review, Update, draft, errors, fields, once, status,
+    Forge, Kind, MergeOutcome, Method, NewReview, Review, Update, draft, errors, fields, once,
+    status,
 };
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
@@ -160,7 +161,12 @@ impl Gitlab<'_> {
     }
 
     /// The reply rarely gives the reason, so this reads it from the merge request.
-    fn explain_refusal(&self, review: &Review, method: Method, reply: &Reply) -> Result<Merging> {
+    fn explain_refusal(
+        &self,
+        review: &Review,
+        method: Method,
+        reply: &Reply,
+    ) -> Result<MergeOutcome> {
         let site = &self.client.site;
         let status = match reply.status {
             409 => return Err(errors::head_changed(review)),
@@ -174,11 +180,11 @@ impl Gitlab<'_> {
         let why = self.client.token.sanitize(&status.replace('_', " "));
         match status.as_str() {
             "checking" | "unchecked" | "preparing" | "approvals_syncing" | "ci_still_running" => {
-                Ok(Merging::NotYet(why))
+                Ok(MergeOutcome::NotYet(why))
             }
             // GitLab finished checking after it refused, or is merging already.
             "mergeable" | "not_open" if reply.status == 405 => {
-                Ok(Merging::NotYet(reply.message.clone()))
+                Ok(MergeOutcome::NotYet(reply.message.clone()))
             }
             "conflict" | "need_rebase" => Err(errors::needs_restack(site, reply)),
             "mergeable" | "not_open" | "commits_status" | "broken_status" => {
@@ -228,7 +234,12 @@ impl Forge for Gitlab<'_> {
         self.client.accept(self.put(review, &body)?).map(drop)
     }
 
-    fn invite(&self, review: &Review, users: &[String], labels: &[String]) -> Result<Vec<String>> {
+    fn add_reviewers_and_labels(
+        &self,
+        review: &Review,
+        users: &[String],
+        labels: &[String],
+    ) -> Result<Vec<String>> {
         let mut warnings = self.add_reviewers(review, users)?;
         if !labels.is_empty() {
             let reply = self.put(review, &json!({ "add_labels": labels.join(",") }))?;
@@ -254,7 +265,7 @@ impl Forge for Gitlab<'_> {
         Ok(if approved_by.is_empty() { Decision::Undecided } else { Decision::Approved })
     }
 
-    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging> {
+    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<MergeOutcome> {
         if method == Method::Rebase {
             let project = self.project(&self.client.site.repository)?;
             if !matches!(project.merge_method.as_deref(), Some("ff" | "rebase_merge")) {

@@ -141,7 +141,7 @@ impl<'a> Client<'a> {
         let (mut url, mut redirects, mut waits) = (url.to_owned(), 0, 0);
         loop {
             let reply =
-                self.exchange(method, &url, body).map_err(|it| self.network_failure(&it))?;
+                self.on_remote(method, &url, body).map_err(|it| self.network_failure(&it))?;
             let wait = reply.retry_after(Timestamp::now());
             if reply.is_rate_limited() {
                 waits += 1;
@@ -191,7 +191,7 @@ impl<'a> Client<'a> {
         Ok(items.into_iter().flatten().flatten().collect())
     }
 
-    fn exchange(
+    fn on_remote(
         &self,
         method: &Method,
         url: &str,

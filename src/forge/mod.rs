@@ -139,7 +139,7 @@ pub(crate) enum Method {
 
 /// The forge's answer to a request to merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Merging {
+pub(crate) enum MergeOutcome {
     /// The review is merged or queued for merging. Its state tells which.
     Accepted,
     /// The forge is still checking the review, for this reason. Try again soon.
@@ -175,7 +175,12 @@ pub(crate) trait Forge {
     fn update(&self, review: &Review, update: &Update) -> Result<()>;
 
     /// Adds `users` as reviewers, and `labels`. Returns a warning for each that was not added.
-    fn invite(&self, review: &Review, users: &[String], labels: &[String]) -> Result<Vec<String>>;
+    fn add_reviewers_and_labels(
+        &self,
+        review: &Review,
+        users: &[String],
+        labels: &[String],
+    ) -> Result<Vec<String>>;
 
     /// The checks on the review's head.
     fn checks(&self, review: &Review) -> Result<Checks>;
@@ -183,5 +188,5 @@ pub(crate) trait Forge {
     fn decision(&self, review: &Review) -> Result<Decision>;
 
     /// Merges the review, but only if its head is `head`. It never deletes the branch.
-    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging>;
+    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<MergeOutcome>;
 }

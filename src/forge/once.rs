@@ -7,7 +7,7 @@ use ureq::http::Method;
 use super::http::{Client, Failure, retry};
 use super::reply::Reply;
 use super::site::Site;
-use super::{Forge, Merging, NewReview, Review, errors};
+use super::{Forge, MergeOutcome, NewReview, Review, errors};
 use crate::error::{Error, Result};
 use crate::hint::hint;
 use crate::model::{CommitId, ReviewState};
@@ -82,18 +82,18 @@ pub(super) fn merge(
     forge: &dyn Forge,
     (review, head): (&Review, CommitId),
     (method, url, body): (Method, &str, &Value),
-    explain: impl Fn(&Reply) -> Result<Merging>,
-) -> Result<Merging> {
+    explain: impl Fn(&Reply) -> Result<MergeOutcome>,
+) -> Result<MergeOutcome> {
     let client = forge.client();
     retry(|| {
         let outcome = match client.send_once(&method, url, Some(body)) {
-            Ok(reply) if reply.is_success() => return Ok(Merging::Accepted),
+            Ok(reply) if reply.is_success() => return Ok(MergeOutcome::Accepted),
             Err(failure @ Failure::Permanent(_)) => return Err(failure),
             outcome => outcome,
         };
         let current = forge.review(review.number)?;
         if current.state == ReviewState::Merged {
-            return Ok(Merging::Accepted);
+            return Ok(MergeOutcome::Accepted);
         }
         let reply = outcome?;
         if current.head_sha.is_some_and(|sha| sha != head) {

@@ -8,7 +8,9 @@ use super::gitea::{self, Label};
 use super::http::Client;
 use super::site::{encode, owner};
 use super::status::{self, Vote};
-use super::{Forge, Kind, Merging, Method, NewReview, Review, Update, draft, fields, github, once};
+use super::{
+    Forge, Kind, MergeOutcome, Method, NewReview, Review, Update, draft, fields, github, once,
+};
 use crate::error::Result;
 use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
 
@@ -148,7 +150,12 @@ impl Forge for Pulls<'_> {
     }
 
     /// Sends one request for each name, since one bad name fails a whole request.
-    fn invite(&self, review: &Review, users: &[String], labels: &[String]) -> Result<Vec<String>> {
+    fn add_reviewers_and_labels(
+        &self,
+        review: &Review,
+        users: &[String],
+        labels: &[String],
+    ) -> Result<Vec<String>> {
         let post = |url: &str, body, what: &str| -> Result<_> {
             Ok(fields::warning(what, &self.client.send(Http::POST, url, Some(&body))?))
         };
@@ -187,7 +194,7 @@ impl Forge for Pulls<'_> {
         Ok(status::decision(&self.votes(review)?))
     }
 
-    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<Merging> {
+    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<MergeOutcome> {
         let (url, name) = (self.url(review.number, "/merge"), method.to_string());
         if self.kind() == Kind::Github {
             let body = json!({ "sha": head, "merge_method": name });

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Kind;
 use super::site::Site;
 use crate::error::{Code, Error, Result};
-use crate::sys::run_bounded;
+use crate::sys::run_with_timeout;
 
 /// Long enough to unlock a key ring.
 const CLI_TIMEOUT: Duration = Duration::from_secs(30);
@@ -107,7 +107,7 @@ fn stored_by_cli(site: &Site) -> Option<String> {
     // An unnamed file keeps the token separate from any notices on standard error.
     let mut output = tempfile::tempfile().ok()?;
     let finished =
-        run_bounded(command, Some(output.try_clone().ok()?), CLI_TIMEOUT, |_| {}).ok()?;
+        run_with_timeout(command, Some(output.try_clone().ok()?), CLI_TIMEOUT, |_| {}).ok()?;
     let mut text = String::new();
     output.rewind().and_then(|()| output.read_to_string(&mut text)).ok()?;
     finished.ending.failure().is_none().then_some(text)

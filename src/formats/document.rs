@@ -105,7 +105,7 @@ impl Document {
             if ticket.depends_on.is_some() || waits[at] != previous.as_slice() {
                 ticket.depends_on = Some(waits[at].iter().map(|&to| ids[to]).collect());
             }
-            previous = if ticket.counts() { Some(at) } else { previous };
+            previous = if ticket.is_in_plan() { Some(at) } else { previous };
         }
         tickets.retain(|ticket| !bases.contains_key(&ticket.id));
         // A ticket may also stack on one further down the file.
@@ -121,7 +121,7 @@ impl Document {
 fn is_ticked(ticket: &Ticket) -> bool {
     let has = |tasks: &[Task], status| tasks.iter().any(|task| task.status == status);
     let mut phases = ticket.active_phases().map(|(_, phase)| &phase.tasks).peekable();
-    ticket.counts()
+    ticket.is_in_plan()
         && phases.peek().is_some()
         && phases.all(|tasks| has(tasks, TaskStatus::Done) && !tasks.iter().any(Task::is_open))
 }

@@ -22,7 +22,7 @@ fn group(plan: &Plan, edges: &[Vec<usize>]) -> Vec<Vec<usize>> {
         levels[at] = edges[at].iter().map(|&to| levels[to] + 1).max().unwrap_or(0);
     }
     let mut groups = vec![Vec::new(); levels.iter().max().map_or(0, |last| last + 1)];
-    for at in (0..edges.len()).filter(|&at| plan.tickets[at].counts()) {
+    for at in (0..edges.len()).filter(|&at| plan.tickets[at].is_in_plan()) {
         groups[levels[at]].push(at);
     }
     groups.retain(|group| !group.is_empty());

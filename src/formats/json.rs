@@ -93,7 +93,7 @@ pub(super) fn export(plan: &Plan) -> Result<String> {
         slug: Some(ticket.slug.to_string()),
         name: ticket.name.clone(),
         detail: ticket.detail.clone(),
-        dropped: !ticket.counts(),
+        dropped: !ticket.is_in_plan(),
         skills: ticket.skills.clone(),
         on: match &ticket.on {
             On::Previous => None,

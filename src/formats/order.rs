@@ -17,7 +17,7 @@ pub(super) fn direct_dependencies(tickets: &[Ticket]) -> Vec<Vec<usize>> {
             Some(ids) => ids.iter().filter_map(|id| positions.get(id).copied()).collect(),
             None => Vec::from_iter(previous),
         };
-        previous = if ticket.counts() { Some(at) } else { previous };
+        previous = if ticket.is_in_plan() { Some(at) } else { previous };
         edges
     });
     direct.collect()

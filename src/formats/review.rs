@@ -33,7 +33,7 @@ pub(crate) fn describe(
         blocks.push(heading);
         blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
     };
-    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.counts());
+    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.is_in_plan());
     let map = kept.map(|(at, other)| {
         let name = plain(&other.name);
         let entry = match review_url(at) {

@@ -25,7 +25,7 @@ pub(super) struct Git {
 
 impl Repo {
     /// Sets the folder and environment of `command`, so that git uses the work tree at `root`.
-    pub fn aim(&self, command: &mut Command, root: &Path) {
+    pub fn prepare_command(&self, command: &mut Command, root: &Path) {
         run_in(command, root);
         if std::env::var_os("GIT_WORK_TREE").is_some() && Some(root) == self.root() {
             command.env("GIT_DIR", self.raw.path()).env("GIT_WORK_TREE", root);
@@ -33,7 +33,7 @@ impl Repo {
     }
 
     pub(super) fn git(&self, name: &'static str) -> Git {
-        self.git_in(self.home(), name)
+        self.git_in(self.command_dir(), name)
     }
 
     pub(super) fn git_in(&self, root: &Path, name: &'static str) -> Git {
@@ -43,7 +43,7 @@ impl Repo {
     /// `options` are git's own, which come before the command's name.
     pub(super) fn git_with(&self, root: &Path, options: &[&str], name: &'static str) -> Git {
         let mut git = Git::new(options, name);
-        self.aim(&mut git.command, root);
+        self.prepare_command(&mut git.command, root);
         git
     }
 

@@ -30,7 +30,7 @@ impl Ident {
     }
 
     /// `Name <address>`.
-    pub fn who(&self) -> String {
+    pub fn name_and_email(&self) -> String {
         let [name, address, _] = self.parts();
         format!("{} <{}>", text(name), text(address))
     }
@@ -52,7 +52,7 @@ pub(crate) struct Commit {
     pub tree: TreeId,
     pub parents: Vec<CommitId>,
     /// Whether it has parents that a shallow clone hides.
-    pub is_cut_off: bool,
+    pub is_shallow_root: bool,
     pub author: Ident,
     pub message: Vec<u8>,
     encoding: Option<String>,
@@ -80,7 +80,7 @@ impl Commit {
 }
 
 /// A commit to be written.
-pub(crate) struct Draft<'a> {
+pub(crate) struct NewCommit<'a> {
     pub tree: TreeId,
     pub parent: CommitId,
     /// The commit that it replaces, whose author it keeps.
@@ -99,7 +99,7 @@ impl Repo {
             id,
             tree: TreeId(raw.tree_id()),
             parents: raw.parent_ids().map(commit_id).collect(),
-            is_cut_off: raw.parent_count() == 0 && header(b"parent ").is_some(),
+            is_shallow_root: raw.parent_count() == 0 && header(b"parent ").is_some(),
             author: ident(b"author "),
             message: raw.message_raw_bytes().to_vec(),
             encoding: header(b"encoding ").map(text),
@@ -159,7 +159,7 @@ impl Repo {
     }
 
     /// Writes a commit for the user's history.
-    pub fn write_commit(&self, draft: &Draft) -> Result<CommitId> {
+    pub fn write_commit(&self, draft: &NewCommit) -> Result<CommitId> {
         let author = draft.replaces.map_or_else(|| self.author(), |old| Ok(&old.author))?;
         let (message, encoding) = match (draft.message, draft.replaces) {
             (None, Some(old)) => (&old.message[..], old.encoding.as_deref()),
@@ -175,7 +175,7 @@ impl Repo {
             return self.write_object(draft.tree, &[draft.parent], people, encoding, message);
         }
         let setting = format!("i18n.commitEncoding={}", encoding.unwrap_or("UTF-8"));
-        let mut git = self.git_with(self.home(), &["-c", &setting], "commit-tree");
+        let mut git = self.git_with(self.command_dir(), &["-c", &setting], "commit-tree");
         git.command.envs(author.as_author_variables());
         let git = git.args(["-S", "-p", &draft.parent.to_string(), &draft.tree.to_string()]);
         let hint = "check that `git commit -S` can sign here; no branch was moved";

@@ -32,7 +32,7 @@ pub(crate) struct CommitHooks<'a> {
 impl CommitHooks<'_> {
     /// Runs a hook, and returns whether there was one to run.
     fn run(&self, name: &str, args: &[&OsStr]) -> Result<bool> {
-        let Some(git) = self.repo.hook(self.repo.home(), name)? else { return Ok(false) };
+        let Some(git) = self.repo.hook(self.repo.command_dir(), name)? else { return Ok(false) };
         // `STACK_COMMITTING` keeps the git hooks that call `stack` quiet about its own commits.
         let mut git =
             git.args(args).env("GIT_INDEX_FILE", &self.index).env("STACK_COMMITTING", "1");
@@ -41,7 +41,7 @@ impl CommitHooks<'_> {
             git.command.env("GIT_EDITOR", ":");
         }
         // A file, not a pipe: a background child of the hook could keep a pipe open.
-        let mut log = self.repo.quotes_hooks.then(|| input_file(b"")).transpose()?;
+        let mut log = self.repo.captures_hook_output.then(|| input_file(b"")).transpose()?;
         if let Some(log) = &log {
             git.command.stdout(log.try_clone().at(name)?).stderr(log.try_clone().at(name)?);
         }

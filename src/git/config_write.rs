@@ -11,7 +11,7 @@ impl Repo {
     }
 
     /// Drops a deleted branch's upstream, so that a later branch of its name does not inherit it.
-    pub fn forget_upstream(&self, branch: &Branch) -> Result<()> {
+    pub fn remove_branch_config(&self, branch: &Branch) -> Result<()> {
         let section = format!("branch.{branch}");
         let _marker = self.mark_locks(&["config.lock"])?;
         self.git("config").args(["--local", "--remove-section", &section]).output().map(drop)

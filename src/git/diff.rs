@@ -123,7 +123,7 @@ impl Repo {
     }
 
     /// The patch id without context lines, for commits known to be versions of the same commit.
-    pub fn edits_id(&self, commit: &Commit) -> Result<Option<PatchId>> {
+    pub fn patch_id_without_context(&self, commit: &Commit) -> Result<Option<PatchId>> {
         self.hash_patch(commit, 0)
     }
 

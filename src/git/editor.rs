@@ -23,7 +23,7 @@ impl Repo {
             )
         })?;
         let mut command = sys::shell(&format!("{editor} \"$@\""));
-        self.aim(&mut command, self.home());
+        self.prepare_command(&mut command, self.command_dir());
         command.arg(&editor).arg(file).stdout(std::io::stderr());
         if !attended {
             command.stdin(Stdio::null());

@@ -31,7 +31,7 @@ impl Repo {
     }
 
     /// The commits `base..tip`, oldest first, if they are a short linear history on `base`.
-    pub fn straight_line(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
+    pub fn linear_commits(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
         let mut line = Vec::new();
         let mut at = tip;
         while at != base {
@@ -49,7 +49,7 @@ impl Repo {
     /// The commits that `tip` has and none of `hidden` has, parents first.
     pub fn commits(&self, hidden: &[CommitId], tip: CommitId) -> Result<Vec<Commit>> {
         if let [base] = hidden
-            && let Some(line) = self.straight_line(*base, tip)?
+            && let Some(line) = self.linear_commits(*base, tip)?
         {
             return Ok(line);
         }

@@ -18,7 +18,7 @@ impl Repo {
             return Ok(self.common_dir().join("hooks"));
         }
         let path = self.git("rev-parse").args(["--git-path", "hooks"]).run()?;
-        Ok(self.home().join(sys::os_str(path.trim_ascii_end())))
+        Ok(self.command_dir().join(sys::os_str(path.trim_ascii_end())))
     }
 
     /// The command for a hook. `None` if it cannot exist, which saves starting git.
@@ -74,7 +74,7 @@ impl Repo {
         if sys::is_executable(&path) {
             // Through the shell, as git does for a script with no `#!` line.
             let mut hook = sys::shell("\"$0\" \"$@\"");
-            self.aim(&mut hook, self.home());
+            self.prepare_command(&mut hook, self.command_dir());
             hook.arg(&path).arg(command).stdin(input_file(lines.as_bytes())?);
             self.show_output(&mut hook)?;
             hook.status().at(&path)?;

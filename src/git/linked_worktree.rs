@@ -12,7 +12,7 @@ impl Repo {
     pub fn add_worktree(&self, root: &Path, head: &Head) -> Result<()> {
         let marker =
             self.mark_work(self.common_dir(), &[], Some(Work::AddWorktree(root.into())))?;
-        let git = self.git_with(self.home(), &["-c", &no_hooks()], "worktree");
+        let git = self.git_with(self.command_dir(), &["-c", &no_hooks()], "worktree");
         let git = marker.share_with(git.args(["add", "--quiet", "--no-checkout"]))?;
         match head {
             Head::Branch(branch) => git.arg("--").arg(root).arg(&**branch),
@@ -24,7 +24,7 @@ impl Repo {
     }
 
     /// Checks out every file in a worktree that began as a sparse checkout.
-    pub fn fill_sparse_worktree(&self, root: &Path) -> Result<()> {
+    pub fn disable_sparse_checkout(&self, root: &Path) -> Result<()> {
         if self.config()?.flag("core.sparseCheckout", false)? {
             self.git_in(root, "sparse-checkout").arg("disable").run()?;
         }

@@ -15,7 +15,7 @@ use crate::sys::path_from_bytes;
 
 /// The result of a merge.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Merged {
+pub(crate) enum TreeMerge {
     Clean(TreeId),
     /// `tree` has conflict markers in its files.
     Conflict {
@@ -24,7 +24,7 @@ pub(crate) enum Merged {
     },
 }
 
-impl Merged {
+impl TreeMerge {
     pub fn clean(&self) -> Option<TreeId> {
         match self {
             Self::Clean(tree) => Some(*tree),
@@ -40,15 +40,15 @@ impl Merged {
 
 impl Repo {
     /// Applies to `ours` what `theirs` changed since `base`.
-    pub fn merge(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<Merged> {
+    pub fn merge(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<TreeMerge> {
         if base == ours {
-            return Ok(Merged::Clean(theirs));
+            return Ok(TreeMerge::Clean(theirs));
         }
         if base == theirs || ours == theirs {
-            return Ok(Merged::Clean(ours));
+            return Ok(TreeMerge::Clean(ours));
         }
         match self.merge_entries([base.0, ours.0, theirs.0])? {
-            Some(tree) => Ok(Merged::Clean(TreeId(tree))),
+            Some(tree) => Ok(TreeMerge::Clean(TreeId(tree))),
             None => self.merge_with_git(base, ours, theirs),
         }
     }
@@ -83,11 +83,11 @@ impl Repo {
     /// not from the checked-out files. An uncommitted `.gitattributes` still counts.
     fn attributes_of(&self, ours: TreeId) -> Result<Option<String>> {
         let file = Path::new(".gitattributes");
-        let only_on_disk = self.home().join(file).exists() && !self.tree_has(ours, file)?;
+        let only_on_disk = self.command_dir().join(file).exists() && !self.tree_has(ours, file)?;
         Ok((!only_on_disk).then(|| format!("attr.tree={ours}")))
     }
 
-    fn merge_with_git(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<Merged> {
+    fn merge_with_git(&self, base: TreeId, ours: TreeId, theirs: TreeId) -> Result<TreeMerge> {
         let attributes = self.attributes_of(ours)?;
         let options = Vec::from_iter(attributes.iter().flat_map(|setting| ["-c", setting]));
         // git 2.39 has no `--merge-base`, so the base is given as the sides' common parent.
@@ -95,14 +95,14 @@ impl Repo {
         let ours = self.scratch_commit(ours, &[base], "ours")?;
         let theirs = self.scratch_commit(theirs, &[base], "theirs")?;
         let mut git = self
-            .git_with(self.home(), &options, "merge-tree")
+            .git_with(self.command_dir(), &options, "merge-tree")
             .args(["--write-tree", "-z", "--name-only", "--no-messages"])
             .args([ours.to_string(), theirs.to_string()]);
         let output = git.output()?;
         let mut fields = fields(&output.stdout);
         match (output.status.code(), fields.next().map(text)) {
-            (Some(0), Some(tree)) => Ok(Merged::Clean(tree.parse()?)),
-            (Some(1), Some(tree)) => Ok(Merged::Conflict {
+            (Some(0), Some(tree)) => Ok(TreeMerge::Clean(tree.parse()?)),
+            (Some(1), Some(tree)) => Ok(TreeMerge::Conflict {
                 tree: tree.parse()?,
                 paths: fields.map(path_from_bytes).collect(),
             }),

@@ -21,9 +21,9 @@ mod refs;
 mod remote;
 mod repair;
 pub(crate) mod share;
-mod stage;
 mod status;
 mod switch;
+mod temp_index;
 mod tree;
 mod trunk;
 mod worktree;
@@ -32,17 +32,17 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
 pub(crate) use command::input_file;
-pub(crate) use commit::{Commit, Draft, Ident};
+pub(crate) use commit::{Commit, Ident, NewCommit};
 pub(crate) use commit_hooks::CommitHooks;
 pub(crate) use config::Config;
 pub(crate) use diff::PatchId;
 pub(crate) use lines::{Hunk, hunks, split_lines};
-pub(crate) use merge::Merged;
+pub(crate) use merge::TreeMerge;
 pub(crate) use refs::{Head, RefMove};
 pub(crate) use remote::{Push, PushReport, PushResult};
-pub(crate) use stage::Stage;
+pub(crate) use temp_index::TempIndex;
 pub(crate) use tree::TreeId;
-pub(crate) use worktree::{Worktree, require_free};
+pub(crate) use worktree::{Worktree, require_not_checked_out};
 
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::{CommitId, text};
@@ -61,7 +61,7 @@ pub(crate) struct Repo {
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
     /// Whether to put a failed git hook's output in the error, for callers that cannot see stderr.
-    pub quotes_hooks: bool,
+    pub captures_hook_output: bool,
 }
 
 impl Repo {
@@ -81,7 +81,7 @@ impl Repo {
     }
 
     /// Where programs are run: the work tree's root, if there is one.
-    pub fn home(&self) -> &Path {
+    pub fn command_dir(&self) -> &Path {
         self.root().unwrap_or(self.raw.path())
     }
 

@@ -48,7 +48,7 @@ impl Repo {
             hook_output: RefCell::new(None),
             author: OnceCell::new(),
             committer: OnceCell::new(),
-            quotes_hooks: false,
+            captures_hook_output: false,
         })
     }
 }

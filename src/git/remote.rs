@@ -162,7 +162,7 @@ impl Repo {
     }
 
     /// Asks the remote where these branches are now.
-    pub fn ask_remote(
+    pub fn ls_remote(
         &self,
         remote: &str,
         branches: &[&Branch],

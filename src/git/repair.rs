@@ -10,7 +10,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::count;
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 impl Repo {
     /// Repairs what killed commands left, and returns a line for each action. With `force`, work
@@ -25,7 +25,7 @@ impl Repo {
             done.extend(self.remove_locks(marker)?);
         }
         for marker in markers {
-            let _held = HeldSignals::new();
+            let _held = BlockedSignals::new();
             fault::point("locks_removed");
 
             let work = marker.data.work.as_ref();

@@ -13,13 +13,13 @@ use crate::progress::Progress;
 const ATTEMPTS: usize = 3;
 
 /// One remote's refs.
-pub(crate) struct Exchange<'a> {
+pub(crate) struct RemoteRefs<'a> {
     pub repo: &'a Repo,
     pub remote: &'a str,
     pub progress: &'a dyn Progress,
 }
 
-impl Exchange<'_> {
+impl RemoteRefs<'_> {
     /// The refs that match `pattern`, by their full names.
     pub fn list(&self, pattern: &str) -> Result<Refs> {
         let git = self.repo.git("ls-remote").args(["--refs", "--", self.remote, pattern]);
@@ -109,7 +109,12 @@ impl Repo {
     /// A file of a commit, unless it has none or one larger than `limit`.
     ///
     /// Read by git, which fetches it if this is a partial clone.
-    pub fn file_within(&self, id: CommitId, file: &str, limit: usize) -> Result<Option<Vec<u8>>> {
+    pub fn read_small_file(
+        &self,
+        id: CommitId,
+        file: &str,
+        limit: usize,
+    ) -> Result<Option<Vec<u8>>> {
         let name = format!("{id}:{file}");
         let query = self.git("cat-file").arg("--batch-check=%(objecttype) %(objectsize)");
         let header = query.input(format!("{name}\n").as_bytes())?.line()?;

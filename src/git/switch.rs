@@ -5,7 +5,7 @@ use super::{Head, Repo, Worktree};
 use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::model::{Branch, CommitId};
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 impl Repo {
     /// Moves a worktree's HEAD, under a marker so that repair can remove a stale lock.
@@ -33,7 +33,7 @@ impl Repo {
         if dry_run {
             return Ok(true);
         }
-        let (was, held) = (self.head_commit(&here.head)?, HeldSignals::new());
+        let (was, held) = (self.head_commit(&here.head)?, BlockedSignals::new());
         if let Some(remote) = remote {
             let marker = self.mark_locks(&[&format!("{}.lock", branch.full()), "config.lock"])?;
             let git = self.git("branch").args(["--quiet", "--track", "--", branch]);

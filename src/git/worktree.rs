@@ -48,7 +48,7 @@ impl Worktree {
     }
 
     /// The git operation that is in progress here.
-    pub fn busy_with(&self) -> Option<&'static str> {
+    pub fn operation_in_progress(&self) -> Option<&'static str> {
         let is_there = |marker: &str| match self.has_reftable && MARKER_REFS.contains(&marker) {
             true => Reftable::has_root_ref(&self.git_dir, marker),
             false => self.git_dir.join(marker).exists(),
@@ -57,7 +57,7 @@ impl Worktree {
     }
 
     pub fn require_idle(&self) -> Result<()> {
-        let Some(command) = self.busy_with() else { return Ok(()) };
+        let Some(command) = self.operation_in_progress() else { return Ok(()) };
         Err(Error::new(
             Code::OperationInProgress,
             format!("a git {command} is in progress in {}", self.root.display()),
@@ -139,7 +139,7 @@ impl Repo {
 }
 
 /// Fails if the branch is checked out in any of `worktrees`.
-pub(crate) fn require_free(head: &Head, worktrees: &[Worktree]) -> Result<()> {
+pub(crate) fn require_not_checked_out(head: &Head, worktrees: &[Worktree]) -> Result<()> {
     let Some(branch) = head.branch() else { return Ok(()) };
     let Some(user) = worktrees.iter().find(|other| other.holds(branch)) else { return Ok(()) };
     Err(Error::new(

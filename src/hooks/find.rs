@@ -10,7 +10,7 @@ use strum::IntoEnumIterator;
 use super::Hooks;
 use crate::error::{IoContext, Result};
 use crate::hint::{Command, hint};
-use crate::model::{EventKind, Veto};
+use crate::model::{EventKind, PreHook};
 use crate::sys;
 
 const TEAM_FOLDER: &str = ".stack/hooks";
@@ -67,7 +67,9 @@ impl Hook {
 }
 
 fn event_names() -> impl Iterator<Item = String> {
-    Veto::iter().map(|veto| veto.to_string()).chain(EventKind::iter().map(|kind| kind.to_string()))
+    PreHook::iter()
+        .map(|pre_hook| pre_hook.to_string())
+        .chain(EventKind::iter().map(|kind| kind.to_string()))
 }
 
 fn sorted_entries(folder: &Path) -> Vec<PathBuf> {

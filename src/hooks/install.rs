@@ -41,14 +41,14 @@ impl Bundle {
             Self::Gh => "open a GitHub pull request when a ticket is completed",
             Self::Glab => "open a GitLab merge request when a ticket is completed",
             Self::Log => "append every event to stack/events.log in the git folder",
-            Self::Git => "make `git commit` offer the phase's name, and tell of commits to adopt",
+            Self::Git => "make `git commit` offer the phase's name, and report commits to adopt",
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Placement {
+pub(crate) enum InstallResult {
     Installed,
     /// The same script was there.
     Unchanged,
@@ -59,7 +59,7 @@ pub(crate) enum Placement {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Installed {
     pub path: String,
-    pub result: Placement,
+    pub result: InstallResult,
     #[serde(skip)]
     pub script: &'static str,
 }
@@ -87,13 +87,13 @@ impl Hooks<'_> {
         let mut placed = Vec::new();
         for (path, script) in self.scripts(bundle)? {
             let result = if fs::read(&path).is_ok_and(|there| there == script.as_bytes()) {
-                Placement::Unchanged
+                InstallResult::Unchanged
             } else if path.symlink_metadata().is_ok() {
-                Placement::Occupied
+                InstallResult::Occupied
             } else {
                 path.parent().map_or(Ok(()), fs::create_dir_all).at(&path)?;
                 sys::create_executable(&path, script).at(&path)?;
-                Placement::Installed
+                InstallResult::Installed
             };
             placed.push(Installed { path: path.display().to_string(), result, script });
         }

@@ -6,7 +6,7 @@ mod queue;
 mod run;
 
 pub(crate) use find::Hook;
-pub(crate) use install::{Bundle, Installed, Placement};
+pub(crate) use install::{Bundle, InstallResult, Installed};
 pub(crate) use run::{HookRun, RunResult};
 
 use crate::git::Repo;

@@ -26,7 +26,7 @@ impl Hooks<'_> {
     }
 
     /// Claims `events`, which are about to be queued, and any that a killed process left.
-    pub fn courier(&self, mut events: Vec<EventId>) -> Result<Option<EventDelivery>> {
+    pub fn claim_events(&self, mut events: Vec<EventId>) -> Result<Option<EventDelivery>> {
         let waiting = || self.queued_ids(false);
         if events.is_empty() && waiting()?.is_empty() {
             return Ok(None);
@@ -50,7 +50,7 @@ impl Hooks<'_> {
                 let run = self.run(&hook, &queued.event);
                 match run.result {
                     RunResult::Ok => queued.delivered.push(hook.name),
-                    RunResult::Failed => queued.failure = Some(run.sentence()),
+                    RunResult::Failed => queued.failure = Some(run.summary()),
                     RunResult::Skipped => {}
                 }
                 runs.push(run);
@@ -81,7 +81,7 @@ impl Hooks<'_> {
     /// Delivers the undelivered events again, to the scripts that have not received them.
     pub fn retry(&self, runs: &mut Vec<HookRun>) -> Result<()> {
         let failed = self.queued_ids(true)?;
-        let Some(mut delivery) = self.courier(failed.clone())? else { return Ok(()) };
+        let Some(mut delivery) = self.claim_events(failed.clone())? else { return Ok(()) };
         for id in &failed {
             if !self.store.claim_event(id)? {
                 delivery.events.retain(|other| other != id);

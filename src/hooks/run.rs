@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::{Hook, Hooks};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::input_file;
-use crate::model::Veto;
+use crate::model::PreHook;
 use crate::store::Event;
-use crate::sys::{is_not_a_program, run_bounded, set_variables, shell_script};
+use crate::sys::{is_not_a_program, run_with_timeout, set_variables, shell_script};
 
 /// Seconds, unless `stack.hookTimeout` says otherwise.
 const TIMEOUT: u32 = 300;
@@ -53,7 +53,7 @@ impl HookRun {
     }
 
     /// "hook NAME exited with status 1".
-    pub fn sentence(&self) -> String {
+    pub fn summary(&self) -> String {
         format!("hook {} {}", self.hook, self.reason.as_deref().unwrap_or("succeeded"))
     }
 }
@@ -101,7 +101,7 @@ impl Hooks<'_> {
         let executable = std::env::current_exe().at("stack")?;
 
         let start = |mut command: Command| -> Result<_> {
-            self.repo.aim(&mut command, self.repo.home());
+            self.repo.prepare_command(&mut command, self.repo.command_dir());
             set_variables(&mut command, &event.variables);
             command
                 .env("STACK_EVENT", event.kind.to_string())
@@ -110,7 +110,7 @@ impl Hooks<'_> {
                 .env("STACK_REVIEW_FILE", body_file.path())
                 .env(DEPTH_VARIABLE, (depth + 1).to_string())
                 .stdin(input_file(format!("{}\n", event.document).as_bytes())?);
-            Ok(run_bounded(command, None, limit, |bytes| self.progress.output(bytes)))
+            Ok(run_with_timeout(command, None, limit, |bytes| self.progress.output(bytes)))
         };
         let finished = match start(Command::new(&hook.path))? {
             // Like git, run a script with no `#!` line as a shell script.
@@ -126,10 +126,10 @@ impl Hooks<'_> {
     }
 
     /// Runs the `pre-*` scripts, and fails at the first one that rejects the action.
-    pub fn ask(&self, event: &Event<Veto>, runs: &mut Vec<HookRun>) -> Result<()> {
+    pub fn run_pre_hooks(&self, event: &Event<PreHook>, runs: &mut Vec<HookRun>) -> Result<()> {
         for hook in self.of(&event.kind.to_string())? {
             let run = self.run(&hook, event);
-            let refusal = (run.result == RunResult::Failed).then(|| run.sentence());
+            let refusal = (run.result == RunResult::Failed).then(|| run.summary());
             runs.push(run);
             if let Some(refusal) = refusal {
                 return Err(Error::new(

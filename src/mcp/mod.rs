@@ -16,7 +16,7 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::error::Result;
 use crate::progress::Progress;
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 /// One call of a tool, on its way to the main thread.
 struct Call {
@@ -48,7 +48,7 @@ impl Progress for Caller {
 pub(crate) fn serve(plan: Option<&str>) -> Result<()> {
     let (calls, queue) = mpsc::channel::<Call>();
     // Threads inherit the mask. A thread that received signals could end the process mid-change.
-    let held = HeldSignals::new();
+    let held = BlockedSignals::new();
     let server = std::thread::spawn(move || protocol::run(calls));
     drop(held);
     for Call { tool, arguments, caller } in queue {

@@ -29,7 +29,7 @@ super::string_form!(EventKind);
 
 /// Something about to happen, which a hook can prevent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter)]
-pub(crate) enum Veto {
+pub(crate) enum PreHook {
     #[strum(serialize = "pre-start")]
     Start,
     #[strum(serialize = "pre-commit-phase")]

@@ -16,14 +16,14 @@ pub(crate) struct Shared {
 
 /// A started ticket's branch, as it was last seen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Cut {
+pub(crate) struct TrackedBranch {
     pub branch: Branch,
     /// The commit that the ticket's own commits are based on.
     pub base: CommitId,
     pub tip: CommitId,
 }
 
-impl Cut {
+impl TrackedBranch {
     pub fn span(&self) -> Span {
         Span { base: self.base, tip: self.tip }
     }

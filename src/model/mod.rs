@@ -11,15 +11,16 @@ mod status;
 pub(crate) mod text;
 mod verdict;
 
-pub(crate) use event::{EventKind, Veto};
-pub(crate) use git_state::{Cut, Landed, Link, PhaseCommit, Shared, Span};
+pub(crate) use event::{EventKind, PreHook};
+pub(crate) use git_state::{Landed, Link, PhaseCommit, Shared, Span, TrackedBranch};
 pub(crate) use ids::string_form;
 pub use ids::{CommitId, PhaseId, PlanId, TaskId, TicketId, Time};
 pub use naming::{Branch, Slug};
 pub(crate) use plan::select::{PhaseAt, TaskAt};
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
 pub(crate) use review::{
-    Checks, Decision, Invite, ReviewNumber, ReviewRecord, ReviewState, Sent, Sighting,
+    Checks, Decision, PublishedReview, ReviewNumber, ReviewRecord, ReviewRequests, ReviewSnapshot,
+    ReviewState,
 };
 pub(crate) use status::{Move, Transition};
 pub use status::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};

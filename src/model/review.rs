@@ -59,16 +59,16 @@ pub(crate) enum Decision {
 pub(crate) struct ReviewRecord {
     pub url: String,
     /// `None` if a user's hook gave only the URL.
-    pub seen: Option<Sighting>,
+    pub seen: Option<ReviewSnapshot>,
     /// What was last published, so that edits on the forge are kept until the plan changes.
-    pub sent: Option<Sent>,
+    pub sent: Option<PublishedReview>,
     /// The reviewers and labels that were asked for along with `sent`.
     #[serde(default)]
-    pub invited: Invite,
+    pub invited: ReviewRequests,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sighting {
+pub(crate) struct ReviewSnapshot {
     pub number: ReviewNumber,
     /// The branch that it is a review of.
     pub head: Branch,
@@ -85,7 +85,7 @@ pub(crate) struct Sighting {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Sent {
+pub(crate) struct PublishedReview {
     pub title: String,
     pub draft: bool,
     /// A hash of all that was published, and of the pushed commit.
@@ -94,7 +94,7 @@ pub(crate) struct Sent {
 
 /// The reviewers to request and the labels to add.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Invite {
+pub(crate) struct ReviewRequests {
     pub reviewers: Vec<String>,
     pub labels: Vec<String>,
 }

@@ -16,13 +16,14 @@ pub(crate) fn required(what: &str, text: &str) -> Result<String> {
 }
 
 /// Whether `c` is an invisible Unicode line separator or text direction control.
-pub(crate) fn reorders(c: char) -> bool {
+pub(crate) fn is_bidi_control(c: char) -> bool {
     matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// `text` with each run of white space and control characters as one space.
 pub(crate) fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_control() || c.is_ascii_whitespace() || reorders(c));
+    let words =
+        text.split(|c: char| c.is_control() || c.is_ascii_whitespace() || is_bidi_control(c));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 

@@ -183,7 +183,7 @@ pub(crate) fn change_ticket(
         let index = edit.stack.ticket(selector)?;
         let index = change(edit, index)?;
         // Checked now, because a restack that stops at a conflict stores the edit for `continue`.
-        edit.keep_gates().map(|()| Item::Ticket(index))
+        edit.enforce_gates().map(|()| Item::Ticket(index))
     })
 }
 
@@ -197,7 +197,7 @@ pub(crate) fn grant(repo: &Repo, approval: &mut Approval, label: &str, now: Time
             ));
         }
         Approval::Required => {
-            *approval = Approval::Granted { by: repo.committer()?.who(), at: now }
+            *approval = Approval::Granted { by: repo.committer()?.name_and_email(), at: now }
         }
         Approval::Granted { .. } => {}
     }
@@ -215,7 +215,7 @@ pub(crate) fn move_forward(
         if plan.status == PlanStatus::Abandoned {
             plan.require_open()?;
         }
-        plan.require_no_hold(index)?;
+        plan.require_all_approved(index)?;
         let (label, open) = (plan.label(index), plan.tickets[index].open_phases().count());
         if edit.advance(index, step)? {
             if open > 0 {

@@ -111,11 +111,11 @@ pub(crate) fn update_plan(
     let has_new_work = plan
         .tickets
         .iter()
-        .any(|ticket| ticket.counts() && edit.before.index_of(ticket.id).is_none());
+        .any(|ticket| ticket.is_in_plan() && edit.before.index_of(ticket.id).is_none());
     if has_new_work && plan.status == PlanStatus::Completed {
         plan.status = PlanStatus::InProgress;
     }
-    let completes = plan.settle();
+    let completes = plan.complete_if_done();
     edit.stack.plan = plan;
     if completes {
         edit.fire(EventKind::PlanCompleted, None);

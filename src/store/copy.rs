@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BACKUPS, RowEdit, Shelf, Store, to_json};
+use super::{BACKUPS, RecordKind, RowEdit, Store, to_json};
 use crate::error::{IoContext, Result};
 
 const NAME: &str = "plans.jsonl";
@@ -34,7 +34,7 @@ impl Store {
         }
         self.write_rows(edits)?;
         let path = self.copy_path();
-        let state = self.record::<CopyState>(Shelf::Copy, NAME)?;
+        let state = self.record::<CopyState>(RecordKind::Copy, NAME)?;
         let Some((mut file, state)) = state.and_then(|it| Some((self.open_copy(&it)?, it))) else {
             return self.begin_copy();
         };
@@ -48,7 +48,7 @@ impl Store {
         };
         append().at(&path)?;
         let length = state.length + line.len() as u64;
-        self.set_record(Shelf::Copy, NAME, &CopyState { length, ..state })
+        self.set_record(RecordKind::Copy, NAME, &CopyState { length, ..state })
     }
 
     /// `None` if the file is missing, truncated, or belongs to another database.
@@ -70,13 +70,17 @@ impl Store {
             fs::rename(&path, self.dated_backup("plans", "jsonl")?).at(&path)?;
         }
         fs::rename(&partial, &path).at(&path)?;
-        self.set_record(Shelf::Copy, NAME, &CopyState { first_line, length: text.len() as u64 })
+        self.set_record(
+            RecordKind::Copy,
+            NAME,
+            &CopyState { first_line, length: text.len() as u64 },
+        )
     }
 
     /// Whether a copy of the plans exists although the database is empty.
     pub fn has_lost_its_plans(&self) -> Result<bool> {
         Ok(self.copy_path().exists()
-            && self.record::<CopyState>(Shelf::Copy, NAME)?.is_none()
+            && self.record::<CopyState>(RecordKind::Copy, NAME)?.is_none()
             && self.plans()?.is_empty())
     }
 

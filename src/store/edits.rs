@@ -107,7 +107,7 @@ fn plan_row(plan: &Plan) -> Value {
 }
 
 fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
-    let cut = ticket.cut.as_ref();
+    let tracked = ticket.tracked.as_ref();
     json!({
         "plan_id": plan.id,
         "position": position,
@@ -126,8 +126,8 @@ fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
         "kind": ticket.kind,
         "approval": ticket.approval,
         "branch": ticket.branch(),
-        "base_sha": cut.map(|cut| cut.base),
-        "tip_sha": cut.map(|cut| cut.tip),
+        "base_sha": tracked.map(|tracked| tracked.base),
+        "tip_sha": tracked.map(|tracked| tracked.tip),
         "pushed_base_sha": ticket.pushed.map(|span| span.base),
         "pushed_tip_sha": ticket.pushed.map(|span| span.tip),
         "landed_at_sha": ticket.landed.map(|landed| landed.at),

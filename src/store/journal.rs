@@ -55,7 +55,7 @@ impl Store {
         Ok(self.query(sql, [<&str>::from(slot)], |c| c.json())?.pop())
     }
 
-    pub fn fill_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
+    pub fn set_slot(&self, slot: Slot, entry: &impl Serialize) -> Result<()> {
         let (sql, entry) = ("INSERT OR REPLACE INTO journal VALUES (?, ?)", to_json(entry)?);
         self.without_fsync(entry.len(), || self.execute(sql, (<&str>::from(slot), &entry)))
     }

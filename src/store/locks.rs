@@ -22,7 +22,7 @@ impl Store {
     }
 
     /// Locks a [`Store::lock_file`], unless another process has it.
-    pub fn try_hold(&self, file: File) -> Result<Option<File>> {
+    pub fn try_lock_file(&self, file: File) -> Result<Option<File>> {
         match file.try_lock() {
             Ok(()) => Ok(Some(file)),
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -33,7 +33,7 @@ impl Store {
     /// Takes the lock if it is free. It retries, because [`Store::is_locked`] holds it briefly.
     pub fn lock_if_free(&self, name: &str) -> Result<Option<File>> {
         for _ in 0..50 {
-            match self.try_hold(self.lock_file(name)?)? {
+            match self.try_lock_file(self.lock_file(name)?)? {
                 None => std::thread::sleep(Duration::from_millis(10)),
                 held => return Ok(held),
             }

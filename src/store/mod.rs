@@ -27,7 +27,7 @@ pub(crate) use edits::{RowEdit, diff};
 pub(crate) use events::{Event, EventId, Queued};
 pub(crate) use journal::{Operation, OperationId, OperationState, Slot};
 pub(crate) use plans::PlanSummary;
-pub(crate) use records::Shelf;
+pub(crate) use records::RecordKind;
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior};
 use rusqlite_migration::M;
 use serde::Serialize;

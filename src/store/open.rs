@@ -7,7 +7,7 @@ use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::Migrations;
 
 use super::failure::{damaged, is_damage};
-use super::{BACKUPS, Opened, Shelf, Store};
+use super::{BACKUPS, Opened, RecordKind, Store};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 
@@ -109,7 +109,7 @@ impl Store {
         fs::File::open(&partial).and_then(|file| file.sync_all()).at(&partial)?;
         fs::rename(&partial, &backup).at(&backup)?;
         // The copy of the plans is in the old format, so make the next change start a new one.
-        db.execute("DELETE FROM records WHERE shelf = ?", [Shelf::Copy.to_string()])?;
+        db.execute("DELETE FROM records WHERE shelf = ?", [RecordKind::Copy.to_string()])?;
         Ok(())
     }
 

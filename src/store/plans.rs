@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::{Columns, Store};
 use crate::error::Result;
 use crate::model::{
-    Branch, Cut, Landed, Phase, PhaseCommit, PhaseId, Plan, PlanId, PlanStatus, Slug, Span, Task,
-    Ticket, TicketId, Time,
+    Branch, Landed, Phase, PhaseCommit, PhaseId, Plan, PlanId, PlanStatus, Slug, Span, Task,
+    Ticket, TicketId, Time, TrackedBranch,
 };
 
 /// A plan, as `plan list` shows it.
@@ -174,7 +174,7 @@ fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
         milestone: c.plain()?,
         kind: c.parsed()?,
         approval: c.json()?,
-        cut: c.optional()?.zip(span(c)?).map(|(branch, Span { base, tip })| Cut {
+        tracked: c.optional()?.zip(span(c)?).map(|(branch, Span { base, tip })| TrackedBranch {
             branch,
             base,
             tip,

@@ -10,7 +10,7 @@ use crate::error::Result;
 /// The kind of a record. Each kind has one type.
 #[derive(Clone, Copy, Debug, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub(crate) enum Shelf {
+pub(crate) enum RecordKind {
     Drafts,
     Epics,
     Claims,
@@ -22,18 +22,18 @@ pub(crate) enum Shelf {
 }
 
 impl Store {
-    pub fn record<T: DeserializeOwned>(&self, shelf: Shelf, key: &str) -> Result<Option<T>> {
+    pub fn record<T: DeserializeOwned>(&self, shelf: RecordKind, key: &str) -> Result<Option<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? AND key = ?";
         Ok(self.query(sql, (shelf.to_string(), key), |c| c.json())?.pop())
     }
 
     /// All records of one kind, ordered by key.
-    pub fn records<T: DeserializeOwned>(&self, shelf: Shelf) -> Result<Vec<T>> {
+    pub fn records<T: DeserializeOwned>(&self, shelf: RecordKind) -> Result<Vec<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? ORDER BY key";
         self.query(sql, [shelf.to_string()], |c| c.json())
     }
 
-    pub fn set_record(&self, shelf: Shelf, key: &str, record: &impl Serialize) -> Result<()> {
+    pub fn set_record(&self, shelf: RecordKind, key: &str, record: &impl Serialize) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO records VALUES (?, ?, ?)";
         self.execute(sql, (shelf.to_string(), key, to_json(record)?))
     }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::failure::{damaged, is_damage};
-use super::{Shelf, Store};
+use super::{RecordKind, Store};
 use crate::error::{Error, IoContext, Result};
 use crate::fault;
 
@@ -23,7 +23,7 @@ const SALVAGED_TABLES: [(&str, &str, &str); 7] = [
 pub(crate) struct Rebuilt {
     pub plans: usize,
     /// Where the damaged file is now.
-    pub set_aside: Option<PathBuf>,
+    pub moved_to: Option<PathBuf>,
     pub lost: Vec<&'static str>,
 }
 
@@ -55,9 +55,9 @@ impl Store {
 
     /// Restores the plans from their copy, and the other tables from the old file if readable.
     pub fn rebuild(&self) -> Result<Rebuilt> {
-        let set_aside = self.damage()?.map(|_| self.set_aside()).transpose()?;
+        let moved_to = self.damage()?.map(|_| self.moved_to()).transpose()?;
         fault::point("set_aside");
-        let mut lost = match &set_aside {
+        let mut lost = match &moved_to {
             Some(old) => self.salvage(old)?,
             None => SALVAGED_TABLES.map(|(.., name)| name).into(),
         };
@@ -67,10 +67,10 @@ impl Store {
             }
             self.begin_copy()
         })?;
-        Ok(Rebuilt { plans: self.plans()?.len(), set_aside, lost })
+        Ok(Rebuilt { plans: self.plans()?.len(), moved_to, lost })
     }
 
-    fn set_aside(&self) -> Result<PathBuf> {
+    fn moved_to(&self) -> Result<PathBuf> {
         let target = self.dated_backup("damaged", "db")?;
         // Move the WAL first: SQLite would apply one that is left behind to the new file.
         for ending in ["db-wal", "db-shm", "db"] {
@@ -92,7 +92,7 @@ impl Store {
         });
         let lost = lost.map(|(.., name)| name).collect();
         let _ = db.execute("DETACH old", []);
-        self.execute("DELETE FROM records WHERE shelf = ?", [Shelf::Copy.to_string()])?;
+        self.execute("DELETE FROM records WHERE shelf = ?", [RecordKind::Copy.to_string()])?;
         Ok(lost)
     }
 }

@@ -9,8 +9,11 @@ pub(crate) use files::{
     NULL_DEVICE, create_executable, is_executable, is_orphan, os_str, path_from_bytes,
 };
 pub(crate) use process::{
-    Finished, is_not_a_program, run_bounded, run_leashed, set_variables, shell, shell_script,
+    Finished, is_not_a_program, run_with_timeout, run_with_watchdog, set_variables, shell,
+    shell_script,
 };
 #[cfg(debug_assertions)]
 pub(crate) use signals::kill_self;
-pub(crate) use signals::{DeferredSignals, HeldSignals, is_interrupted, survive_file_size_limit};
+pub(crate) use signals::{
+    BlockedSignals, DeferredSignals, is_interrupted, survive_file_size_limit,
+};

@@ -35,7 +35,7 @@ pub(crate) struct Finished {
 
 impl Ending {
     /// Whether the shell says that it could not find or start the command.
-    pub fn is_not_run(self) -> bool {
+    pub fn is_not_started(self) -> bool {
         matches!(self, Self::Exited(status) if matches!(status.code(), Some(126 | 127)))
     }
 
@@ -81,7 +81,7 @@ pub(crate) fn set_variables<'a>(
 /// Runs `command` for at most `limit`, then kills its process group.
 ///
 /// `on_output` gets its standard error, and also its standard output if `stdout` is `None`.
-pub(crate) fn run_bounded(
+pub(crate) fn run_with_timeout(
     command: Command,
     stdout: Option<std::fs::File>,
     limit: Duration,
@@ -90,9 +90,9 @@ pub(crate) fn run_bounded(
     run_in_group(command, None, stdout, limit, on_output)
 }
 
-/// Like [`run_bounded`], but the process group is also killed when `command` ends, and when this
+/// Like [`run_with_timeout`], but the process group is also killed when `command` ends, and when this
 /// process ends, even by SIGKILL.
-pub(crate) fn run_leashed(
+pub(crate) fn run_with_watchdog(
     command: Command,
     stdout: Option<std::fs::File>,
     limit: Duration,

@@ -8,9 +8,9 @@ use nix::sys::signal::{SigSet, SigmaskHow, Signal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 /// Blocks the signals in this thread until dropped. Child processes inherit the mask.
-pub(crate) struct HeldSignals(Option<SigSet>);
+pub(crate) struct BlockedSignals(Option<SigSet>);
 
-impl HeldSignals {
+impl BlockedSignals {
     pub fn new() -> Self {
         Self::of(&[Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT])
     }
@@ -25,7 +25,7 @@ impl HeldSignals {
     }
 }
 
-impl Drop for HeldSignals {
+impl Drop for BlockedSignals {
     fn drop(&mut self) {
         if let Some(before) = self.0 {
             let _ = before.thread_set_mask();

@@ -1,6 +1,6 @@
 //! Applies a change: journal, refs, work trees, rows. If a step fails, earlier steps are reverted.
 
-use super::change::{Checkout, Files, HistoryUpdate, Intent, Request, Step, WorktreeMove};
+use super::change::{Checkout, FileMove, HistoryUpdate, Intent, Request, Step, WorktreeMove};
 use super::{Txn, pins};
 use crate::error::Result;
 use crate::fault;
@@ -8,7 +8,7 @@ use crate::git::Head;
 use crate::hint::hint;
 use crate::model::{Time, text::one_line};
 use crate::store::{Operation, OperationState, Slot};
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 /// How many operations can be undone, unless `stack.historyLimit` says otherwise.
 const HISTORY_LIMIT: u32 = 200;
@@ -49,8 +49,8 @@ impl Txn<'_> {
         if steps.is_empty() {
             return self.finish(intent, limit);
         }
-        let _held = HeldSignals::new();
-        self.store.fill_slot(Slot::Intent, intent)?;
+        let _held = BlockedSignals::new();
+        self.store.set_slot(Slot::Intent, intent)?;
         fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));
         for (done, step) in steps.iter().enumerate() {
@@ -80,7 +80,7 @@ impl Txn<'_> {
                 self.repo.move_ref(step, log)
             }
             Step::Checkout(checkout) => {
-                let Files { root, from, to, .. } = &checkout.files;
+                let FileMove { root, from, to, .. } = &checkout.files;
                 self.repo.move_files(root, *from, *to, false)?;
                 self.move_head(checkout).inspect_err(|_| {
                     let _ = self.repo.move_files(root, *to, *from, false);

@@ -18,7 +18,7 @@ pub(crate) struct Change {
     pub switch: Option<Switch>,
     /// How its last undo moved a HEAD, which depends on what was checked out then. Redo reverses it.
     pub undo_switch: Option<Switch>,
-    pub taken: Option<Taken>,
+    pub taken: Option<CommittedChanges>,
     pub worktree: Option<WorktreeMove>,
     /// Whether it pushed, which undo cannot reverse.
     pub pushed: bool,
@@ -59,7 +59,7 @@ impl Switch {
 
 /// Work tree changes that the operation committed. Undo restores them as uncommitted changes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Taken {
+pub(crate) struct CommittedChanges {
     /// What was checked out.
     pub branch: Branch,
     /// Its tree with those changes.
@@ -83,7 +83,7 @@ impl WorktreeMove {
 
 /// A checkout from one tree to another that keeps uncommitted edits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Files {
+pub(crate) struct FileMove {
     #[serde(with = "any_path")]
     pub root: PathBuf,
     pub from: TreeId,
@@ -99,7 +99,7 @@ pub(crate) struct Request {
     pub summary: String,
     pub change: Change,
     /// For a worktree whose files are not simply those of its HEAD, before or after.
-    pub files: Option<Files>,
+    pub files: Option<FileMove>,
     pub events: Vec<Event>,
     /// Commits to keep from `git gc`, in addition to the old and new tips.
     pub keep: Vec<CommitId>,
@@ -127,7 +127,7 @@ impl Request {
 /// What happens to one worktree.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Checkout {
-    pub files: Files,
+    pub files: FileMove,
     pub before: Head,
     pub after: Head,
 }

@@ -1,16 +1,16 @@
 //! Computes what a change does to each worktree, and checks it before anything is changed.
 
 use super::Txn;
-use super::change::{Change, Checkout, Files, HistoryUpdate, Intent, Request};
+use super::change::{Change, Checkout, FileMove, HistoryUpdate, Intent, Request};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, TreeId, Worktree, require_free};
+use crate::git::{Head, RefMove, TreeId, Worktree, require_not_checked_out};
 
 impl Txn<'_> {
     pub(super) fn prepare(&self, request: Request, record: HistoryUpdate) -> Result<Intent> {
         let Request { summary, change, files, events, ends_pause, .. } = request;
         for step in &change.refs {
             if self.repo.tip(&step.branch)? != step.old {
-                return Err(step.overtaken());
+                return Err(step.moved_error());
             }
         }
         let checkouts = self.checkouts(&change, files)?;
@@ -22,7 +22,8 @@ impl Txn<'_> {
     /// In a real run git checks again during the checkout, and a failure then restores the refs. So
     /// this skips git if no file looks edited.
     pub(super) fn check_files(&self, intent: &Intent, dry_run: bool) -> Result<()> {
-        for Files { root, from, to, .. } in intent.checkouts.iter().map(|checkout| &checkout.files)
+        for FileMove { root, from, to, .. } in
+            intent.checkouts.iter().map(|checkout| &checkout.files)
         {
             if dry_run || !self.repo.looks_unedited(root, *from, *to)? {
                 self.repo.move_files(root, *from, *to, true)?;
@@ -31,7 +32,7 @@ impl Txn<'_> {
         Ok(())
     }
 
-    fn checkouts(&self, change: &Change, files: Option<Files>) -> Result<Vec<Checkout>> {
+    fn checkouts(&self, change: &Change, files: Option<FileMove>) -> Result<Vec<Checkout>> {
         if change.refs.is_empty() && change.switch.is_none() && files.is_none() {
             return Ok(Vec::new());
         }
@@ -52,7 +53,7 @@ impl Txn<'_> {
             worktree.require_idle()?;
             let after = switch.map_or(&worktree.head, |switch| &switch.after);
             if *after != worktree.head {
-                require_free(after, &worktrees)?;
+                require_not_checked_out(after, &worktrees)?;
             }
             let files =
                 files.map_or_else(|| self.files_following_head(worktree, after, change), Ok)?;
@@ -67,7 +68,7 @@ impl Txn<'_> {
         worktree: &Worktree,
         after: &Head,
         change: &Change,
-    ) -> Result<Files> {
+    ) -> Result<FileMove> {
         let to = match change.refs.iter().find(|step| Some(&step.branch) == after.branch()) {
             None => self.repo.head_tree(after)?,
             Some(RefMove { new: Some(id), .. }) => self.repo.tree_of(*id)?,
@@ -84,8 +85,8 @@ impl Txn<'_> {
     }
 
     /// The move of a worktree's files from its HEAD to the tree `to`.
-    pub(super) fn files_to(&self, worktree: &Worktree, to: TreeId) -> Result<Files> {
+    pub(super) fn files_to(&self, worktree: &Worktree, to: TreeId) -> Result<FileMove> {
         let from = self.repo.head_tree(&worktree.head)?;
-        Ok(Files { root: worktree.root.clone(), from, to, index: None })
+        Ok(FileMove { root: worktree.root.clone(), from, to, index: None })
     }
 }

@@ -12,8 +12,8 @@ mod undo;
 
 use std::fs::File;
 
-pub(crate) use change::{Change, Files, Request, Switch, Taken, WorktreeMove};
-pub(crate) use pins::{PAUSE_PIN, pin, rescue_pins, set_pin, stray_pins};
+pub(crate) use change::{Change, CommittedChanges, FileMove, Request, Switch, WorktreeMove};
+pub(crate) use pins::{PAUSE_PIN, orphaned_pins, pin, rescue_pins, set_pin};
 pub(crate) use undo::Direction;
 
 use crate::error::Result;
@@ -49,6 +49,6 @@ impl<'a> Txn<'a> {
     pub fn try_lock(repo: &'a Repo, store: &'a Store) -> Result<Option<Self>> {
         // A reader may lack permission to open it. For a writer, `lock` reports that.
         let Ok(lock) = store.lock_file("lock") else { return Ok(None) };
-        Ok(store.try_hold(lock)?.map(|lock| Self { repo, store, _lock: Some(lock) }))
+        Ok(store.try_lock_file(lock)?.map(|lock| Self { repo, store, _lock: Some(lock) }))
     }
 }

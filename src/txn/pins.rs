@@ -63,7 +63,7 @@ pub(super) fn unpin(repo: &Repo, id: OperationId) -> Result<()> {
 }
 
 /// The pins of operations that the history does not have.
-pub(crate) fn stray_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
+pub(crate) fn orphaned_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
     let known: HashSet<String> =
         store.operations()?.iter().map(|operation| operation.id.to_string()).collect();
     let pins = repo.ref_names(FOLDER)?.into_iter().filter(|name| !known.contains(name));

@@ -6,14 +6,14 @@ use std::fmt;
 
 use super::Txn;
 
-use super::change::{Checkout, Files, Intent, Step};
+use super::change::{Checkout, FileMove, Intent, Step};
 use crate::error::{Code, Error, Result};
 use crate::fault;
 use crate::git::list_paths;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
 use crate::store::{Slot, Store};
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 /// What was done about an interrupted change, which is named by its summary.
 #[derive(Debug)]
@@ -48,7 +48,7 @@ impl Txn<'_> {
     /// Finishes or drops an interrupted change. With `force`, it skips the steps that fail.
     pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
         let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
-        let _held = HeldSignals::new();
+        let _held = BlockedSignals::new();
         let cannot_finish = |error: &Error| cannot_finish(&intent.summary, error);
         let steps = intent.steps();
         let states = steps.iter().map(|&step| self.state_of(step)).collect::<Result<Vec<_>>>()?;
@@ -90,7 +90,7 @@ impl Txn<'_> {
     /// Checks out all but the edited files, and returns an error that lists those. Without this,
     /// the old files would look like changes that revert the branch's commits.
     fn check_out_around_edits(&self, checkout: &Checkout) -> Result<Error> {
-        let Files { root, from, to, .. } = &checkout.files;
+        let FileMove { root, from, to, .. } = &checkout.files;
         let edited = self.repo.move_files_around_edits(root, *from, *to)?;
         self.move_head(checkout)?;
         let edited = list_paths(&edited);
@@ -108,7 +108,7 @@ impl Txn<'_> {
             Step::Ref(step) => match self.repo.tip(&step.branch)? {
                 tip if tip == step.new => StepState::Done,
                 tip if tip == step.old => StepState::Pending,
-                _ => StepState::Moved(step.overtaken()),
+                _ => StepState::Moved(step.moved_error()),
             },
             // Moving files again is harmless: git keeps those that are there already.
             Step::Checkout(checkout) => match self.repo.worktree_at(&checkout.files.root)? {

@@ -1,9 +1,9 @@
 //! Undo applies an operation's inverse like any other change. Redo applies the operation again.
 
 use super::Txn;
-use super::change::{Change, Files, HistoryUpdate, Request, Switch, Taken};
+use super::change::{Change, CommittedChanges, FileMove, HistoryUpdate, Request, Switch};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, Stage, Worktree};
+use crate::git::{Head, RefMove, TempIndex, Worktree};
 use crate::store::{Operation, OperationState, RowEdit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -15,7 +15,7 @@ pub(crate) enum Direction {
 
 impl Txn<'_> {
     /// Undoes the last operation or redoes the last undone one, and returns it with what was done.
-    pub fn travel(
+    pub fn undo_or_redo(
         &self,
         direction: Direction,
         dry_run: bool,
@@ -60,8 +60,12 @@ impl Txn<'_> {
                 let to = moved
                     .and_then(|step| step.new)
                     .map_or_else(|| self.repo.head_tree(head), |id| self.repo.tree_of(id))?;
-                request.files =
-                    Some(Files { root: worktree.root.clone(), from: taken.tree, to, index: None });
+                request.files = Some(FileMove {
+                    root: worktree.root.clone(),
+                    from: taken.tree,
+                    to,
+                    index: None,
+                });
                 unstaged = (!dry_run).then(|| self.stage_again(&taken, worktree)).transpose()?;
             }
             _ => {}
@@ -154,10 +158,10 @@ impl Txn<'_> {
     /// Restores committed changes in the worktree that has their branch, or checks it out here.
     fn restore_changes(
         &self,
-        taken: &Taken,
+        taken: &CommittedChanges,
         checked_out_in: Option<&Worktree>,
         change: &mut Change,
-    ) -> Result<Files> {
+    ) -> Result<FileMove> {
         let worktree = checked_out_in.cloned().map_or_else(|| self.repo.worktree(), Ok)?;
         if checked_out_in.is_none() {
             change.switch = Some(Switch::new(&worktree, Head::Branch(taken.branch.clone())));
@@ -167,8 +171,12 @@ impl Txn<'_> {
 
     /// Stages the changes that an undo restored, which may have been unstaged or discarded since.
     /// Returns the previous index.
-    fn stage_again<'a>(&'a self, taken: &Taken, worktree: &'a Worktree) -> Result<Stage<'a>> {
-        let before = Stage::new(self.repo, worktree)?;
+    fn stage_again<'a>(
+        &'a self,
+        taken: &CommittedChanges,
+        worktree: &'a Worktree,
+    ) -> Result<TempIndex<'a>> {
+        let before = TempIndex::new(self.repo, worktree)?;
         let (root, head) = (&worktree.root, self.repo.head_tree(&worktree.head)?);
         // A file may have more staged changes by now, as after also undoing the next commit.
         let staged = self.repo.changed_paths(head, before.write_tree()?)?;

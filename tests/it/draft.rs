@@ -281,7 +281,7 @@ fn a_terminal_asks_the_questions_and_offers_to_accept_and_run() {
 fn each_role_has_its_option_then_its_setting_then_the_common_one() {
     let r = panel(&[]);
     r.sh("git config --unset stack.agent; git config stack.drafter '. ~/agent'; git config stack.critic false");
-    has(&r.refuses("plan draft x", "no_agent"), "git config stack.architect CMD");
+    has(&r.refuses("plan draft x", "no_agent"), "--architect CMD");
     r.refuses("plan draft --status", "not_found");
     r.refuses("plan draft x --dry-run", "usage");
     r.refuses("plan draft ' ' --architect true", "invalid_input");

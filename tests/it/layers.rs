@@ -68,14 +68,12 @@ fn a_module_imports_only_from_the_rows_below() {
 }
 
 #[test]
-#[ignore = "not yet true of every layer"]
 fn sibling_modules_form_no_cycle_at_any_depth() {
     assert_eq!(cycles(&SOURCE), [""; 0]);
 }
 
 /// A method needs no import, so one that is added from elsewhere would hide calls from these tests.
 #[test]
-#[ignore = "not yet true of every layer"]
 fn a_types_methods_are_defined_beside_it() {
     assert_eq!(SOURCE.distant_impls(), [""; 0]);
 }
@@ -149,5 +147,21 @@ fn each_outside_system_has_one_home() {
             let is_home = module.first().is_some_and(|top| top == home);
             assert!(is_home || !file.code.contains(name), "{} uses {name}", module.join("::"));
         }
+    }
+}
+
+/// MCP cannot turn a command line in a string into a tool call.
+#[test]
+fn below_the_cli_a_hint_names_a_command_as_a_typed_action() {
+    // These write text for a forge, a plan file or a prompt.
+    let writers =
+        ["cli", "formats::write", "team::section", "team::epics::pages", "agents::intake"];
+    for (module, file) in &SOURCE.files {
+        let name = module.join("::");
+        let product = file.text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let mut code = product.lines().filter(|line| !line.trim_start().starts_with("//"));
+        let untyped = code.find(|line| line.contains("`stack "));
+        let is_writer = writers.iter().any(|writer| name.starts_with(writer));
+        assert!(is_writer || untyped.is_none(), "{name} should use `hint!`: {untyped:?}");
     }
 }

@@ -24,6 +24,18 @@ fn install_writes_skill_files_and_replaces_none_unasked() {
 }
 
 #[test]
+fn install_replaces_the_skills_of_an_earlier_release() {
+    let repo = Repo::new();
+    repo.write("skills/stack-plan/SKILL.md", include_str!("../released/skills/plan.md"));
+    repo.write("skills/stack-execute/SKILL.md", include_str!("../released/skills/execute.md"));
+    repo.stack("skills install skills");
+    assert_eq!(
+        repo.read("skills/stack-plan/SKILL.md"),
+        include_str!("../../src/engine/skills/plan.md")
+    );
+}
+
+#[test]
 fn skills_need_no_repository() {
     let folder = Repo::folder();
     folder.sh("stack skills install there; stack skills install --user");

@@ -14,7 +14,7 @@ pub(super) fn check_version(repo: &Repo, text: String) -> Result<Version> {
     let (summary, findings) = match read_drafted(&text, single_owner) {
         Err(error) => (String::new(), vec![format!("{error}; {}", error.hint)]),
         Ok(Document { plan, findings: found, .. }) => {
-            let tickets = plan.tickets.iter().filter(|ticket| ticket.counts());
+            let tickets = plan.tickets.iter().filter(|ticket| ticket.is_in_plan());
             let names: Vec<_> = tickets.map(|ticket| &ticket.name).collect();
             let size = count(names.len(), "ticket");
             let mut findings = Vec::new();

@@ -18,5 +18,5 @@ mod stored;
 pub(crate) use brief::BriefChoice;
 pub(super) use proposal::{Proposal, propose};
 pub(super) use rounds::require_agents;
-pub(crate) use session::{DraftOptions, Drafting, draft};
-pub(crate) use stored::{Wanted, cancel_draft, find_draft};
+pub(crate) use session::{DraftOptions, DraftOutcome, draft};
+pub(crate) use stored::{DraftSelector, cancel_draft, find_draft};

@@ -86,7 +86,7 @@ impl Rounds<'_> {
     /// Calls one agent, in a temporary checkout of its own.
     fn ask(&self, draft: &Draft, role: Role, prompt: &str) -> Result<Answer> {
         let (ws, round) = (self.ws, draft.iteration_for(role));
-        let command = &agent_command(ws, &role.to_string(), draft.agents.of(role))?;
+        let command = &agent_command(ws, role.flag(), draft.agents.of(role))?;
         let (role, limit) = (&role.to_string(), agent_time_limit(&ws.repo)?);
         let variables = &[
             ("PLAN_SLUG".into(), draft.slug.to_string()),
@@ -117,7 +117,7 @@ fn failed(role: Role, answer: Answer) -> DraftStop {
 pub(crate) fn require_agents(ws: &Workspace, agents: &Agents) -> Result<()> {
     [Role::Drafter, Role::Architect, Role::Critic]
         .into_iter()
-        .try_for_each(|role| agent_command(ws, &role.to_string(), agents.of(role)).map(drop))
+        .try_for_each(|role| agent_command(ws, role.flag(), agents.of(role)).map(drop))
 }
 
 pub(super) fn show_progress(ws: &Workspace, line: &str) {

@@ -6,7 +6,8 @@ use super::brief::{BriefChoice, consume_brief, read_brief};
 use super::check::{check_version, draft_limits};
 use super::rounds::{Rounds, require_agents, show_progress};
 use super::stored::{
-    Wanted, add_draft, complete_draft, find_draft, lock_draft, new_draft, open_draft, save_draft,
+    DraftSelector, add_draft, complete_draft, find_draft, lock_draft, new_draft, open_draft,
+    save_draft,
 };
 use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
@@ -19,7 +20,7 @@ use crate::plans::import::Imported;
 
 #[derive(Clone, Copy)]
 pub(crate) struct DraftOptions<'a> {
-    pub wanted: Wanted<'a>,
+    pub wanted: DraftSelector<'a>,
     pub agents: &'a Agents,
     pub base: Option<&'a str>,
     pub brief: BriefChoice<'a>,
@@ -31,13 +32,13 @@ pub(crate) struct DraftOptions<'a> {
 
 /// The draft's state, and its plan once that is imported.
 #[derive(Serialize)]
-pub(crate) struct Drafting {
+pub(crate) struct DraftOutcome {
     pub draft: DraftView,
     #[serde(flatten)]
     pub imported: Option<Imported>,
 }
 
-pub(crate) fn draft(ws: &Workspace, options: &DraftOptions) -> Result<Drafting> {
+pub(crate) fn draft(ws: &Workspace, options: &DraftOptions) -> Result<DraftOutcome> {
     let rounds = Rounds { ws, limits: draft_limits(&ws.repo)?, earlier: None, is_named: true };
     let feedback = options.feedback.map(|text| required("the feedback", text)).transpose()?;
     let (lock, mut draft) = lock_draft(ws, &choose(ws, options)?)?;
@@ -59,7 +60,7 @@ pub(crate) fn draft(ws: &Workspace, options: &DraftOptions) -> Result<Drafting> 
     let agreed = draft.agreed().map(|version| version.text.clone());
     let imported = agreed.map(|text| complete_draft(ws, &mut draft, &text)).transpose()?;
     drop(lock);
-    Ok(Drafting { draft: draft_view(ws, &draft), imported })
+    Ok(DraftOutcome { draft: draft_view(ws, &draft), imported })
 }
 
 /// The open draft that is meant, else a new one.

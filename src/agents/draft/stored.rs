@@ -22,12 +22,12 @@ use crate::plans::import::Imported;
 
 /// Which draft a command means.
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted<'a> {
+pub(crate) struct DraftSelector<'a> {
     pub task: Option<&'a str>,
     pub slug: Option<&'a str>,
 }
 
-impl Wanted<'_> {
+impl DraftSelector<'_> {
     fn matches(self, draft: &Draft) -> bool {
         self.task.is_none_or(|task| task.trim() == draft.task)
             && self.slug.is_none_or(|name| slug(name, Noun::Plan) == draft.slug)
@@ -35,7 +35,7 @@ impl Wanted<'_> {
 }
 
 /// The draft that is meant. `only` refuses to choose among several that are open.
-pub(crate) fn find_draft(ws: &Workspace, wanted: Wanted, only: bool) -> Result<Draft> {
+pub(crate) fn find_draft(ws: &Workspace, wanted: DraftSelector, only: bool) -> Result<Draft> {
     let drafts = matching_drafts(ws, wanted)?;
     let open = || drafts.iter().filter(|draft| draft.ending.is_none()).map(|draft| &draft.slug);
     if open().count() > 1 {
@@ -58,12 +58,12 @@ pub(crate) fn find_draft(ws: &Workspace, wanted: Wanted, only: bool) -> Result<D
     })
 }
 
-pub(super) fn open_draft(ws: &Workspace, wanted: Wanted) -> Result<Option<Draft>> {
+pub(super) fn open_draft(ws: &Workspace, wanted: DraftSelector) -> Result<Option<Draft>> {
     Ok(matching_drafts(ws, wanted)?.into_iter().find(|draft| draft.ending.is_none()))
 }
 
 /// The drafts that `wanted` may mean: the open ones first, then the latest first.
-fn matching_drafts(ws: &Workspace, wanted: Wanted) -> Result<Vec<Draft>> {
+fn matching_drafts(ws: &Workspace, wanted: DraftSelector) -> Result<Vec<Draft>> {
     let mut drafts = all_drafts(ws)?;
     drafts.retain(|draft| wanted.matches(draft));
     drafts.sort_by_key(|draft| (draft.ending.is_some(), std::cmp::Reverse(draft.updated_at)));
@@ -129,7 +129,7 @@ pub(super) fn save_draft(ws: &Workspace, draft: &mut Draft) -> Result<()> {
     write_history(ws, draft)
 }
 
-pub(crate) fn cancel_draft(ws: &Workspace, wanted: Wanted) -> Result<DraftView> {
+pub(crate) fn cancel_draft(ws: &Workspace, wanted: DraftSelector) -> Result<DraftView> {
     let found = find_draft(ws, wanted, true)?;
     remove_stale_checkouts(ws)?;
     ws.store.atomically(|| {

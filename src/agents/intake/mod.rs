@@ -137,7 +137,7 @@ impl Handled {
 impl Pass<'_> {
     fn is_ready(&self, issue: &Issue) -> Result<bool> {
         let Some((board, ready)) = self.board else { return Ok(true) };
-        let status = self.tracker.status_on(board, issue)?;
+        let status = self.tracker.board_status(board, issue)?;
         Ok(status.is_some_and(|status| status.eq_ignore_ascii_case(ready)))
     }
 

@@ -83,7 +83,7 @@ pub(super) fn questions(questions: &[String]) -> String {
 }
 
 pub(super) fn proposal(plan: &Plan, labels: &Labels) -> Result<String> {
-    let tickets = plan.tickets.iter().zip(1..).filter(|(ticket, _)| ticket.counts());
+    let tickets = plan.tickets.iter().zip(1..).filter(|(ticket, _)| ticket.is_in_plan());
     let list: Vec<_> =
         tickets.map(|(it, n)| format!("{n}. {} ({})", plain(&it.name), it.kind)).collect();
     // An export opens with a line that invites edits, and an edited proposal is not published.

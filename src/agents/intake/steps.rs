@@ -11,10 +11,10 @@ use crate::forge::issues::Issue;
 use crate::hint::{Command, hint};
 use crate::model::Plan;
 use crate::team::epics::{Label, criteria};
-use crate::team::share::{Held, Hold, renew_claim};
+use crate::team::share::{HeldClaim, Hold, renew_claim};
 
 impl Pass<'_> {
-    pub fn act(&self, thread: &mut Thread, held: &mut Held) -> Result<Handled> {
+    pub fn act(&self, thread: &mut Thread, held: &mut HeldClaim) -> Result<Handled> {
         let step = thread.step.clone();
         let mut handled = Handled::new(&thread.issue, step.expected_action());
         match &step {
@@ -49,7 +49,7 @@ impl Pass<'_> {
         Ok(handled)
     }
 
-    fn draft(&self, thread: &mut Thread, held: &mut Held) -> Result<Handled> {
+    fn draft(&self, thread: &mut Thread, held: &mut HeldClaim) -> Result<Handled> {
         let stale: Vec<_> = [Label::NeedsHuman].into_iter().chain(ACTIVE).collect();
         self.labels.swap(self.tracker, &mut thread.issue, Some(Label::InProgress), &stale)?;
         let (task, earlier, feedback) = (thread.task(), thread.earlier(), thread.feedback());
@@ -114,7 +114,7 @@ impl Pass<'_> {
     }
 
     fn post(&self, thread: &Thread, kind: Kind, text: &str) -> Result<()> {
-        let history = self.tracker.labellings(&thread.issue)?;
+        let history = self.tracker.label_events(&thread.issue)?;
         let labelled = history.iter().map(|event| event.id).max().unwrap_or_default();
         let comment = notice::comment(kind, thread.last_comment, labelled, text);
         if comment.chars().count() > self.tracker.body_limit() {

@@ -3,7 +3,7 @@
 use super::notice::{self, Kind, Notice};
 use super::{Action, Pass};
 use crate::error::Result;
-use crate::forge::issues::{Comment, Issue, Labelling, Standing, Tracker, same_label};
+use crate::forge::issues::{Comment, Issue, LabelEvent, Permission, Tracker, same_label};
 use crate::model::Time;
 use crate::team::epics::{Label, marker};
 
@@ -80,7 +80,7 @@ impl Thread {
         if !issue.is_open || !ACTIVE.into_iter().any(has) {
             return Ok(thread);
         }
-        let history = tracker.labellings(&issue)?;
+        let history = tracker.label_events(&issue)?;
         let last = |label| {
             let named = history.iter().filter(|event| same_label(&event.label, labels.name(label)));
             named.max_by_key(|event| event.id)
@@ -156,7 +156,7 @@ impl Thread {
                     self.notice = (notice.labelled >= request).then_some((notice, comment));
                 }
                 None if !marker::opens(&comment)
-                    && tracker.stands(&comment.author, Standing::Member)? =>
+                    && tracker.has_permission(&comment.author, Permission::Member)? =>
                 {
                     self.comments.push(comment);
                 }
@@ -167,11 +167,11 @@ impl Thread {
     }
 
     /// An approval from before the proposal was of another plan, or of none.
-    fn is_approved_by(&self, tracker: &dyn Tracker, event: &Labelling) -> Result<bool> {
+    fn is_approved_by(&self, tracker: &dyn Tracker, event: &LabelEvent) -> Result<bool> {
         let follows = self.notice.as_ref().is_some_and(|(notice, comment)| {
             notice.has_plan() && event.id > notice.labelled && event.at >= comment.created_at
         });
-        Ok(follows && tracker.stands(&event.by, Standing::Writer)?)
+        Ok(follows && tracker.has_permission(&event.by, Permission::Writer)?)
     }
 
     /// The trusted comments that the last notice does not take into account.
@@ -212,7 +212,8 @@ fn attributed(comment: &Comment) -> String {
 }
 
 fn is_trusted(tracker: &dyn Tracker, issue: &Issue) -> Result<bool> {
-    Ok(tracker.stands(&issue.author, Standing::Member)? || tracker.is_ours(&issue.author)?)
+    Ok(tracker.has_permission(&issue.author, Permission::Member)?
+        || tracker.is_ours(&issue.author)?)
 }
 
 /// In seconds.

@@ -8,7 +8,7 @@ use crate::engine::events::build_event;
 use crate::engine::survey::Stack;
 use crate::error::{IoContext, Result};
 use crate::git::Repo;
-use crate::model::{Invite, Plan, PlanId, TicketId};
+use crate::model::{Plan, PlanId, ReviewRequests, TicketId};
 
 /// Opens the plan on another thread, since a [`Workspace`] cannot be sent there.
 pub(super) fn open_workspace(folder: &Path, plan: PlanId) -> Result<Workspace> {
@@ -26,7 +26,8 @@ pub(super) fn agent_variables(
 ) -> Result<Vec<(String, String)>> {
     let (stack, index) = stack_at(ws, ticket)?;
     let status = stack.plan.tickets[index].status;
-    let event = build_event(ws, event, &stack, Some((index, status)), phase, &Invite::default())?;
+    let event =
+        build_event(ws, event, &stack, Some((index, status)), phase, &ReviewRequests::default())?;
     let own = [
         ("STACK_EVENT", event.kind.into()),
         ("STACK_EVENT_ID", event.id.as_str().into()),

@@ -13,10 +13,10 @@
 use crate::engine::survey::Stack;
 use crate::engine::trunk::{resolve_base, trunk_with_merges};
 use crate::error::{Code, Error, Result};
-use crate::git::{Merged, Repo};
+use crate::git::{Repo, TreeMerge};
 use crate::hint::{Command, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, Cut, TicketId};
+use crate::model::{CommitId, TicketId, TrackedBranch};
 
 /// A commit with the work of the ticket's dependencies, and of the `finished` tickets below it.
 pub(super) fn dependency_base(
@@ -42,11 +42,11 @@ pub(super) fn dependency_base(
                 continue;
             }
             match with_work_of(repo, live, base)? {
-                Merged::Clean(tree) => {
+                TreeMerge::Clean(tree) => {
                     let message = format!("stack: join {} for a run", live.branch);
                     base = repo.scratch_commit(tree, &[base, live.tip], &message)?;
                 }
-                Merged::Conflict { paths, .. } if is_last_pass && needed.contains(&at) => {
+                TreeMerge::Conflict { paths, .. } if is_last_pass && needed.contains(&at) => {
                     let paths = list(paths.iter().map(|path| path.display()));
                     let label = plan.label(at);
                     let message = format!(
@@ -55,7 +55,7 @@ pub(super) fn dependency_base(
                     let hint = hint!("run {}, and resolve the conflict", Command::Restack);
                     return Err(Error::new(Code::Conflict, message, hint));
                 }
-                Merged::Conflict { .. } => left.push(at),
+                TreeMerge::Conflict { .. } => left.push(at),
             }
         }
     }
@@ -90,7 +90,7 @@ fn trunk_base(repo: &Repo, stack: &Stack, bottom: usize) -> Result<CommitId> {
     }
 }
 
-fn with_work_of(repo: &Repo, live: &Cut, onto: CommitId) -> Result<Merged> {
+fn with_work_of(repo: &Repo, live: &TrackedBranch, onto: CommitId) -> Result<TreeMerge> {
     let tree = |id| repo.tree_of(id);
     repo.merge(tree(live.base)?, tree(onto)?, tree(live.tip)?)
 }

@@ -34,7 +34,7 @@ use crate::engine::Workspace;
 use crate::engine::report::{Submitted, TicketSummary};
 use crate::engine::run_state::{record_stopped_tickets, run_lock_name};
 use crate::error::{Code, Error, Result};
-use crate::hint::{Command, hint};
+use crate::hint::{Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{Plan, PlanId, PlanStatus};
 use crate::sys::{DeferredSignals, is_interrupted};
@@ -86,7 +86,7 @@ pub(crate) fn run(
         folder: &ws.folder,
         plan: plan.id,
         watcher,
-        worker: agent_command(ws, "worker", options.worker.as_deref())?,
+        worker: agent_command(ws, Flag::Worker, options.worker.as_deref())?,
         reviewer: options.reviewer(ws)?,
         limit: options.timeout.map_or_else(|| agent_time_limit(&ws.repo), Ok)?,
         sending_back: Mutex::default(),
@@ -137,7 +137,7 @@ pub(crate) fn dry_run(ws: &Workspace, options: &RunOptions) -> Result<RunReport>
             let needs_person = reviewer.is_none()
                 && ticket.milestone
                 && (is_open || !TicketRecord::read(ws, ticket.id)?.approved);
-            let ending = match plan.require_no_hold(index) {
+            let ending = match plan.require_all_approved(index) {
                 Err(error) => Ending::of(&error),
                 Ok(()) if needs_person => milestone::unreviewed(index, milestone::NO_REVIEWER),
                 Ok(()) => Ending::Done,
@@ -198,7 +198,7 @@ fn submit_finished(
 
 fn require_accepted(plan: &Plan) -> Result<()> {
     plan.require_open()?;
-    plan.require_trusted()?;
+    plan.require_commands_accepted()?;
     if plan.status == PlanStatus::Accepted {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::Workspace;
 use crate::error::Result;
 use crate::model::{Span, TicketId};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 /// What a run remembers of a ticket. It is stored, so a new field needs a default.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -26,10 +26,10 @@ pub(super) struct BranchBeforeWorker {
 
 impl TicketRecord {
     pub fn read(ws: &Workspace, ticket: TicketId) -> Result<Self> {
-        Ok(ws.store.record(Shelf::Runs, &ticket.to_string())?.unwrap_or_default())
+        Ok(ws.store.record(RecordKind::Runs, &ticket.to_string())?.unwrap_or_default())
     }
 
     pub fn write(&self, ws: &Workspace, ticket: TicketId) -> Result<()> {
-        ws.store.set_record(Shelf::Runs, &ticket.to_string(), self)
+        ws.store.set_record(RecordKind::Runs, &ticket.to_string(), self)
     }
 }

@@ -15,7 +15,7 @@ pub(crate) trait Watcher: Sync {
     /// The ticket has come to a new step.
     fn step(&self, ticket: &TicketSummary, step: &str);
     /// Its worker wrote this line.
-    fn said(&self, ticket: &TicketSummary, line: &str);
+    fn output(&self, ticket: &TicketSummary, line: &str);
     fn ended(&self, run: &TicketRun);
 }
 

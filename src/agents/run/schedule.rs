@@ -89,7 +89,7 @@ impl Schedule {
         remaining.retain(|&index| {
             let ticket = &plan.tickets[index];
             self.running.contains(&ticket.id)
-                || (ticket.counts()
+                || (ticket.is_in_plan()
                     && self.ending(ticket).is_none()
                     && needs_person(plan, index).is_none())
         });
@@ -110,7 +110,7 @@ impl Schedule {
 
     /// The result for each ticket, once nothing runs.
     pub fn runs(&self, plan: &Plan) -> Vec<TicketRun> {
-        let in_plan = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts());
+        let in_plan = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].is_in_plan());
         let runs = in_plan.map(|index| {
             let ticket = &plan.tickets[index];
             let blockers =
@@ -142,11 +142,11 @@ pub(super) fn needs_person(plan: &Plan, index: usize) -> Option<Ending> {
     match approved {
         Err(error) => Some(Ending::of(&error)),
         Ok(()) if ticket.kind != TicketKind::Auto && !ticket.is_finished() => {
-            let command = if ticket.cut.is_some() { Command::Switch } else { Command::Start };
+            let command = if ticket.tracked.is_some() { Command::Switch } else { Command::Start };
             let hint = hint!("{}, and commit its phases", command.arg(position));
             Some(Ending::waiting(format!("it is a {} ticket", ticket.kind), hint))
         }
-        Ok(()) if ticket.kind == TicketKind::Auto && ticket.cut.is_none() && next.is_none() => {
+        Ok(()) if ticket.kind == TicketKind::Auto && ticket.tracked.is_none() && next.is_none() => {
             let hint = hint!("give it one with {}", Command::PhaseAdd.arg(position).arg("NAME"));
             Some(Ending::waiting("it has no phase", hint))
         }

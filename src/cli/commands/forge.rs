@@ -12,7 +12,7 @@ use crate::commands::land::LandOptions;
 
 use crate::error::Result;
 use crate::forge::Method;
-use crate::model::Invite;
+use crate::model::ReviewRequests;
 use crate::model::text::list;
 use crate::team::reviews::Publication;
 
@@ -43,11 +43,11 @@ pub(in crate::cli) struct Requests {
 }
 
 impl Requests {
-    pub fn into_options(self) -> Invite {
+    pub fn into_options(self) -> ReviewRequests {
         let cleaned = |names: Vec<String>| {
             names.iter().map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect()
         };
-        Invite { reviewers: cleaned(self.reviewers), labels: cleaned(self.labels) }
+        ReviewRequests { reviewers: cleaned(self.reviewers), labels: cleaned(self.labels) }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::commands;
 use crate::commands::hooks::FailedEvent;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command::HooksInstall, hint};
-use crate::hooks::{Bundle, Placement};
+use crate::hooks::{Bundle, InstallResult};
 use crate::model::EventKind;
 use crate::model::text::count;
 
@@ -98,9 +98,11 @@ impl Command {
             Self::Install { bundles } => {
                 let scripts = commands::hooks::install(workspace, &bundles)?;
                 let lines = scripts.iter().map(|script| match script.result {
-                    Placement::Installed => format!("Installed {}", safe(&script.path)),
-                    Placement::Unchanged => format!("Already installed: {}", safe(&script.path)),
-                    Placement::Occupied => format!("Not installed: {}", safe(&script.path)),
+                    InstallResult::Installed => format!("Installed {}", safe(&script.path)),
+                    InstallResult::Unchanged => {
+                        format!("Already installed: {}", safe(&script.path))
+                    }
+                    InstallResult::Occupied => format!("Not installed: {}", safe(&script.path)),
                 });
                 Ok(Reply::change(lines.collect(), json!({ "scripts": scripts })))
             }

@@ -26,7 +26,7 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
     let waiting = next.waiting().map(|hold| format!("waiting: {}", safe(&hold)));
     let first =
         next.ready.first().map(|it| format!("next: {}", it.command.command_line(&cx.program)));
-    let notes = next.of_runs().map(safe).chain(waiting).chain(first);
+    let notes = next.run_summaries().map(safe).chain(waiting).chain(first);
     lines.extend(notes.flat_map(|note| [String::new(), note]));
     let next = first_step(next);
     Ok(Reply::answer(lines, status).then(next))

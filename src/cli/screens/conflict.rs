@@ -37,7 +37,7 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
     let done = conflict.done.iter().rev().map(|it| row(style("✓").green(), it, "replayed"));
     lines.extend(table(waiting.chain([here]).chain(done)));
     lines.push(String::new());
-    if conflict.is_rehearsed {
+    if conflict.is_dry_run {
         lines.push("Without `--dry-run` it stops there, for you to resolve it.".into());
         return lines;
     }

@@ -79,7 +79,7 @@ impl Watcher for LiveLines {
         }
     }
 
-    fn said(&self, ticket: &TicketSummary, line: &str) {
+    fn output(&self, ticket: &TicketSummary, line: &str) {
         // Leave room for the `^C` that a terminal echoes: a wrapped line is not cleared.
         let room =
             usize::from(console::Term::stderr().size().1).saturating_sub(2 * NAME_WIDTH + 12);

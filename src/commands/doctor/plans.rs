@@ -22,22 +22,23 @@ pub(super) fn check_plan_against_git(
     for index in edit.stack.plan.stack_order() {
         let stack = &mut edit.stack;
         let label = format!("{} of {}", stack.plan.label(index), stack.plan.slug);
-        let cut = stack.plan.require_live(index)?.clone();
+        let tracked = stack.plan.require_live(index)?.clone();
         let stored = stack.stored.as_ref().and_then(|stored| stored.tickets[index].branch());
-        if let Some(old) = stored.filter(|old| **old != cut.branch) {
-            let message = format!("the branch of {label} was renamed from {old} to {}", cut.branch);
+        if let Some(old) = stored.filter(|old| **old != tracked.branch) {
+            let message =
+                format!("the branch of {label} was renamed from {old} to {}", tracked.branch);
             found.add(Health::Note, message, "stack follows it");
             renamed = true;
         }
         if stack.is_missing(index) {
-            let message = format!("the branch {} of {label} has been deleted", cut.branch);
+            let message = format!("the branch {} of {label} has been deleted", tracked.branch);
             let Some(tip) = last_tip(&ws.repo, stack, index)? else {
                 let abandon = Command::TicketAbandon.arg(index + 1);
                 found.add(Health::Broken, message, hint!("its commits are gone too: {}", abandon));
                 continue;
             };
             found.add(Health::Fixable, message, format!("restore it at {}", tip.short()));
-            request.change.refs.push(RefMove { branch: cut.branch, old: None, new: Some(tip) });
+            request.change.refs.push(RefMove { branch: tracked.branch, old: None, new: Some(tip) });
             stack.reload_ticket(&ws.repo, index, Some(tip), true)?;
         }
         check_phases(&ws.repo, stack, index, found)?;
@@ -60,15 +61,15 @@ pub(super) fn check_plan_against_git(
 
 /// The last known tip of a deleted branch.
 fn last_tip(repo: &Repo, stack: &Stack, index: usize) -> Result<Option<CommitId>> {
-    let cut = stack.plan.require_live(index)?;
-    let mut best = repo.has_commit(cut.tip)?.then_some(cut.tip);
+    let tracked = stack.plan.require_live(index)?;
+    let mut best = repo.has_commit(tracked.tip)?.then_some(tracked.tip);
     // Commits made by hand since it was last seen are only in HEAD's reflog.
-    if let Some(left_at) = repo.last_left(&cut.branch)?
-        && repo.is_ancestor(cut.tip, left_at)?
+    if let Some(left_at) = repo.head_when_last_left(&tracked.branch)?
+        && repo.is_ancestor(tracked.tip, left_at)?
     {
         best = Some(left_at);
     }
-    Ok(best.or(repo.remote_tips(&cut.branch)?.first().copied()))
+    Ok(best.or(repo.remote_tips(&tracked.branch)?.first().copied()))
 }
 
 fn check_phases(

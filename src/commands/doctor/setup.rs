@@ -56,7 +56,7 @@ fn existing_trunk(repo: &Repo) -> Result<Branch> {
 fn reach_remotes(ws: &Workspace, trunk: Option<&Branch>) -> Result<String> {
     let config = ws.repo.config()?;
     let (upstream, fork) = (config.remote()?, config.push_remote()?);
-    let tips = ws.repo.ask_remote(upstream, trunk.as_slice(), &*ws.progress)?;
+    let tips = ws.repo.ls_remote(upstream, trunk.as_slice(), &*ws.progress)?;
     if let Some(trunk) = trunk.filter(|trunk| !tips.contains_key(trunk)) {
         let message = format!("{upstream} has no branch {trunk}, which reviews will target");
         let push = shell_words::join(["git", "push", upstream, trunk]);
@@ -66,7 +66,7 @@ fn reach_remotes(ws: &Workspace, trunk: Option<&Branch>) -> Result<String> {
     if fork == upstream {
         return Ok(format!("{upstream} answers"));
     }
-    ws.repo.ask_remote(fork, trunk.as_slice(), &*ws.progress)?;
+    ws.repo.ls_remote(fork, trunk.as_slice(), &*ws.progress)?;
     Ok(format!("{upstream} and {fork} answer"))
 }
 

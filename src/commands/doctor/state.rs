@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::hint::Command;
 use crate::model::text::{count, list};
-use crate::txn::{Txn, rescue_pins, set_pin, stray_pins};
+use crate::txn::{Txn, orphaned_pins, rescue_pins, set_pin};
 
 /// Says whether the database can be used now. Nothing may have opened it before.
 pub(super) fn check_database(ws: &Workspace, found: &mut Diagnosis) -> Result<bool> {
@@ -33,7 +33,7 @@ pub(super) fn check_database(ws: &Workspace, found: &mut Diagnosis) -> Result<bo
     }
     let rebuilt = ws.store.rebuild()?;
     let mut remedy = format!("rebuilt {} from the copy", count(rebuilt.plans, "plan"));
-    if let Some(path) = rebuilt.set_aside {
+    if let Some(path) = rebuilt.moved_to {
         remedy += &format!("; the damaged file is now {}", path.display());
     }
     if !rebuilt.lost.is_empty() {
@@ -88,7 +88,7 @@ pub(super) fn check_journal(ws: &Workspace, found: &mut Diagnosis) -> Result<()>
     if Txn::unfinished(&ws.store)?.is_some() {
         return Ok(());
     }
-    let pins = stray_pins(&ws.repo, &ws.store)?;
+    let pins = orphaned_pins(&ws.repo, &ws.store)?;
     if !pins.is_empty() {
         let refs = count(pins.len(), "ref");
         let message = format!("{refs} under refs/stack/keep belong to no operation");

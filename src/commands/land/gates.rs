@@ -10,7 +10,7 @@ use crate::model::{Checks, Decision, ReviewState, TicketStatus};
 pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     plan.require_live(index)?;
-    plan.require_no_hold(index)?;
+    plan.require_all_approved(index)?;
     if ticket.status != TicketStatus::InProgress && ticket.pushed.is_some() {
         return Ok(());
     }
@@ -25,7 +25,7 @@ pub(super) fn require_mergeable(landing: &Landing, stack: &Stack, index: usize) 
     else {
         return Ok(());
     };
-    let is_of_tip = seen.head_sha == stack.plan.tickets[index].live().map(|cut| cut.tip);
+    let is_of_tip = seen.head_sha == stack.plan.tickets[index].live().map(|tracked| tracked.tip);
     let (code, what, first) = match seen.state {
         ReviewState::Closed => {
             let first = hint!("reopen it, or open another with {}", Command::ForgePublish);

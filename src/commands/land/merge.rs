@@ -7,10 +7,10 @@ use super::unreviewed::pushed_by_others;
 use super::{Landing, merged_reviews};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
-use crate::forge::{Merging, Review};
+use crate::forge::{MergeOutcome, Review};
 use crate::hint::{Command, hint};
-use crate::model::{Checks, Cut, ReviewState};
-use crate::team::reviews::note_review;
+use crate::model::{Checks, ReviewState, TrackedBranch};
+use crate::team::reviews::record_review;
 
 /// Seconds to wait for one review, unless `stack.landTimeout` says otherwise.
 const TIME_LIMIT: u32 = 3600;
@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(60);
 pub(super) fn merge_review(landing: &Landing, stack: &mut Stack, index: usize) -> Result<()> {
     let Landing { ws, forge, method, .. } = *landing;
     let label = stack.plan.label(index);
-    let Cut { branch, tip, .. } = stack.require_branch(index)?.clone();
+    let TrackedBranch { branch, tip, .. } = stack.require_branch(index)?.clone();
     let Some(seen) = stack.review_snapshot(index).filter(|seen| seen.state.is_open()) else {
         let hint = hint!("run {}, then {}", Command::Sync, Command::ForgePublish);
         return Err(Error::new(Code::NoReview, format!("{label} has no open review"), hint));
@@ -38,14 +38,14 @@ pub(super) fn merge_review(landing: &Landing, stack: &mut Stack, index: usize) -
         let verdicts = (review.state.is_open() && !accepted)
             .then(|| Ok::<_, Error>((forge.checks(&review)?, forge.decision(&review)?)))
             .transpose()?;
-        note_review(ws, stack, index, &review, verdicts, None)?;
+        record_review(ws, stack, index, &review, verdicts, None)?;
         require_mergeable(landing, stack, index)?;
         let waits_for = match verdicts.unwrap_or_default().0 {
             _ if review.state == ReviewState::Merged => return Ok(()),
             _ if review.head_sha != Some(tip) => {
                 // Either the forge is behind, or somebody else has pushed.
                 let remote = ws.repo.config()?.push_remote()?;
-                let tips = ws.repo.ask_remote(remote, &[&branch], &*ws.progress)?;
+                let tips = ws.repo.ls_remote(remote, &[&branch], &*ws.progress)?;
                 if tips.get(&branch) != Some(&tip) {
                     return Err(pushed_by_others(landing, &label));
                 }
@@ -63,11 +63,11 @@ pub(super) fn merge_review(landing: &Landing, stack: &mut Stack, index: usize) -
                 "its checks to begin".into()
             }
             Checks::None | Checks::Passed => match forge.merge(&review, tip, method)? {
-                Merging::Accepted => {
+                MergeOutcome::Accepted => {
                     accepted = true;
                     continue;
                 }
-                Merging::NotYet(why) => format!("the forge, which says: {why}"),
+                MergeOutcome::NotYet(why) => format!("the forge, which says: {why}"),
             },
         };
         backoff.wait(landing, &review, &waits_for)?;

@@ -23,11 +23,11 @@ use crate::forge::{Forge, Method};
 use crate::git::Head;
 use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::list;
-use crate::model::{Branch, Checks, Plan, PlanStatus, ReviewState, Sighting, Slug, TicketId};
+use crate::model::{Branch, Checks, Plan, PlanStatus, ReviewSnapshot, ReviewState, Slug, TicketId};
 use crate::team::epics::close_merged_issues;
 use crate::team::forge::connect_forge;
 use crate::team::reviews::{
-    publish_on, publishable, refresh_reviews, retarget_orphans, tell_of_opened,
+    publish_reviews, publishable, refresh_reviews, retarget_orphans, show_opened,
 };
 
 #[derive(Debug, Default)]
@@ -193,7 +193,7 @@ fn update_after_merges(landing: &Landing, landed: &mut Landed) -> Result<Outcome
         stack = ws.stack()?;
     }
     let (tickets, _) = publishable(&ws.repo, &stack)?;
-    tell_of_opened(ws, &publish_on(ws, forge, &mut stack, &tickets, |_| None)?);
+    show_opened(ws, &publish_reviews(ws, forge, &mut stack, &tickets, |_| None)?);
     Ok(Outcome::Done(stack))
 }
 
@@ -223,7 +223,7 @@ fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> 
     }
     let remote = ws.repo.config()?.push_remote()?;
     let branches: Vec<_> = merged.iter().map(|seen| &seen.head).collect();
-    let tips = ws.repo.ask_remote(remote, &branches, &*ws.progress)?;
+    let tips = ws.repo.ls_remote(remote, &branches, &*ws.progress)?;
     let mut deleted = Vec::new();
     for seen in merged {
         if let Some(&tip) = tips.get(&seen.head).filter(|&&tip| Some(tip) == seen.head_sha) {
@@ -237,7 +237,7 @@ fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> 
 }
 
 /// The reviews of the tickets that are recorded as merged.
-fn merged_reviews(stack: &Stack) -> impl Iterator<Item = &Sighting> {
+fn merged_reviews(stack: &Stack) -> impl Iterator<Item = &ReviewSnapshot> {
     let merged = (0..stack.plan.tickets.len()).filter(|&index| stack.plan.tickets[index].merged);
     merged.filter_map(|index| stack.review_snapshot(index))
 }

@@ -11,7 +11,7 @@ use crate::git::Repo;
 use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Plan, ReviewState, Span};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 /// A ticket's commits after the landing's own restack, with any conflicts resolved.
 #[derive(Serialize, Deserialize)]
@@ -45,15 +45,15 @@ pub(super) fn require_all_pushed(
 
 fn has_unpushed_changes(ws: &Workspace, stack: &Stack, index: usize) -> Result<bool> {
     let ticket = &stack.plan.tickets[index];
-    let (Some(cut), Some(pushed)) = (ticket.live(), ticket.pushed) else {
+    let (Some(tracked), Some(pushed)) = (ticket.live(), ticket.pushed) else {
         return Ok(false);
     };
-    if cut.tip == pushed.tip || is_restack(&ws.repo, pushed, cut.span())? {
+    if tracked.tip == pushed.tip || is_restack(&ws.repo, pushed, tracked.span())? {
         return Ok(false);
     }
-    match ws.store.record::<Restacked>(Shelf::Landings, &ticket.id.to_string())? {
+    match ws.store.record::<Restacked>(RecordKind::Landings, &ticket.id.to_string())? {
         Some(restacked) if restacked.pushed == pushed.tip => {
-            Ok(!is_restack(&ws.repo, restacked.span, cut.span())?)
+            Ok(!is_restack(&ws.repo, restacked.span, tracked.span())?)
         }
         _ => Ok(true),
     }
@@ -99,9 +99,10 @@ pub(crate) fn accept_restack(ws: &Workspace, before: &Stack, after: &Plan) -> Re
     for index in unmerged(before) {
         let id = before.plan.tickets[index].id;
         let ticket = after.index_of(id).map(|index| &after.tickets[index]);
-        if let Some((cut, pushed)) = ticket.and_then(|ticket| ticket.live().zip(ticket.pushed)) {
-            let restacked = Restacked { pushed: pushed.tip, span: cut.span() };
-            ws.store.set_record(Shelf::Landings, &id.to_string(), &restacked)?;
+        if let Some((tracked, pushed)) = ticket.and_then(|ticket| ticket.live().zip(ticket.pushed))
+        {
+            let restacked = Restacked { pushed: pushed.tip, span: tracked.span() };
+            ws.store.set_record(RecordKind::Landings, &id.to_string(), &restacked)?;
         }
     }
     Ok(())

@@ -81,7 +81,7 @@ pub(crate) struct Hold {
 
 impl Next {
     /// What a run is doing, or why the last one stopped.
-    pub fn of_runs(&self) -> impl Iterator<Item = &str> {
+    pub fn run_summaries(&self) -> impl Iterator<Item = &str> {
         let steps =
             self.ready.iter().filter(|step| matches!(step.action, StepKind::Wait | StepKind::Run));
         steps.map(|step| &*step.summary)

@@ -35,7 +35,7 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
 
 fn ticket_hold(plan: &Plan, index: usize) -> Option<Hold> {
     let ticket = &plan.tickets[index];
-    let blockers = if ticket.cut.is_none() { plan.blockers(index) } else { Vec::new() };
+    let blockers = if ticket.tracked.is_none() { plan.blockers(index) } else { Vec::new() };
     let approve =
         (ticket.approval == Approval::Required).then(|| Command::TicketApprove.arg(index + 1));
     let mut reasons: Vec<String> = blockers.iter().map(|&blocker| plan.label(blocker)).collect();
@@ -124,7 +124,7 @@ fn submit_step(stack: &Stack) -> Option<Step> {
 /// What the author must do about a review of the ticket's current tip.
 fn review_step(stack: &Stack, index: usize) -> Option<Step> {
     let seen = stack.review_snapshot(index)?;
-    let tip = stack.plan.tickets[index].live().map(|cut| cut.tip);
+    let tip = stack.plan.tickets[index].live().map(|tracked| tracked.tip);
     let what = match (seen.checks, seen.decision) {
         _ if !seen.state.is_open() || stack.needs_push(index) || seen.head_sha != tip => {
             return None;
@@ -156,7 +156,7 @@ fn add_starts(stack: &Stack, next: &mut Next) {
         next.ready.push(Step::new(StepKind::Start, command, summary).on(stack, index));
         is_first = false;
     }
-    if !plan.tickets.iter().any(|ticket| ticket.counts()) {
+    if !plan.tickets.iter().any(|ticket| ticket.is_in_plan()) {
         let summary = "Give the plan its first ticket";
         next.ready.push(Step::new(StepKind::AddTicket, Command::TicketAdd.arg("NAME"), summary));
     }

@@ -21,9 +21,9 @@ pub(crate) fn complete(ws: &Workspace) -> Result<Outcome<Edited>> {
 }
 
 /// What a person should confirm before the plan is completed by hand.
-pub(crate) fn doubt_about_completing(ws: &Workspace) -> Result<Option<String>> {
+pub(crate) fn unfinished_warning(ws: &Workspace) -> Result<Option<String>> {
     let plan = ws.stack()?.plan;
-    let tickets = plan.tickets.iter().filter(|ticket| ticket.counts());
+    let tickets = plan.tickets.iter().filter(|ticket| ticket.is_in_plan());
     let unfinished = tickets.filter(|ticket| ticket.status != TicketStatus::Completed).count();
     Ok((plan.status.is_open() && unfinished > 0)
         .then(|| format!("plan {} has {}", plan.slug, count(unfinished, "unfinished ticket"))))

@@ -26,7 +26,7 @@ pub(crate) fn graph(ws: &Workspace) -> Result<Graph> {
     let plan = ws.stack()?.plan;
     let slug = |index: usize| plan.tickets[index].slug.clone();
     let mut edges = Vec::new();
-    for index in (0..plan.tickets.len()).filter(|&index| plan.tickets[index].counts()) {
+    for index in (0..plan.tickets.len()).filter(|&index| plan.tickets[index].is_in_plan()) {
         let blockers = plan.dependencies(index).into_iter().map(slug);
         edges.extend(blockers.map(|blocker| Edge { blocker, blocked: slug(index) }));
     }

@@ -34,7 +34,7 @@ pub(crate) fn import(ws: &Workspace, file: &PlanFile, options: &ImportOptions) -
         plan.check_order()?;
         let is_done = |ticket: &&Ticket| {
             let mut tasks = ticket.phases.iter().flat_map(|phase| &phase.tasks).peekable();
-            ticket.counts() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
+            ticket.is_in_plan() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
         };
         if let done @ 1.. = plan.tickets.iter().filter(is_done).count() {
             let problem = format!("every task is ticked in {}", count(done, "ticket"));

@@ -6,19 +6,19 @@ use crate::hint::{Arguments, Command, hint};
 use crate::model::Slug;
 use crate::model::text::list;
 use crate::team::share::{
-    Exchanged, PLANS, Pulled, Side, fetch_version, open_exchange, pull_version,
+    PLANS, Pulled, Side, SyncOutcome, fetch_version, pull_version, remote_refs,
 };
 
 pub(crate) fn pull(
     ws: &Workspace,
     slug: Option<&str>,
     prefer: Option<Side>,
-) -> Result<Exchanged<Pulled>> {
+) -> Result<SyncOutcome<Pulled>> {
     let name = name_to_pull(ws, slug)?;
     let theirs = fetch_version(ws, &name)?.ok_or_else(|| not_on_remote(&name, &[]))?;
     Ok(match pull_version(ws, &theirs, prefer)? {
-        Exchanged::Done(done) => Exchanged::Done(Box::new(done.0)),
-        Exchanged::Clashed(slug, clashes) => Exchanged::Clashed(slug, clashes),
+        SyncOutcome::Done(done) => SyncOutcome::Done(Box::new(done.0)),
+        SyncOutcome::Clashed(slug, clashes) => SyncOutcome::Clashed(slug, clashes),
     })
 }
 
@@ -32,8 +32,8 @@ fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
     if let Some(shared) = current.map(shared_as).transpose()?.flatten() {
         return Ok(shared.name);
     }
-    let exchange = open_exchange(ws)?;
-    let refs = exchange.list(&format!("{PLANS}*"))?;
+    let on_remote = remote_refs(ws)?;
+    let refs = on_remote.list(&format!("{PLANS}*"))?;
     let names = refs.keys().filter_map(|name| name.strip_prefix(PLANS)?.parse().ok());
     let names: Vec<Slug> = names.collect();
     match (slug, &names[..]) {
@@ -45,12 +45,12 @@ fn name_to_pull(ws: &Workspace, slug: Option<&str>) -> Result<Slug> {
         (None, [only]) => Ok(only.clone()),
         (None, []) => Err(Error::new(
             Code::NoPlan,
-            format!("{} has no shared plan", exchange.remote),
+            format!("{} has no shared plan", on_remote.remote),
             hint!("{} shares one, from the clone that has it", Command::PlanPush),
         )),
         (None, several) => Err(Error::new(
             Code::NeedsInput,
-            format!("{} has several plans: {}", exchange.remote, list(several)),
+            format!("{} has several plans: {}", on_remote.remote, list(several)),
             hint!("name one: {}", Command::PlanPull.arg("SLUG")),
         )),
     }

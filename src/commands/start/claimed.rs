@@ -4,7 +4,7 @@ use super::{
     Start, Started, create_branch, plan_start, require_dependencies_below, require_startable,
 };
 use crate::error::{Code, Result};
-use crate::team::share::{give_back, hold_ticket};
+use crate::team::share::{release_unused_claim, take_ticket_claim};
 
 /// Claims the ticket on the remote first, without the lock. If no ticket is named, one that
 /// another clone has claimed is skipped for the next that is ready.
@@ -20,7 +20,7 @@ pub(super) fn start_claimed(mut start: Start) -> Result<Started> {
     let mut others = (first + 1..preview.plan.tickets.len()).filter(is_ready);
     let (mut index, mut skipped) = (first, Vec::new());
     let held = loop {
-        match hold_ticket(ws, &preview.plan, index) {
+        match take_ticket_claim(ws, &preview.plan, index) {
             Err(error) if error.code == Code::Claimed => skipped.push(error),
             held => break held?,
         }
@@ -33,8 +33,8 @@ pub(super) fn start_claimed(mut start: Start) -> Result<Started> {
         // It may have failed after the branch was created.
         let mut stored =
             ws.store.plan(preview.plan.id).into_iter().flatten().flat_map(|it| it.tickets);
-        if !stored.any(|it| it.id == ticket.id && it.cut.is_some()) {
-            give_back(ws, held);
+        if !stored.any(|it| it.id == ticket.id && it.tracked.is_some()) {
+            release_unused_claim(ws, held);
         }
     })
 }

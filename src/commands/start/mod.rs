@@ -11,7 +11,7 @@ use super::next::{Next, next_for};
 use crate::engine::Workspace;
 use crate::engine::checkout::{after_checkout, require_nothing_left_behind, warn_of_submodules};
 use crate::engine::edit::Edit;
-use crate::engine::events::ask_hooks;
+use crate::engine::events::run_pre_hooks;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::{Trunk, no_such_base, resolve_base, trunk_with_merges};
 use crate::engine::view::TicketView;
@@ -19,7 +19,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
-use crate::model::{Branch, CommitId, Cut, Move, Plan, Transition, Veto};
+use crate::model::{Branch, CommitId, Move, Plan, PreHook, TrackedBranch, Transition};
 use crate::team::share::uses_claims;
 use crate::txn::{Switch, WorktreeMove};
 
@@ -70,17 +70,17 @@ pub(crate) fn start_on(
 
 fn create_branch(start: &Start) -> Result<Started> {
     let (ws, repo) = (start.ws, &start.ws.repo);
-    if !ws.hooks().of(&Veto::Start.to_string())?.is_empty() {
+    if !ws.hooks().of(&PreHook::Start.to_string())?.is_empty() {
         let mut preview = ws.stack()?;
-        let (index, cut) = plan_start(start, &mut preview)?;
-        preview.plan.tickets[index].cut = Some(cut);
-        ask_hooks(ws, Veto::Start, &preview, index, None)?;
+        let (index, tracked) = plan_start(start, &mut preview)?;
+        preview.plan.tickets[index].tracked = Some(tracked);
+        run_pre_hooks(ws, PreHook::Start, &preview, index, None)?;
     }
 
     let mut edit = Edit::begin(ws)?;
-    let (index, cut) = plan_start(start, &mut edit.stack)?;
+    let (index, tracked) = plan_start(start, &mut edit.stack)?;
     let mut request = edit.request(format!("start {}", edit.stack.plan.label(index)));
-    let (branch, tip) = (cut.branch.clone(), cut.tip);
+    let (branch, tip) = (tracked.branch.clone(), tracked.tip);
     request.change.refs.push(RefMove { branch: branch.clone(), old: None, new: Some(tip) });
     let (root, was) = if let Some(root) = &start.new_root {
         request.change.worktree = Some(WorktreeMove { root: root.clone(), branch, add: true });
@@ -95,10 +95,10 @@ fn create_branch(start: &Start) -> Result<Started> {
         (here.root, was)
     };
     if edit.stack.plan.parent(index).is_none() {
-        warn_of_unpushed(ws, &edit.stack, cut.base)?;
+        warn_of_unpushed(ws, &edit.stack, tracked.base)?;
     }
     let ticket = &mut edit.stack.plan.tickets[index];
-    (ticket.cut, ticket.started_at) = (Some(cut), Some(edit.now));
+    (ticket.tracked, ticket.started_at) = (Some(tracked), Some(edit.now));
     (ticket.pushed, ticket.pushed_at) = (None, None);
     edit.advance(index, Move::Start)?;
     edit.stack.plan.check_parents()?;
@@ -113,7 +113,7 @@ fn create_branch(start: &Start) -> Result<Started> {
 }
 
 /// Decides which ticket starts and where, recording the plan's base if this is its first.
-fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, Cut)> {
+fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, TrackedBranch)> {
     let Start { ws, options, onto, .. } = start;
     stack.plan.require_open()?;
     let index = match &options.ticket {
@@ -143,7 +143,7 @@ fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, Cut)> {
     let mut taken = ws.store.ticket_branches()?;
     taken.extend(ws.repo.branches()?.iter().chain(&stack.plan.base_branch).map(Branch::to_string));
     taken.extend(ws.repo.remote_branches()?);
-    Ok((index, Cut { branch: wanted.unique(&taken)?, base, tip: base }))
+    Ok((index, TrackedBranch { branch: wanted.unique(&taken)?, base, tip: base }))
 }
 
 /// Commits that only local trunk has would show up in the review as the ticket's.
@@ -183,13 +183,13 @@ fn empty_folder(ws: &Workspace, folder: &Path) -> Result<PathBuf> {
 fn require_startable(stack: &Stack, index: usize, force: bool) -> Result<()> {
     let plan = &stack.plan;
     if plan.tickets[index].status.after(Move::Start) == Transition::Refused {
-        return Err(plan.refusal(index, Move::Start));
+        return Err(plan.transition_error(index, Move::Start));
     }
     plan.require_approved(index)?;
     let Some(&blocker) = plan.blockers(index).first().filter(|_| !force) else {
         return Ok(());
     };
-    let (code, state, first) = if plan.tickets[blocker].cut.is_some() {
+    let (code, state, first) = if plan.tickets[blocker].tracked.is_some() {
         let open = count(plan.tickets[blocker].open_phases().count(), "uncommitted phase");
         (Code::UncommittedPhases, format!("has {open}"), stack.how_to_finish(blocker))
     } else {
@@ -223,7 +223,7 @@ fn or_force(first: Hint, index: usize) -> Hint {
 
 fn nothing_to_start(plan: &Plan) -> Error {
     let slug = &plan.slug;
-    let (code, why) = match plan.tickets.iter().any(|ticket| ticket.cut.is_some()) {
+    let (code, why) = match plan.tickets.iter().any(|ticket| ticket.tracked.is_some()) {
         true => {
             (Code::AlreadyStarted, format!("every ticket of plan {slug} has been started already"))
         }

@@ -10,7 +10,7 @@ use select::{outdated_above, select};
 use super::verify::require_verified;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::events::ask_hooks;
+use crate::engine::events::run_pre_hooks;
 use crate::engine::report::{Submitted, SubmittedTicket};
 use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
@@ -18,7 +18,9 @@ use crate::error::{Code, Error, Result};
 use crate::git::{Push, PushReport, PushResult};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{count, list};
-use crate::model::{Cut, EventKind, Invite, Move, PlanStatus, TicketId, TicketStatus, Veto};
+use crate::model::{
+    EventKind, Move, PlanStatus, PreHook, ReviewRequests, TicketId, TicketStatus, TrackedBranch,
+};
 use crate::team::reviews::{has_forge_hook, publish_unmoved, retarget_before_push};
 
 #[derive(Debug)]
@@ -28,12 +30,12 @@ pub(crate) struct SubmitOptions {
     pub complete: bool,
     pub no_verify: bool,
     /// For the hooks that open reviews.
-    pub invite: Invite,
+    pub invite: ReviewRequests,
 }
 
 impl SubmitOptions {
     pub fn of(selection: Selection) -> Self {
-        let invite = Invite::default();
+        let invite = ReviewRequests::default();
         Self { selection, draft: false, complete: false, no_verify: false, invite }
     }
 }
@@ -42,7 +44,7 @@ impl SubmitOptions {
 struct Outgoing {
     index: usize,
     id: TicketId,
-    cut: Cut,
+    tracked: TrackedBranch,
     draft: bool,
 }
 
@@ -58,7 +60,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     let mut verified = Vec::new();
     if !options.no_verify && !ws.dry_run {
         for ticket in &outgoing {
-            ask_hooks(ws, Veto::Submit, &stack, ticket.index, None)?;
+            run_pre_hooks(ws, PreHook::Submit, &stack, ticket.index, None)?;
         }
         let finished = outgoing.iter().filter(|ticket| !ticket.draft).map(|ticket| ticket.index);
         verified = require_verified(ws, &stack, finished)?;
@@ -67,7 +69,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
     })?;
     let pushes = outgoing.iter().map(|ticket| Push {
-        branch: ticket.cut.branch.clone(),
+        branch: ticket.tracked.branch.clone(),
         lease: stack.plan.tickets[ticket.index].pushed.map(|span| span.tip),
     });
     let mut pushes: Vec<Push> = pushes.collect();
@@ -96,7 +98,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     }
     if !unmoved.is_empty() && !ws.dry_run {
         match publish_unmoved(ws, &unmoved, &options.invite) {
-            Ok(false) if options.invite != Invite::default() => {
+            Ok(false) if options.invite != ReviewRequests::default() => {
                 let problem = "reviewers and labels reach only the tickets that changed";
                 ws.warn(hint!("{problem}; {} adds them to any", Command::ForgePublish));
             }
@@ -120,7 +122,7 @@ fn prepare(
     if plan.status == PlanStatus::Abandoned {
         plan.require_open()?;
     }
-    let cut = stack.require_branch(index)?.clone();
+    let tracked = stack.require_branch(index)?.clone();
     let label = plan.label(index);
     let draft = match options.selection {
         Selection::Publishable => !stack.is_reviewable(index),
@@ -130,7 +132,7 @@ fn prepare(
         Selection::Downstack(_) | Selection::All | Selection::These(_) => options.draft,
     };
     if !draft {
-        plan.require_no_hold(index)?;
+        plan.require_all_approved(index)?;
     }
     // A ticket that the user has completed counts as finished.
     if !draft && !ticket.is_finished() {
@@ -139,7 +141,10 @@ fn prepare(
             hint!("{}, or push it as it is with {}", stack.how_to_finish(index), Flag::Draft);
         return Err(Error::new(Code::UncommittedPhases, format!("{label} has {open}"), hint));
     }
-    if !draft && cut.base == cut.tip && ticket.phases.iter().all(|phase| phase.commit().is_none()) {
+    if !draft
+        && tracked.base == tracked.tip
+        && ticket.phases.iter().all(|phase| phase.commit().is_none())
+    {
         let message = format!("{label} has no commits to review");
         let add = Command::PhaseAdd.arg(index + 1).arg("NAME");
         let abandon = Command::TicketAbandon.arg(index + 1);
@@ -149,7 +154,7 @@ fn prepare(
     if stack.needs_restack(index) && plan.parent(index).is_some() {
         ws.warn(hint!("{label} is not on its parent's tip; {} puts it there", Command::Restack));
     }
-    Ok(Outgoing { index, id: ticket.id, cut, draft })
+    Ok(Outgoing { index, id: ticket.id, tracked, draft })
 }
 
 /// Records what reached the remote. Statuses move only if all of it did.
@@ -169,7 +174,8 @@ fn record_push(
             continue;
         };
         // An interrupted push may have arrived without its hooks having run.
-        let is_new = edit.before.tickets[index].pushed.is_none_or(|it| it.tip != ticket.cut.tip);
+        let is_new =
+            edit.before.tickets[index].pushed.is_none_or(|it| it.tip != ticket.tracked.tip);
         let is_there = report.succeeded && *result == PushResult::UpToDate;
         let moved = *result == PushResult::Moved || (is_there && is_new);
         let advances = report.succeeded && !ticket.draft;
@@ -179,7 +185,7 @@ fn record_push(
         }
         if moved || is_there {
             let (now, stored) = (edit.now, &mut edit.plan().tickets[index]);
-            stored.pushed = Some(ticket.cut.span());
+            stored.pushed = Some(ticket.tracked.span());
             stored.pushed_at = stored.pushed_at.filter(|_| !moved).or(Some(now));
         }
         if moved {

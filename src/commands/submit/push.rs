@@ -24,12 +24,13 @@ pub(super) fn push(
     if !report.results.contains(&PushResult::Stale) || report.results.contains(&PushResult::Moved) {
         return Ok(report);
     }
-    let branches: Vec<_> = outgoing.iter().map(|ticket| &ticket.cut.branch).collect();
-    let there = ws.repo.ask_remote(remote, &branches, &*ws.progress)?;
+    let branches: Vec<_> = outgoing.iter().map(|ticket| &ticket.tracked.branch).collect();
+    let there = ws.repo.ls_remote(remote, &branches, &*ws.progress)?;
     let mut renewed = false;
     for (push, ticket) in pushes.iter_mut().zip(outgoing) {
         let actual = there.get(&push.branch).copied();
-        if push.lease != actual && may_replace(&ws.repo, remote, push, actual, ticket.cut.tip)? {
+        if push.lease != actual && may_replace(&ws.repo, remote, push, actual, ticket.tracked.tip)?
+        {
             (push.lease, renewed) = (actual, true);
         }
     }
@@ -60,14 +61,14 @@ pub(super) fn dry_run_push(
 ) -> Result<PushReport> {
     let mut results = Vec::new();
     for (push, ticket) in pushes.iter().zip(outgoing) {
-        let tip = ticket.cut.tip;
+        let tip = ticket.tracked.tip;
         let refuses = |there: Option<CommitId>| {
             let is_known = there == push.lease || there == Some(tip);
             Ok::<_, Error>(!is_known && !may_replace(&ws.repo, remote, push, there, tip)?)
         };
         // Where a clone's refspec leaves the branch out, its tracking ref lags behind our pushes.
         let is_stale = refuses(ws.repo.remote_tip(remote, &push.branch)?)?
-            && match ws.repo.ask_remote(remote, &[&push.branch], &*ws.progress) {
+            && match ws.repo.ls_remote(remote, &[&push.branch], &*ws.progress) {
                 Ok(there) => refuses(there.get(&push.branch).copied())?,
                 Err(_) => true,
             };

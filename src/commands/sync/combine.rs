@@ -7,7 +7,7 @@ use crate::engine::script::{Pick, Purpose};
 use crate::engine::survey::{is_same_change, link_phase, own_commits};
 use crate::error::Result;
 use crate::git::{Commit, Repo};
-use crate::model::{CommitId, Cut, Link, Span};
+use crate::model::{CommitId, Link, Span, TrackedBranch};
 
 /// How many of the remote branch's earlier states are searched for a commit's older versions.
 const EARLIER_STATES: usize = 10;
@@ -28,23 +28,25 @@ pub(super) fn combine(
     span: Span,
 ) -> Result<Option<Vec<Pick>>> {
     let (ws, repo) = (edit.ws, &edit.ws.repo);
-    let cut = edit.stack.plan.require_live(index)?.clone();
+    let tracked = edit.stack.plan.require_live(index)?.clone();
     let known = edit.stack.plan.tickets[index].pushed;
     let [common, ours, theirs] =
-        [version(repo, known)?, version(repo, Some(cut.span()))?, version(repo, Some(span))?];
+        [version(repo, known)?, version(repo, Some(tracked.span()))?, version(repo, Some(span))?];
     let rows = align(&common, &ours, &theirs);
     let is_related = rows.iter().any(|row| row.ours.is_some() && row.theirs.is_some());
-    if known.is_none() && !is_related && !repo.is_ancestor(cut.tip, span.tip)? {
+    if known.is_none() && !is_related && !repo.is_ancestor(tracked.tip, span.tip)? {
         return Ok(None);
     }
     let mut earlier = Vec::new();
-    for tip in repo.former_remote_tips(remote, &cut.branch)?.into_iter().take(EARLIER_STATES) {
+    for tip in repo.former_remote_tips(remote, &tracked.branch)?.into_iter().take(EARLIER_STATES) {
         if repo.has_commit(tip)? {
             earlier.extend(repo.commits(&edit.stack.trunk.tips(), tip)?);
         }
     }
-    let decided =
-        rows.into_iter().map(|row| decide(ws, &cut, row, &earlier)).collect::<Result<Vec<_>>>()?;
+    let decided = rows
+        .into_iter()
+        .map(|row| decide(ws, &tracked, row, &earlier))
+        .collect::<Result<Vec<_>>>()?;
     let row_of = |entry: &Entry, side: for<'a> fn(&Row<'a>) -> Option<&'a Entry>| {
         let id = entry.commit.id;
         decided.iter().find(|item| side(&item.row).is_some_and(|other| other.commit.id == id))
@@ -62,8 +64,8 @@ pub(super) fn combine(
 
     // If we have only added commits, keep theirs unchanged: the next push is then a fast-forward.
     let on_known = known.map_or_else(
-        || repo.is_ancestor(cut.base, span.tip),
-        |known| repo.is_ancestor(known.tip, cut.tip),
+        || repo.is_ancestor(tracked.base, span.tip),
+        |known| repo.is_ancestor(known.tip, tracked.tip),
     )?;
     let keeps_theirs = |item: &Decided| {
         item.row.theirs.is_none()
@@ -75,7 +77,7 @@ pub(super) fn combine(
     {
         let before = edit.stack.plan.tickets[index].phases.clone();
         edit.stack.reload_ticket(repo, index, Some(span.tip), true)?;
-        edit.plan().tickets[index].cut.iter_mut().for_each(|cut| cut.base = span.base);
+        edit.plan().tickets[index].tracked.iter_mut().for_each(|tracked| tracked.base = span.base);
         let extra = our_rows.filter(|(_, item)| {
             item.row.theirs.is_none() && item.verdict != Verdict::DroppedByThem
         });
@@ -115,16 +117,21 @@ pub(super) fn combine(
 }
 
 /// `earlier` are the commits that the remote's branch has had, the latest state's first.
-fn decide<'a>(ws: &Workspace, cut: &Cut, row: Row<'a>, earlier: &[Commit]) -> Result<Decided<'a>> {
+fn decide<'a>(
+    ws: &Workspace,
+    tracked: &TrackedBranch,
+    row: Row<'a>,
+    earlier: &[Commit],
+) -> Result<Decided<'a>> {
     let (repo, me) = (&ws.repo, ws.repo.author().ok());
-    let was_ours = |commit: &Commit| repo.is_in_any(commit.id, &repo.former_tips(&cut.branch)?);
+    let was_ours = |commit: &Commit| repo.is_in_any(commit.id, &repo.former_tips(&tracked.branch)?);
     let mut verdict =
         row.verdict(was_ours, |commit| me.is_some_and(|me| me.is_same_person(&commit.author)))?;
     let mut fork = row.common.map(|common| common.commit.clone());
     let Some(Entry { commit: ours, .. }) = row.ours else {
         return Ok(Decided { row, verdict, fork });
     };
-    let (id, remote) = (ours.id.short(), format!("the remote's {}", cut.branch));
+    let (id, remote) = (ours.id.short(), format!("the remote's {}", tracked.branch));
     let commit = format!("{id} \"{}\"", ours.subject());
     let is_ours = |commit: &Commit| was_ours(commit).unwrap_or(false);
     match (verdict, row.common, row.theirs) {
@@ -179,7 +186,7 @@ fn pick_added(edit: &Edit, index: usize, commit: &Commit) -> Result<Option<Pick>
         else {
             continue;
         };
-        if repo.edits_id(original)? == repo.edits_id(commit)? {
+        if repo.patch_id_without_context(original)? == repo.patch_id_without_context(commit)? {
             return Ok(None);
         }
         let (subject, from, to) =
@@ -210,9 +217,9 @@ fn stale_origin(
     theirs: &Commit,
     earlier: &[Commit],
 ) -> Result<Option<Commit>> {
-    let recent = [repo.edits_id(common)?, repo.edits_id(theirs)?];
+    let recent = [repo.patch_id_without_context(common)?, repo.patch_id_without_context(theirs)?];
     for older in earlier.iter().filter(|older| is_same_change(older, common)) {
-        if !recent.contains(&repo.edits_id(older)?) {
+        if !recent.contains(&repo.patch_id_without_context(older)?) {
             let change = repo.commit(amendment(repo, older, common)?)?;
             let has_it = repo.merge(repo.tree_before(&change)?, theirs.tree, change.tree)?.clean()
                 == Some(theirs.tree);

@@ -9,7 +9,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::{Revision, RewriteOptions};
 use crate::error::Result;
 use crate::git::Worktree;
-use crate::model::{Branch, CommitId, Cut, Span};
+use crate::model::{Branch, CommitId, Span, TrackedBranch};
 
 /// `last_seen` has the remote's tips from before the fetch, for branches that it has since deleted.
 pub(super) fn pull_in(
@@ -21,7 +21,8 @@ pub(super) fn pull_in(
 ) -> Result<()> {
     let (ws, repo) = (edit.ws, &edit.ws.repo);
     for index in edit.stack.plan.stack_order() {
-        let Cut { branch, base, tip: ours } = edit.stack.plan.require_live(index)?.clone();
+        let TrackedBranch { branch, base, tip: ours } =
+            edit.stack.plan.require_live(index)?.clone();
         let known = edit.stack.plan.tickets[index].pushed;
         let tip = repo.remote_tip(remote, &branch)?.or(last_seen.get(&branch).copied());
         let Some(tip) = tip.filter(|&tip| known.is_none_or(|known| known.tip != tip)) else {
@@ -64,17 +65,17 @@ fn without_remote_parent(edit: &Edit, index: usize, remote: &str, span: Span) ->
 /// Drops the pulled commits that turned out to be in trunk already.
 pub(super) fn drop_merged_picks(edit: &mut Edit, options: &mut RewriteOptions) {
     for (&index, revision) in &mut options.revisions {
-        let found = edit.before.tickets[index].live().map(|cut| cut.tip);
+        let found = edit.before.tickets[index].live().map(|tracked| tracked.tip);
         let ticket = &mut edit.stack.plan.tickets[index];
-        let Some(cut) = ticket.cut.as_ref() else { continue };
-        if let Some(last) = revision.picks.iter().position(|pick| pick.commit == cut.base) {
+        let Some(tracked) = ticket.tracked.as_ref() else { continue };
+        if let Some(last) = revision.picks.iter().position(|pick| pick.commit == tracked.base) {
             revision.picks.drain(..=last);
         }
         // Trunk has the remote's version, but our branch has commits that were never pushed.
         let last = revision.picks.last().map(|pick| pick.commit);
-        if ticket.merged && found != Some(cut.tip) && last != Some(cut.tip) {
+        if ticket.merged && found != Some(tracked.tip) && last != Some(tracked.tip) {
             ticket.landed.iter_mut().for_each(|landed| landed.tip = None);
-            let branch = &cut.branch;
+            let branch = &tracked.branch;
             edit.ws
                 .warn(format!("{branch} is merged, but is kept: some commits were never pushed"));
         }

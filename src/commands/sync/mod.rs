@@ -21,7 +21,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Worktree};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
-use crate::team::epics::{close_merged_issues, learn_shared_issues};
+use crate::team::epics::{close_merged_issues, find_shared_issues};
 use crate::team::reviews::{mark_approved, retarget_orphans, try_refresh_reviews};
 use crate::team::share::warn_of_newer_plan;
 
@@ -43,7 +43,7 @@ pub(super) fn sync_checked(
     let (upstream, fork) = (config.remote()?, config.push_remote()?);
     let trunk = base_branch(repo, &before.plan)?;
     let live = before.plan.tickets.iter().filter_map(|ticket| ticket.live());
-    let mut wanted: Vec<&Branch> = live.map(|cut| &cut.branch).collect();
+    let mut wanted: Vec<&Branch> = live.map(|tracked| &tracked.branch).collect();
     let mut last_seen = HashMap::new();
     for &branch in &wanted {
         last_seen.extend(repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
@@ -91,7 +91,7 @@ pub(super) fn sync_checked(
     options.retarget = edit.stack.plan.live_tickets().collect();
     let outcome = rewrite(ws, edit, options)?.try_map(|done| follow_up(ws, done))?;
     if has_forge {
-        learn_shared_issues(ws, &before.plan)?;
+        find_shared_issues(ws, &before.plan)?;
     }
     close_merged_issues(ws, &before.plan)?;
     Ok(outcome)
@@ -145,7 +145,10 @@ fn remove_merged(
         let Some(tip) = repo.tip(branch)? else { continue };
         // What was just pulled in from the remote may be a newer version of the same work.
         let is_merged_version = options.report.merged.iter().any(|it| it.position == index + 1)
-            && edit.before.tickets[index].cut.as_ref().is_some_and(|cut| cut.tip == tip);
+            && edit.before.tickets[index]
+                .tracked
+                .as_ref()
+                .is_some_and(|tracked| tracked.tip == tip);
         if (tip != landed && !is_merged_version) || !repo.is_ancestor(at, trunk_tip)? {
             continue;
         }

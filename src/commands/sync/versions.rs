@@ -20,7 +20,7 @@ pub(super) fn version(repo: &Repo, span: Option<Span>) -> Result<Vec<Entry>> {
         && repo.has_commit(span.tip)?
     {
         for commit in own_commits(repo, span)? {
-            entries.push(Entry { edits: repo.edits_id(&commit)?, commit });
+            entries.push(Entry { edits: repo.patch_id_without_context(&commit)?, commit });
         }
     }
     Ok(entries)

@@ -3,12 +3,12 @@
 mod gates;
 mod worker;
 
-pub(crate) use gates::{require_agent_may_commit, require_undo_keeps_gates, ticket_for_agent};
+pub(crate) use gates::{require_agent_may_commit, require_agent_may_undo, ticket_for_agent};
 pub(crate) use worker::TICKET_VARIABLE;
 
 use super::Workspace;
 use super::events::events_with_listeners;
-use super::fired::Fired;
+use super::fired::FiredEvent;
 use super::skills::warn_of_unknown_skills;
 use super::survey::Stack;
 use crate::error::Result;
@@ -23,7 +23,7 @@ pub(crate) struct Edit<'a> {
     pub txn: Txn<'a>,
     pub stack: Stack,
     pub now: Time,
-    pub fired: Vec<Fired>,
+    pub fired: Vec<FiredEvent>,
     /// The plan before this edit touched it.
     pub before: Plan,
 }
@@ -91,7 +91,7 @@ impl<'a> Edit<'a> {
     }
 
     pub fn fire(&mut self, kind: EventKind, ticket: Option<usize>) {
-        self.fired.push(Fired::new(kind, &self.stack.plan, ticket));
+        self.fired.push(FiredEvent::new(kind, &self.stack.plan, ticket));
     }
 
     /// Moves a ticket through its lifecycle, with the events that go with it.
@@ -109,7 +109,7 @@ impl<'a> Edit<'a> {
         }
         if moved
             && matches!(step, Move::Complete | Move::Drop | Move::Abandon)
-            && self.stack.plan.settle()
+            && self.stack.plan.complete_if_done()
         {
             self.fire(EventKind::PlanCompleted, None);
         }
@@ -126,7 +126,7 @@ impl<'a> Edit<'a> {
         mut request: Request,
         after: impl FnOnce(&Stack),
     ) -> Result<Stack> {
-        self.keep_gates()?;
+        self.enforce_gates()?;
         self.confine_worker()?;
         let Self { ws, txn, mut stack, now, fired, .. } = self;
         warn_of_unknown_skills(ws, stack.stored.as_ref(), &stack.plan)?;
@@ -150,13 +150,13 @@ impl<'a> Edit<'a> {
         }
         request.events = events_with_listeners(ws, &stack, &fired)?;
         request.change.events = request.events.iter().map(|event| event.id.clone()).collect();
-        let courier = ws.hooks().courier(request.change.events.clone())?;
+        let delivery = ws.hooks().claim_events(request.change.events.clone())?;
         txn.commit(request, false)?;
         drop(txn);
         after(&stack);
         fault::point("unlocked");
-        if let Some(courier) = courier {
-            ws.hooks().deliver(courier, &mut ws.side_effects.borrow_mut().hooks)?;
+        if let Some(delivery) = delivery {
+            ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
         }
         Ok(stack)
     }

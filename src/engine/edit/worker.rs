@@ -19,7 +19,7 @@ impl Edit<'_> {
             return Ok(());
         };
         let mut allowed = self.before.clone();
-        allowed.tickets[index].cut = ticket.cut.clone();
+        allowed.tickets[index].tracked = ticket.tracked.clone();
         for (was, phase) in allowed.tickets[index].phases.iter_mut().zip(&ticket.phases) {
             was.commit = phase.commit.clone();
             was.tasks.iter_mut().zip(&phase.tasks).for_each(|(was, task)| was.status = task.status);
@@ -29,10 +29,7 @@ impl Edit<'_> {
         }
         Err(Error::new(
             Code::OutOfScope,
-            format!(
-                "an agent of `stack run` may change only the work of {}",
-                self.before.label(index)
-            ),
+            format!("a run's agent may change only the work of {}", self.before.label(index)),
             "leave your changes in the worktree and exit; the run commits them",
         ))
     }

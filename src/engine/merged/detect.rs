@@ -57,7 +57,7 @@ impl Detector<'_> {
     /// The merge of this ticket, and of the tickets below it that were merged with it.
     fn merges(&mut self, index: usize) -> Result<Vec<(usize, Merge)>> {
         let (repo, stack) = (self.repo, self.stack);
-        let span = |index: usize| stack.plan.require_live(index).map(|cut| cut.span());
+        let span = |index: usize| stack.plan.require_live(index).map(|tracked| tracked.span());
         let chain = stack.plan.downstack(index);
         let (own, bottom) = (span(index)?, span(chain[0])?);
         let Some(trunk) = stack.branch_state(chain[0]).map(|seen| seen.target) else {

@@ -80,11 +80,11 @@ fn record_merge(
         }
     }
     if !stays_open {
-        let tip = ticket.cut.as_ref().map(|cut| cut.tip).filter(|_| later.is_empty());
+        let tip = ticket.tracked.as_ref().map(|tracked| tracked.tip).filter(|_| later.is_empty());
         ticket.landed = Some(Landed { at: merge.at, tip });
         keep_later_commits(ws, edit.plan(), index, landed.last().copied(), later)?;
-    } else if let (Some(cut), Some(&last)) = (&mut ticket.cut, landed.last()) {
-        cut.base = last;
+    } else if let (Some(tracked), Some(&last)) = (&mut ticket.tracked, landed.last()) {
+        tracked.base = last;
         let (label, close) =
             (edit.stack.plan.label(index), Command::TicketEdit.arg(index + 1).flag(Flag::Merged));
         ws.warn(hint!(
@@ -111,10 +111,10 @@ fn keep_later_commits(
         vec![if is_local { branch.to_string() } else { format!("the remote's {branch}") }];
     for child in plan.children(Some(index)) {
         let built_on_them =
-            plan.tickets[child].cut.as_mut().filter(|cut| later.contains(&cut.base));
-        if let (Some(cut), Some(base)) = (built_on_them, last_landed) {
-            cut.base = base;
-            places.push(cut.branch.to_string());
+            plan.tickets[child].tracked.as_mut().filter(|tracked| later.contains(&tracked.base));
+        if let (Some(tracked), Some(base)) = (built_on_them, last_landed) {
+            tracked.base = base;
+            places.push(tracked.branch.to_string());
         }
     }
     let (label, commits) = (plan.label(index), list(later.iter().map(CommitId::short)));

@@ -7,7 +7,7 @@ use super::worktree::restore_worktree;
 use crate::engine::Workspace;
 use crate::engine::script::Paused;
 use crate::error::{Error, Result};
-use crate::git::{Stage, Worktree};
+use crate::git::{TempIndex, Worktree};
 use crate::txn::{Request, Switch, Txn};
 
 /// Ends a pause. No branch has moved, so only the worktree has to go back.
@@ -38,7 +38,8 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
         return Ok(());
     }
     worktree.require_idle()?;
-    let [original, stage] = [Stage::new(&ws.repo, worktree)?, Stage::new(&ws.repo, worktree)?];
+    let [original, stage] =
+        [TempIndex::new(&ws.repo, worktree)?, TempIndex::new(&ws.repo, worktree)?];
     stage.add_tracked()?;
     // A `git add -A` on the way must not get the user's own untracked files deleted.
     let mut untracked = Vec::new();

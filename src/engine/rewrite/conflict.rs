@@ -9,7 +9,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::script::Paused;
 use crate::engine::view::CommitView;
 use crate::error::Result;
-use crate::git::{Head, Repo, Stage, TreeId, Worktree, split_lines};
+use crate::git::{Head, Repo, TempIndex, TreeId, Worktree, split_lines};
 
 /// Where a rewrite stopped, for the conflict screen.
 #[derive(Debug, Serialize)]
@@ -36,7 +36,7 @@ pub(crate) struct Conflict {
     pub then: Option<String>,
     /// Whether this is a dry run, so that there is nothing to resolve.
     #[serde(skip)]
-    pub is_rehearsed: bool,
+    pub is_dry_run: bool,
 }
 
 pub(crate) fn read_conflict(ws: &Workspace, paused: &Paused) -> Result<Box<Conflict>> {
@@ -50,7 +50,7 @@ pub(crate) fn read_conflict(ws: &Workspace, paused: &Paused) -> Result<Box<Confl
         && is_at_conflict(&ws.repo, paused, &there)?
     {
         conflict.marked =
-            files_with_markers(&ws.repo, paused, Stage::new(&ws.repo, &there)?.write_tree()?)?;
+            files_with_markers(&ws.repo, paused, TempIndex::new(&ws.repo, &there)?.write_tree()?)?;
     }
     Ok(conflict)
 }
@@ -85,7 +85,7 @@ pub(super) fn describe_conflict(
         files,
         marked: Vec::new(),
         then: paused.landing.clone(),
-        is_rehearsed: ws.dry_run && paused.at.before.is_some(),
+        is_dry_run: ws.dry_run && paused.at.before.is_some(),
         done: done.map(|index| TicketSummary::of(plan, index)).collect(),
         remaining: remaining.map(|index| TicketSummary::of(plan, index)).collect(),
         may_be_merged: plan.parent(ticket).is_none() && is_gone && script.taken.is_none(),

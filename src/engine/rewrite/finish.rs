@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::git::TreeId;
 use crate::model::CommitId;
 
-use crate::txn::{Files, Switch, Taken};
+use crate::txn::{CommittedChanges, FileMove, Switch};
 
 /// A rewrite that has ended.
 pub(crate) struct Rewritten {
@@ -58,7 +58,7 @@ pub(super) fn finish(
                 request.keep.extend(saved.commit);
                 Some(restore_worktree(ws, saved, &here, from, used, wanted)?)
             }
-            None => script.taken.is_some().then(|| Files {
+            None => script.taken.is_some().then(|| FileMove {
                 root: here.root.clone(),
                 from: used,
                 to: wanted,
@@ -100,7 +100,7 @@ pub(super) fn finish(
 /// that a later commit overwrote, so that they are not lost.
 fn with_unused(
     ws: &Workspace,
-    taken: &Taken,
+    taken: &CommittedChanges,
     stays: bool,
     old: TreeId,
     new: TreeId,
@@ -121,7 +121,7 @@ fn after_rewrite(ws: &Workspace, script: &Script) {
         .filter(|(_, pairs)| !pairs.is_empty())
         .try_for_each(|(command, pairs)| ws.repo.post_rewrite(command, pairs));
     let config =
-        script.report.deleted.iter().try_for_each(|branch| ws.repo.forget_upstream(branch));
+        script.report.deleted.iter().try_for_each(|branch| ws.repo.remove_branch_config(branch));
     if let Err(error) = hooks.and(config) {
         ws.warn(error.message);
     }

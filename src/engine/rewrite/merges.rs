@@ -15,18 +15,24 @@ pub(super) fn require_replayable_merges(
     was: CommitId,
     picks: &[Pick],
 ) -> Result<()> {
-    let cut = stack.plan.require_live(index)?;
+    let tracked = stack.plan.require_live(index)?;
     let mut below = stack.trunk.tips();
-    below.extend(stack.branch_state(index).map(|state| state.target).into_iter().chain([cut.base]));
+    below.extend(
+        stack.branch_state(index).map(|state| state.target).into_iter().chain([tracked.base]),
+    );
     for pick in picks {
         let commit = repo.commit(pick.commit)?;
         if commit.is_merge() && !is_plain_update(repo, &commit, &below)? {
-            let error =
-                cannot_replay_merge(&stack.plan.label(index), &cut.branch, cut.base, &commit);
+            let error = cannot_replay_merge(
+                &stack.plan.label(index),
+                &tracked.branch,
+                tracked.base,
+                &commit,
+            );
             return Err(match repo.is_ancestor(commit.id, was)? {
                 true => error,
                 false => {
-                    let theirs = format!("{}/{}", repo.config()?.push_remote()?, cut.branch);
+                    let theirs = format!("{}/{}", repo.config()?.push_remote()?, tracked.branch);
                     let (switch, quoted) =
                         (Command::Switch.arg(index + 1), shell_words::quote(&theirs));
                     error.with_hint(hint!("it is on {theirs}; merge it with {} and `git merge {quoted}`, then sync again", switch))

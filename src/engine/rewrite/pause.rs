@@ -8,10 +8,10 @@ use crate::engine::Workspace;
 use crate::engine::script::{ConflictState, Paused, Script};
 use crate::error::{Code, Error, Result};
 use crate::fault;
-use crate::git::{Head, Repo, Stage, TreeId, Worktree};
+use crate::git::{Head, Repo, TempIndex, TreeId, Worktree};
 use crate::hint::{Command, hint};
 use crate::store::Slot;
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 use crate::txn::{self, PAUSE_PIN, Txn};
 
 /// Stops at the first conflict of a rewrite.
@@ -52,7 +52,7 @@ pub(super) fn conflict_state(
 /// Stores the pause, then checks the conflict out. If that fails it can be tried again.
 pub(crate) fn show_conflict(ws: &Workspace, paused: &mut Paused, here: &Worktree) -> Result<()> {
     let repo = &ws.repo;
-    let _held = HeldSignals::new();
+    let _held = BlockedSignals::new();
     let mut keep = paused.script.commits();
     keep.extend(
         paused
@@ -72,17 +72,17 @@ pub(crate) fn show_conflict(ws: &Workspace, paused: &mut Paused, here: &Worktree
         keep.push(repo.scratch_commit(tree, &[], "stack: kept during a conflict")?);
     }
     txn::pin(repo, PAUSE_PIN, keep)?;
-    ws.store.fill_slot(Slot::Paused, paused)?;
+    ws.store.set_slot(Slot::Paused, paused)?;
     fault::point("paused");
     if !paused.is_checked_out(repo, here)? {
         check_out_conflict(&ws.repo, paused, here)?;
     }
     paused.at.before = None;
-    ws.store.fill_slot(Slot::Paused, paused)
+    ws.store.set_slot(Slot::Paused, paused)
 }
 
 fn check_out_conflict(repo: &Repo, paused: &Paused, here: &Worktree) -> Result<()> {
-    let stage = Stage::new(repo, here)?;
+    let stage = TempIndex::new(repo, here)?;
     stage.add_tracked()?;
     let (now, start) = (stage.write_tree()?, repo.tree_of(paused.at.head)?);
     if paused.at.before != Some(now) && now != start {

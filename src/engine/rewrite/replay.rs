@@ -10,10 +10,10 @@ use crate::engine::script::{Cursor, JobKind, Parent, Pick, Purpose, Script};
 use crate::engine::survey::link_phase;
 use crate::engine::trunk::Trunk;
 use crate::error::Result;
-use crate::git::{Commit, Draft, Merged, RefMove, Repo, TreeId};
+use crate::git::{Commit, NewCommit, RefMove, Repo, TreeId, TreeMerge};
 use crate::hint::{Command, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, Cut, Link, Phase, PhaseAt, Plan};
+use crate::model::{CommitId, Link, Phase, PhaseAt, Plan, TrackedBranch};
 
 /// The patch that a script stopped at.
 pub(super) struct PatchConflict {
@@ -81,7 +81,7 @@ fn replay_picks(
     onto: Parent,
     picks: &mut VecDeque<Pick>,
 ) -> Result<Option<PatchConflict>> {
-    let cut = script.plan.require_live(ticket)?.clone();
+    let tracked = script.plan.require_live(ticket)?.clone();
     let base = match onto {
         Parent::Commit(id) => id,
         Parent::Ticket(id) => script.plan.require_live(script.plan.require_ticket(id)?)?.tip,
@@ -94,8 +94,8 @@ fn replay_picks(
         let commit = ws.repo.commit(pick.commit)?;
         let is_in_place = pick.is_unchanged()
             && (commit.parent() == Some(cursor.head)
-                || ([cursor.base, cursor.head] == [cut.base; 2]
-                    && keeps_merge(&ws.repo, picks, &cut, &commit)?));
+                || ([cursor.base, cursor.head] == [tracked.base; 2]
+                    && keeps_merge(&ws.repo, picks, &tracked, &commit)?));
         let picked = if is_in_place {
             (cursor.head, cursor.tree) = (commit.id, commit.tree);
             Picked::As(commit.id)
@@ -113,13 +113,14 @@ fn replay_picks(
             relink_phase(&ws.repo, phase, &picked, cursor.head)?;
         }
     }
-    if cursor.base != cut.base {
+    if cursor.base != tracked.base {
         script.report.restacked.push(TicketSummary::of(&script.plan, ticket));
     }
     for phase in 0..script.plan.tickets[ticket].phases.len() {
         relink_folded_phase(ws, script, PhaseAt { ticket, phase }, cursor)?;
     }
-    script.plan.tickets[ticket].cut = Some(Cut { base: cursor.base, tip: cursor.head, ..cut });
+    script.plan.tickets[ticket].tracked =
+        Some(TrackedBranch { base: cursor.base, tip: cursor.head, ..tracked });
     Ok(None)
 }
 
@@ -131,21 +132,26 @@ fn apply_pick(
     pick: &mut Pick,
     commit: &Commit,
 ) -> Result<Picked> {
-    let (repo, cut) = (&ws.repo, plan.require_live(ticket)?);
+    let (repo, tracked) = (&ws.repo, plan.require_live(ticket)?);
     if commit.is_merge() {
         let mut below = Trunk::read(repo, plan.base_branch.as_ref())?.tips();
-        below.extend([cut.base, cursor.base]);
+        below.extend([tracked.base, cursor.base]);
         if pick.purpose == Purpose::Amend || !is_plain_update(repo, commit, &below)? {
-            return Err(cannot_replay_merge(&plan.label(ticket), &cut.branch, cut.base, commit));
+            return Err(cannot_replay_merge(
+                &plan.label(ticket),
+                &tracked.branch,
+                tracked.base,
+                commit,
+            ));
         }
         return Ok(Picked::Redundant(cursor.head));
     }
     while let Some(&patch) = pick.patches.front() {
         let change = if patch == commit.id { commit } else { &repo.commit(patch)? };
         match repo.merge(repo.tree_before(change)?, cursor.tree, change.tree)? {
-            Merged::Clean(tree) => cursor.tree = tree,
-            Merged::Conflict { tree, paths } => {
-                return Ok(match same_patch_below(repo, change, cut.base, cursor.base)? {
+            TreeMerge::Clean(tree) => cursor.tree = tree,
+            TreeMerge::Conflict { tree, paths } => {
+                return Ok(match same_patch_below(repo, change, tracked.base, cursor.base)? {
                     Some(twin) if pick.purpose == Purpose::Rebase => Picked::Redundant(twin),
                     _ => Picked::Conflict(PatchConflict { patch, tree, paths }),
                 });
@@ -157,14 +163,15 @@ fn apply_pick(
         match pick.purpose {
             Purpose::Rebase => {
                 return Ok(Picked::Redundant(
-                    same_patch_below(repo, commit, cut.base, cursor.base)?.unwrap_or(cursor.head),
+                    same_patch_below(repo, commit, tracked.base, cursor.base)?
+                        .unwrap_or(cursor.head),
                 ));
             }
             Purpose::Resolved => return Ok(Picked::Discarded),
             Purpose::Amend => {}
         }
     }
-    let draft = Draft {
+    let draft = NewCommit {
         tree: cursor.tree,
         parent: cursor.head,
         replaces: Some(commit),
@@ -183,12 +190,17 @@ fn apply_pick(
 
 /// After `git merge PARENT` the ticket's first commits are older than its base. While the
 /// base stays, they stay too, as long as nothing up to that merge is to be changed.
-fn keeps_merge(repo: &Repo, later: &VecDeque<Pick>, cut: &Cut, commit: &Commit) -> Result<bool> {
-    if repo.is_ancestor(cut.base, commit.id)? {
+fn keeps_merge(
+    repo: &Repo,
+    later: &VecDeque<Pick>,
+    tracked: &TrackedBranch,
+    commit: &Commit,
+) -> Result<bool> {
+    if repo.is_ancestor(tracked.base, commit.id)? {
         return Ok(false);
     }
     for later in later.iter().take_while(|pick| pick.is_unchanged()) {
-        if repo.commit(later.commit)?.parents.iter().skip(1).any(|&parent| parent == cut.base) {
+        if repo.commit(later.commit)?.parents.iter().skip(1).any(|&parent| parent == tracked.base) {
             return Ok(true);
         }
     }

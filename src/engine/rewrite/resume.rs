@@ -13,14 +13,14 @@ use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::script::Paused;
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, Stage, TreeId, Worktree};
+use crate::git::{Head, TempIndex, TreeId, Worktree};
 use crate::model::text::list;
 use crate::store::Slot;
 use crate::txn::Txn;
 
 pub(crate) fn require_pause(ws: &Workspace) -> Result<(Txn<'_>, Paused)> {
     let none = || {
-        let hint = match ws.repo.worktree().ok().and_then(|here| here.busy_with()) {
+        let hint = match ws.repo.worktree().ok().and_then(|here| here.operation_in_progress()) {
             Some(command) => hint!("the {command} in progress is git's own: see `git status`"),
             None => hint!("{} reverts a command that has finished", Command::Undo),
         };
@@ -37,7 +37,7 @@ pub(crate) fn require_pause(ws: &Workspace) -> Result<(Txn<'_>, Paused)> {
 pub(crate) fn pause_landing(ws: &Workspace, again: &str) -> Result<Box<Conflict>> {
     let (_txn, mut paused) = require_pause(ws)?;
     paused.landing = Some(again.to_owned());
-    ws.store.fill_slot(Slot::Paused, &paused)?;
+    ws.store.set_slot(Slot::Paused, &paused)?;
     read_conflict(ws, &paused)
 }
 
@@ -110,7 +110,7 @@ fn resolution(
             hint!("run {}, then start again; no branch has moved", Command::Abort),
         ));
     }
-    let stage = Stage::new(&ws.repo, here)?;
+    let stage = TempIndex::new(&ws.repo, here)?;
     let staged = stage.write_tree()?;
     stage.add_tracked()?;
     let unstaged = ws.repo.changed_paths(staged, stage.write_tree()?)?;

@@ -14,7 +14,7 @@ use crate::git::{Head, RefMove};
 use crate::hint::{Command, hint};
 use crate::model::CommitId;
 use crate::model::text::count;
-use crate::txn::Taken;
+use crate::txn::CommittedChanges;
 
 /// What a rewrite must do. The tickets above a ticket that moves are restacked too.
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub(crate) struct RewriteOptions {
     pub delete: Vec<(usize, CommitId)>,
     /// Other branches to move in the same change.
     pub refs: Vec<RefMove>,
-    pub taken: Option<Taken>,
+    pub taken: Option<CommittedChanges>,
     pub taken_stays: bool,
     pub switch_to: Option<Head>,
     pub follow_up: FollowUp,
@@ -71,7 +71,7 @@ pub(super) fn schedule(
     });
     let mut jobs: VecDeque<Job> = deletions.collect();
     for index in plan.stack_order() {
-        let (Some(cut), Some(state)) = (plan.tickets[index].live(), stack.branch_state(index))
+        let (Some(tracked), Some(state)) = (plan.tickets[index].live(), stack.branch_state(index))
         else {
             continue;
         };
@@ -84,7 +84,7 @@ pub(super) fn schedule(
         let follows = options.retarget.contains(&index) || below != Decision::Untouched;
         let rebases = follows
             && below != Decision::Skipped
-            && (below == Decision::Moves || target != cut.base);
+            && (below == Decision::Moves || target != tracked.base);
         let mut skip = |reason: String| {
             options.report.skipped.push(Skipped { ticket: TicketSummary::of(plan, index), reason });
             Decision::Skipped
@@ -106,7 +106,7 @@ pub(super) fn schedule(
             skip(format!("{error}; {}", error.hint))
         } else {
             let Revision { old_tip, picks } = revision.unwrap_or_else(|| Revision {
-                old_tip: Some(cut.tip),
+                old_tip: Some(tracked.tip),
                 picks: state.commits.iter().map(Pick::of).collect(),
             });
             let stay = if rebases {
@@ -118,21 +118,21 @@ pub(super) fn schedule(
                 &ws.repo,
                 stack,
                 index,
-                old_tip.unwrap_or(cut.tip),
+                old_tip.unwrap_or(tracked.tip),
                 &picks[stay..],
             )?;
-            let is_picked = |job: &Job| job.picks().any(|pick| pick.commit == cut.base);
+            let is_picked = |job: &Job| job.picks().any(|pick| pick.commit == tracked.base);
             if rebases && !jobs.iter().any(is_picked) {
                 warn_of_rewind(ws, stack, index, target)?;
             }
             let onto = match parent.filter(|_| options.onto.is_none()) {
-                _ if !rebases => Parent::Commit(cut.base),
+                _ if !rebases => Parent::Commit(tracked.base),
                 Some(parent) => Parent::Ticket(plan.tickets[parent].id),
                 None => Parent::Commit(target),
             };
             jobs.push_back(Job::replay(
                 &plan.tickets[index],
-                cut.branch.clone(),
+                tracked.branch.clone(),
                 old_tip,
                 onto,
                 picks,
@@ -161,18 +161,18 @@ pub(super) fn schedule(
 }
 
 fn warn_of_rewind(ws: &Workspace, stack: &Stack, index: usize, target: CommitId) -> Result<()> {
-    let (plan, cut) = (&stack.plan, stack.plan.require_live(index)?);
+    let (plan, tracked) = (&stack.plan, stack.plan.require_live(index)?);
     // If the parent was reset to an earlier commit, restacking drops the commits after that one.
-    if target != cut.base
+    if target != tracked.base
         && plan.tickets.iter().all(|other| other.branch().is_none() || other.live().is_some())
     {
         let is_owned = |id: CommitId| {
             plan.live_tickets()
                 .any(|other| stack.commits(other).iter().any(|commit| commit.id == id))
         };
-        if ws.repo.straight_line(target, cut.base)?.is_some() && !is_owned(cut.base) {
-            let (label, newest) = (plan.label(index), cut.base.short());
-            let dropped = count(ws.repo.commits(&[target], cut.base)?.len(), "commit");
+        if ws.repo.linear_commits(target, tracked.base)?.is_some() && !is_owned(tracked.base) {
+            let (label, newest) = (plan.label(index), tracked.base.short());
+            let dropped = count(ws.repo.commits(&[target], tracked.base)?.len(), "commit");
             ws.warn(hint!("{label} was based on {dropped} that its parent no longer has, up to {newest}; they are dropped ({} brings them back)", Command::Undo));
         }
     }

@@ -3,7 +3,7 @@ use std::process::Command;
 use super::*;
 use crate::engine::script::Pick;
 use crate::engine::survey::link_phase;
-use crate::model::{Cut, Link, Plan, Time};
+use crate::model::{Link, Plan, Time, TrackedBranch};
 
 #[test]
 fn a_job_creates_a_branch_for_its_picks_and_another_deletes_it() -> Result<()> {
@@ -20,7 +20,7 @@ fn a_job_creates_a_branch_for_its_picks_and_another_deletes_it() -> Result<()> {
     let ticket = edit.plan().add_ticket("Topic", None, Time::now())?;
     let phase = edit.plan().add_phase(ticket, "C")?;
     link_phase(edit.plan().phase_mut(phase), &picked, Link::Own);
-    edit.plan().tickets[ticket].cut = Some(Cut { branch, base, tip: base });
+    edit.plan().tickets[ticket].tracked = Some(TrackedBranch { branch, base, tip: base });
     edit.stack.refresh(&ws.repo, &[])?;
     let revisions = [(ticket, Revision { old_tip: None, picks: vec![Pick::of(&picked)] })].into();
     rewrite(&ws, edit, RewriteOptions { revisions, ..RewriteOptions::default() })?;

@@ -3,12 +3,12 @@
 use crate::engine::Workspace;
 use crate::engine::script::SavedWorktree;
 use crate::error::Result;
-use crate::git::{Repo, Stage, TreeId, Worktree};
+use crate::git::{Repo, TempIndex, TreeId, Worktree};
 use crate::model::text::list;
-use crate::txn::Files;
+use crate::txn::FileMove;
 
 pub(super) fn save_worktree(repo: &Repo, here: &Worktree) -> Result<SavedWorktree> {
-    let stage = Stage::new(repo, here)?;
+    let stage = TempIndex::new(repo, here)?;
     let index = stage.write_tree()?;
     stage.add_tracked()?;
     let (base, files) = (repo.head_tree(&here.head)?, stage.write_tree()?);
@@ -34,14 +34,14 @@ pub(super) fn restore_worktree(
     from: TreeId,
     base: TreeId,
     onto: TreeId,
-) -> Result<Files> {
+) -> Result<FileMove> {
     let files = ws.repo.merge(base, onto, saved.files)?;
-    if let (crate::git::Merged::Conflict { paths, .. }, Some(commit)) = (&files, saved.commit) {
+    if let (crate::git::TreeMerge::Conflict { paths, .. }, Some(commit)) = (&files, saved.commit) {
         ws.warn(format!(
                 "your uncommitted edits are back, with conflict markers in {}; they are also kept whole as {commit}",
                 list(paths.iter().map(|path| path.display()))
             ));
     }
     let index = ws.repo.merge(base, onto, saved.index)?.clean().unwrap_or(onto);
-    Ok(Files { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
+    Ok(FileMove { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
 }

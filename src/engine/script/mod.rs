@@ -8,13 +8,13 @@ use std::collections::VecDeque;
 pub(crate) use paused::{ConflictState, Paused, SavedWorktree};
 use serde::{Deserialize, Serialize};
 
-use super::fired::Fired;
+use super::fired::FiredEvent;
 use super::report::Report;
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Head, RefMove, TreeId};
 use crate::hint::{Command, hint};
 use crate::model::{Branch, CommitId, PhaseId, Plan, Ticket, TicketId};
-use crate::txn::Taken;
+use crate::txn::CommittedChanges;
 
 /// The jobs, and their results so far. It is stored, so a new field needs a default.
 #[derive(Debug, Serialize, Deserialize)]
@@ -35,9 +35,9 @@ pub(crate) struct Script {
     pub replaced: Vec<(CommitId, CommitId)>,
     /// The picks whose content or message was changed on purpose.
     pub amended: Vec<CommitId>,
-    pub fired: Vec<Fired>,
+    pub fired: Vec<FiredEvent>,
     /// Uncommitted changes that go into the picks.
-    pub taken: Option<Taken>,
+    pub taken: Option<CommittedChanges>,
     /// Whether those changes go into commits that HEAD has, and so stay in the work tree.
     pub taken_stays: bool,
     /// Where HEAD goes because its branch is being deleted.

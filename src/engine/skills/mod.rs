@@ -83,7 +83,7 @@ impl Library {
             let set = repo.config()?.all("stack.skillPath");
             folders.extend(set.iter().map(|path| match (path.strip_prefix("~/"), &home) {
                 (Some(rest), Some(home)) => home.join(rest),
-                _ => repo.home().join(path),
+                _ => repo.command_dir().join(path),
             }));
         }
         for root in workspace.and_then(Workspace::project_root).into_iter().chain(home.as_deref()) {
@@ -127,7 +127,7 @@ pub(super) fn warn_of_unknown_skills(
     after: &Plan,
 ) -> Result<()> {
     let mut skilled =
-        after.tickets.iter().filter(|it| it.counts() && !it.skills.is_empty()).peekable();
+        after.tickets.iter().filter(|it| it.is_in_plan() && !it.skills.is_empty()).peekable();
     if skilled.peek().is_none() {
         return Ok(());
     }

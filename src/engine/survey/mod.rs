@@ -15,7 +15,7 @@ pub(crate) use phases::{is_same_change, link_phase};
 use super::trunk::Trunk;
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, RefMove, Repo};
-use crate::model::{Branch, CommitId, Cut, Link, Plan, ReviewRecord, Span, TicketId};
+use crate::model::{Branch, CommitId, Link, Plan, ReviewRecord, Span, TicketId, TrackedBranch};
 
 /// A plan and its branches.
 pub(crate) struct Stack {
@@ -102,7 +102,8 @@ impl Stack {
                 && self.plan.base_branch.as_ref() != Some(&branch);
             if is_free && repo.former_names(&branch)?.contains(&old) {
                 let (ticket, tip) = (&mut self.plan.tickets[index], repo.tip(&branch)?);
-                ticket.cut = ticket.cut.take().map(|cut| Cut { branch, ..cut });
+                ticket.tracked =
+                    ticket.tracked.take().map(|tracked| TrackedBranch { branch, ..tracked });
                 // Nothing has been pushed under the new name.
                 ticket.pushed = None;
                 return Ok(tip);
@@ -119,7 +120,7 @@ impl Stack {
         tip: Option<CommitId>,
         exists: bool,
     ) -> Result<()> {
-        let Some(was) = self.plan.tickets[index].live().map(Cut::span) else {
+        let Some(was) = self.plan.tickets[index].live().map(TrackedBranch::span) else {
             return Ok(());
         };
         let moved = tip.filter(|&tip| tip != was.tip);
@@ -133,7 +134,7 @@ impl Stack {
             false => Vec::new(),
         };
         // It would seem to add every file, and a replay would bring back those that trunk deleted.
-        if let Some(first) = commits.first().filter(|first| first.is_cut_off) {
+        if let Some(first) = commits.first().filter(|first| first.is_shallow_root) {
             return Err(Error::new(
                 Code::UnsupportedRepository,
                 format!(
@@ -147,7 +148,11 @@ impl Stack {
         let ticket = &mut self.plan.tickets[index];
         if moved.is_some() {
             phases::rematch(repo, ticket, was, span, &commits)?;
-            ticket.cut = ticket.cut.take().map(|cut| Cut { base: span.base, tip: span.tip, ..cut });
+            ticket.tracked = ticket.tracked.take().map(|tracked| TrackedBranch {
+                base: span.base,
+                tip: span.tip,
+                ..tracked
+            });
         }
         let target = match self.parent_tip(index).or(self.trunk_target) {
             Some(tip) => tip,
@@ -175,7 +180,7 @@ impl Stack {
         self.plan
             .parent(index)
             .and_then(|parent| self.plan.tickets[parent].live())
-            .map(|cut| cut.tip)
+            .map(|tracked| tracked.tip)
     }
 
     pub fn branch_state(&self, index: usize) -> Option<&BranchState> {
@@ -189,7 +194,7 @@ impl Stack {
     pub fn needs_restack(&self, index: usize) -> bool {
         self.branch_state(index)
             .zip(self.plan.tickets[index].live())
-            .is_some_and(|(state, cut)| state.target != cut.base)
+            .is_some_and(|(state, tracked)| state.target != tracked.base)
     }
 
     pub fn is_missing(&self, index: usize) -> bool {

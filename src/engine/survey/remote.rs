@@ -2,20 +2,22 @@
 
 use super::Stack;
 use crate::hint::{Action, Arguments, Command, Flag};
-use crate::model::{Sent, Sighting, TicketStatus};
+use crate::model::{PublishedReview, ReviewSnapshot, TicketStatus};
 
 impl Stack {
     /// Whether the branch has moved since it was last pushed, or has never been.
     pub fn needs_push(&self, index: usize) -> bool {
         let ticket = &self.plan.tickets[index];
-        ticket.live().is_some_and(|cut| ticket.pushed.is_none_or(|pushed| pushed.tip != cut.tip))
+        ticket
+            .live()
+            .is_some_and(|tracked| ticket.pushed.is_none_or(|pushed| pushed.tip != tracked.tip))
     }
 
     /// Whether it is finished, has commits, and needs no approval.
     pub fn is_reviewable(&self, index: usize) -> bool {
         self.plan.tickets[index].is_finished()
             && !self.commits(index).is_empty()
-            && self.plan.require_no_hold(index).is_ok()
+            && self.plan.require_all_approved(index).is_ok()
     }
 
     /// Whether the ticket has been pushed, and has moved since.
@@ -39,7 +41,7 @@ impl Stack {
     }
 
     /// The last known state of the review of the ticket's current branch.
-    pub fn review_snapshot(&self, index: usize) -> Option<&Sighting> {
+    pub fn review_snapshot(&self, index: usize) -> Option<&ReviewSnapshot> {
         let ticket = &self.plan.tickets[index];
         self.reviews
             .get(&ticket.id)?
@@ -48,7 +50,7 @@ impl Stack {
             .filter(|seen| Some(&seen.head) == ticket.branch())
     }
 
-    pub fn sent(&self, index: usize) -> Option<&Sent> {
+    pub fn sent(&self, index: usize) -> Option<&PublishedReview> {
         self.review_snapshot(index)
             .and(self.reviews.get(&self.plan.tickets[index].id)?.sent.as_ref())
     }

@@ -3,7 +3,7 @@
 use super::Stack;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
-use crate::model::{Cut, PhaseAt};
+use crate::model::{PhaseAt, TrackedBranch};
 
 impl Stack {
     /// How to get a ticket's open phases committed, from what is checked out.
@@ -65,12 +65,16 @@ impl Stack {
     }
 
     /// A ticket's live branch, which must exist.
-    pub fn require_branch(&self, index: usize) -> Result<&Cut> {
-        let cut = self.plan.require_live(index)?;
+    pub fn require_branch(&self, index: usize) -> Result<&TrackedBranch> {
+        let tracked = self.plan.require_live(index)?;
         if self.is_missing(index) {
             return Err(Error::new(
                 Code::BranchMissing,
-                format!("the branch {} of {} has been deleted", cut.branch, self.plan.label(index)),
+                format!(
+                    "the branch {} of {} has been deleted",
+                    tracked.branch,
+                    self.plan.label(index)
+                ),
                 hint!(
                     "{} restores it; if it was merged, run {}",
                     Command::Doctor.flag(Flag::Fix),
@@ -78,6 +82,6 @@ impl Stack {
                 ),
             ));
         }
-        Ok(cut)
+        Ok(tracked)
     }
 }

@@ -159,7 +159,7 @@ impl Workspace {
 
     /// Acts for an agent, which may not bypass a person's approval and cannot see standard error.
     pub(crate) fn with_agent(mut self) -> Self {
-        (self.for_agent, self.repo.quotes_hooks) = (true, true);
+        (self.for_agent, self.repo.captures_hook_output) = (true, true);
         self
     }
 
@@ -183,7 +183,7 @@ impl Workspace {
             && paused.is_checked_out(&self.repo, &there)?
         {
             paused.at.before = None;
-            self.store.fill_slot(Slot::Paused, &paused)?;
+            self.store.set_slot(Slot::Paused, &paused)?;
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ impl SideEffects {
             .map(|run| {
                 run.ticket
                     .as_ref()
-                    .map_or(run.sentence(), |ticket| format!("{} for {ticket}", run.sentence()))
+                    .map_or(run.summary(), |ticket| format!("{} for {ticket}", run.summary()))
             })
             .collect();
         (!sentences.is_empty()).then(|| {

@@ -6,7 +6,7 @@ use ureq::http::Method;
 use super::shared::{self, LinkedIssue};
 use super::tracker::Tracker;
 use super::users::UserCache;
-use super::{Change, Issue, IssueNumber, Standing, User, same_label};
+use super::{Change, Issue, IssueNumber, Permission, User, same_label};
 use crate::error::Result;
 use crate::forge::gitea::Label;
 use crate::forge::http::Client;
@@ -29,18 +29,18 @@ impl Gitea<'_> {
     }
 
     /// Only an administrator may read another user's permission, so this infers it.
-    fn role(&self, user: &User) -> Result<Standing> {
+    fn role(&self, user: &User) -> Result<Permission> {
         let (client, login) = (self.client(), encode(&user.login));
         if client.get_list(&client.url("assignees"))?.iter().any(|it: &User| it.id == user.id) {
-            return Ok(Standing::Writer);
+            return Ok(Permission::Writer);
         }
         let members = format!("orgs/{}/members/{login}", encode(owner(&client.site.repository)));
         for url in [client.url(&format!("collaborators/{login}")), client.site.api(&members)] {
             if client.send(Method::GET, &url, None)?.status == 204 {
-                return Ok(Standing::Member);
+                return Ok(Permission::Member);
             }
         }
-        Ok(Standing::Outsider)
+        Ok(Permission::Outsider)
     }
 }
 
@@ -105,7 +105,7 @@ impl Tracker for Gitea<'_> {
         self.set_blocker(Method::DELETE, issue, by.number).map(drop)
     }
 
-    fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
+    fn has_permission(&self, user: &User, at_least: Permission) -> Result<bool> {
         Ok(self.1.role(user, || self.role(user))? >= at_least)
     }
 

@@ -7,7 +7,7 @@ use ureq::http::Method;
 use super::shared::{self, LinkedIssue};
 use super::tracker::Tracker;
 use super::users::UserCache;
-use super::{Change, Issue, IssueNumber, Standing, User};
+use super::{Change, Issue, IssueNumber, Permission, User};
 use crate::error::Result;
 use crate::forge::http::Client;
 use crate::forge::site::encode;
@@ -62,13 +62,13 @@ impl Github<'_> {
         }
     }
 
-    fn role(&self, user: &User) -> Result<Standing> {
+    fn role(&self, user: &User) -> Result<Permission> {
         let url = self.client().url(&format!("collaborators/{}/permission", encode(&user.login)));
         Ok(match self.client().find::<Access>(&url)? {
-            Some(access) if matches!(&*access.permission, "admin" | "write") => Standing::Writer,
-            Some(access) if access.role_name.as_deref() == Some("triage") => Standing::Member,
+            Some(access) if matches!(&*access.permission, "admin" | "write") => Permission::Writer,
+            Some(access) if access.role_name.as_deref() == Some("triage") => Permission::Member,
             // Read access means nothing: everybody has it on a public repository.
-            _ => Standing::Outsider,
+            _ => Permission::Outsider,
         })
     }
 }
@@ -105,7 +105,7 @@ impl Tracker for Github<'_> {
         self.client().delete(&issue.path(&format!("{BLOCKERS}/{}", by.id)))
     }
 
-    fn nest(&self, epic: &Issue, children: &[&Issue]) -> Result<bool> {
+    fn add_sub_issues(&self, epic: &Issue, children: &[&Issue]) -> Result<bool> {
         let (client, url) = (self.client(), self.client().url(&epic.path(SUB_ISSUES)));
         let has = |list: &[LinkedIssue], child: &Issue| list.iter().any(|it| it.id == child.id);
         let Some(existing) = self.linked(epic, SUB_ISSUES)? else { return Ok(false) };
@@ -127,8 +127,8 @@ impl Tracker for Github<'_> {
     }
 
     /// A private membership is hidden from a workflow's token, but the role is not.
-    fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
-        Ok(user.is_known_member && at_least <= Standing::Member
+    fn has_permission(&self, user: &User, at_least: Permission) -> Result<bool> {
+        Ok(user.is_known_member && at_least <= Permission::Member
             || self.1.role(user, || self.role(user))? >= at_least)
     }
 
@@ -140,7 +140,7 @@ impl Tracker for Github<'_> {
         Ok(user.login == ACTIONS_BOT || self.1.owns_token(user, fetch)?)
     }
 
-    fn status_on(&self, board: &str, issue: &Issue) -> Result<Option<String>> {
+    fn board_status(&self, board: &str, issue: &Issue) -> Result<Option<String>> {
         let (owner, name) = self.client().site.repository.split_once('/').unwrap_or_default();
         let query = (BOARD_QUERY, json!({ "owner": owner, "name": name, "number": issue.number }));
         let at = "/data/repository/issue/projectItems/nodes";

@@ -6,7 +6,7 @@ use ureq::http::Method;
 
 use super::tracker::Tracker;
 use super::users::UserCache;
-use super::{Change, Issue, IssueNumber, Standing, User};
+use super::{Change, Issue, IssueNumber, Permission, User};
 use crate::error::Result;
 use crate::forge::http::Client;
 use crate::forge::{Forge, once};
@@ -91,12 +91,12 @@ impl Tracker for Gitlab<'_> {
         path.map_or(Ok(()), |path| self.client().delete(&path))
     }
 
-    fn stands(&self, user: &User, at_least: Standing) -> Result<bool> {
+    fn has_permission(&self, user: &User, at_least: Permission) -> Result<bool> {
         let url = self.client().url(&format!("members/all/{}", user.id));
         let role = self.1.role(user, || match self.client().find(&url)? {
-            Some(Member { access_level: DEVELOPER.. }) => Ok(Standing::Writer),
-            Some(Member { access_level: PLANNER.. }) => Ok(Standing::Member),
-            _ => Ok(Standing::Outsider),
+            Some(Member { access_level: DEVELOPER.. }) => Ok(Permission::Writer),
+            Some(Member { access_level: PLANNER.. }) => Ok(Permission::Member),
+            _ => Ok(Permission::Outsider),
         });
         Ok(role? >= at_least)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer};
 
-use super::{Comment, Labelling, User};
+use super::{Comment, LabelEvent, User};
 use crate::model::Time;
 
 /// GitHub sends `login`, GitLab `username`, and Gitea both.
@@ -98,11 +98,11 @@ pub(super) struct Event {
 
 impl Event {
     /// `None` unless this event added a label.
-    pub fn into_label_event(self) -> Option<Labelling> {
+    pub fn into_label_event(self) -> Option<LabelEvent> {
         let label = match (self.event.as_str(), self.body.as_deref()) {
             ("labeled" | "add", _) | ("label", Some("1")) => self.label?.into_name(),
             _ => return None,
         };
-        Some(Labelling { id: self.id, label, by: self.by, at: self.created_at })
+        Some(LabelEvent { id: self.id, label, by: self.by, at: self.created_at })
     }
 }

@@ -59,7 +59,7 @@ pub(crate) struct User {
 
 /// A user's role in the project.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Standing {
+pub(crate) enum Permission {
     Outsider,
     /// An owner, a member or a collaborator.
     Member,
@@ -117,7 +117,7 @@ pub(crate) struct Comment {
 
 /// The event of a user adding a label.
 #[derive(Clone, Debug)]
-pub(crate) struct Labelling {
+pub(crate) struct LabelEvent {
     /// Later events have greater ids.
     pub id: u64,
     pub label: String,

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use ureq::http::Method;
 
 use super::json::{Event, Note};
-use super::{Change, Comment, Filter, Issue, IssueNumber, Labelling, Standing, User};
+use super::{Change, Comment, Filter, Issue, IssueNumber, LabelEvent, Permission, User};
 use crate::error::{Code, Error, Result};
 use crate::forge::http::Client;
 use crate::forge::site::encode;
@@ -71,7 +71,7 @@ pub(crate) trait Tracker {
 
     fn unlabel(&self, issue: &Issue, name: &str) -> Result<()>;
 
-    fn labellings(&self, issue: &Issue) -> Result<Vec<Labelling>> {
+    fn label_events(&self, issue: &Issue) -> Result<Vec<LabelEvent>> {
         let client = self.client();
         let events = match client.site.kind {
             Kind::Github => client.list(&issue.path("/events")),
@@ -116,17 +116,17 @@ pub(crate) trait Tracker {
     fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()>;
 
     /// Makes `children` sub-issues of `epic`. Returns false unless that works for all of them.
-    fn nest(&self, _epic: &Issue, _children: &[&Issue]) -> Result<bool> {
+    fn add_sub_issues(&self, _epic: &Issue, _children: &[&Issue]) -> Result<bool> {
         Ok(false)
     }
 
-    fn stands(&self, user: &User, at_least: Standing) -> Result<bool>;
+    fn has_permission(&self, user: &User, at_least: Permission) -> Result<bool>;
 
     /// Whether `user` is the token's account, or the repository's own automation.
     fn is_ours(&self, user: &User) -> Result<bool>;
 
     /// The issue's status on the project board at that address, if the issue is on it.
-    fn status_on(&self, _board: &str, _issue: &Issue) -> Result<Option<String>> {
+    fn board_status(&self, _board: &str, _issue: &Issue) -> Result<Option<String>> {
         Err(Error::new(
             Code::InvalidConfig,
             "`stack.board` is set, but only GitHub's project boards can be read",

@@ -3,20 +3,24 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
-use super::{Standing, User};
+use super::{Permission, User};
 use crate::error::Result;
 
 #[derive(Default)]
 pub(super) struct UserCache {
-    roles: RefCell<HashMap<u64, Standing>>,
+    roles: RefCell<HashMap<u64, Permission>>,
     own_login: OnceCell<Option<String>>,
 }
 
 impl UserCache {
-    pub fn role(&self, user: &User, fetch: impl FnOnce() -> Result<Standing>) -> Result<Standing> {
+    pub fn role(
+        &self,
+        user: &User,
+        fetch: impl FnOnce() -> Result<Permission>,
+    ) -> Result<Permission> {
         let cached = self.roles.borrow().get(&user.id).copied();
         let role =
-            cached.or((user.id == 0).then_some(Standing::Outsider)).map_or_else(fetch, Ok)?;
+            cached.or((user.id == 0).then_some(Permission::Outsider)).map_or_else(fetch, Ok)?;
         self.roles.borrow_mut().insert(user.id, role);
         Ok(role)
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
 use crate::formats::decode::is_hard_space;
-use crate::model::text::reorders;
+use crate::model::text::is_bidi_control;
 
 /// The text of inline markdown, with escapes resolved and bold removed.
 ///
@@ -48,7 +48,7 @@ fn is_bold(source: &str, range: &Range<usize>) -> bool {
 
 /// Whether `c` could control a terminal, reorder displayed text, or be changed on import.
 pub fn is_unsafe(c: char) -> bool {
-    c.is_control() || is_hard_space(c) || reorders(c) || c == '\u{feff}'
+    c.is_control() || is_hard_space(c) || is_bidi_control(c) || c == '\u{feff}'
 }
 
 /// `text` as one line of markdown that holds no structure, HTML or marks. Plain code spans stay.

@@ -229,7 +229,7 @@ fn settings(builder: &mut PlanBuilder, ticket: usize, at: usize) -> Result<()> {
         let targets: Vec<_> =
             targets.iter().flat_map(|text| text.split(',')).filter_map(target).collect();
         let previous =
-            || parsed.plan.tickets[..ticket].iter().rposition(|earlier| earlier.counts());
+            || parsed.plan.tickets[..ticket].iter().rposition(|earlier| earlier.is_in_plan());
         // An export lists the default for other tools. If someone edits the list, it applies.
         if !follows || targets != Vec::from_iter(previous().map(|at| (at + 1).to_string())) {
             parsed.depends_on(ticket, targets, line);

@@ -33,7 +33,7 @@ fn acyclic_order(parsed: &mut Parsed, edges: &[Vec<usize>]) -> Option<Vec<usize>
     let tickets = &parsed.plan.tickets;
     let mut cycles = Vec::new();
     let order = dependencies_first(edges, |cycle| {
-        if cycles.len() < SHOWN && cycle.iter().any(|&at| tickets[at].counts()) {
+        if cycles.len() < SHOWN && cycle.iter().any(|&at| tickets[at].is_in_plan()) {
             let label = parsed.plan.cycle_label(cycle);
             let message = format!("dependency cycle: {label}; remove one of these dependencies");
             cycles.push(Finding::blocker(parsed.lines[cycle[0]].depends_on, message));
@@ -73,7 +73,7 @@ fn scopes(parsed: &mut Parsed) -> Vec<Vec<TicketGlob>> {
                 false
             }
         });
-        if ticket.counts() { entries } else { Vec::new() }
+        if ticket.is_in_plan() { entries } else { Vec::new() }
     };
     parsed.plan.tickets.iter_mut().enumerate().map(scope).collect()
 }

@@ -4,7 +4,9 @@ use super::*;
 use crate::error::{Code, Result};
 use crate::formats::update::Updated;
 use crate::formats::{Format, export, update};
-use crate::model::{Approval, CommitId, Cut, Link, PhaseCommit, PhaseStatus, TicketStatus};
+use crate::model::{
+    Approval, CommitId, Link, PhaseCommit, PhaseStatus, TicketStatus, TrackedBranch,
+};
 
 const SOURCE: &str = "\
 # Limits
@@ -31,7 +33,8 @@ pub(super) fn under_way() -> Plan {
     let (mut plan, id) = (plan(SOURCE), CommitId::from_bytes(&[0xab; 20]));
     let ticket = &mut plan.tickets[0];
     ticket.status = TicketStatus::InProgress;
-    ticket.cut = Some(Cut { branch: "stack/limits-bucket".parse().unwrap(), base: id, tip: id });
+    ticket.tracked =
+        Some(TrackedBranch { branch: "stack/limits-bucket".parse().unwrap(), base: id, tip: id });
     let commit = PhaseCommit { id, link: Link::Own, author_time: 0, subject: "Count".into() };
     ticket.phases[0].commit = Some(commit);
     ticket.phases[0].tasks[0].status = TaskStatus::Done;
@@ -76,7 +79,10 @@ fn a_renamed_item_keeps_its_id() {
         ]
     );
     let (was, is) = (&plan.tickets[0], &new.tickets[0]);
-    assert_eq!((is.id, &is.cut, &is.phases[0].commit), (was.id, &was.cut, &was.phases[0].commit));
+    assert_eq!(
+        (is.id, &is.tracked, &is.phases[0].commit),
+        (was.id, &was.tracked, &was.phases[0].commit)
+    );
 }
 
 #[test]

@@ -12,7 +12,7 @@ pub(super) struct Entry<'a, Id> {
 }
 
 pub(super) fn ticket(it: &Ticket) -> Entry<'_, TicketId> {
-    Entry { id: it.id, name: &it.name, active: it.counts(), in_git: it.cut.is_some() }
+    Entry { id: it.id, name: &it.name, active: it.is_in_plan(), in_git: it.tracked.is_some() }
 }
 
 pub(super) fn phase(it: &Phase) -> Entry<'_, PhaseId> {

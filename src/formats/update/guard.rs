@@ -52,7 +52,7 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
 
 fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     let old = &plan.tickets[ticket];
-    if old.cut.is_some() && new.on != old.on {
+    if old.tracked.is_some() && new.on != old.on {
         let edit = Command::TicketEdit.arg(ticket + 1).option(Flag::On, "TICKET");
         let hint = hint!("undo that edit in the file; {} moves the branch", edit);
         return Err(plan.has_branch_error(ticket, "a file cannot change what it stacks on", hint));
@@ -61,7 +61,7 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
         plan.require_approved(ticket)
             .map_err(|error| approval_error(error, "a file cannot remove that requirement"))?;
     }
-    if old.cut.is_some() && new.open_phases().count() > old.open_phases().count() {
+    if old.tracked.is_some() && new.open_phases().count() > old.open_phases().count() {
         plan.require_live(ticket)?;
     }
     let Some((phase, order_error)) = order_error(&old.phases, &new.phases, entry::phase) else {

@@ -153,14 +153,14 @@ impl Merge<'_> {
             phases: self.phases(&old.phases, &new.phases),
             ..old.clone()
         };
-        self.drop_or_restore(ticket, new.counts())
+        self.drop_or_restore(ticket, new.is_in_plan())
     }
 
     /// Drops or restores the ticket. The guard refuses the result if it has been started.
     fn drop_or_restore(&self, ticket: Ticket, wanted: bool) -> Ticket {
         let status = match ticket.status {
             TicketStatus::Dropped if wanted => TicketStatus::Pending,
-            _ if !wanted && ticket.counts() => TicketStatus::Dropped,
+            _ if !wanted && ticket.is_in_plan() => TicketStatus::Dropped,
             _ => return ticket,
         };
         Ticket { status, status_changed_at: self.now, ..ticket }

@@ -38,7 +38,7 @@ impl<'a> Key<'a> {
             content.extend(phases().map(|phase| &*phase.name).filter(|&name| name != ticket.name));
         }
         let slug = by_slug.then_some(&*ticket.slug);
-        Self { slug, name: &ticket.name, content, dropped: !ticket.counts() }
+        Self { slug, name: &ticket.name, content, dropped: !ticket.is_in_plan() }
     }
 
     pub fn phase(phase: &'a Phase) -> Self {

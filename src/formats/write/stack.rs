@@ -74,7 +74,7 @@ fn write(plan: &Plan, banner: &str, prefix: Option<&str>) -> String {
         settings(&mut fields, plan, ticket, &positions);
         page.block(&fields.0);
         page.detail(&ticket.detail);
-        ticket.phases.iter().for_each(|phase| page.phase(phase, ticket.counts()));
+        ticket.phases.iter().for_each(|phase| page.phase(phase, ticket.is_in_plan()));
     }
     page.0
 }
@@ -86,8 +86,9 @@ fn branches(fields: &mut Fields, plan: &Plan, at: usize, prefix: &str) {
     };
     fields.add(Field::Branch, branch(at));
     let ticket = &plan.tickets[at];
-    if ticket.counts() && !ticket.merged {
-        let parent = if ticket.cut.is_some() { plan.parent(at) } else { plan.planned_parent(at) };
+    if ticket.is_in_plan() && !ticket.merged {
+        let parent =
+            if ticket.tracked.is_some() { plan.parent(at) } else { plan.planned_parent(at) };
         let base = plan.base_branch.as_deref().or(plan.base_ref.as_deref());
         let base = || Some(base.map_or_else(|| "trunk".into(), code));
         fields.add(Field::StacksOn, parent.map_or_else(base, branch));

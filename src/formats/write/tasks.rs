@@ -67,7 +67,10 @@ pub(in crate::formats) fn export(plan: &Plan) -> String {
             On::Trunk => Some("trunk".into()),
             On::Ticket(id) => positions.get(&id).map(|at| (at + 1).to_string()),
         };
-        page.block(&format!("## Task {number}: {}", super::name(&ticket.name, ticket.counts())));
+        page.block(&format!(
+            "## Task {number}: {}",
+            super::name(&ticket.name, ticket.is_in_plan())
+        ));
         page.block(&format!("```yaml\n{}```", settings(ticket, &edges, on).0));
         body(&mut page, ticket);
     }
@@ -98,8 +101,8 @@ fn body(page: &mut Page, ticket: &Ticket) {
     };
     page.detail(&ticket.detail);
     match &ticket.phases[..] {
-        [only] if is_implied(only) => page.tasks(&only.tasks, ticket.counts()),
-        phases => phases.iter().for_each(|phase| page.phase(phase, ticket.counts())),
+        [only] if is_implied(only) => page.tasks(&only.tasks, ticket.is_in_plan()),
+        phases => phases.iter().for_each(|phase| page.phase(phase, ticket.is_in_plan())),
     }
     if !ticket.acceptance.is_empty() {
         let bullet = |item: &Check| match item {

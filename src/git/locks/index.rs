@@ -15,7 +15,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
 use crate::git::command::{Git, KEEP_SHARED_INDEX};
-use crate::sys::HeldSignals;
+use crate::sys::BlockedSignals;
 
 pub(super) const LOCK: &str = "index.lock";
 /// The index that git writes instead of the real one. Only the holder of [`LOCK`] uses it.
@@ -32,7 +32,7 @@ pub(in crate::git) struct IndexLock<'a> {
     pub root: &'a Path,
     git_dir: PathBuf,
     marker: Marker,
-    _held: HeldSignals,
+    _held: BlockedSignals,
 }
 
 impl Repo {
@@ -43,7 +43,7 @@ impl Repo {
         locks: &[&str],
         work: Option<Work>,
     ) -> Result<IndexLock<'a>> {
-        let (_held, git_dir) = (HeldSignals::new(), self.git_dir_of(root)?);
+        let (_held, git_dir) = (BlockedSignals::new(), self.git_dir_of(root)?);
         let marker = self.mark_work(&git_dir, locks, work)?;
         acquire(&marker.path, &git_dir.join(LOCK))?;
         let lock = IndexLock { repo: self, root, git_dir, marker, _held };

@@ -29,7 +29,7 @@ impl Repo {
     }
 
     /// Where HEAD was when it last left `branch`.
-    pub fn last_left(&self, branch: &Branch) -> Result<Option<CommitId>> {
+    pub fn head_when_last_left(&self, branch: &Branch) -> Result<Option<CommitId>> {
         let words = format!("checkout: moving from {branch} to ");
         let log = self.refs().log("HEAD")?;
         let entry = log.iter().find(|entry| entry.message.starts_with(words.as_bytes()));

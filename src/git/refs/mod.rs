@@ -56,7 +56,7 @@ impl RefMove {
     }
 
     /// The error for a branch that is no longer at `old`.
-    pub fn overtaken(&self) -> Error {
+    pub fn moved_error(&self) -> Error {
         Error::new(
             Code::RefMoved,
             format!("the branch {} was changed by something else meanwhile", self.branch),
@@ -144,7 +144,7 @@ impl Repo {
     /// Moves a branch, but only from where `step` expects it to be.
     pub fn move_ref(&self, step: &RefMove, log: &str) -> Result<()> {
         if !self.refs().swap(step, log)? {
-            return Err(step.overtaken());
+            return Err(step.moved_error());
         }
         crate::fault::point("ref_moved");
         Ok(())

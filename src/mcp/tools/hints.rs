@@ -3,7 +3,6 @@
 use std::cell::Cell;
 
 use serde_json::{Value, json};
-use strum::IntoEnumIterator;
 
 use super::{TOOLS, Tool};
 use crate::commands::next::Next;
@@ -75,12 +74,7 @@ pub(super) fn render(hint: &Hint) -> String {
 }
 
 /// Rewrites an error so that it does not tell an agent to run a person's command, or to force.
-pub(super) fn for_agent(mut error: Error) -> Error {
-    // A message is plain text, and may quote the user's. Only a flag at its start is ours.
-    let is_first = |flag: &Hint| error.message.starts_with(&flag.to_string());
-    if let Some(flag) = Flag::iter().map(Hint::from).find(is_first) {
-        error.message = error.message.replacen(&flag.to_string(), &render(&flag), 1);
-    }
+pub(super) fn for_agent(error: Error) -> Error {
     let forces = Cell::new(false);
     let rendered = error.typed_hint().render(|action| {
         let is_forcing = |it: &_| matches!(it, Argument::Flag(Flag::Force | Flag::NoVerify, _));
@@ -92,8 +86,7 @@ pub(super) fn for_agent(mut error: Error) -> Error {
         Code::OutOfScope => "name the files to take in `paths`, or widen `write_scope` with \
                              `update_ticket`; in an accepted plan, ask the user to widen it"
             .into(),
-        // The commands in these two are for the user, so they stay shell commands.
-        _ if error.hint.starts_with("ask the user") => return error,
+        // The commands in these are for the user, so they stay shell commands.
         Code::ApprovalRequired | Code::NotAccepted => {
             format!("ask the user, and do not do this yourself: {}", error.hint)
         }

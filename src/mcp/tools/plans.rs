@@ -154,7 +154,7 @@ impl Arguments for Update {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let edited = commands::plan::edit(workspace, &self.fields.into_options(self.intent));
         update(edited, self.status, |status| {
-            match (status, commands::plan::doubt_about_completing(workspace)?) {
+            match (status, commands::plan::unfinished_warning(workspace)?) {
                 (Status::Abandoned, _) => commands::plan::abandon(workspace),
                 (Status::Completed, None) => commands::plan::complete(workspace),
                 (Status::Completed, Some(reason)) => Err(Error::new(

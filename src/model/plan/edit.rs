@@ -52,12 +52,12 @@ impl Plan {
     }
 
     fn last_started(&self) -> Option<usize> {
-        self.tickets.iter().rposition(|ticket| ticket.cut.is_some())
+        self.tickets.iter().rposition(|ticket| ticket.tracked.is_some())
     }
 
     /// Moves a ticket to `position`, counted from 1, and returns its new index.
     pub(crate) fn move_ticket(&mut self, index: usize, position: usize) -> Result<usize> {
-        if self.tickets[index].cut.is_some() {
+        if self.tickets[index].tracked.is_some() {
             let hint = hint!(
                 "{} changes what it stacks on",
                 Command::TicketEdit.arg(index + 1).option(Flag::On, "TICKET")

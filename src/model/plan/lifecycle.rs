@@ -23,13 +23,13 @@ impl Plan {
                 Ok(true)
             }
             Transition::Stay => Ok(false),
-            Transition::Refused => Err(self.refusal(index, step)),
+            Transition::Refused => Err(self.transition_error(index, step)),
         }
     }
 
     /// Completes the plan if its last ticket is done, and returns whether it did.
-    pub(crate) fn settle(&mut self) -> bool {
-        let mut counted = self.tickets.iter().filter(|ticket| ticket.counts()).peekable();
+    pub(crate) fn complete_if_done(&mut self) -> bool {
+        let mut counted = self.tickets.iter().filter(|ticket| ticket.is_in_plan()).peekable();
         let done = self.status.is_open()
             && counted.peek().is_some()
             && counted.all(|ticket| ticket.status == TicketStatus::Completed);
@@ -79,7 +79,7 @@ impl Plan {
     }
 
     /// Why `step` is not allowed for this ticket, and what to do instead.
-    pub(crate) fn refusal(&self, index: usize, step: Move) -> Error {
+    pub(crate) fn transition_error(&self, index: usize, step: Move) -> Error {
         use TicketStatus::*;
         let (status, n) = (self.tickets[index].status, index + 1);
         let show_status = || hint!("{} shows the plan", Command::Status);

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantNames};
 
 use super::{
-    Branch, CommitId, Cut, Landed, Link, PhaseCommit, PhaseId, PhaseStatus, PlanId, PlanStatus,
-    Shared, Slug, Span, TaskId, TaskStatus, TicketId, TicketStatus, Time,
+    Branch, CommitId, Landed, Link, PhaseCommit, PhaseId, PhaseStatus, PlanId, PlanStatus, Shared,
+    Slug, Span, TaskId, TaskStatus, TicketId, TicketStatus, Time, TrackedBranch,
 };
 
 /// An intent, and the ordered tickets that carry it out.
@@ -92,7 +92,8 @@ pub struct Ticket {
     pub kind: TicketKind,
     /// Whether a person must agree before work starts.
     pub approval: Approval,
-    pub(crate) cut: Option<Cut>,
+    #[serde(rename = "cut")]
+    pub(crate) tracked: Option<TrackedBranch>,
     /// The branch as it was last pushed or pulled in from the remote: the lease for the next push.
     pub(crate) pushed: Option<Span>,
     /// Where it was seen in trunk. `None` if the user marked it as merged.
@@ -289,7 +290,7 @@ impl Ticket {
             milestone: false,
             kind: TicketKind::Auto,
             approval: Approval::NotNeeded,
-            cut: None,
+            tracked: None,
             pushed: None,
             landed: None,
             started_at: None,
@@ -301,16 +302,16 @@ impl Ticket {
 
     /// Its branch, once it has been started.
     pub fn branch(&self) -> Option<&Branch> {
-        self.cut.as_ref().map(|cut| &cut.branch)
+        self.tracked.as_ref().map(|tracked| &tracked.branch)
     }
 
     /// Its branch while that is part of the stack: started, and neither abandoned nor merged.
-    pub(crate) fn live(&self) -> Option<&Cut> {
-        self.cut.as_ref().filter(|_| !self.merged && self.status != TicketStatus::Abandoned)
+    pub(crate) fn live(&self) -> Option<&TrackedBranch> {
+        self.tracked.as_ref().filter(|_| !self.merged && self.status != TicketStatus::Abandoned)
     }
 
     /// Whether it is still part of the plan: neither dropped nor abandoned.
-    pub(crate) fn counts(&self) -> bool {
+    pub(crate) fn is_in_plan(&self) -> bool {
         !matches!(self.status, TicketStatus::Dropped | TicketStatus::Abandoned)
     }
 

@@ -11,7 +11,7 @@ impl Ticket {
     /// Whether work that depends on this ticket can begin.
     pub(crate) fn is_finished(&self) -> bool {
         self.status == TicketStatus::Completed
-            || (self.cut.is_some() && self.open_phases().next().is_none())
+            || (self.tracked.is_some() && self.open_phases().next().is_none())
     }
 }
 
@@ -22,9 +22,9 @@ impl Plan {
     pub(crate) fn dependencies(&self, index: usize) -> Vec<usize> {
         let direct = |at: usize| match &self.tickets[at].depends_on {
             Some(ids) => ids.iter().filter_map(|&id| self.index_of(id)).collect(),
-            None => Vec::from_iter((0..at).rfind(|&earlier| self.tickets[earlier].counts())),
+            None => Vec::from_iter((0..at).rfind(|&earlier| self.tickets[earlier].is_in_plan())),
         };
-        let counts = |at: &usize| self.tickets[*at].counts();
+        let counts = |at: &usize| self.tickets[*at].is_in_plan();
         let inherited = |at| if counts(&at) { Vec::new() } else { direct(at) };
         reachable(direct(index), inherited).into_iter().filter(counts).collect()
     }
@@ -77,7 +77,7 @@ impl Plan {
     }
 
     /// Refuses to run commands that came from a pull or a draft until the user has accepted them.
-    pub(crate) fn require_trusted(&self) -> Result<()> {
+    pub(crate) fn require_commands_accepted(&self) -> Result<()> {
         if !self.needs_accept {
             return Ok(());
         }
@@ -106,7 +106,7 @@ impl Plan {
     }
 
     /// Refuses while the ticket, or any task in it, needs approval.
-    pub(crate) fn require_no_hold(&self, ticket: usize) -> Result<()> {
+    pub(crate) fn require_all_approved(&self, ticket: usize) -> Result<()> {
         self.require_approved(ticket)?;
         let mut phases = self.tickets[ticket].active_phases();
         let task = phases.find_map(|(phase, _)| self.held_tasks(PhaseAt { ticket, phase }).next());

@@ -3,7 +3,7 @@
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::graph::dependencies_first;
-use crate::model::{Branch, Cut, Move, On, Plan, Ticket, TicketStatus};
+use crate::model::{Branch, Move, On, Plan, Ticket, TicketStatus, TrackedBranch};
 
 impl Plan {
     /// The ticket whose branch this one is based on; `None` for trunk.
@@ -13,7 +13,7 @@ impl Plan {
 
     /// What [`Self::parent`] will be once every pending ticket has been started.
     pub(crate) fn planned_parent(&self, index: usize) -> Option<usize> {
-        self.parent_among(index, |ticket| ticket.counts() && !ticket.merged)
+        self.parent_among(index, |ticket| ticket.is_in_plan() && !ticket.merged)
     }
 
     fn parent_among(&self, index: usize, present: impl Fn(&Ticket) -> bool) -> Option<usize> {
@@ -43,11 +43,11 @@ impl Plan {
     }
 
     /// The live branch of a ticket, or why it has none.
-    pub(crate) fn require_live(&self, index: usize) -> Result<&Cut> {
+    pub(crate) fn require_live(&self, index: usize) -> Result<&TrackedBranch> {
         let ticket = &self.tickets[index];
         ticket.live().ok_or_else(|| match ticket.merged {
             true => self.already_merged(index),
-            false => self.refusal(index, Move::Submit),
+            false => self.transition_error(index, Move::Submit),
         })
     }
 
@@ -106,7 +106,7 @@ impl Plan {
         &self,
         targets: impl Fn(usize) -> I,
     ) -> Vec<Vec<usize>> {
-        let of = |at: usize| self.tickets[at].counts().then(|| Vec::from_iter(targets(at)));
+        let of = |at: usize| self.tickets[at].is_in_plan().then(|| Vec::from_iter(targets(at)));
         (0..self.tickets.len()).map(|at| of(at).unwrap_or_default()).collect()
     }
 

@@ -106,6 +106,17 @@ pub(crate) enum Ending {
     Cancelled,
 }
 
+impl Role {
+    /// The flag that gives the role's command.
+    pub fn flag(self) -> Flag {
+        match self {
+            Self::Drafter => Flag::Drafter,
+            Self::Architect => Flag::Architect,
+            Self::Critic => Flag::Critic,
+        }
+    }
+}
+
 impl Agents {
     pub fn of(&self, role: Role) -> Option<&str> {
         match role {

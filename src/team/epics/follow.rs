@@ -62,7 +62,7 @@ fn learn_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<()
 
 /// Looks for the issues of a shared plan, which another clone may have published. If that fails,
 /// reviews are published without them.
-pub(crate) fn learn_shared_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
+pub(crate) fn find_shared_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
     if plan.shared.is_none() {
         return Ok(());
     }

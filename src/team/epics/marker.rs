@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::forge::issues::{Comment, Issue, IssueNumber, Standing, Tracker, User};
+use crate::forge::issues::{Comment, Issue, IssueNumber, Permission, Tracker, User};
 use crate::model::{Plan, PlanId, Slug, TicketId, TicketKind};
 use crate::team::common_name;
 
@@ -70,7 +70,7 @@ pub(super) fn of_issue(
     wanted: impl Fn(&Marker) -> bool,
 ) -> Result<Option<Marker>> {
     let marker = issue.body.lines().find_map(read).filter(wanted);
-    let is_valid = marker.is_some() && is_trusted(tracker, &issue.author, Standing::Member)?;
+    let is_valid = marker.is_some() && is_trusted(tracker, &issue.author, Permission::Member)?;
     Ok(marker.filter(|_| is_valid))
 }
 
@@ -80,7 +80,7 @@ pub(crate) fn of_comment<T: DeserializeOwned>(
     comment: &Comment,
 ) -> Result<Option<T>> {
     let marker = comment.body.lines().next().and_then(read);
-    let is_valid = marker.is_some() && is_trusted(tracker, &comment.author, Standing::Writer)?;
+    let is_valid = marker.is_some() && is_trusted(tracker, &comment.author, Permission::Writer)?;
     Ok(marker.filter(|_| is_valid))
 }
 
@@ -94,8 +94,8 @@ fn read<T: DeserializeOwned>(line: &str) -> Option<T> {
 }
 
 /// Anybody can type a marker, so it is trusted only from a user with `role`, or from ourselves.
-fn is_trusted(tracker: &dyn Tracker, author: &User, role: Standing) -> Result<bool> {
+fn is_trusted(tracker: &dyn Tracker, author: &User, role: Permission) -> Result<bool> {
     // A token may be allowed to identify its own user, and not to look up other people.
-    let has_role = tracker.stands(author, role);
+    let has_role = tracker.has_permission(author, role);
     Ok(has_role == Ok(true) || tracker.is_ours(author)? || has_role?)
 }

@@ -12,9 +12,7 @@ mod publish;
 mod publisher;
 
 pub(crate) use criteria::find_criteria;
-pub(crate) use follow::{
-    close_merged_issues, learn_shared_issues, merged_tickets, ticket_selector,
-};
+pub(crate) use follow::{close_merged_issues, find_shared_issues, merged_tickets, ticket_selector};
 pub(crate) use labels::{Label, Labels};
 pub(crate) use publish::{Epic, publish_plan};
 use serde::Serialize;

@@ -106,7 +106,8 @@ pub(super) fn index<'a>(
     for (ticket, number) in rows {
         let name =
             ticket.map_or("Verify".into(), |it| format!("`{}` {}", it.slug, plain(&it.name)));
-        let gone = ticket.filter(|it| !it.counts()).map(|it| format!(" ({})", it.status.words()));
+        let gone =
+            ticket.filter(|it| !it.is_in_plan()).map(|it| format!(" ({})", it.status.words()));
         text += &format!("| {name}{} | {number} |\n", gone.unwrap_or_default());
     }
     if let Some(name) = shared_as {

@@ -89,7 +89,7 @@ pub(crate) fn publish_plan(
     let ordered = graph::groups(plan).concat().into_iter();
     let ordered = ordered.map(|index| Key::Ticket(plan.tickets[index].id)).chain([Key::Verify]);
     let dropped =
-        plan.tickets.iter().filter(|ticket| !ticket.counts()).map(|it| Key::Ticket(it.id));
+        plan.tickets.iter().filter(|ticket| !ticket.is_in_plan()).map(|it| Key::Ticket(it.id));
     let live: Vec<Key> = ordered.collect();
     let all: Vec<Key> =
         dropped.filter(|&key| run.found.issue(key).is_some()).chain(live.clone()).collect();
@@ -121,7 +121,7 @@ fn require_publishable(plan: &Plan) -> Result<()> {
     if plan.status == PlanStatus::Abandoned {
         return plan.require_open();
     }
-    if plan.tickets.iter().any(|ticket| ticket.counts()) {
+    if plan.tickets.iter().any(|ticket| ticket.is_in_plan()) {
         return Ok(());
     }
     let message = format!("plan {} has no tickets to publish", plan.slug);

@@ -50,7 +50,7 @@ impl Publisher<'_> {
 
     fn blockers(&self, key: Key) -> Vec<Key> {
         let tickets = &self.plan.tickets;
-        let all = || (0..tickets.len()).filter(|&index| tickets[index].counts()).collect();
+        let all = || (0..tickets.len()).filter(|&index| tickets[index].is_in_plan()).collect();
         let indices = self.ticket(key).map_or_else(all, |index| self.plan.dependencies(index));
         indices.into_iter().map(|index| Key::Ticket(tickets[index].id)).collect()
     }
@@ -152,12 +152,14 @@ impl Publisher<'_> {
     /// Makes the issues sub-issues of the epic. False if the forge cannot, so they must be listed.
     pub fn link_to_epic(&self, keys: &[Key]) -> Result<bool> {
         let children = if self.ws.dry_run { Vec::new() } else { self.issues(keys) };
-        self.found.issue(Key::Epic).map_or(Ok(false), |epic| self.tracker.nest(epic, &children))
+        self.found
+            .issue(Key::Epic)
+            .map_or(Ok(false), |epic| self.tracker.add_sub_issues(epic, &children))
     }
 
     fn kind(&self, key: Key) -> IssueKind {
         match self.ticket(key).map(|index| &self.plan.tickets[index]) {
-            Some(ticket) if !ticket.counts() => IssueKind::Dropped,
+            Some(ticket) if !ticket.is_in_plan() => IssueKind::Dropped,
             ticket => IssueKind::Active(ticket.map_or(TicketKind::Human, |ticket| ticket.kind)),
         }
     }

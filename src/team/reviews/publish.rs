@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::model::text::{list, one_line};
-use crate::model::{EventKind, Invite, ReviewState, TicketId};
-use crate::team::epics::learn_shared_issues;
+use crate::model::{EventKind, ReviewRequests, ReviewState, TicketId};
+use crate::team::epics::find_shared_issues;
 use crate::team::forge::connect_forge;
 
 #[derive(Debug, Serialize)]
@@ -28,14 +28,14 @@ pub(crate) struct Published {
     pub review: Option<ReviewView>,
 }
 
-pub(crate) fn publish_on<'a>(
+pub(crate) fn publish_reviews<'a>(
     ws: &Workspace,
     forge: &dyn Forge,
     stack: &mut Stack,
     tickets: &[usize],
-    invite: impl Fn(usize) -> Option<&'a Invite>,
+    invite: impl Fn(usize) -> Option<&'a ReviewRequests>,
 ) -> Result<Vec<Published>> {
-    learn_shared_issues(ws, &stack.plan)?;
+    find_shared_issues(ws, &stack.plan)?;
     // First every review must exist, because each description has the others' numbers.
     let mut found = Vec::new();
     for &index in tickets {
@@ -69,7 +69,7 @@ pub(crate) fn has_forge_hook(ws: &Workspace) -> Result<bool> {
 pub(crate) fn publish_unmoved(
     ws: &Workspace,
     unmoved: &[TicketId],
-    invite: &Invite,
+    invite: &ReviewRequests,
 ) -> Result<bool> {
     if !has_forge_hook(ws)? {
         return Ok(false);
@@ -79,8 +79,8 @@ pub(crate) fn publish_unmoved(
     let invite = |index| unmoved.contains(&index).then_some(invite);
     let (tickets, _) = publishable(&ws.repo, &stack)?;
     if !is_published(ws, &stack, &tickets, invite)? {
-        let published = publish_on(ws, &*connect_forge(ws)?, &mut stack, &tickets, invite)?;
-        tell_of_opened(ws, &published);
+        let published = publish_reviews(ws, &*connect_forge(ws)?, &mut stack, &tickets, invite)?;
+        show_opened(ws, &published);
         // The hook may have said the same of the tickets that moved.
         let SideEffects { warnings, hooks, .. } = &mut *ws.side_effects.borrow_mut();
         warnings
@@ -89,7 +89,7 @@ pub(crate) fn publish_unmoved(
     Ok(true)
 }
 
-pub(crate) fn tell_of_opened(ws: &Workspace, published: &[Published]) {
+pub(crate) fn show_opened(ws: &Workspace, published: &[Published]) {
     for item in published.iter().filter(|item| item.result == Publication::Opened) {
         if let Some(review) = &item.review {
             ws.progress.output(format!("Opened {}\n", one_line(&review.url)).as_bytes());
@@ -102,7 +102,7 @@ pub(crate) fn is_published<'a>(
     ws: &Workspace,
     stack: &Stack,
     tickets: &[usize],
-    invite: impl Fn(usize) -> Option<&'a Invite>,
+    invite: impl Fn(usize) -> Option<&'a ReviewRequests>,
 ) -> Result<bool> {
     for &index in tickets {
         let invited =
@@ -110,7 +110,7 @@ pub(crate) fn is_published<'a>(
         if stack.sent(index) != Some(&review_content(ws, stack, index)?.sent)
             || stack.review_snapshot(index).is_some_and(|seen| seen.state == ReviewState::Closed)
             || invite(index)
-                .is_some_and(|asked| *asked != Invite::default() && Some(asked) != invited)
+                .is_some_and(|asked| *asked != ReviewRequests::default() && Some(asked) != invited)
         {
             return Ok(false);
         }

@@ -4,16 +4,18 @@ use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Review};
-use crate::model::{Checks, Decision, Invite, ReviewRecord, Sent, Sighting, Time};
+use crate::model::{
+    Checks, Decision, PublishedReview, ReviewRecord, ReviewRequests, ReviewSnapshot, Time,
+};
 
 /// Stores a snapshot of a ticket's review. Earlier checks stay valid while its head is the same.
-pub(crate) fn note_review(
+pub(crate) fn record_review(
     ws: &Workspace,
     stack: &mut Stack,
     index: usize,
     review: &Review,
     verdicts: Option<(Checks, Decision)>,
-    sent: Option<(Sent, Invite)>,
+    sent: Option<(PublishedReview, ReviewRequests)>,
 ) -> Result<()> {
     let ticket = &stack.plan.tickets[index];
     let Some(head) = ticket.branch().cloned() else { return Ok(()) };
@@ -31,7 +33,7 @@ pub(crate) fn note_review(
         .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
         .unzip();
     let (url, base, at) = (review.url.clone(), review.base.clone(), Time::now());
-    let seen = Sighting {
+    let seen = ReviewSnapshot {
         number,
         head,
         base,
@@ -84,8 +86,12 @@ pub(crate) fn set_review_url(
     if stack.reviews.get(&id).map_or("", |record| &record.url) == url {
         return Ok(false);
     }
-    let record =
-        ReviewRecord { url: url.into(), seen: None, sent: None, invited: Invite::default() };
+    let record = ReviewRecord {
+        url: url.into(),
+        seen: None,
+        sent: None,
+        invited: ReviewRequests::default(),
+    };
     store(ws, stack, index, is_address.then_some(record)).map(|()| true)
 }
 

@@ -1,6 +1,6 @@
 //! Reads the state of reviews, and retargets those that the forge would close or mark as merged.
 
-use super::record::{current_review, note_review};
+use super::record::{current_review, record_review};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::TicketSummary;
@@ -8,7 +8,7 @@ use crate::engine::survey::Stack;
 use crate::error::Result;
 use crate::forge::{Forge, Update};
 use crate::hint::hint;
-use crate::model::{Branch, Checks, Decision, Move, ReviewState, Sighting, TicketStatus};
+use crate::model::{Branch, Checks, Decision, Move, ReviewSnapshot, ReviewState, TicketStatus};
 use crate::team::forge::connect_forge;
 
 pub(crate) fn refresh_reviews(ws: &Workspace, forge: &dyn Forge, stack: &mut Stack) -> Result<()> {
@@ -21,7 +21,7 @@ pub(crate) fn refresh_reviews(ws: &Workspace, forge: &dyn Forge, stack: &mut Sta
                 true => Some((forge.checks(&review)?, forge.decision(&review)?)),
                 false => None,
             };
-            note_review(ws, stack, index, &review, verdicts, None)?;
+            record_review(ws, stack, index, &review, verdicts, None)?;
         }
     }
     Ok(())
@@ -56,7 +56,7 @@ pub(crate) fn mark_approved(edit: &mut Edit) -> Result<Vec<TicketSummary>> {
         let plan = &edit.stack.plan;
         if is_approved
             && plan.tickets[index].status == TicketStatus::ReadyForReview
-            && plan.require_no_hold(index).is_ok()
+            && plan.require_all_approved(index).is_ok()
         {
             edit.advance(index, Move::Review)?;
             approved.push(TicketSummary::of(&edit.stack.plan, index));
@@ -107,21 +107,26 @@ fn retarget(
             review.base = base.to_string();
             moved.push(TicketSummary::of(&stack.plan, *index));
         }
-        note_review(ws, stack, *index, &review, None, None)?;
+        record_review(ws, stack, *index, &review, None, None)?;
     }
     Ok(moved)
 }
 
 /// Warns of what blocks the ticket's review now, and did not in the snapshot `before`.
-fn warn_of_new_problems(ws: &Workspace, stack: &Stack, index: usize, before: Option<&Sighting>) {
+fn warn_of_new_problems(
+    ws: &Workspace,
+    stack: &Stack,
+    index: usize,
+    before: Option<&ReviewSnapshot>,
+) {
     let Some(now) = stack.review_snapshot(index).filter(|it| it.state.is_open()) else { return };
     let before = before.filter(|before| before.number == now.number);
     let review = format!("#{}, the review of {}", now.number, stack.plan.label(index));
-    let wants_changes = |it: &Sighting| it.decision == Decision::ChangesRequested;
+    let wants_changes = |it: &ReviewSnapshot| it.decision == Decision::ChangesRequested;
     if wants_changes(now) && !before.is_some_and(wants_changes) {
         ws.warn(format!("changes are requested on {review}"));
     }
-    let fails = |it: &Sighting| it.checks == Checks::Failed && it.head_sha == now.head_sha;
+    let fails = |it: &ReviewSnapshot| it.checks == Checks::Failed && it.head_sha == now.head_sha;
     if fails(now) && !before.is_some_and(fails) {
         ws.warn(format!("checks have failed on {review}"));
     }

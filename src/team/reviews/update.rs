@@ -5,7 +5,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::Publication;
-use super::record::{current_review, note_review};
+use super::record::{current_review, record_review};
 use crate::engine::Workspace;
 use crate::engine::events::describe_review;
 use crate::engine::survey::Stack;
@@ -14,7 +14,7 @@ use crate::forge::{Forge, Kind, NewReview, Review, Update};
 use crate::formats::forge_text;
 use crate::git::Repo;
 use crate::hint::{Command, hint};
-use crate::model::{Branch, Invite, ReviewState, Sent, TicketStatus};
+use crate::model::{Branch, PublishedReview, ReviewRequests, ReviewState, TicketStatus};
 use crate::team::section;
 
 /// What a ticket's review should be.
@@ -22,7 +22,7 @@ pub(super) struct ReviewContent {
     head: Branch,
     base: Branch,
     text: String,
-    pub sent: Sent,
+    pub sent: PublishedReview,
 }
 
 /// `None` for a ticket whose review has been merged; no review in a dry run that would open one.
@@ -38,7 +38,7 @@ pub(super) fn find_or_open(
             if review.state == ReviewState::Merged
                 && !has_new_work(&ws.repo, stack, index, &review)? =>
         {
-            note_review(ws, stack, index, &review, None, None)?;
+            record_review(ws, stack, index, &review, None, None)?;
             let label = stack.plan.label(index);
             ws.warn(hint!("the review of {label} is merged; run {}", Command::Sync));
             return Ok(None);
@@ -49,12 +49,12 @@ pub(super) fn find_or_open(
             let template = read_template(&ws.repo, forge.kind(), stack)?;
             let body = section::rewrite(&template, &text, forge.body_limit())
                 .or_else(|| section::rewrite("", &text, forge.body_limit()));
-            let (body, Sent { title, draft, .. }) = (body.unwrap_or_default(), sent);
+            let (body, PublishedReview { title, draft, .. }) = (body.unwrap_or_default(), sent);
             let new = NewReview { head: &head, base: &base, title: &title, body: &body, draft };
             (forge.create(&new)?, Publication::Opened)
         }
     };
-    note_review(ws, stack, index, &review, None, None)?;
+    record_review(ws, stack, index, &review, None, None)?;
     Ok(Some((Some(review), result)))
 }
 
@@ -71,7 +71,7 @@ pub(super) fn bring_up_to_date(
     stack: &mut Stack,
     index: usize,
     mut review: Review,
-    asked: Option<&Invite>,
+    asked: Option<&ReviewRequests>,
 ) -> Result<bool> {
     let ReviewContent { base, text, sent, .. } = review_content(ws, stack, index)?;
     let last = stack.sent(index);
@@ -93,7 +93,7 @@ pub(super) fn bring_up_to_date(
         invite.reviewers.extend(config.all("stack.reviewer"));
         invite.labels.extend(config.all("stack.label"));
     }
-    let (updates, invites) = (update != Update::default(), invite != Invite::default());
+    let (updates, invites) = (update != Update::default(), invite != ReviewRequests::default());
     if ws.dry_run {
         return Ok(updates || invites);
     }
@@ -105,10 +105,18 @@ pub(super) fn bring_up_to_date(
         }
     }
     if invites {
-        let warnings = forge.invite(&review, &invite.reviewers, &invite.labels)?;
+        let warnings =
+            forge.add_reviewers_and_labels(&review, &invite.reviewers, &invite.labels)?;
         warnings.into_iter().for_each(|warning| ws.warn(warning));
     }
-    note_review(ws, stack, index, &review, None, Some((sent, asked.cloned().unwrap_or_default())))?;
+    record_review(
+        ws,
+        stack,
+        index,
+        &review,
+        None,
+        Some((sent, asked.cloned().unwrap_or_default())),
+    )?;
     Ok(updates || invites)
 }
 
@@ -121,7 +129,7 @@ pub(super) fn review_content(ws: &Workspace, stack: &Stack, index: usize) -> Res
     let digest =
         format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));
     let title = forge_text::cut_title(&described.title);
-    let sent = Sent { title, draft: ticket.status == TicketStatus::InProgress, digest };
+    let sent = PublishedReview { title, draft: ticket.status == TicketStatus::InProgress, digest };
     Ok(ReviewContent { head, base, text: described.body, sent })
 }
 

@@ -8,13 +8,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::json_file::JsonFile;
-use super::open_exchange;
+use super::remote_refs;
 use crate::engine::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
 use crate::model::{CommitId, Time};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 const FOLDER: &str = "refs/stack/claims/";
 
@@ -59,7 +59,7 @@ impl JsonFile for Claim {
 
 /// A claim of ours. Dropping it leaves the claim on the remote, until it expires.
 #[derive(Debug)]
-pub(crate) struct Held {
+pub(crate) struct HeldClaim {
     name: String,
     claim: Claim,
     /// `None` in a dry run.
@@ -90,14 +90,19 @@ impl Claim {
 
 /// Takes the claim `name` if it is free, expired, or the owner's and not in use.
 /// Otherwise fails with [`Code::Claimed`]. `what` names the work in that error.
-pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -> Result<Held> {
-    let (exchange, full) = (open_exchange(ws)?, format!("{FOLDER}{name}"));
+pub(crate) fn take_claim(
+    ws: &Workspace,
+    name: &str,
+    what: &str,
+    terms: Terms,
+) -> Result<HeldClaim> {
+    let (on_remote, full) = (remote_refs(ws)?, format!("{FOLDER}{name}"));
     let lock = lock_claim(ws, name, what)?;
     let claim = Claim {
         format: Claim::FORMAT,
         owner: terms.owner.to_owned(),
         hold: terms.hold,
-        by: ws.repo.committer().map_or_else(|_| terms.owner.to_owned(), |me| me.who()),
+        by: ws.repo.committer().map_or_else(|_| terms.owner.to_owned(), |me| me.name_and_email()),
         clone: clone_id(ws)?,
         taken_at: Time::now(),
         expires_at: after(terms.lasts)?,
@@ -108,14 +113,14 @@ pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -
             let until = there.expires_at.to_string().replace('T', " ");
             let message = format!("{what} is claimed by {} until {until:.16} UTC", there.by);
             let hint =
-                format!("if they no longer need it, {} frees it", exchange.how_to_delete(&full));
+                format!("if they no longer need it, {} frees it", on_remote.how_to_delete(&full));
             return Err(Error::new(Code::Claimed, message, hint));
         }
         let commit = (!ws.dry_run).then(|| write_claim(&ws.repo, name, &claim)).transpose()?;
-        if ws.dry_run || exchange.swap(&full, old, commit)? {
+        if ws.dry_run || on_remote.swap(&full, old, commit)? {
             fault::point("claim-taken");
             let resumed = there.is_some_and(|there| there.owner == claim.owner);
-            return Ok(Held { name: name.to_owned(), claim, commit, resumed, _lock: lock });
+            return Ok(HeldClaim { name: name.to_owned(), claim, commit, resumed, _lock: lock });
         }
     }
     Err(Error::new(Code::Claimed, format!("others keep claiming {what}"), "try again later"))
@@ -124,14 +129,14 @@ pub(crate) fn take_claim(ws: &Workspace, name: &str, what: &str, terms: Terms) -
 /// Makes a claim last from now. Fails with [`Code::Claimed`] if it has been taken from us.
 pub(crate) fn renew_claim(
     ws: &Workspace,
-    held: &mut Held,
+    held: &mut HeldClaim,
     hold: Hold,
     lasts: Duration,
 ) -> Result<()> {
     let claim = Claim { hold, expires_at: after(lasts)?, ..held.claim.clone() };
     if held.commit.is_some() {
         let commit = Some(write_claim(&ws.repo, &held.name, &claim)?);
-        if !open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, commit)? {
+        if !remote_refs(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, commit)? {
             let message =
                 format!("the claim {} expired or was deleted, and is no longer ours", held.name);
             return Err(Error::new(Code::Claimed, message, "leave the work to whoever has it now"));
@@ -144,9 +149,9 @@ pub(crate) fn renew_claim(
 }
 
 /// Releases a claim. One that has been taken from us stays with its new owner.
-pub(crate) fn release_claim(ws: &Workspace, held: Held) -> Result<()> {
+pub(crate) fn release_claim(ws: &Workspace, held: HeldClaim) -> Result<()> {
     if held.commit.is_some() {
-        open_exchange(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, None)?;
+        remote_refs(ws)?.swap(&format!("{FOLDER}{}", held.name), held.commit, None)?;
         fault::point("claim-released");
     }
     Ok(())
@@ -162,22 +167,22 @@ pub(super) fn release_own_claim(ws: &Workspace, name: &str, owner: &str) -> Resu
         return Ok(false);
     };
     let commit = (!ws.dry_run).then_some(id);
-    let held = Held { name: name.to_owned(), claim, commit, resumed: true, _lock: lock };
+    let held = HeldClaim { name: name.to_owned(), claim, commit, resumed: true, _lock: lock };
     release_claim(ws, held).map(|()| true)
 }
 
 /// The claim `name` and its commit, if the remote has one. It may have expired.
 pub(crate) fn find_claim(ws: &Workspace, name: &str) -> Result<Option<(CommitId, Claim)>> {
-    let (exchange, full) = (open_exchange(ws)?, format!("{FOLDER}{name}"));
-    let place = format!("{full} on {}", exchange.remote);
-    let found = exchange.read(&full)?;
+    let (on_remote, full) = (remote_refs(ws)?, format!("{FOLDER}{name}"));
+    let place = format!("{full} on {}", on_remote.remote);
+    let found = on_remote.read(&full)?;
     found.map(|id| Ok((id, Claim::read(&ws.repo, id, &place)?))).transpose()
 }
 
 /// The names of the claims in `folder`, such as `issues/`, without it.
 pub(crate) fn claim_names(ws: &Workspace, folder: &str) -> Result<Vec<String>> {
     let folder = format!("{FOLDER}{folder}");
-    let refs = open_exchange(ws)?.list(&format!("{folder}*"))?;
+    let refs = remote_refs(ws)?.list(&format!("{folder}*"))?;
     Ok(refs.keys().filter_map(|name| Some(name.strip_prefix(&folder)?.to_owned())).collect())
 }
 
@@ -193,7 +198,7 @@ fn lock_claim(ws: &Workspace, name: &str, what: &str) -> Result<Option<File>> {
     let file = ws.store.lock_file(&format!("claim-{}", name.replace('/', "-")))?;
     let message = format!("{what} is claimed by another stack command in this clone");
     let busy = || Error::new(Code::Claimed, message, "wait for it to end");
-    ws.store.try_hold(file)?.ok_or_else(busy).map(Some)
+    ws.store.try_lock_file(file)?.ok_or_else(busy).map(Some)
 }
 
 /// What tells this clone from every other. A copy of its folder gets a new one.
@@ -201,7 +206,7 @@ pub(super) fn clone_id(ws: &Workspace) -> Result<String> {
     let folder = ws.repo.common_dir();
     let folder = folder.canonicalize().at(folder)?.display().to_string();
     let stored = || {
-        let known: Option<CloneId> = ws.store.record(Shelf::Claims, "clone")?;
+        let known: Option<CloneId> = ws.store.record(RecordKind::Claims, "clone")?;
         Ok::<_, Error>(known.filter(|known| known.folder == folder).map(|known| known.id))
     };
     let fresh = format!("{:016x}", fastrand::u64(..));
@@ -210,7 +215,7 @@ pub(super) fn clone_id(ws: &Workspace) -> Result<String> {
         None if ws.dry_run => Ok(fresh),
         None => ws.store.atomically(|| {
             let identity = CloneId { id: stored()?.unwrap_or(fresh), folder: folder.clone() };
-            ws.store.set_record(Shelf::Claims, "clone", &identity).map(|()| identity.id)
+            ws.store.set_record(RecordKind::Claims, "clone", &identity).map(|()| identity.id)
         }),
     }
 }

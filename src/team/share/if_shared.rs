@@ -1,8 +1,8 @@
 //! What other commands need to know of a shared plan, and do for it. An unshared one costs nothing.
 
-use super::open_exchange;
 use super::pull::{Pulled, pull_version};
 use super::push::{document_to_push, push_plan};
+use super::remote_refs;
 use super::tickets::uses_claims;
 use super::versions::{PLANS, fetch_version, read_version};
 use crate::engine::Workspace;
@@ -44,9 +44,9 @@ pub(crate) fn has_unpushed_edits(ws: &Workspace, plan: &Plan) -> bool {
 
 pub(crate) fn warn_of_newer_plan(ws: &Workspace, plan: &Plan) -> Result<()> {
     let Some(shared) = &plan.shared else { return Ok(()) };
-    let (exchange, name) = (open_exchange(ws)?, format!("{PLANS}{}", shared.name));
-    if exchange.list(&name)?.get(&name).is_some_and(|&id| id != shared.version) {
-        let remote = exchange.remote;
+    let (on_remote, name) = (remote_refs(ws)?, format!("{PLANS}{}", shared.name));
+    if on_remote.list(&name)?.get(&name).is_some_and(|&id| id != shared.version) {
+        let remote = on_remote.remote;
         ws.warn(hint!("{remote} has a newer version of the plan; run {}", Command::PlanPull));
     }
     Ok(())

@@ -19,7 +19,7 @@ pub(super) trait JsonFile: Serialize + DeserializeOwned {
         struct Header {
             format: u64,
         }
-        let bytes = repo.file_within(id, Self::FILE, MAX_BYTES)?.ok_or_else(|| {
+        let bytes = repo.read_small_file(id, Self::FILE, MAX_BYTES)?.ok_or_else(|| {
             unusable(place, format!("it has no {} within the limit of 10 MB", Self::FILE))
         })?;
         let Header { format } =

@@ -8,7 +8,7 @@ use super::branches::BranchUpdate;
 use super::document::PlanDoc;
 use super::json_file::unusable;
 use super::merge::{Clash, Side, ThreeWay, Work, merge};
-use super::open_exchange;
+use super::remote_refs;
 use super::tickets::{claimed_elsewhere, record_claims};
 use super::versions::{Version, common_version, keep_version, place_of};
 use crate::engine::Workspace;
@@ -21,13 +21,13 @@ use crate::hint::{Arguments, Command, hint};
 use crate::model::{Branch, Check, Plan, PlanStatus, Shared, Slug, Ticket};
 
 /// How a push or a pull ended.
-pub(crate) enum Exchanged<T> {
+pub(crate) enum SyncOutcome<T> {
     Done(Box<T>),
     /// Nothing was changed.
     Clashed(Slug, Vec<Clash>),
 }
 
-impl<T> Exchanged<T> {
+impl<T> SyncOutcome<T> {
     pub fn or_clash(self) -> Result<T> {
         match self {
             Self::Done(done) => Ok(*done),
@@ -70,7 +70,7 @@ pub(crate) fn pull_version(
     ws: &Workspace,
     theirs: &Version,
     prefer: Option<Side>,
-) -> Result<Exchanged<(Pulled, Stack)>> {
+) -> Result<SyncOutcome<(Pulled, Stack)>> {
     fetch_branches(ws, &theirs.doc)?;
     let mut edit = edit_pulled(ws, theirs)?;
     let (before, created) = (edit.before.clone(), edit.stack.stored.is_none());
@@ -84,7 +84,7 @@ pub(crate) fn pull_version(
         let mut merged = merge(plans, &before.slug, side, &work_in(&before, plans));
         merged.cycle.into_iter().for_each(|cycle| ws.warn(cycle));
         if prefer.is_none() && !merged.clashes.is_empty() {
-            return Ok(Exchanged::Clashed(before.slug, merged.clashes));
+            return Ok(SyncOutcome::Clashed(before.slug, merged.clashes));
         }
         merged.notes.into_iter().for_each(|note| ws.warn(note));
         merged.plan.validate(&before.slug).map_err(|cause| {
@@ -131,7 +131,7 @@ pub(crate) fn pull_version(
     };
     let pulled = Pulled {
         plan: PlanView::of(&stack.plan),
-        remote: open_exchange(ws)?.remote.to_owned(),
+        remote: remote_refs(ws)?.remote.to_owned(),
         created,
         changed,
         added_tickets: slugs(&|ticket| was(ticket).is_none()),
@@ -145,7 +145,7 @@ pub(crate) fn pull_version(
         needs_accept: stack.plan.needs_accept,
         needs_sync,
     };
-    Ok(Exchanged::Done(Box::new((pulled, stack))))
+    Ok(SyncOutcome::Done(Box::new((pulled, stack))))
 }
 
 /// Fetches the branches that `doc` names, and their base branch.
@@ -198,7 +198,7 @@ fn require_new_ids(
 fn work_in(ours: &Plan, plans: ThreeWay<&PlanDoc>) -> Work {
     let mut work = Work::default();
     for ticket in &ours.tickets {
-        let local = ticket.cut.as_ref();
+        let local = ticket.tracked.as_ref();
         work.tickets.extend(local.filter(|local| local.base != local.tip).map(|_| ticket.id));
         let committed = ticket.phases.iter().filter(|phase| phase.commit().is_some());
         work.phases.extend(committed.map(|phase| phase.id));
@@ -218,7 +218,7 @@ fn new_commands(before: &Plan, after: &Plan) -> Vec<String> {
     fn commands(plan: &Plan) -> impl Iterator<Item = (&String, bool)> {
         plan.tickets.iter().flat_map(|ticket| {
             ticket.acceptance.iter().filter_map(|check| match check {
-                Check::Command { command, .. } => Some((command, ticket.counts())),
+                Check::Command { command, .. } => Some((command, ticket.is_in_plan())),
                 Check::Manual { .. } => None,
             })
         })

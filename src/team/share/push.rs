@@ -4,8 +4,8 @@ use serde::Serialize;
 
 use super::document::{CommitDoc, PlanDoc, Pushed};
 use super::json_file::JsonFile;
-use super::open_exchange;
-use super::pull::{Exchanged, Pulled, fetch_branches, pull_version};
+use super::pull::{Pulled, SyncOutcome, fetch_branches, pull_version};
+use super::remote_refs;
 use super::tickets::release_tickets;
 use super::versions::{PLANS, Version, fetch_version, keep_version};
 use crate::engine::Workspace;
@@ -16,7 +16,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, Cut, Link, Plan, Shared, Slug, Span};
+use crate::model::{CommitId, Link, Plan, Shared, Slug, Span, TrackedBranch};
 use crate::team::common_name;
 use crate::txn::Request;
 use crate::{fault, store};
@@ -39,8 +39,8 @@ pub(crate) struct PlanPushed {
 }
 
 /// `release` also releases the claims on tickets that are in progress.
-pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanPushed>> {
-    let (exchange, mut pulled) = (open_exchange(ws)?, Vec::new());
+pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<SyncOutcome<PlanPushed>> {
+    let (on_remote, mut pulled) = (remote_refs(ws)?, Vec::new());
     for _ in 0..ATTEMPTS {
         let mut stack = Edit::begin(ws)?.into_stack();
         let name = common_name(&stack.plan).clone();
@@ -48,15 +48,17 @@ pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanP
         let theirs = fetch_version(ws, &name)?;
         match &theirs {
             Some(theirs) if theirs.doc.id != stack.plan.id => {
-                return Err(name_taken(exchange.remote, &name, last.is_some()));
+                return Err(name_taken(on_remote.remote, &name, last.is_some()));
             }
             Some(theirs) if Some(theirs.id) == last => fetch_branches(ws, &theirs.doc)?,
             Some(theirs) => match pull_version(ws, theirs, None)? {
-                Exchanged::Done(done) => {
+                SyncOutcome::Done(done) => {
                     pulled.extend(Some(done.0).filter(|pulled| pulled.changed));
                     stack = done.1;
                 }
-                Exchanged::Clashed(slug, clashes) => return Ok(Exchanged::Clashed(slug, clashes)),
+                SyncOutcome::Clashed(slug, clashes) => {
+                    return Ok(SyncOutcome::Clashed(slug, clashes));
+                }
             },
             None => {}
         }
@@ -70,26 +72,27 @@ pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<Exchanged<PlanP
             let old = theirs.map(|theirs| theirs.id);
             // A ref that was deleted gets its history back, which other clones merge from.
             let parent = old.or(last).filter(|&id| ws.repo.has_commit(id).unwrap_or(false));
-            let by = ws.repo.committer().map(|me| format!("\n\nBy {}", me.who()));
+            let by = ws.repo.committer().map(|me| format!("\n\nBy {}", me.name_and_email()));
             let message = format!("Share plan {name}{}", by.unwrap_or_default());
             let new = doc.write(&ws.repo, parent, &message)?;
-            if !exchange.swap(&reference, old, Some(new))? {
+            if !on_remote.swap(&reference, old, Some(new))? {
                 continue;
             }
             fault::point("plan-pushed");
             record_version(ws, &stack.plan, name, new)?;
         }
         warn_of_unshared_commits(ws, &stack);
-        return Ok(Exchanged::Done(Box::new(PlanPushed {
+        return Ok(SyncOutcome::Done(Box::new(PlanPushed {
             plan: PlanView::of(&stack.plan),
-            remote: exchange.remote.to_owned(),
+            remote: on_remote.remote.to_owned(),
             reference,
             pushed,
             pulled,
             released: release_tickets(ws, &stack.plan, release),
         })));
     }
-    let message = format!("the plan on {} kept changing, so yours was not pushed", exchange.remote);
+    let message =
+        format!("the plan on {} kept changing, so yours was not pushed", on_remote.remote);
     Err(Error::new(Code::RemoteChanged, message, hint!("run {} again", Command::PlanPush)))
 }
 
@@ -98,7 +101,7 @@ pub(super) fn document_to_push(
     plan: &Plan,
     theirs: Option<&Version>,
 ) -> Result<PlanDoc> {
-    let (mut doc, remote) = (PlanDoc::of(plan), open_exchange(ws)?.remote);
+    let (mut doc, remote) = (PlanDoc::of(plan), remote_refs(ws)?.remote);
     let mut published = Stack::new(plan.clone());
     for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&plan.tickets).enumerate() {
         let Some(branch) = ticket.branch() else { continue };
@@ -132,7 +135,7 @@ fn commits_as_pushed(
         if !repo.has_commit(span.tip)? {
             return Ok(Vec::new());
         }
-        ticket.cut = ticket.cut.take().map(|it| Cut { base: span.base, ..it });
+        ticket.tracked = ticket.tracked.take().map(|it| TrackedBranch { base: span.base, ..it });
         stack.reload_ticket(repo, index, Some(span.tip), true)?;
     }
     let commits = stack.plan.tickets[index].phases.iter().filter_map(|phase| {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::claims::{
-    Held, Hold, Terms, claim_names, clone_id, find_claim, release_claim, release_own_claim,
+    HeldClaim, Hold, Terms, claim_names, clone_id, find_claim, release_claim, release_own_claim,
     take_claim,
 };
 use super::document::SharedStatus;
@@ -14,7 +14,7 @@ use crate::engine::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
 use crate::model::{Plan, Slug, TicketId, TicketStatus, Time};
-use crate::store::Shelf;
+use crate::store::RecordKind;
 
 /// How long a ticket's claim lasts, unless `stack.claimSeconds` says otherwise: a week.
 const CLAIM_SECONDS: u32 = 7 * 24 * 60 * 60;
@@ -39,11 +39,11 @@ pub(crate) fn claim_ticket(ws: &Workspace, id: TicketId) -> Result<()> {
         return Ok(());
     }
     let plan = ws.stack()?.plan;
-    plan.index_of(id).map_or(Ok(()), |index| hold_ticket(ws, &plan, index).map(drop))
+    plan.index_of(id).map_or(Ok(()), |index| take_ticket_claim(ws, &plan, index).map(drop))
 }
 
 /// Fails with [`Code::Claimed`] if another clone has the ticket, or has changed its status.
-pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<Held> {
+pub(crate) fn take_ticket_claim(ws: &Workspace, plan: &Plan, index: usize) -> Result<HeldClaim> {
     let lasts = ws.repo.config()?.seconds("stack.claimSeconds", CLAIM_SECONDS)?;
     let terms = Terms { owner: &clone_id(ws)?, hold: Hold::Reserved, lasts };
     let taken = take_claim(ws, &claim_name(plan, index), &plan.label(index), terms);
@@ -59,7 +59,7 @@ pub(crate) fn hold_ticket(ws: &Workspace, plan: &Plan, index: usize) -> Result<H
     })?;
     // Only after the claim: its last owner pushed the ticket's state before releasing it.
     if let Err(error) = require_unchanged_elsewhere(ws, plan, index) {
-        give_back(ws, held);
+        release_unused_claim(ws, held);
         return Err(error);
     }
     let mut holders = read_holders(ws, plan)?;
@@ -110,7 +110,7 @@ pub(super) fn record_claims(ws: &Workspace, plan: &Plan) -> Result<()> {
 }
 
 /// Releases a claim that turned out not to be needed. One that this clone had before stays.
-pub(crate) fn give_back(ws: &Workspace, held: Held) {
+pub(crate) fn release_unused_claim(ws: &Workspace, held: HeldClaim) {
     if !held.resumed
         && let Err(error) = release_claim(ws, held)
     {
@@ -153,12 +153,12 @@ pub(crate) fn claimed_elsewhere(ws: &Workspace, plan: &Plan) -> Result<Vec<(usiz
 }
 
 fn read_holders(ws: &Workspace, plan: &Plan) -> Result<Holders> {
-    Ok(ws.store.record(Shelf::Claims, &plan.id.to_string())?.unwrap_or_default())
+    Ok(ws.store.record(RecordKind::Claims, &plan.id.to_string())?.unwrap_or_default())
 }
 
 fn set_holders(ws: &Workspace, plan: &Plan, holders: &Holders) -> Result<()> {
     let key = plan.id.to_string();
-    if ws.dry_run { Ok(()) } else { ws.store.set_record(Shelf::Claims, &key, holders) }
+    if ws.dry_run { Ok(()) } else { ws.store.set_record(RecordKind::Claims, &key, holders) }
 }
 
 fn claim_folder(plan: &Plan) -> String {

@@ -2,7 +2,7 @@
 
 use super::document::PlanDoc;
 use super::json_file::{JsonFile, unusable};
-use super::open_exchange;
+use super::remote_refs;
 use crate::engine::Workspace;
 use crate::error::Result;
 use crate::model::{CommitId, Plan, Slug};
@@ -17,12 +17,12 @@ pub(crate) struct Version {
 }
 
 pub(super) fn place_of(ws: &Workspace, name: &Slug) -> Result<String> {
-    Ok(format!("{PLANS}{name} on {}", open_exchange(ws)?.remote))
+    Ok(format!("{PLANS}{name} on {}", remote_refs(ws)?.remote))
 }
 
 /// What the remote has under `name` now.
 pub(crate) fn fetch_version(ws: &Workspace, name: &Slug) -> Result<Option<Version>> {
-    let found = open_exchange(ws)?.read(&format!("{PLANS}{name}"))?;
+    let found = remote_refs(ws)?.read(&format!("{PLANS}{name}"))?;
     found.map(|id| read_version(ws, name, id)).transpose()
 }
 

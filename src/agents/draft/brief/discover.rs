@@ -16,7 +16,7 @@ const GLOB: &str = ".oh-my-pi/state/deep-interview-*.json";
 pub(super) fn discover_brief(ws: &Workspace) -> Result<Option<PathBuf>> {
     let glob = ws.repo.config()?.get("stack.briefGlob").unwrap_or(GLOB);
     let mut waiting = Vec::new();
-    for path in expand(ws.repo.home(), glob)? {
+    for path in expand(ws.repo.command_dir(), glob)? {
         match StateFile::read(&path) {
             Ok(state) if is_waiting(&state) => waiting.push((created_at(&state), path)),
             Ok(_) => {}

@@ -63,7 +63,7 @@ pub(super) fn read_brief(ws: &Workspace, choice: BriefChoice) -> Result<Option<B
 /// The spec that goes with a state file. It may have come with a clone and is sent to agents,
 /// so neither its slug nor a link may lead out of the work tree.
 fn spec_of(ws: &Workspace, path: &Path, state: &StateFile) -> Option<PathBuf> {
-    let root = ws.repo.home();
+    let root = ws.repo.command_dir();
     let stem = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
     let slugs = state.string("slug").into_iter().chain([stem.strip_prefix(NAME).unwrap_or(stem)]);
     let folder = root.canonicalize().unwrap_or_default().join(SPECS);

@@ -58,12 +58,12 @@ impl Job<'_> {
         let finished = call.run(&worktree.ws.repo, None, |bytes| {
             log.write(bytes);
             if let Some(line) = tail(&bytes[bytes.len().saturating_sub(1024)..]).lines().last() {
-                self.run.watcher.said(&self.ticket, line);
+                self.run.watcher.output(&self.ticket, line);
             }
         })?;
         let (uncommitted, detail) = (worktree.uncommit(), tail(&finished.output));
         let failure = match finished.ending.failure() {
-            Some(_) if finished.ending.is_not_run() => {
+            Some(_) if finished.ending.is_not_started() => {
                 let why = detail.lines().last().unwrap_or_default();
                 return Err(Error::new(
                     Code::NoAgent,

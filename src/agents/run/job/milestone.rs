@@ -36,7 +36,7 @@ pub(super) fn review(job: &Job) -> Result<Outcome> {
     // The review covers all the work since the previous milestone.
     let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
     group.insert(index);
-    group.retain(|&at| plan.tickets[at].cut.is_some());
+    group.retain(|&at| plan.tickets[at].tracked.is_some());
     let diffs = group.iter().map(|&at| Ok((at, diff(ws, Some(&plan.tickets[at].slug), &[])?.diff)));
     let prompt = &prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
     let mut log = job.log(&plan, index, "review", prompt)?;

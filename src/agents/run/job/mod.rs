@@ -187,7 +187,7 @@ impl<'a> Job<'a> {
             return Err(Error::new(Code::Cancelled, "interrupted", "run it again"));
         }
         let plan = self.ws.current_plan()?;
-        plan.require_trusted()?;
+        plan.require_commands_accepted()?;
         let index = plan.require_ticket(self.id)?;
         Ok((plan, index))
     }

@@ -12,7 +12,7 @@ use crate::engine::Workspace;
 use crate::engine::checkout::after_checkout;
 use crate::engine::edit::Edit;
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, Worktree, require_free};
+use crate::git::{Head, Worktree, require_not_checked_out};
 use crate::model::{PlanId, TicketId};
 use crate::team::share::claim_ticket;
 use crate::txn::WorktreeMove;
@@ -47,7 +47,7 @@ pub(super) fn open_worktree(
     let slug = &stack.plan.tickets[index].slug;
     let kept = find_worktree(ws, ticket)?;
     let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
-    if stack.plan.tickets[index].cut.is_none() {
+    if stack.plan.tickets[index].tracked.is_none() {
         // Undoing a run leaves the worktree, with the work in it, and no branch.
         let there = kept.as_ref().map(|_| open_in(&root, stack.plan.id)).transpose()?;
         let worktree = there.is_none().then(|| root.clone());
@@ -80,7 +80,7 @@ fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
     let edit = Edit::begin(ws)?;
     let index = edit.stack.plan.require_ticket(ticket)?;
     let live = edit.stack.require_branch(index)?.clone();
-    require_free(&Head::Branch(live.branch.clone()), &ws.repo.worktrees()?)?;
+    require_not_checked_out(&Head::Branch(live.branch.clone()), &ws.repo.worktrees()?)?;
     if !root.exists() {
         // git still lists a worktree whose folder was deleted by hand.
         let _ = ws.repo.remove_worktree(root, true);

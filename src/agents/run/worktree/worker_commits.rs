@@ -7,7 +7,7 @@ use super::TicketWorktree;
 use crate::agents::run::context::stack_at;
 use crate::agents::run::dependency_base::{dependency_base, lacks_a_dependency};
 use crate::agents::run::record::{BranchBeforeWorker, TicketRecord};
-use crate::commands::amend::{AmendOptions, amend_with};
+use crate::commands::amend::{AmendOptions, amend_ticket};
 use crate::commands::commit_phase::{CommitOptions, commit_phase};
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::{RewriteOptions, rewrite};
@@ -16,7 +16,7 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
 use crate::model::{CommitId, Link, PhaseId, TicketId};
-use crate::txn::Files;
+use crate::txn::FileMove;
 
 impl TicketWorktree {
     /// Reconciles the worktree with commits made since the last run.
@@ -99,7 +99,7 @@ impl TicketWorktree {
             request.change.refs.push(RefMove { branch: live.branch, old, new });
             let tree = self.ws.repo.tree_of(live.tip)?;
             request.files =
-                Some(Files { root: self.root.clone(), from: tree, to: tree, index: None });
+                Some(FileMove { root: self.root.clone(), from: tree, to: tree, index: None });
             edit.commit(request)?;
         }
         TicketRecord::default().write(&self.ws, self.ticket)
@@ -112,7 +112,7 @@ impl TicketWorktree {
         self.ws.repo.send_hook_output_to(log);
         let Some(phase) = phase else {
             let options = AmendOptions { take: Take::All, ..AmendOptions::default() };
-            return amend_with(&self.ws, &options, true).map(drop);
+            return amend_ticket(&self.ws, &options, true).map(drop);
         };
         let phase = Some(self.ws.current_plan()?.locate(phase)?.to_string());
         let options = CommitOptions { phase, take: Take::All, ..CommitOptions::default() };
@@ -148,5 +148,5 @@ fn recorded_tip(stack: &Stack, index: usize, recorded: BranchBeforeWorker) -> Re
     let mut line =
         std::iter::once(live.base).chain(stack.commits(index).iter().map(|commit| commit.id));
     line.nth(recorded.commits)
-        .ok_or_else(|| RefMove { branch: live.branch.clone(), old: None, new: None }.overtaken())
+        .ok_or_else(|| RefMove { branch: live.branch.clone(), old: None, new: None }.moved_error())
 }

@@ -26,7 +26,7 @@ pub(super) fn run(cx: &Context) -> Result<Reply> {
         let mut document = json!(edited);
         document["commands"] = json!(commands);
         lines.extend(screens::report::edited(&edited));
-        let can_run = agent_command(ws, "worker", None).is_ok() && cx.globals.plan.is_none();
+        let can_run = agent_command(ws, Flag::Worker, None).is_ok() && cx.globals.plan.is_none();
         let next = if can_run { NextStep::Command(Command::Run.into()) } else { NextStep::Implied };
         Reply::change(lines, document).then(next)
     }))
@@ -36,7 +36,7 @@ pub(super) fn run(cx: &Context) -> Result<Reply> {
 pub(super) fn accept_and_run(cx: &Context, slug: &str) -> Result<Reply> {
     let ws = Workspace::open(".")?.with_plan(slug);
     show(&listing(&commands::plan::plan_commands(&ws)?));
-    let can_run = agent_command(&ws, "worker", None).is_ok();
+    let can_run = agent_command(&ws, Flag::Worker, None).is_ok();
     let then = |command: Command| {
         let next = NextStep::Command(command.option(Flag::Plan, slug));
         Ok(Reply::change(Vec::new(), json!({})).then(next))

@@ -5,7 +5,7 @@ mod screen;
 use std::path::PathBuf;
 
 use crate::agents::draft::{
-    BriefChoice, DraftOptions, Drafting, Wanted, cancel_draft, draft, find_draft,
+    BriefChoice, DraftOptions, DraftOutcome, DraftSelector, cancel_draft, draft, find_draft,
 };
 use crate::cli::style::safe;
 use crate::cli::{Context, NextStep, Reply, prompt, terminal};
@@ -78,17 +78,17 @@ pub(in crate::cli) struct Args {
 impl Args {
     pub fn run(self, cx: &Context) -> Result<Reply> {
         let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
-        let (ws, wanted) = (cx.workspace()?, Wanted { task: self.task.as_deref(), slug });
+        let (ws, wanted) = (cx.workspace()?, DraftSelector { task: self.task.as_deref(), slug });
         if self.status {
             let draft = draft_view(ws, &find_draft(ws, wanted, false)?);
             let (lines, next) = (screen::status(&draft), screen::next(&draft));
-            return Ok(Reply::answer(lines, Drafting { draft, imported: None }).then(next));
+            return Ok(Reply::answer(lines, DraftOutcome { draft, imported: None }).then(next));
         }
         cx.refuse_dry_run()?;
         if self.cancel {
             let draft = cancel_draft(ws, wanted)?;
             let lines = screen::cancelled(&draft);
-            let drafting = Drafting { draft, imported: None };
+            let drafting = DraftOutcome { draft, imported: None };
             return Ok(Reply::change(lines, drafting).then(NextStep::None));
         }
         let text = self.from.as_deref().map(PlanFile::read).transpose()?.map(PlanFile::into_text);
@@ -107,7 +107,7 @@ impl Args {
         };
         let mut drafting = draft(ws, &options)?;
         while let Some(answers) = answers(cx, &drafting)? {
-            let wanted = Wanted { task: None, slug: Some(&drafting.draft.slug) };
+            let wanted = DraftSelector { task: None, slug: Some(&drafting.draft.slug) };
             let options = DraftOptions { wanted, feedback: Some(&answers), text: None, ..options };
             drafting = draft(ws, &options)?;
         }
@@ -116,7 +116,7 @@ impl Args {
 }
 
 /// What a person at the terminal answers to the drafter's questions, if anything.
-fn answers(cx: &Context, drafting: &Drafting) -> Result<Option<String>> {
+fn answers(cx: &Context, drafting: &DraftOutcome) -> Result<Option<String>> {
     let (Some(DraftStop::Questions { questions }), true) =
         (&drafting.draft.stop, cx.is_interactive())
     else {
@@ -130,7 +130,7 @@ fn answers(cx: &Context, drafting: &Drafting) -> Result<Option<String>> {
     Ok(Some(answers).filter(|answers| !answers.is_empty()))
 }
 
-fn reply(cx: &Context, drafting: Drafting) -> Result<Reply> {
+fn reply(cx: &Context, drafting: DraftOutcome) -> Result<Reply> {
     let draft = &drafting.draft;
     let Some(imported) = &drafting.imported else {
         let (lines, failure) = (screen::reasons(draft), screen::failure(draft));

@@ -79,7 +79,7 @@ impl Command {
             Self::Edit(args) => args.run(cx),
             Self::Accept => accept::run(cx),
             Self::Complete => {
-                if let Some(reason) = commands::plan::doubt_about_completing(cx.workspace()?)? {
+                if let Some(reason) = commands::plan::unfinished_warning(cx.workspace()?)? {
                     cx.confirm(&reason, "Complete it anyway?")?;
                 }
                 Ok(Reply::edited(commands::plan::complete(cx.workspace()?)?))

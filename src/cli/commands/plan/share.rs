@@ -10,7 +10,7 @@ use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::Slug;
 use crate::model::text::{count, list};
-use crate::team::share::{Clash, Exchanged, Pulled, Side};
+use crate::team::share::{Clash, Pulled, Side, SyncOutcome};
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Push {
@@ -22,8 +22,8 @@ pub(in crate::cli) struct Push {
 impl Push {
     pub fn run(self, cx: &Context) -> Result<Reply> {
         let done = match commands::plan::push(cx.workspace()?, self.release)? {
-            Exchanged::Done(done) => done,
-            Exchanged::Clashed(slug, clashes) => return Ok(clashed(&slug, &clashes)),
+            SyncOutcome::Done(done) => done,
+            SyncOutcome::Clashed(slug, clashes) => return Ok(clashed(&slug, &clashes)),
         };
         let (slug, remote) = (&done.plan.slug, safe(&done.remote));
         let mut lines: Vec<String> = done.pulled.iter().flat_map(pulled).collect();
@@ -54,11 +54,11 @@ impl Pull {
         let prefer = self.ours.then_some(Side::Ours).or(self.theirs.then_some(Side::Theirs));
         let slug = self.slug.as_deref().or(cx.globals.plan.as_deref());
         Ok(match commands::plan::pull(cx.workspace()?, slug, prefer)? {
-            Exchanged::Done(done) => {
+            SyncOutcome::Done(done) => {
                 let next = next(&done);
                 Reply::change(pulled(&done), done).then(next)
             }
-            Exchanged::Clashed(slug, clashes) => clashed(&slug, &clashes),
+            SyncOutcome::Clashed(slug, clashes) => clashed(&slug, &clashes),
         })
     }
 }

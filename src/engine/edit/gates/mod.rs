@@ -20,7 +20,7 @@ use crate::txn::Change;
 
 impl Edit<'_> {
     /// For an agent: refuses a change that removes a gate, and withdraws approvals that it outdates.
-    pub fn keep_gates(&mut self) -> Result<()> {
+    pub fn enforce_gates(&mut self) -> Result<()> {
         if self.ws.for_agent {
             check(&self.before, &self.stack.plan)?;
             withdraw_approvals(&self.before, &mut self.stack.plan)
@@ -32,7 +32,7 @@ impl Edit<'_> {
 }
 
 /// For an agent: refuses to undo the last operation if that would remove a gate. Needs the lock.
-pub(crate) fn require_undo_keeps_gates(ws: &Workspace) -> Result<()> {
+pub(crate) fn require_agent_may_undo(ws: &Workspace) -> Result<()> {
     if !ws.for_agent {
         return Ok(());
     }
@@ -54,7 +54,7 @@ pub(crate) fn require_undo_keeps_gates(ws: &Workspace) -> Result<()> {
     }
     let refusal = |code, why: &str| {
         let message = format!("an agent cannot undo `{}`: {why}", operation.summary);
-        Error::new(code, message, hint!("ask the user to run {}", Command::Undo))
+        Error::new(code, message, hint!("run {}", Command::Undo))
     };
     check(&before, &after).map_err(|error| refusal(error.code, &error.message))?;
     let is_withdrawn = before.status == PlanStatus::Accepted && !is_agreed(&after);
@@ -71,7 +71,7 @@ fn is_agreed(plan: &Plan) -> bool {
 
 /// The tickets that are still part of the plan.
 fn tickets(plan: &Plan) -> impl Iterator<Item = (usize, &Ticket)> {
-    plan.tickets.iter().enumerate().filter(|(_, ticket)| ticket.counts())
+    plan.tickets.iter().enumerate().filter(|(_, ticket)| ticket.is_in_plan())
 }
 
 fn tickets_by_id(plan: &Plan) -> HashMap<TicketId, &Ticket> {
@@ -100,10 +100,7 @@ fn check(before: &Plan, after: &Plan) -> Result<()> {
 
 fn check_approvals(before: &Plan, after: &Plan) -> Result<()> {
     let held = |label: String, action: &str| {
-        let hint = hint!(
-            "ask the user to approve it, or to make this change; {} gives the command",
-            Command::Next
-        );
+        let hint = hint!("approve it, or make this change; {} gives the command", Command::Next);
         let message =
             format!("{label} waits for a person's approval, so only a person can {action}");
         Err(Error::new(Code::ApprovalRequired, message, hint))
@@ -116,7 +113,8 @@ fn check_approvals(before: &Plan, after: &Plan) -> Result<()> {
             return held(before.task_label(at), "release or drop it");
         }
     }
-    for (index, old) in tickets(before).filter(|&(at, _)| before.require_no_hold(at).is_err()) {
+    for (index, old) in tickets(before).filter(|&(at, _)| before.require_all_approved(at).is_err())
+    {
         let new = new_tickets.get(&old.id);
         if old.approval == Approval::Required && new.is_none_or(|new| new.approval != old.approval)
         {
@@ -169,7 +167,7 @@ fn check_constraints(before: &Plan, after: &Plan) -> Result<()> {
         return refuse(format!("reopen a closed decision of plan {}", before.slug));
     }
     let by_id = tickets_by_id(after);
-    for (index, old) in tickets(before).filter(|(_, it)| agreed || it.cut.is_some()) {
+    for (index, old) in tickets(before).filter(|(_, it)| agreed || it.tracked.is_some()) {
         let new = by_id.get(&old.id);
         let is_widened = |new: &&Ticket| {
             let (old, new) = (&old.write_scope, &new.write_scope);
@@ -197,7 +195,7 @@ fn check_constraints(before: &Plan, after: &Plan) -> Result<()> {
 
 /// `other` is a command that makes such a change, besides `stack ticket edit`.
 fn person_only(message: String, other: Command) -> Error {
-    let hint = hint!("ask the user to make this change, with {} or {}", Command::TicketEdit, other);
+    let hint = hint!("make this change with {} or {}", Command::TicketEdit, other);
     Error::new(Code::NotAccepted, message, hint)
 }
 

@@ -38,7 +38,7 @@ fn needs_a_person(plan: &Plan, index: usize, what: &str) -> Error {
     Error::new(
         Code::NotAccepted,
         format!("{label} is a {kind} ticket, so only a person can {what}"),
-        "ask the user to do this, and go on with whatever else `next` offers",
+        "this part is theirs; continue with whatever else `next` offers",
     )
 }
 
@@ -67,7 +67,7 @@ pub(super) fn check(before: &Plan, after: &Plan) -> Result<()> {
 /// What the change does to an unfinished ticket that only a person may do, if anything.
 fn bypass(old: &Ticket, new: &Ticket) -> Option<&'static str> {
     let is_gone = |at: usize| new.active_phases().all(|(_, it)| it.id != old.phases[at].id);
-    if old.kind == TicketKind::Human && old.cut.is_none() && new.cut.is_some() {
+    if old.kind == TicketKind::Human && old.tracked.is_none() && new.tracked.is_some() {
         Some("start it")
     } else if old.open_phases().any(is_gone) {
         Some("remove its phases")

@@ -5,7 +5,7 @@ use crate::engine::checkout::busy_elsewhere;
 use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
 use crate::hint::{Command, hint};
-use crate::model::{Branch, CommitId, Cut, Link, Ticket};
+use crate::model::{Branch, CommitId, Link, Ticket, TrackedBranch};
 use crate::team::share::document::{Pushed, TicketDoc};
 
 impl BranchUpdate<'_> {
@@ -21,7 +21,7 @@ impl BranchUpdate<'_> {
             was.is_some_and(|was| {
                 was.live().is_some()
                     || was.pushed.is_some()
-                    || was.cut.as_ref().is_some_and(|live| live.tip == tip)
+                    || was.tracked.as_ref().is_some_and(|live| live.tip == tip)
             })
         };
         let here = had.map(|had| repo.tip(had)).transpose()?.flatten().filter(is_its_own);
@@ -81,7 +81,7 @@ impl BranchUpdate<'_> {
             (None, _) => self.trunk_tip()?,
         };
         let ticket = self.ticket(index);
-        ticket.cut = ticket.cut.take().map(|it| Cut { base, tip: base, ..it });
+        ticket.tracked = ticket.tracked.take().map(|it| TrackedBranch { base, tip: base, ..it });
         match there.or(held) {
             Some(tip) => self.move_to(index, doc, tip)?,
             None => {
@@ -93,7 +93,7 @@ impl BranchUpdate<'_> {
                 ));
             }
         }
-        let Cut { branch, base, tip } = self.stack.plan.require_live(index)?.clone();
+        let TrackedBranch { branch, base, tip } = self.stack.plan.require_live(index)?.clone();
         match old {
             Some(old) if repo.is_ancestor(old, tip)? => Ok(()),
             Some(old) if base != tip && repo.is_ancestor(tip, old)? => {
@@ -141,7 +141,7 @@ impl BranchUpdate<'_> {
             ticket.pushed_at = pushed.at;
             if repo.has_commit(pushed.base)? && repo.is_ancestor(pushed.base, pushed.tip)? {
                 let Pushed { base, tip, .. } = *pushed;
-                ticket.cut = ticket.cut.take().map(|it| Cut { base, tip, ..it });
+                ticket.tracked = ticket.tracked.take().map(|it| TrackedBranch { base, tip, ..it });
             }
         }
         self.stack.reload_ticket(repo, index, Some(tip), true)?;
@@ -151,7 +151,7 @@ impl BranchUpdate<'_> {
             self.stack.relink_phases(repo, index, tip)?;
         }
         let ticket = self.ticket(index);
-        ticket.pushed = ticket.live().map(Cut::span);
+        ticket.pushed = ticket.live().map(TrackedBranch::span);
         Ok(())
     }
 

@@ -6,14 +6,14 @@ mod live;
 use std::collections::HashMap;
 
 use super::document::{PlanDoc, Pushed, TicketDoc};
-use super::open_exchange;
+use super::remote_refs;
 use crate::engine::Workspace;
 use crate::engine::survey::{Stack, own_commits};
 use crate::engine::trunk::{Trunk, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Worktree};
 use crate::model::{
-    Branch, CommitId, Cut, Landed, Link, PhaseCommit, Plan, Span, Ticket, TicketId,
+    Branch, CommitId, Landed, Link, PhaseCommit, Plan, Span, Ticket, TicketId, TrackedBranch,
 };
 
 pub(super) struct BranchUpdate<'a> {
@@ -43,7 +43,7 @@ impl<'a> BranchUpdate<'a> {
         stack.trunk = Trunk::read(&ws.repo, merged.base_branch.as_ref())?;
         let mut update = Self {
             ws,
-            remote: open_exchange(ws)?.remote,
+            remote: remote_refs(ws)?.remote,
             before: before.tickets.iter().map(|ticket| (ticket.id, ticket)).collect(),
             known,
             worktrees: ws.repo.worktrees()?,
@@ -73,7 +73,7 @@ impl<'a> BranchUpdate<'a> {
         let ticket = self.ticket(index);
         (ticket.pushed, ticket.pushed_at, ticket.landed) = (None, None, None);
         ticket.phases.iter_mut().for_each(|phase| phase.commit = None);
-        if let Some(Cut { branch, base, .. }) = ticket.cut.take()
+        if let Some(TrackedBranch { branch, base, .. }) = ticket.tracked.take()
             && self.ws.repo.tip(&branch)? == Some(base)
             && !self.worktrees.iter().any(|worktree| worktree.holds(&branch))
         {
@@ -89,7 +89,7 @@ impl<'a> BranchUpdate<'a> {
         if comes_back || was.and_then(Ticket::branch) != Some(branch) {
             self.require_available(index, branch)?;
         }
-        let local = match was.and_then(|was| was.cut.clone()) {
+        let local = match was.and_then(|was| was.tracked.clone()) {
             Some(local) if local.branch == *branch => local,
             local => {
                 let (base, tip) = match (local, &doc.pushed) {
@@ -97,18 +97,18 @@ impl<'a> BranchUpdate<'a> {
                     (None, Some(pushed)) => (pushed.base, pushed.tip),
                     (None, None) => self.trunk_tip().map(|tip| (tip, tip))?,
                 };
-                Cut { branch: branch.clone(), base, tip }
+                TrackedBranch { branch: branch.clone(), base, tip }
             }
         };
         let is_new_here = doc.live().is_none()
-            && was.is_none_or(|was| was.cut.is_none() || (doc.merged && !was.merged));
+            && was.is_none_or(|was| was.tracked.is_none() || (doc.merged && !was.merged));
         let mut same_work = None;
         if let Some(was) = was.filter(|was| doc.merged && was.live().is_some()) {
             self.needs_sync = true;
             same_work = self.is_all_pushed(index, was)?.then_some(local.tip);
         }
         let ticket = self.ticket(index);
-        ticket.cut = Some(local);
+        ticket.tracked = Some(local);
         // Only a tip that is known to be published may be deleted because another clone says so.
         let published = ticket.pushed.map(|span| span.tip);
         let landed = doc.landed.map(|landed| {
@@ -132,10 +132,13 @@ impl<'a> BranchUpdate<'a> {
             _ => Ok(Vec::new()),
         };
         let pushed = commits(was.pushed)?;
-        let pushed = pushed.iter().map(|it| repo.edits_id(it)).collect::<Result<Vec<_>>>()?;
+        let pushed = pushed
+            .iter()
+            .map(|it| repo.patch_id_without_context(it))
+            .collect::<Result<Vec<_>>>()?;
         let mut unpushed = Vec::new();
-        for commit in commits(was.live().map(Cut::span))? {
-            if !pushed.contains(&repo.edits_id(&commit)?) {
+        for commit in commits(was.live().map(TrackedBranch::span))? {
+            if !pushed.contains(&repo.patch_id_without_context(&commit)?) {
                 unpushed.push(commit.id.short());
             }
         }
@@ -153,7 +156,7 @@ impl<'a> BranchUpdate<'a> {
     /// A submit may overwrite a ticket's branch, so no plan can name one that is not for it.
     fn require_available(&self, index: usize, branch: &Branch) -> Result<()> {
         let plan = &self.stack.plan;
-        let is_live = plan.tickets[index].counts() && !plan.tickets[index].merged;
+        let is_live = plan.tickets[index].is_in_plan() && !plan.tickets[index].merged;
         let owner = self.ws.store.plan_owning(branch, false)?.filter(|&owner| owner != plan.id);
         let why = match self.ws.repo.trunk() {
             Ok(trunk) if trunk == *branch => "is trunk",

@@ -113,7 +113,7 @@ impl TicketDoc {
             milestone: self.milestone,
             kind: self.kind,
             approval: self.approval.clone(),
-            cut: local.and_then(|local| local.cut.clone()),
+            tracked: local.and_then(|local| local.tracked.clone()),
             pushed: local.and_then(|local| local.pushed),
             landed: local.and_then(|local| local.landed),
             started_at: self.started_at,

@@ -126,7 +126,11 @@ pub(super) fn failure(draft: &DraftView) -> Option<Error> {
         DraftStop::AgentFailed { role, failure, .. } => Error::new(
             Code::DraftFailed,
             format!("the {role} {failure}"),
-            hint!("{} asks it again; add `--{role} CMD` to ask another", resume(draft)),
+            hint!(
+                "{} asks it again; add {} to ask another",
+                resume(draft),
+                role.flag().value("CMD")
+            ),
         ),
     })
 }

@@ -17,13 +17,13 @@ use crate::sys;
 const PREFIX: &str = "stack-index-";
 
 /// The copy. It is deleted when dropped.
-pub(crate) struct Stage<'a> {
+pub(crate) struct TempIndex<'a> {
     repo: &'a Repo,
     worktree: &'a Worktree,
     path: PathBuf,
 }
 
-impl<'a> Stage<'a> {
+impl<'a> TempIndex<'a> {
     /// Copies the worktree's index as it is now.
     pub fn new(repo: &'a Repo, worktree: &'a Worktree) -> Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
@@ -133,7 +133,7 @@ impl<'a> Stage<'a> {
     }
 }
 
-impl Drop for Stage<'_> {
+impl Drop for TempIndex<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
     }
