@@ -47,7 +47,8 @@ pub(super) enum Command {
     Start(start::Args),
     /// Commit your changes as the next phase, and tick its tasks
     CommitPhase(commit_phase::Args),
-    /// Push a branch and those below it, for their pull requests
+    /// Push this branch and those below it, ready for pull requests
+    #[command(after_help = "To open the pull requests too, run `stack hooks install forge` once.")]
     Submit(submit::Args),
     /// Mark a ticket as reviewed
     Reviewed(ticket::Which),
@@ -57,7 +58,7 @@ pub(super) enum Command {
     Status,
     /// Show what to do next, and what is blocked
     Next,
-    /// Show a branch's changes, as its pull request will
+    /// Show a branch's diff against its parent
     Diff(diff::Args),
     /// Run a ticket's acceptance checks on its last commit
     Verify(verify::Args),
@@ -78,13 +79,13 @@ pub(super) enum Command {
     /// Track existing branches as a plan, with a phase per commit
     Adopt(adopt::Args),
 
-    /// Amend or reword a phase's commit, and rebase the branches above
+    /// Amend any commit in the stack, and rebase the branches above
     Amend(amend::Args),
     /// Amend each changed hunk into the commit that last touched it
     Absorb(amend::Absorb),
-    /// Rebase each branch onto its parent, the first onto local trunk
+    /// Rebase each branch onto its parent, without fetching
     Restack,
-    /// Pull trunk and branches, delete merged branches, and rebase
+    /// Fetch, delete merged branches, and rebase onto trunk
     Sync {
         /// Then submit the tickets that are finished or were pushed before
         #[arg(long)]

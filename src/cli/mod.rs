@@ -75,7 +75,7 @@ fn execute(command: args::Command, args: &[OsString], context: &mut Context) -> 
     }
 }
 
-/// Suggests our name for a git command. clap only suggests names with a similar spelling.
+/// Suggests our name for a command of git or Graphite. clap only suggests names with a similar spelling.
 fn suggest_for_git_command(args: &[OsString], mut usage: clap::Error) -> clap::Error {
     let Some(typed) = usage.get(ContextKind::InvalidSubcommand).map(ToString::to_string) else {
         return usage;
@@ -84,6 +84,9 @@ fn suggest_for_git_command(args: &[OsString], mut usage: clap::Error) -> clap::E
         "rebase" => "restack",
         "log" => "status",
         "checkout" => "switch",
+        "modify" => "amend",
+        "create" => "start",
+        "pr" => "forge",
         _ => return usage,
     };
     let top = Cli::command();

@@ -65,7 +65,7 @@ pub(crate) fn amend_ticket(
         }
         patches.push(repo.scratch_commit(staged.tree, &[source.tip], "your changes")?);
     } else if new_message.is_none() && !(rewords && ws.dry_run) {
-        let message = format!("there is nothing to amend {label} with");
+        let message = format!("there are no changes to add to {label}");
         let hint = hint!("change some files first, or give a new message with {}", Flag::Message);
         return Err(Error::new(Code::NothingToCommit, message, hint));
     }
@@ -140,7 +140,7 @@ pub(super) fn source_branch(ws: &Workspace) -> Result<Source> {
     let head = worktree.head.branch().cloned().zip(ws.repo.head_commit(&worktree.head)?);
     head.map(|(branch, tip)| Source { worktree, branch, tip }).ok_or_else(|| {
         let hint = hint!("check a ticket out with {}", Command::Switch.arg("TICKET"));
-        Error::new(Code::DetachedHead, "HEAD is not on a branch with commits", hint)
+        Error::new(Code::DetachedHead, "HEAD is detached, or its branch has no commits", hint)
     })
 }
 

@@ -42,7 +42,7 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
     let hooks = (!change.events.is_empty()).then_some("what its hooks did");
     if undoing && (push.is_some() || hooks.is_some()) {
         let kept: Vec<&str> = push.into_iter().chain(hooks).collect();
-        ws.warn(format!("undo is local: it does not revert {}", kept.join(" or ")));
+        ws.warn(format!("undo does not revert {}", kept.join(" or ")));
     }
     if !ws.dry_run {
         ws.current_plan.set(ws.store.plan_named(&operation.plan)?);

@@ -51,8 +51,9 @@ pub(super) fn require_verified(
     let results = checked.map(|index| verify_ticket(ws, stack, index, &VerifyOptions::default()));
     let results = results.collect::<Result<Vec<_>>>()?;
     let Some(error) = verify_failure(&results, true) else { return Ok(results) };
-    Err(error
-        .map_hint(|hint| hint!("nothing was pushed ({} skips this); {}", Flag::NoVerify, hint)))
+    Err(error.map_hint(|hint| {
+        hint!("nothing was pushed ({} skips the checks); {}", Flag::NoVerify, hint)
+    }))
 }
 
 /// The error for any failed checks among `results`, with their output if `with_output`.

@@ -28,8 +28,8 @@ during: restack
 ○ 5 t5   waiting
 ○ 4 t4   waiting
 ✗ 3 t3   stopped here
-✓ 2 t2   replayed
-✓ 1 t1   replayed
+✓ 2 t2   rebased
+✓ 1 t1   rebased
 
 No branch has moved yet.
 Resolve the files, `git add` them and run `stack continue`, or cancel with `stack abort`.

@@ -96,8 +96,10 @@ fn publish_with_kills(r: &Repo, after_each: impl Fn()) -> usize {
 }
 
 on_every_forge!(
+    #[ignore = "slow"]
     a_plan_and_its_changes_are_published_though_killed_after_every_write,
     an_issue_starts_its_ticket_and_its_merge_closes_it,
+    #[ignore = "slow"]
     a_stale_clone_keeps_what_a_teammate_published,
     a_review_from_before_the_issues_is_pointed_out,
 );

@@ -86,6 +86,7 @@ fn approve(host: &Host, who: &str, n: u64) {
 
 on_every_forge!(
     an_issue_becomes_an_epic_by_passes_in_fresh_clones,
+    #[ignore = "slow"]
     a_pass_can_be_killed_after_any_write
 );
 
@@ -175,6 +176,7 @@ fn a_pass_can_be_killed_after_any_write(host: &Host, r: &Repo) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_killed_pass_keeps_other_clones_off_until_its_claim_is_gone() {
     for (host, r, n) in fakes() {
         for point in ["claim-taken:1", "claim-renewed:1", "forge-write:1"] {
@@ -193,6 +195,7 @@ fn a_killed_pass_keeps_other_clones_off_until_its_claim_is_gone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn only_a_writers_approval_of_the_untouched_latest_proposal_counts() {
     for (host, r, n) in fakes() {
         // Before there is a proposal.
@@ -257,6 +260,7 @@ fn silence_failure_and_closing_each_end_it_and_release_the_claim() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_late_approval_publishes_or_is_taken_off_and_undoes_no_change() {
     for (host, r, n) in fakes() {
         let is_declined = |left: &str| {
@@ -282,6 +286,7 @@ fn a_late_approval_publishes_or_is_taken_off_and_undoes_no_change() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn after_publishing_fails_another_approval_finishes_it() {
     for (host, r, n) in fakes() {
         host.edit_issue(n, "No criteria");

@@ -167,6 +167,11 @@ fn under_another_name_it_suggests_that_name() {
         r.try_sh(&format!("ln -s '{BIN}' ../pstack; ../pstack start; ../pstack ticket drop 1"));
     has(&ran.err, "next: pstack commit-phase");
     has(&ran.err, "`pstack ticket abandon 1`");
+    let ran = r.try_sh(
+        "stack ticket edit 1 --approval; stack plan accept -y; ../pstack run --worker true",
+    );
+    has(&ran.err, "hint: `pstack ticket approve 1`");
+    has(&r.try_sh("../pstack amend 1/9").err, "`pstack phase add 1 NAME`");
 }
 
 #[test]

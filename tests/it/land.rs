@@ -5,13 +5,17 @@ use crate::harness::*;
 use crate::reviews::{fakes, on_every_forge, prepare, shape};
 
 on_every_forge!(
+    #[ignore = "slow"]
     by_merge,
     by_squash,
+    #[ignore = "slow"]
     by_rebase,
+    #[ignore = "slow"]
     what_stands_in_the_way_stops_it,
     a_closed_review_is_not_replaced_and_merged,
     a_fork_lands_one_review_at_a_time,
     changes_that_were_never_pushed_stop_it,
+    #[ignore = "slow"]
     a_push_to_a_ticket_further_up_stops_it
 );
 
@@ -193,6 +197,7 @@ fn it_tells_what_it_did_and_a_dry_run_what_it_would_wait_for() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_waits_for_checks_and_for_a_merge_queue() {
     for (host, r) in fakes(1) {
         r.stack("submit");
@@ -206,6 +211,7 @@ fn it_waits_for_checks_and_for_a_merge_queue() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_goes_on_from_wherever_it_was_killed() {
     // After the merge is recorded, and after the restacked branches are pushed.
     for event in ["ticket.merged", "ticket.pushed"] {

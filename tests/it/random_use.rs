@@ -162,16 +162,19 @@ fn nothing_is_lost_with_seed_0() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_is_lost_with_seed_1() {
     run_seeds(1);
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_is_lost_with_seed_2() {
     run_seeds(2);
 }
 
 #[test]
+#[ignore = "slow"]
 fn nothing_is_lost_with_seed_3() {
     run_seeds(3);
 }

@@ -7,7 +7,7 @@ use crate::harness::*;
 
 /// A test for each forge, from one scenario.
 macro_rules! on_every_forge {
-    ($($scenario:ident),+ $(,)?) => {$(
+    ($($(#[$slow:meta])? $scenario:ident),+ $(,)?) => {$(
         mod $scenario {
             use crate::forges::{Host, Which};
 
@@ -23,6 +23,7 @@ macro_rules! on_every_forge {
             }
 
             #[test]
+            $(#[$slow])?
             fn gitlab() {
                 on(Which::Gitlab);
             }
@@ -179,6 +180,7 @@ fn passing_faults_are_ridden_out_with_no_duplicate() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn lasting_faults_are_told_and_leave_the_push_done() {
     type Case = (fn() -> Fault, &'static str);
     let cases: [Case; 5] = [

@@ -14,12 +14,12 @@ pub(crate) enum Ending {
     /// Its work is committed and verified, and waits at a milestone.
     Unreviewed {
         reason: String,
-        hint: String,
+        hint: Hint,
     },
     /// It needs a person.
     Waiting {
         reason: String,
-        hint: String,
+        hint: Hint,
     },
     /// A ticket that it depends on is not done.
     Blocked {
@@ -27,18 +27,18 @@ pub(crate) enum Ending {
     },
     Failed {
         reason: String,
-        hint: String,
+        hint: Hint,
     },
     Interrupted,
 }
 
 impl Ending {
     pub fn waiting(reason: impl Into<String>, hint: Hint) -> Self {
-        Self::Waiting { reason: reason.into(), hint: hint.to_string() }
+        Self::Waiting { reason: reason.into(), hint }
     }
 
     pub fn of(error: &Error) -> Self {
-        let (reason, hint) = (error.message.clone(), error.hint.clone());
+        let (reason, hint) = (error.message.clone(), error.typed_hint());
         let is_taken = matches!(error.code, Code::Claimed | Code::WorktreeBusy);
         match is_taken || error.code.kind() == Kind::Stopped {
             true => Self::Waiting { reason, hint },

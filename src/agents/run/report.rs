@@ -6,7 +6,7 @@ use super::ending::{Ending, TicketRun};
 use super::schedule::Schedule;
 use crate::engine::report::{Skipped, Submitted, TicketSummary};
 use crate::error::{Code, Error};
-use crate::hint::{Command, hint};
+use crate::hint::{Command, Hint, hint};
 use crate::model::text::{list, one_line};
 use crate::model::{Plan, Slug};
 
@@ -77,17 +77,17 @@ impl RunReport {
                 Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => {}
             }
         }
-        let about = |code, what: &str, tickets: &[(&Slug, &String)]| {
+        let about = |code, what: &str, tickets: &[(&Slug, &Hint)]| {
             let message = format!("{what} {}", list(tickets.iter().map(|(slug, _)| slug)));
-            let hint = hint!("{}; then {} resumes", tickets.first()?.1, Command::Run);
+            let hint = hint!("{}; then {} resumes", tickets.first()?.1.clone(), Command::Run);
             Some(Error::new(code, message, hint))
         };
         let unstacked = list(self.not_restacked.iter().map(|skipped| &skipped.ticket.slug));
         let message = format!("the work is done, but could not be restacked: {unstacked}");
         let not_restacked = Error::new(Code::Waiting, message, hint!("run {}", Command::Restack));
-        about(Code::WorkerFailed, "the run gave up on", &failed)
+        about(Code::WorkerFailed, "the run failed on", &failed)
             .or_else(|| self.error.clone())
-            .or_else(|| about(Code::Waiting, "the run waits for a person at", &waiting))
+            .or_else(|| about(Code::Waiting, "the run needs a person for", &waiting))
             .or((!unstacked.is_empty()).then_some(not_restacked))
     }
 }

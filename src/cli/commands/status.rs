@@ -26,7 +26,7 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
     let waiting = next.waiting().map(|hold| format!("waiting: {}", safe(&hold)));
     let first =
         next.ready.first().map(|it| format!("next: {}", it.command.command_line(&cx.program)));
-    let notes = next.run_summaries().map(safe).chain(waiting).chain(first);
+    let notes = next.run_summaries().map(|it| safe(&it)).chain(waiting).chain(first);
     lines.extend(notes.flat_map(|note| [String::new(), note]));
     let next = first_step(next);
     Ok(Reply::answer(lines, status).then(next))
@@ -38,7 +38,7 @@ pub(in crate::cli) fn next(cx: &Context) -> Result<Reply> {
     for step in &next.ready {
         let is_first = lines.is_empty();
         lines.extend((!is_first).then(String::new));
-        lines.push(style(safe(&step.summary)).bold().to_string());
+        lines.push(style(safe(&step.summary.to_string())).bold().to_string());
         for task in &step.tasks {
             lines.push(format!("  [ ] {} {}", style(&task.task).dim(), safe(&task.text)));
         }
@@ -51,7 +51,8 @@ pub(in crate::cli) fn next(cx: &Context) -> Result<Reply> {
         Some(command) => format!("{}: `{command}`", hold.summary),
         None => hold.summary.clone(),
     });
-    for (title, items) in [("Held", held.collect()), ("Decided", next.closed_decisions.clone())] {
+    for (title, items) in [("Blocked", held.collect()), ("Decided", next.closed_decisions.clone())]
+    {
         if !items.is_empty() {
             lines.extend([String::new(), format!("{title}:")]);
             lines.extend(items.iter().map(|item| format!("  {}", safe(item))));

@@ -34,7 +34,7 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
     let row = |mark, ticket, state: &str| vec![format!("{mark} {}", label(ticket)), state.into()];
     let waiting = conflict.remaining.iter().rev().map(|it| row(style("○").dim(), it, "waiting"));
     let here = row(style("✗").red(), &conflict.ticket, "stopped here");
-    let done = conflict.done.iter().rev().map(|it| row(style("✓").green(), it, "replayed"));
+    let done = conflict.done.iter().rev().map(|it| row(style("✓").green(), it, "rebased"));
     lines.extend(table(waiting.chain([here]).chain(done)));
     lines.push(String::new());
     if conflict.is_dry_run {

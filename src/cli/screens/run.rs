@@ -122,14 +122,16 @@ fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String>
     let mut lines = Vec::new();
     for (run, row) in runs.zip(table(rows)) {
         let hint = match &run.ending {
-            Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => Some(hint),
+            Ending::Waiting { hint, .. } | Ending::Unreviewed { hint, .. } => {
+                Some(hint.to_string())
+            }
             _ => None,
         };
         let is_failed = matches!(run.ending, Ending::Failed { .. });
         let explains =
             |log: &&String| is_failed || (hint.is_some() && log.ends_with("-review.log"));
         let log = run.logs.last().filter(explains);
-        let facts = [("to do", hint), ("worktree", run.worktree.as_ref()), ("log", log)];
+        let facts = [("to do", hint.as_ref()), ("worktree", run.worktree.as_ref()), ("log", log)];
         lines.push(row);
         lines.extend(
             facts.iter().flat_map(|(name, it)| it.map(|it| format!("    {name}: {}", safe(it)))),

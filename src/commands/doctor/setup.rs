@@ -64,7 +64,7 @@ fn reach_remotes(ws: &Workspace, trunk: Option<&Branch>) -> Result<String> {
         return Err(Error::new(Code::NoTrunk, message, hint));
     }
     if fork == upstream {
-        return Ok(format!("{upstream} answers"));
+        return Ok(format!("{upstream} is reachable"));
     }
     ws.repo.ls_remote(fork, trunk.as_slice(), &*ws.progress)?;
     Ok(format!("{upstream} and {fork} answer"))

@@ -49,7 +49,7 @@ pub(crate) enum StepKind {
 pub(crate) struct Step {
     pub action: StepKind,
     pub command: Action,
-    pub summary: String,
+    pub summary: Hint,
     pub ticket: Option<Slug>,
     /// The phase's selector.
     pub phase: Option<String>,
@@ -81,10 +81,10 @@ pub(crate) struct Hold {
 
 impl Next {
     /// What a run is doing, or why the last one stopped.
-    pub fn run_summaries(&self) -> impl Iterator<Item = &str> {
+    pub fn run_summaries(&self) -> impl Iterator<Item = String> {
         let steps =
             self.ready.iter().filter(|step| matches!(step.action, StepKind::Wait | StepKind::Run));
-        steps.map(|step| &*step.summary)
+        steps.map(|step| step.summary.to_string())
     }
 
     /// If all the work waits for a person's approval: what waits, and the command that approves it.
@@ -98,7 +98,7 @@ impl Next {
 
 impl Step {
     fn new(action: StepKind, command: impl Into<Action>, summary: impl Into<Hint>) -> Self {
-        let (command, summary) = (command.into(), summary.into().to_string());
+        let (command, summary) = (command.into(), summary.into());
         Self {
             action,
             command,

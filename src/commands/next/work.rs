@@ -28,7 +28,8 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
     }
     next.ready.extend(land_step(stack));
     if waits_for_review {
-        let summary = "Once a review is merged or trunk has moved, bring the stack up to date";
+        let summary =
+            "Once a pull request is merged or trunk has moved, bring the stack up to date";
         next.ready.push(Step::new(StepKind::Sync, Command::Sync, summary));
     }
 }
@@ -74,11 +75,9 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     let commit = |summary: String| Step::new(StepKind::CommitPhase, Command::CommitPhase, summary);
     let step = match (to_tick, stack.adoptable(index)) {
         (Some(None), _) => return None,
-        _ if stack.current() != Some(index) => Step::new(
-            StepKind::Switch,
-            Command::Switch.arg(index + 1),
-            format!("Go on with {label}"),
-        ),
+        _ if stack.current() != Some(index) => {
+            Step::new(StepKind::Switch, Command::Switch.arg(index + 1), format!("Continue {label}"))
+        }
         (Some(Some(task)), _) => {
             Step::new(StepKind::Task, Command::TaskDone.arg(task), format!("Work on {label}"))
         }

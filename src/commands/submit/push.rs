@@ -104,13 +104,12 @@ pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -
     let is_refused = report.results.iter().any(is_refusal);
     let extent = match having(PushResult::Moved) {
         moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
-        moved if moved.is_empty() => "no branch is known to have arrived".to_owned(),
+        moved if moved.is_empty() => "nothing seems to have been pushed".to_owned(),
         moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
     };
     if report.results.contains(&PushResult::Stale) {
         let stale = having(PushResult::Stale);
-        let message =
-            format!("{remote} has commits on {stale} that stack has not pulled; {extent}");
+        let message = format!("someone else has pushed to {stale} on {remote}; {extent}");
         let hint = hint!("{} pulls them in and keeps yours; then submit again", Command::Sync);
         return Error::new(Code::RemoteChanged, message, hint);
     }

@@ -180,7 +180,7 @@ pub(super) fn follow_up(ws: &Workspace, rewritten: Rewritten) -> Result<Report> 
         match retarget_orphans(ws, &mut stack) {
             Ok(retargeted) => report.retargeted = retargeted,
             Err(error) => {
-                ws.warn(hint!("reviews were not retargeted: {error}; {}", error.typed_hint()))
+                ws.warn(hint!("pull requests were not retargeted: {error}; {}", error.typed_hint()))
             }
         }
     }

@@ -29,7 +29,7 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
         Some(worktree) if is_ours(worktree)? => worktree,
         _ => {
             if let Some(commit) = saved.commit.filter(|_| paused.at.before.is_none()) {
-                ws.warn(format!("HEAD has left the conflict, so your uncommitted edits were not put back: `git stash apply {commit}` does that"));
+                ws.warn(format!("something else was checked out during the conflict, so your uncommitted edits were not put back: `git stash apply {commit}` does that"));
             }
             return txn.commit(request, ws.dry_run);
         }

@@ -106,7 +106,7 @@ fn resolution(
     if !is_at_conflict(&ws.repo, paused, here)? {
         return Err(Error::new(
             Code::WrongBranch,
-            "HEAD has left the conflict",
+            "something else was checked out during the conflict",
             hint!("run {}, then start again; no branch has moved", Command::Abort),
         ));
     }

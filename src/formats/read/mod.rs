@@ -83,7 +83,7 @@ fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> 
     parsed.findings.extend(hidden_by_fence::findings(&md));
     if parsed.plan.tickets.is_empty() && !parsed.is_export {
         let message = format!(
-            "read as {format}, the file has nothing to do; list tasks under a heading for each ticket"
+            "read as {format}, the file has no tasks; list tasks under a heading for each ticket"
         );
         parsed.findings.push(Finding::warning(1, message));
     }

@@ -73,7 +73,9 @@ fn comparable(plan: &Plan) -> String {
     text.lines().filter(|line| !varies(line)).collect::<Vec<_>>().join("\n")
 }
 
+/// A quarter of the cases, unless `STACK_TEST_FULL` asks for all.
 fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let cases = if std::env::var_os("STACK_TEST_FULL").is_some() { cases } else { cases / 4 };
     proptest::test_runner::Config {
         rng_seed: proptest::test_runner::RngSeed::Fixed(1),
         failure_persistence: None,

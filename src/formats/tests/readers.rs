@@ -240,10 +240,7 @@ fn an_outlines_tickets_are_the_first_kind_of_heading_that_has_steps() {
         assert_eq!(shape(&plan(text)), expected, "{text}");
     }
     assert!(
-        document("# Only prose\n\nHere.")
-            .findings
-            .iter()
-            .any(|it| it.message.contains("nothing to do"))
+        document("# Only prose\n\nHere.").findings.iter().any(|it| it.message.contains("no tasks"))
     );
 }
 

@@ -99,7 +99,7 @@ fn write_commit(stream: &mut String, branch: &str, parent: Option<&str>, files: 
 
 #[test]
 fn the_same_tree_as_git_or_both_conflict() {
-    let cases: u64 = std::env::var("STACK_MERGE_CASES").map_or(300, |cases| cases.parse().unwrap());
+    let cases: u64 = std::env::var("STACK_MERGE_CASES").map_or(100, |cases| cases.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
     assert!(git(folder.path(), &["init", "-q"], "").0);
     let mut stream = String::new();

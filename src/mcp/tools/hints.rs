@@ -102,6 +102,7 @@ pub(super) fn steps(next: &Next) -> (Vec<Value>, Vec<Value>) {
     for step in &next.ready {
         let (mut fields, command) = (json!(step), step.command.command);
         fields["action"].take();
+        fields["summary"] = render(&step.summary).into();
         let is_work = step.phase.is_some() || command == Some(Command::Start);
         if is_work && step.kind == Some(TicketKind::Human) {
             for_user.push(fields);

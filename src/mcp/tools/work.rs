@@ -185,7 +185,7 @@ impl Arguments for Amend {
     }
 }
 
-/// Rebase each branch onto its parent, the first onto local trunk.
+/// Rebase each branch onto its parent, without fetching.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Restack {}
 
@@ -195,7 +195,7 @@ impl Arguments for Restack {
     }
 }
 
-/// Pull trunk and branches, delete merged branches, and rebase. It pushes nothing.
+/// Fetch, delete merged branches, and rebase onto trunk. It pushes nothing.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Synchronize {}
 

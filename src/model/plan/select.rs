@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::error::{Code, Error, Result};
-use crate::hint::{Arguments, Command, hint};
+use crate::hint::{Action, Arguments, Command, hint};
 use crate::model::text::{count, list, one_line};
 use crate::model::{Branch, Phase, PhaseId, Plan, Task, TicketId};
 
@@ -45,9 +45,9 @@ fn malformed(selector: &str, what: &str, shape: &str) -> Error {
     )
 }
 
-fn out_of_range(selector: &str, what: &str, owner: &str, len: usize) -> Error {
+fn out_of_range(selector: &str, what: &str, owner: &str, len: usize, add: Action) -> Error {
     let message = format!("there is no {what} `{selector}`: {owner} has {}", count(len, what));
-    Error::new(Code::NotFound, message, hint!("{} lists them", Command::PlanShow))
+    Error::new(Code::NotFound, message, hint!("{} lists them; {} adds one", Command::PlanShow, add))
 }
 
 impl Plan {
@@ -74,8 +74,9 @@ impl Plan {
         };
         let ticket = self.find_ticket(ticket)?;
         let len = self.tickets[ticket].phases.len();
+        let add = || Command::PhaseAdd.arg(ticket + 1).arg("NAME");
         let phase = index_of(position, len)
-            .ok_or_else(|| out_of_range(selector, "phase", &self.label(ticket), len))?;
+            .ok_or_else(|| out_of_range(selector, "phase", &self.label(ticket), len, add()))?;
         Ok(PhaseAt { ticket, phase })
     }
 
@@ -87,8 +88,9 @@ impl Plan {
         };
         let phase = self.find_phase(phase)?;
         let len = self.phase(phase).tasks.len();
+        let add = || Command::TaskAdd.arg(phase).arg("TEXT");
         let task = index_of(position, len)
-            .ok_or_else(|| out_of_range(selector, "task", &self.phase_label(phase), len))?;
+            .ok_or_else(|| out_of_range(selector, "task", &self.phase_label(phase), len, add()))?;
         Ok(TaskAt { phase, task })
     }
 

@@ -50,7 +50,7 @@ pub(crate) fn take_ticket_claim(ws: &Workspace, plan: &Plan, index: usize) -> Re
     let held = taken.map_err(|error| match error.code {
         Code::FetchFailed | Code::PushFailed => error.map_hint(|hint| {
             let opt_out = "`git config stack.claims false`";
-            hint!("{}; a shared plan's tickets are claimed there, unless {opt_out}", hint)
+            hint!("{}; to start a shared plan's ticket offline, run {opt_out}", hint)
         }),
         Code::Claimed => error.map_hint(|hint| {
             hint!("{} brings their work once they have pushed it; {}", Command::PlanPull, hint)

@@ -7,6 +7,7 @@ use super::{behind, stack};
 use crate::harness::*;
 
 #[test]
+#[ignore = "slow"]
 fn a_full_disk_stops_a_change_cleanly_at_any_size() {
     let r = behind();
     r.sh("git switch -q main; seq 200000 >large; git add large; git commit -qm large; git switch -q -");

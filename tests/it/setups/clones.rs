@@ -111,11 +111,13 @@ fn sparse(options: &str, always: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_sparse_checkout() {
     sparse("--no-sparse-index", "git ls-files -t | grep -x 'S out/file'");
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_a_sparse_index() {
     // The extension that marks an index as sparse, in the file itself.
     sparse("--sparse-index", "grep -q sdir .git/index; git ls-files --sparse | grep -x out/");

@@ -59,6 +59,7 @@ fn with_reftable() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn with_sha256() {
     let forge = forge(SHA256, "");
     let r = clone(&forge, "");

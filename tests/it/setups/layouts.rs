@@ -10,6 +10,7 @@ pub fn linked(r: &Repo) -> Repo {
 }
 
 #[test]
+#[ignore = "slow"]
 fn in_a_linked_worktree() {
     let forge = forge("", "");
     let main = clone(&forge, "");

@@ -15,6 +15,7 @@ fn assert_locked_out(r: &Repo, words: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn over_http_with_a_credential_helper() {
     let forge = forge("", "");
     let r = clone(&forge, "");

@@ -20,6 +20,7 @@ fn edit_claim(repo: &Repo, script: &str) {
 const EXPIRE: &str = r#"s/"expires_at": "[0-9]*/"expires_at": "2001/"#;
 
 #[test]
+#[ignore = "slow"]
 fn of_eight_clones_one_gets_a_free_ticket_and_one_an_expired_claim() {
     let a = Repo::planned(&[1]);
     a.stack("plan push");

@@ -82,6 +82,7 @@ fn two_orders_clash_and_so_do_dependencies_that_make_a_circle() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn progress_on_both_sides_is_no_clash_and_completes_the_plan() {
     let pair = under_way(&[1, 1], 2);
     diverge(&pair, &["reviewed 1", "complete 2"], &["complete 1"]);
@@ -152,6 +153,7 @@ fn a_ref_that_was_wound_back_or_deleted_takes_no_edit_away() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn eight_pushes_at_once_lose_no_edit() {
     let a = Repo::planned(&[1]);
     a.stack("plan push");

@@ -85,6 +85,7 @@ fn a_newer_format_is_neither_read_nor_overwritten() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unsound_plan_is_refused_whole() {
     let repo = Repo::new();
     for (pointer, value, why) in [

@@ -68,7 +68,7 @@ impl Job<'_> {
                 return Err(Error::new(
                     Code::NoAgent,
                     format!("the worker could not be run: {why}"),
-                    "it runs in a fresh worktree, so name a script by its whole path, or commit it",
+                    "it runs in a fresh worktree, so give a script's absolute path, or commit it",
                 ));
             }
             Some(failure) => Some(Failure { summary: format!("the worker {failure}"), detail }),

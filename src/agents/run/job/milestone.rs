@@ -71,7 +71,7 @@ pub(super) fn review(job: &Job) -> Result<Outcome> {
 /// The ending of a milestone that only a person can approve.
 pub(crate) fn unreviewed(index: usize, reason: impl Into<String>) -> Ending {
     let [diff, reviewed] = [Command::Diff, Command::Reviewed].map(|command| command.arg(index + 1));
-    let hint = hint!("look at {}, and approve it with {}", diff, reviewed).to_string();
+    let hint = hint!("look at {}, and approve it with {}", diff, reviewed);
     Ending::Unreviewed { reason: reason.into(), hint }
 }
 

@@ -54,7 +54,7 @@ pub(in crate::cli) enum Command {
     Draft(draft::Args),
     /// Make the plan an epic on the forge, with an issue for each ticket
     Publish(publish::Args),
-    /// Process the forge's issues that ask for a plan, once
+    /// Draft plans for the issues that request one, then exit
     Intake(draft::AgentArgs),
     /// Share the plan through the remote
     Push(share::Push),
