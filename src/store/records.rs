@@ -22,19 +22,19 @@ pub(crate) enum RecordKind {
 }
 
 impl Store {
-    pub fn record<T: DeserializeOwned>(&self, shelf: RecordKind, key: &str) -> Result<Option<T>> {
+    pub fn record<T: DeserializeOwned>(&self, kind: RecordKind, key: &str) -> Result<Option<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? AND key = ?";
-        Ok(self.query(sql, (shelf.to_string(), key), |c| c.json())?.pop())
+        Ok(self.query(sql, (kind.to_string(), key), |c| c.json())?.pop())
     }
 
     /// All records of one kind, ordered by key.
-    pub fn records<T: DeserializeOwned>(&self, shelf: RecordKind) -> Result<Vec<T>> {
+    pub fn records<T: DeserializeOwned>(&self, kind: RecordKind) -> Result<Vec<T>> {
         let sql = "SELECT record FROM records WHERE shelf = ? ORDER BY key";
-        self.query(sql, [shelf.to_string()], |c| c.json())
+        self.query(sql, [kind.to_string()], |c| c.json())
     }
 
-    pub fn set_record(&self, shelf: RecordKind, key: &str, record: &impl Serialize) -> Result<()> {
+    pub fn set_record(&self, kind: RecordKind, key: &str, record: &impl Serialize) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO records VALUES (?, ?, ?)";
-        self.execute(sql, (shelf.to_string(), key, to_json(record)?))
+        self.execute(sql, (kind.to_string(), key, to_json(record)?))
     }
 }

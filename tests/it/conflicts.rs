@@ -32,7 +32,8 @@ during: restack
 ✓ 1 t1   rebased
 
 No branch has moved yet.
-Resolve the files, `git add` them and run `stack continue`, or cancel with `stack abort`.
+Resolve the files, `git add` them and run `stack continue`.
+To cancel, run `stack abort`.
 "
     );
     assert_eq!(r.changes(), "AA f3.1");

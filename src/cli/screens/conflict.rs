@@ -44,8 +44,8 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
     let stashed = " Your other edits are saved, and will be restored when you continue or abort.";
     lines.extend([
         format!("No branch has moved yet.{}", if conflict.edits_set_aside { stashed } else { "" }),
-        "Resolve the files, `git add` them and run `stack continue`, or cancel with `stack abort`."
-            .into(),
+        "Resolve the files, `git add` them and run `stack continue`.".into(),
+        "To cancel, run `stack abort`.".into(),
     ]);
     lines.extend(conflict.then.iter().map(|command| {
         format!("After `stack continue`, run `{}` again to finish landing.", safe(command))
