@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::hint::Hint;
+use crate::hint::{Hint, hint};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -190,6 +190,13 @@ impl fmt::Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// The message and then the hint, for a warning.
+impl From<Error> for Hint {
+    fn from(error: Error) -> Self {
+        hint!("{}; {}", error.message, error.typed_hint)
+    }
+}
 
 /// Names the file in an I/O error, which the standard library does not.
 pub(crate) trait IoContext<T> {

@@ -51,7 +51,7 @@ fn next_step(cx: &Context, step: &NextStep) -> Option<String> {
         NextStep::Implied if is_wanted => {
             let next = commands::next(cx.opened()?).ok()?;
             match next.waiting().filter(|_| !globals.json) {
-                Some(waiting) => Some(with_program_name(&waiting, program)),
+                Some(waiting) => Some(waiting.render(|it| it.command_line(program))),
                 None => Some(next.ready.first()?.command.command_line(program)),
             }
         }

@@ -63,10 +63,25 @@ pub fn each(list: &Value, field: &str) -> String {
     texts.collect::<Vec<_>>().join(" ")
 }
 
+/// A folder in memory where there is room for it, which saves a third of the tests' time.
+/// `TMPDIR` overrides that.
+pub fn temp_folder() -> tempfile::TempDir {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("TMPDIR").is_none()
+        && nix::sys::statvfs::statvfs("/dev/shm").is_ok_and(|it| {
+            !it.flags().contains(nix::sys::statvfs::FsFlags::ST_NOEXEC)
+                && it.blocks_available() * it.fragment_size() > 1 << 30
+        })
+    {
+        return tempfile::tempdir_in("/dev/shm").unwrap();
+    }
+    tempfile::tempdir().unwrap()
+}
+
 impl Repo {
     /// An empty folder that is no repository.
     pub fn folder() -> Self {
-        let home = Rc::new(tempfile::tempdir().unwrap());
+        let home = Rc::new(temp_folder());
         let root = home.path().canonicalize().unwrap().join("work");
         fs::create_dir(&root).unwrap();
         fs::write(home.path().join(".gitconfig"), GIT_CONFIG).unwrap();

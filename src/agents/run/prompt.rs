@@ -51,7 +51,7 @@ pub(super) fn for_worker(
             let phase = plan.phase(plan.locate(id)?);
             page.section(&format!("## Do this phase now: {}", one_line(&phase.name)), tasks(phase));
         }
-        Work::Fix(cause) => page.section("## Mend this now", quoted(cause)),
+        Work::Fix(cause) => page.section("## Fix this now", quoted(cause)),
     }
     page.section("## Write scope: change no other files", bullets(&ticket.write_scope));
     let heading = "## Acceptance checks, run on a fresh checkout after the last phase";

@@ -23,7 +23,7 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
     lines.extend((!status.failed_hooks.is_empty()).then(String::new));
     lines.extend(status.failed_hooks.iter().map(super::hooks::failed_line));
     let next = &status.next;
-    let waiting = next.waiting().map(|hold| format!("waiting: {}", safe(&hold)));
+    let waiting = next.waiting().map(|hold| format!("waiting: {}", safe(&hold.to_string())));
     let first =
         next.ready.first().map(|it| format!("next: {}", it.command.command_line(&cx.program)));
     let notes = next.run_summaries().map(|it| safe(&it)).chain(waiting).chain(first);

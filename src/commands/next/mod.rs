@@ -88,11 +88,11 @@ impl Next {
     }
 
     /// If all the work waits for a person's approval: what waits, and the command that approves it.
-    pub fn waiting(&self) -> Option<String> {
+    pub fn waiting(&self) -> Option<Hint> {
         let idle = self.ready.iter().all(|step| step.action == StepKind::Sync);
         let mut held = self.held.iter().filter(|hold| idle && hold.waits_for.is_empty());
         let hold = held.find(|hold| hold.approve.is_some())?;
-        Some(hint!("{}: {}", &hold.summary, hold.approve.clone()?).to_string())
+        Some(hint!("{}: {}", &hold.summary, hold.approve.clone()?))
     }
 }
 

@@ -103,8 +103,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
                 ws.warn(hint!("{problem}; {} adds them to any", Command::ForgePublish));
             }
             Ok(_) => {}
-            Err(error) => ws
-                .warn(hint!("the pull requests were not updated: {error}; {}", error.typed_hint())),
+            Err(error) => ws.warn(hint!("the pull requests were not updated: {}", error)),
         }
     }
     Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })

@@ -179,9 +179,7 @@ pub(super) fn follow_up(ws: &Workspace, rewritten: Rewritten) -> Result<Report> 
     if follow_up.retarget_reviews {
         match retarget_orphans(ws, &mut stack) {
             Ok(retargeted) => report.retargeted = retargeted,
-            Err(error) => {
-                ws.warn(hint!("pull requests were not retargeted: {error}; {}", error.typed_hint()))
-            }
+            Err(error) => ws.warn(hint!("pull requests were not retargeted: {}", error)),
         }
     }
     if follow_up.push && !ws.dry_run && stack.plan.live_tickets().next().is_some() {

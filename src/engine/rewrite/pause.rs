@@ -50,7 +50,7 @@ pub(super) fn conflict_state(
 }
 
 /// Stores the pause, then checks the conflict out. If that fails it can be tried again.
-pub(crate) fn show_conflict(ws: &Workspace, paused: &mut Paused, here: &Worktree) -> Result<()> {
+pub(super) fn show_conflict(ws: &Workspace, paused: &mut Paused, here: &Worktree) -> Result<()> {
     let repo = &ws.repo;
     let _held = BlockedSignals::new();
     let mut keep = paused.script.commits();

@@ -13,7 +13,7 @@ use super::script::Paused;
 use super::survey::Stack;
 use crate::error::{Error, IoContext, Result};
 use crate::git::Repo;
-use crate::hint::{Hint, hint};
+use crate::hint::Hint;
 use crate::hooks::Hooks;
 use crate::model::{Plan, PlanId};
 use crate::progress::{Progress, Silent};
@@ -119,7 +119,7 @@ impl Workspace {
             }
             self.recover_pause()
         });
-        recovered.unwrap_or_else(|error| self.warn(hint!("{error}; {}", error.typed_hint())));
+        recovered.unwrap_or_else(|error| self.warn(error));
         Ok(())
     }
 

@@ -91,7 +91,7 @@ pub(crate) fn close_merged_issues(ws: &Workspace, plan: &Plan) -> Result<()> {
         };
         let tracker = tracker.as_deref().map_err(Error::clone);
         if let Err(error) = tracker.and_then(|tracker| close(tracker, &record, number)) {
-            let retry = hint!("{} will try again: {error}; {}", Command::Sync, error.typed_hint());
+            let retry = hint!("{} will try again: {}", Command::Sync, error);
             ws.warn(hint!("issue {number} was not closed, and {}", retry));
             break;
         }

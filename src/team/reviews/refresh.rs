@@ -38,7 +38,7 @@ pub(crate) fn try_refresh_reviews(ws: &Workspace, stack: &mut Stack) -> Result<b
     let before: Vec<_> = order.iter().map(|&index| stack.review_snapshot(index).cloned()).collect();
     let refreshed = connect_forge(ws).and_then(|forge| refresh_reviews(ws, &*forge, stack));
     if let Err(error) = &refreshed {
-        ws.warn(hint!("going on without the forge: {error}; {}", error.typed_hint()));
+        ws.warn(hint!("going on without the forge: {}", error.clone()));
     }
     for (index, before) in order.into_iter().zip(before) {
         warn_of_new_problems(ws, stack, index, before.as_ref());

@@ -263,7 +263,7 @@ pub fn locks(git_dir: &Path) -> Vec<PathBuf> {
 }
 
 fn save(r: &Repo) -> tempfile::TempDir {
-    let saved = tempfile::tempdir().unwrap();
+    let saved = crate::harness::temp_folder();
     for name in FOLDERS {
         copy(&r.root.join("..").join(name), &saved.path().join(name));
     }
