@@ -33,7 +33,7 @@ pub(crate) enum Command {
     HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Mcp, Next, PhaseAdd, PhaseDrop,
     PhaseEdit, PhaseMove, PhaseRestore, PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit,
     PlanExport, PlanImport, PlanIntake, PlanList, PlanNew, PlanPublish, PlanPull, PlanPush,
-    PlanRender, PlanReopen, PlanShow, PlanUse, Redo, Restack, Reviewed, Run, SkillsInstall,
+    PlanRender, PlanReopen, PlanShow, PlanUse, Redo, Restack, Reviewed, Reword, Run, SkillsInstall,
     SkillsList, SkillsShow, Start, Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone,
     TaskDrop, TaskEdit, TaskReopen, TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit,
     TicketMove, TicketReopen, TicketRestore, Undo, Verify,
@@ -161,6 +161,42 @@ impl Hint {
             Part::Action(action) => format!("`{}`", words(action)),
         });
         parts.collect()
+    }
+
+    /// Adds `--plan` to each command that would otherwise work on the current plan.
+    pub fn for_plan(mut self, slug: &str) -> Self {
+        use Command::*;
+        for part in &mut self.0 {
+            let Part::Action(Action { command: Some(command), arguments }) = part else { continue };
+            let has_no_plan = matches!(
+                command,
+                Abort
+                    | Continue
+                    | Doctor
+                    | History
+                    | HooksInstall
+                    | HooksList
+                    | HooksRetry
+                    | HooksTrust
+                    | Mcp
+                    | PlanDraft
+                    | PlanIntake
+                    | PlanList
+                    | PlanNew
+                    | PlanUse
+                    | Redo
+                    | SkillsInstall
+                    | SkillsList
+                    | SkillsShow
+                    | Undo
+            );
+            if !has_no_plan
+                && !arguments.iter().any(|it| matches!(it, Argument::Flag(Flag::Plan, _)))
+            {
+                arguments.push(Argument::Flag(Flag::Plan, Some(slug.into())));
+            }
+        }
+        self
     }
 }
 

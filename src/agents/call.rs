@@ -64,7 +64,7 @@ impl AgentCall<'_> {
         on_output: impl FnMut(&[u8]),
     ) -> Result<sys::Finished> {
         let mut command = sys::shell(self.command);
-        repo.prepare_command(&mut command, self.root);
+        repo.prepare_untrusted_command(&mut command, self.root)?;
         sys::set_variables(&mut command, self.variables.iter().map(|(name, value)| (name, value)));
         command
             .env("STACK_ROLE", self.role)

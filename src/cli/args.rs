@@ -81,6 +81,8 @@ pub(super) enum Command {
 
     /// Amend any commit in the stack, and rebase the branches above
     Amend(amend::Args),
+    /// Change the message of any commit in the stack
+    Reword(amend::Reword),
     /// Amend each changed hunk into the commit that last touched it
     Absorb(amend::Absorb),
     /// Rebase each branch onto its parent, without fetching
@@ -171,6 +173,7 @@ impl Command {
             Self::Bottom => commands::bottom(cx.workspace()?).map(switch::reply),
             Self::Adopt(args) => args.run(cx),
             Self::Amend(args) => args.run(cx),
+            Self::Reword(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
             Self::Restack => commands::restack(cx.workspace()?)
                 .map(|it| Reply::rewritten(it, "Every ticket is on its parent already")),

@@ -67,6 +67,7 @@ bottom
 adopt schema api ui --intent "Add billing"
 amend 1/2
 amend 1/2 --staged -m "Share counts through Redis"
+reword 1/2 -m "Share counts between servers"
 absorb --dry-run
 restack
 sync --push

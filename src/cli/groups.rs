@@ -7,7 +7,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 8] = [
     ("Everyday", &["status", "next", "start", "commit-phase", "amend", "submit", "sync", "land"]),
     ("Write a plan", &["plan", "ticket", "phase", "task", "adopt"]),
     ("Move between branches", &["switch", "up", "down", "top", "bottom"]),
-    ("Rebase and fix commits", &["restack", "absorb", "continue", "abort"]),
+    ("Rebase and fix commits", &["restack", "absorb", "reword", "continue", "abort"]),
     ("Check and review", &["diff", "verify", "forge", "reviewed", "complete"]),
     ("Undo and repair", &["undo", "redo", "history", "doctor"]),
     ("Work with agents", &["run", "mcp", "skills"]),

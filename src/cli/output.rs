@@ -31,7 +31,10 @@ pub(super) fn finish(cx: &Context, result: Result<Reply>) -> ExitCode {
     };
     let next = reply.as_ref().and_then(|reply| next_step(cx, &reply.next));
     let side_effects = cx.opened().map(Workspace::take_side_effects).unwrap_or_default();
-    let failure = failure.or_else(|| side_effects.hook_failure());
+    let mut failure = failure.or_else(|| side_effects.hook_failure());
+    if let Some(ws) = cx.opened() {
+        failure = failure.map(|error| error.map_hint(|hint| ws.for_named_plan(hint)));
+    }
     let output = Output { cx, failure, next, side_effects };
     let printed = if cx.globals.json {
         print_json(&output.document(reply))

@@ -1,5 +1,7 @@
 //! `stack amend`: folds changes into a committed phase, or rewords it, from anywhere in the stack.
 
+use std::path::PathBuf;
+
 use super::diff::changed_files;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
@@ -14,14 +16,18 @@ use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Link, PhaseAt};
 use crate::txn::CommittedChanges;
 
-#[derive(Debug, Default)]
-pub(crate) struct AmendOptions {
+#[derive(Default)]
+pub(crate) struct AmendOptions<'a> {
     pub phase: Option<String>,
     pub message: Option<String>,
     pub edit: bool,
     pub take: Take,
     pub no_verify: bool,
+    /// Asks whether to take these untracked files, if the user did not say what to take.
+    pub ask: Option<AskAboutFiles<'a>>,
 }
+
+type AskAboutFiles<'a> = &'a dyn Fn(&[PathBuf]) -> Result<bool>;
 
 pub(crate) fn amend(ws: &Workspace, options: &AmendOptions) -> Result<Outcome<Report>> {
     amend_ticket(ws, options, false)
@@ -39,7 +45,13 @@ pub(crate) fn amend_ticket(
     let old_tip = Some(stack.require_branch(at.ticket)?.tip);
     let (old, label) = (repo.commit(own_commit(&stack, at)?)?, stack.plan.phase_label(at));
     let verify = !options.no_verify;
-    let mut staged = stage_changes(ws, &source.worktree, &options.take)?;
+    let mut staged = stage_changes(ws, &source.worktree, source.tip, &options.take)?;
+    if let Some(ask) = options.ask.filter(|_| options.take == Take::StagedOrAll)
+        && let untracked @ [_, ..] = &staged.new_files(repo)?[..]
+        && !ask(untracked)?
+    {
+        staged.narrow(repo.with_files_of(staged.tree, staged.base, untracked)?)?;
+    }
     let rewords = options.message.is_some() || options.edit;
     if !staged.is_empty() {
         staged.pre_commit(ws, verify)?;
@@ -65,6 +77,9 @@ pub(crate) fn amend_ticket(
         }
         patches.push(repo.scratch_commit(staged.tree, &[source.tip], "your changes")?);
     } else if new_message.is_none() && !(rewords && ws.dry_run) {
+        if options.take == Take::Nothing {
+            return Ok(Outcome::Done(Report::default()));
+        }
         let message = format!("there are no changes to add to {label}");
         let hint = hint!("change some files first, or give a new message with {}", Flag::Message);
         return Err(Error::new(Code::NothingToCommit, message, hint));
@@ -78,8 +93,9 @@ pub(crate) fn amend_ticket(
     }
     let amended = Amended::of(&stack.plan, at, changed_files(repo, staged.base, staged.tree)?);
     let is_at_or_above = |here| stack.plan.downstack(here).contains(&at.ticket);
+    let verb = if options.take == Take::Nothing { "reword" } else { "amend" };
     let rewriting = RewriteOptions {
-        summary: format!("amend {label}"),
+        summary: format!("{verb} {label}"),
         only,
         revisions: [(at.ticket, Revision { old_tip, picks })].into(),
         taken_stays: stack.current().is_some_and(is_at_or_above),

@@ -10,7 +10,7 @@ use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_change
 use crate::engine::survey::{Stack, link_phase};
 use crate::engine::view::{PhaseView, TicketView};
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, CommitHooks, NewCommit, RefMove, Repo, TreeId};
+use crate::git::{Commit, CommitHooks, NewCommit, RefMove, Repo, TreeId, head_moved};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
 use crate::model::{
@@ -48,6 +48,9 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     let (repo, stack) = (&ws.repo, ws.stack()?);
     let at = stack.phase(options.phase.as_deref())?;
     let tracked = require_committable(&stack, at)?.clone();
+    if worktree.head.branch() != Some(&tracked.branch) {
+        return Err(head_moved(&worktree.root));
+    }
     let first_open = stack.plan.tickets[at.ticket].open_phases().next();
     if let Some(phase) = first_open.filter(|&first| first < at.phase) {
         let label = stack.plan.phase_label(PhaseAt { phase, ..at });
@@ -60,7 +63,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     if let Some(revision) = &options.adopt {
         return adopt_commit(ws, &stack, at, find_unowned(repo, &stack, at, revision)?, options);
     }
-    let mut staged = stage_changes(ws, &worktree, &options.take)?;
+    let mut staged = stage_changes(ws, &worktree, tracked.tip, &options.take)?;
     if staged.is_empty() {
         let commit = stack.adoptable(at.ticket).filter(|_| !matches!(options.take, Take::Paths(_)));
         let commit = commit.ok_or_else(|| nothing_to_commit(&stack, at))?;
@@ -73,14 +76,9 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     };
     in_scope(&staged)?;
     if ws.dry_run {
-        return committed(
-            &ws.repo,
-            &stack,
-            at,
-            None,
-            [staged.base, staged.tree],
-            staged.staged_by_us,
-        );
+        let trees = [staged.base, staged.tree];
+        return staged
+            .stage_for(ws, || committed(repo, &stack, at, None, trees, staged.staged_by_us));
     }
     staged.pre_commit(ws, verify)?;
     if staged.is_empty() {
@@ -163,7 +161,7 @@ fn adopt_commit(
         require_in_scope(&ws.repo, &stack.plan, at.ticket, trees[0], trees[1])?;
     }
     if options.message.is_some() || options.edit {
-        let reword = Command::Amend.arg(at).option(Flag::Message, "MESSAGE");
+        let reword = Command::Reword.arg(at).option(Flag::Message, "MESSAGE");
         ws.warn(hint!("an adopted commit keeps its message; {} changes it", reword));
     }
     let (edit, at) = record_commit(ws, stack, at, commit)?;

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
 use crate::error::Result;
@@ -23,6 +24,7 @@ pub(crate) struct PublishOptions {
 }
 
 pub(crate) fn publish(ws: &Workspace, options: &PublishOptions) -> Result<Vec<Published>> {
+    require_no_worker(ws, "publish pull requests")?;
     let mut stack = ws.stack()?;
     let named =
         options.ticket.as_deref().map(|selector| stack.plan.find_ticket(selector)).transpose()?;

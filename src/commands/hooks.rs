@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::engine::events::events_with_listeners;
 use crate::engine::fired::FiredEvent;
 use crate::error::{Code, Error, Result};
@@ -61,8 +62,10 @@ pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installe
 }
 
 pub(crate) fn trust(ws: &Workspace) -> Result<Vec<String>> {
+    require_no_worker(ws, "trust hooks")?;
+    let had_none = ws.store.trusted_hooks()?.is_empty();
     let trusted = ws.hooks().trust()?;
-    if trusted.is_empty() {
+    if trusted.is_empty() && had_none {
         let message = "there are no team hooks in .stack/hooks to trust";
         let hint =
             hint!("a hook is named after its event; {} shows those found", Command::HooksList);
@@ -73,6 +76,7 @@ pub(crate) fn trust(ws: &Workspace) -> Result<Vec<String>> {
 
 /// Delivers the waiting events again, or with `discard` forgets them. Returns what was waiting.
 pub(crate) fn retry(ws: &Workspace, discard: bool) -> Result<Vec<FailedEvent>> {
+    require_no_worker(ws, "run or discard hooks")?;
     let waiting = failed_events(ws)?;
     if discard {
         waiting.iter().try_for_each(|failed| ws.store.remove_event(&failed.id))?;
@@ -84,6 +88,7 @@ pub(crate) fn retry(ws: &Workspace, discard: bool) -> Result<Vec<FailedEvent>> {
 
 /// Fires a past event again, for hooks that were not installed or not trusted when it happened.
 pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> Result<usize> {
+    require_no_worker(ws, "run hooks")?;
     let stack = ws.stack()?;
     let plan = &stack.plan;
     let has_happened_to = |ticket: &Ticket| match kind {

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::checkout::require_nothing_left_behind;
+use crate::engine::checkout::{after_checkout, require_nothing_left_behind};
 use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::base_branch;
@@ -51,12 +51,17 @@ pub(super) fn switch_to(
     };
     let changed = stack.head.as_ref() != Some(&branch);
     if changed {
+        // Another command may have moved the branch, and not yet its files.
+        let lock = ws.lock()?;
         let here = ws.repo.worktree()?;
         here.require_idle()?;
         require_nothing_left_behind(&ws.repo, &here.head)?;
         require_not_checked_out(&Head::Branch(branch.clone()), &ws.repo.worktrees()?)?;
-        if !ws.repo.switch(&here, &branch, ws.dry_run)? {
-            ws.warn("git's post-checkout hook failed");
+        let (old, new) =
+            (ws.repo.head_commit(&here.head)?, ws.repo.switch(&here, &branch, ws.dry_run)?);
+        drop(lock);
+        if !ws.dry_run {
+            after_checkout(ws, &here.root, old.or(Some(new)), new);
         }
     }
     Ok(Switched { changed, branch, ticket: ticket.map(|index| TicketSummary::of(plan, index)) })

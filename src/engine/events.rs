@@ -12,7 +12,7 @@ use super::view::{PhaseView, PlanView, ReviewView, TicketView};
 use crate::error::Result;
 use crate::formats::review::{Description, describe};
 use crate::hooks::HookRun;
-use crate::model::{PreHook, ReviewRequests, TicketStatus};
+use crate::model::{PreHook, ReviewRequests, Span, TicketStatus};
 use crate::store::{Event, EventId};
 
 /// Whether any script would run for this event. Those that would not are noted as skipped.
@@ -33,9 +33,9 @@ pub(crate) fn events_with_listeners(
     fired: &[FiredEvent],
 ) -> Result<Vec<Event>> {
     let mut events = Vec::new();
-    for FiredEvent { kind, ticket, phase, invite } in fired {
+    for FiredEvent { kind, ticket, phase, invite, pushed } in fired {
         if has_listeners(ws, kind)? {
-            events.push(build_event(ws, *kind, stack, *ticket, *phase, invite)?);
+            events.push(build_event(ws, *kind, stack, *ticket, *phase, invite, *pushed)?);
         }
     }
     Ok(events)
@@ -49,6 +49,7 @@ pub(crate) fn run_pre_hooks(
     ticket: usize,
     phase: Option<usize>,
 ) -> Result<()> {
+    ws.hooks().require_unchanged(pre_hook)?;
     if ws.dry_run || !has_listeners(ws, &pre_hook)? {
         return Ok(());
     }
@@ -59,6 +60,7 @@ pub(crate) fn run_pre_hooks(
         Some((ticket, stack.plan.tickets[ticket].status)),
         phase,
         &ReviewRequests::default(),
+        None,
     )?;
     ws.hooks().run_pre_hooks(&event, &mut ws.side_effects.borrow_mut().hooks)
 }
@@ -70,9 +72,14 @@ pub(crate) fn build_event<Kind: Display>(
     ticket: Option<(usize, TicketStatus)>,
     phase: Option<usize>,
     invite: &ReviewRequests,
+    pushed: Option<Span>,
 ) -> Result<Event<Kind>> {
     let plan = &stack.plan;
-    let view = ticket.map(|(index, status)| TicketView { status, ..TicketView::of(stack, index) });
+    let mut view =
+        ticket.map(|(index, status)| TicketView { status, ..TicketView::of(stack, index) });
+    if let (Some(view), Some(Span { base, tip })) = (&mut view, pushed) {
+        (view.base_sha, view.head_sha) = (Some(base), Some(tip));
+    }
     let view = view.as_ref();
     let phase: Option<&PhaseView> = view.zip(phase).map(|(ticket, index)| &ticket.phases[index]);
     let remote = ws.repo.config()?.push_remote().ok();
@@ -134,5 +141,6 @@ fn text(value: Option<impl ToString>) -> String {
 pub(crate) fn describe_review(ws: &Workspace, stack: &Stack, index: usize) -> Result<Description> {
     let plan = &stack.plan;
     let url = |index| Some(ReviewView::of(stack, index)?.url);
-    Ok(describe(plan, index, url, &passed_checks(ws, plan, index)?, issue_of(ws, plan, index)?))
+    let passed = passed_checks(ws, &plan.tickets[index])?;
+    Ok(describe(plan, index, url, &passed, issue_of(ws, plan, index)?))
 }

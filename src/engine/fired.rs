@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{EventKind, PhaseAt, Plan, ReviewRequests, TicketStatus};
+use crate::model::{EventKind, PhaseAt, Plan, ReviewRequests, Span, TicketStatus};
 
 /// An event that has happened in memory. Its document is made once the change is complete.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -14,6 +14,9 @@ pub(crate) struct FiredEvent {
     /// What `submit` was asked to do for the ticket's review.
     #[serde(default)]
     pub invite: ReviewRequests,
+    /// The commits that `submit` pushed. The branch may have moved on since.
+    #[serde(default)]
+    pub pushed: Option<Span>,
 }
 
 impl FiredEvent {
@@ -23,6 +26,7 @@ impl FiredEvent {
             ticket: ticket.map(|index| (index, plan.tickets[index].status)),
             phase: None,
             invite: ReviewRequests::default(),
+            pushed: None,
         }
     }
 

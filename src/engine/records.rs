@@ -7,23 +7,40 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use crate::error::Result;
 use crate::forge::issues::IssueNumber;
-use crate::model::{Check, Plan, TicketId};
+use crate::model::{Check, CommitId, Plan, Ticket, TicketId};
 use crate::store::RecordKind;
 
-/// The ticket's checks that have passed on its tip.
-pub(crate) fn passed_checks<'a>(
-    ws: &Workspace,
-    plan: &'a Plan,
-    index: usize,
-) -> Result<Vec<&'a Check>> {
-    let ticket = &plan.tickets[index];
-    let mut passed = Vec::new();
-    for (check, tracked) in ticket.acceptance.iter().zip(ticket.live().into_iter().cycle()) {
-        if ws.store.has_passed(&ws.repo.tree_of(tracked.tip)?.to_string(), check)? {
-            passed.push(check);
-        }
+/// What a pass is remembered for. A check may rely on the set-up and on the checks before it, so
+/// they pass together or not at all.
+#[derive(Serialize)]
+pub(crate) struct CheckSequence<'a> {
+    pub setup: Option<&'a str>,
+    pub checks: Vec<&'a Check>,
+}
+
+impl<'a> CheckSequence<'a> {
+    pub fn of(ws: &'a Workspace, ticket: &'a Ticket) -> Result<Self> {
+        let commands = ticket.acceptance.iter().filter(|it| matches!(it, Check::Command { .. }));
+        Ok(Self { setup: ws.repo.config()?.get("stack.verifySetup"), checks: commands.collect() })
     }
-    Ok(passed)
+
+    pub fn has_passed(&self, ws: &Workspace, commit: CommitId) -> Result<bool> {
+        Ok(self.checks.is_empty()
+            || ws.store.has_passed(&ws.repo.tree_of(commit)?.to_string(), self)?)
+    }
+
+    pub fn set_passed(&self, ws: &Workspace, commit: CommitId, passed: bool) -> Result<()> {
+        ws.store.set_passed(&ws.repo.tree_of(commit)?.to_string(), self, passed)
+    }
+}
+
+/// The ticket's checks, if they have passed on its tip.
+pub(crate) fn passed_checks<'a>(ws: &'a Workspace, ticket: &'a Ticket) -> Result<Vec<&'a Check>> {
+    let sequence = CheckSequence::of(ws, ticket)?;
+    match ticket.live() {
+        Some(tracked) if sequence.has_passed(ws, tracked.tip)? => Ok(sequence.checks),
+        _ => Ok(Vec::new()),
+    }
 }
 
 /// Which issues a plan has. It is stored, so a new field needs a default.

@@ -104,6 +104,8 @@ pub(crate) struct Verified {
     pub name: String,
     pub commit: CommitId,
     pub checks: Vec<CheckRun>,
+    #[serde(skip)]
+    pub in_place: bool,
 }
 
 #[derive(Debug, Serialize)]

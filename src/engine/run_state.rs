@@ -1,13 +1,46 @@
-//! What other commands know of `stack run`: whether one is running, and where the last one stopped.
+//! What other commands know of `stack run`: whether one is running, where its worktrees are, and
+//! where the last one stopped.
+
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
-use crate::error::{Code, Error, Result};
-use crate::model::{CommitId, Plan, TicketId, TicketStatus};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::git::Repo;
+use crate::model::{CommitId, Plan, Span, TicketId, TicketStatus};
 use crate::store::RecordKind;
 
 const LOCK_PREFIX: &str = "run-";
+
+/// What a run remembers of a ticket. It is stored, so a new field needs a default.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct TicketRecord {
+    /// The branch as it was before the current worker began. It outlives a killed run.
+    #[serde(rename = "mark")]
+    pub before_worker: Option<BranchBeforeWorker>,
+    /// Whether the reviewer has approved the milestone since a worker last changed it.
+    pub approved: bool,
+    /// Whether its worktree is being set up, so that any change there is not the worker's.
+    pub setting_up: bool,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct BranchBeforeWorker {
+    pub span: Span,
+    pub commits: usize,
+}
+
+impl TicketRecord {
+    pub fn read(ws: &Workspace, ticket: TicketId) -> Result<Self> {
+        Ok(ws.store.record(RecordKind::Runs, &ticket.to_string())?.unwrap_or_default())
+    }
+
+    pub fn write(&self, ws: &Workspace, ticket: TicketId) -> Result<()> {
+        ws.store.set_record(RecordKind::Runs, &ticket.to_string(), self)
+    }
+}
 
 /// A started ticket that a run could not finish. It is stored, so a new field needs a default.
 #[derive(Serialize, Deserialize)]
@@ -60,4 +93,29 @@ pub(crate) fn stopped_tickets(ws: &Workspace, plan: &Plan) -> Result<Vec<(usize,
         ((ticket.status, ticket.live()?.tip) == stop.seen).then_some((index, stop.reason))
     });
     Ok(current.collect())
+}
+
+pub(crate) fn worktrees_folder(repo: &Repo, plan: &Plan) -> Result<PathBuf> {
+    Ok(worktrees_root(repo)?.join(&*plan.slug))
+}
+
+/// Where each plan's worktrees go: beside the repository, since tools ignore folders inside `.git`.
+pub(crate) fn worktrees_root(repo: &Repo) -> Result<PathBuf> {
+    let common = repo.common_dir();
+    let project = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
+    let mut beside = project.file_name().unwrap_or_default().to_owned();
+    beside.push(".worktrees");
+    let folder = match repo.config()?.get("stack.runDir") {
+        Some(set) => project.join(set),
+        None => project.with_file_name(beside),
+    };
+    resolved(&folder)
+}
+
+/// `path` as git will name it, though its end may not exist yet.
+fn resolved(path: &Path) -> Result<PathBuf> {
+    match (path.parent(), path.file_name()) {
+        (Some(parent), Some(name)) if !path.exists() => Ok(resolved(parent)?.join(name)),
+        _ => path.canonicalize().at(path),
+    }
 }

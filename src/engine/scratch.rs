@@ -1,6 +1,6 @@
 //! Temporary checkouts, for acceptance checks and for agents that only read.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Workspace;
 use crate::error::{IoContext, Result};
@@ -20,7 +20,7 @@ pub(crate) struct Scratch<'a> {
 impl Drop for Scratch<'_> {
     fn drop(&mut self) {
         let _lock = self.ws.lock();
-        let _ = self.ws.repo.remove_worktree(&self.root, true);
+        remove(self.ws, &self.root);
     }
 }
 
@@ -47,8 +47,14 @@ pub(crate) fn remove_stale_checkouts(ws: &Workspace) -> Result<()> {
     let _lock = ws.lock()?;
     for worktree in ws.repo.worktrees()? {
         if sys::is_orphan(&worktree.root, PREFIX) && worktree.head.branch().is_none() {
-            let _ = ws.repo.remove_worktree(&worktree.root, true);
+            remove(ws, &worktree.root);
         }
     }
     Ok(())
+}
+
+/// The folder goes first: git refuses to remove a worktree whose `.git` has been changed.
+fn remove(ws: &Workspace, root: &Path) {
+    let _ = std::fs::remove_dir_all(root);
+    let _ = ws.repo.remove_worktree(root, true);
 }

@@ -181,3 +181,9 @@ fn names_may_overlap(a: &str, b: &str) -> bool {
         }
     }
 }
+
+/// The glob that matches this path.
+pub(crate) fn literal_glob(path: &str) -> String {
+    // A backslash or a brace has no escape that every reader of a scope knows.
+    path.replace(WILDCARDS, "?")
+}

@@ -1,13 +1,16 @@
 //! Moving a worktree's index and files from one tree to another, without losing an edit.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::command::fields;
 use super::diff::FileChange;
 use super::locks::{FileSnapshot, IndexLock, PACKED_REFS, Work};
 use super::{Repo, TreeId, list_paths};
 use crate::error::{Code, Error, Result};
 use crate::model::CommitId;
+use crate::model::text::list;
+use crate::sys::path_from_bytes;
 
 /// What `git cherry-pick` and `git rerere` lock, beside the index.
 const MERGE_LOCKS: [&str; 5] = [
@@ -75,7 +78,8 @@ impl Repo {
         let Err(error) = read_tree() else { return Ok(()) };
         start_again().map_err(|_| error)?;
         let Err(error) = read_tree() else { return Ok(()) };
-        if self.has_moved_already(index, from, to) == Ok(true) {
+        // Recovery repeats a checkout, which git refuses where a folder has become a file.
+        if self.staged_as_in(index.root, from, to) == self.changed_paths(from, to) {
             return Ok(());
         }
         match start_again().and_then(|()| self.edits_in_the_way(index, from, to)) {
@@ -83,16 +87,40 @@ impl Repo {
                 let fix = "commit them, or stash them with `git stash -u`";
                 Err(overwrite_error("uncommitted changes", index.root, edited, fix))
             }
-            _ => Err(error),
+            Ok(_) => Err(self.hidden_edits_error(index, from, to)?.unwrap_or(error)),
+            Err(_) => Err(error),
         }
     }
 
-    /// Recovery repeats a checkout, which git refuses where a folder has become a file.
-    fn has_moved_already(&self, index: &IndexLock, from: TreeId, to: TreeId) -> Result<bool> {
-        let git = index.git("diff-index")?.args(["--cached", "--name-only", "-z"]);
-        let differing: HashSet<_> =
-            git.args([&to.to_string(), "--"]).paths()?.into_iter().collect();
-        Ok(!self.changed_paths(from, to)?.iter().any(|path| differing.contains(path)))
+    /// git does not list the edits to a file that is marked skip-worktree or assume-unchanged.
+    fn hidden_edits_error(
+        &self,
+        index: &IndexLock,
+        from: TreeId,
+        to: TreeId,
+    ) -> Result<Option<Error>> {
+        let listing = index.git("ls-files")?.args(["-v", "-z"]).run()?;
+        let flags: HashMap<_, _> = fields(&listing)
+            .filter_map(|entry| Some((path_from_bytes(entry.get(2..)?), entry[0])))
+            .collect();
+        let (mut hidden, mut commands) = (BTreeSet::new(), Vec::new());
+        for change in self.changes(to, from)? {
+            let flag = flags.get(&change.path).copied().unwrap_or(b'H');
+            let options = [
+                flag.eq_ignore_ascii_case(&b'S').then_some("--no-skip-worktree"),
+                flag.is_ascii_lowercase().then_some("--no-assume-unchanged"),
+            ];
+            let file = index.root.join(&change.path);
+            if flag != b'H' && file.exists() && !change.is_written_in(index.root) {
+                let file = shell_words::quote(&file.to_string_lossy()).into_owned();
+                let options = options.into_iter().flatten();
+                commands.extend(options.map(|it| format!("`git update-index {it} {file}`")));
+                hidden.insert(change.path);
+            }
+        }
+        let fix = format!("run {}, commit or stash the edits", list(commands));
+        let what = "edits that git is set to ignore";
+        Ok((!hidden.is_empty()).then(|| overwrite_error(what, index.root, hidden, &fix)))
     }
 
     fn edits_in_the_way(

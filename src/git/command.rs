@@ -1,13 +1,13 @@
 //! Running the git executable.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 
 use super::Repo;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::sys::path_from_bytes;
+use crate::sys::{NULL_DEVICE, path_from_bytes};
 
 /// git sets these for its hooks. A child that inherited them would use the wrong index or tree.
 const HOOK_VARIABLES: [&str; 5] =
@@ -24,12 +24,20 @@ pub(super) struct Git {
 }
 
 impl Repo {
-    /// Sets the folder and environment of `command`, so that git uses the work tree at `root`.
+    /// Sets the folder and environment of a user's program, which may run git at `root`.
     pub fn prepare_command(&self, command: &mut Command, root: &Path) {
         run_in(command, root);
         if std::env::var_os("GIT_WORK_TREE").is_some() && Some(root) == self.root() {
             command.env("GIT_DIR", self.raw.path()).env("GIT_WORK_TREE", root);
+        } else if !self.is_main_root(root) {
+            // `GIT_DIR` would misdirect a test suite that makes repositories of its own.
+            stop_search_at(command, root);
         }
+    }
+
+    /// Whether `root` has the repository itself as its `.git`.
+    pub(super) fn is_main_root(&self, root: &Path) -> bool {
+        root.join(".git") == self.common_dir()
     }
 
     pub(super) fn git(&self, name: &'static str) -> Git {
@@ -41,10 +49,18 @@ impl Repo {
     }
 
     /// `options` are git's own, which come before the command's name.
+    ///
+    /// git never searches for its repository, because an agent, a check or a hook may have deleted
+    /// or replaced `.git`.
     pub(super) fn git_with(&self, root: &Path, options: &[&str], name: &'static str) -> Git {
         let mut git = Git::new(options, name);
         self.prepare_command(&mut git.command, root);
-        git
+        if self.is_main_root(root) {
+            // git's hooks do not expect `GIT_DIR` here, as they do in a linked worktree.
+            stop_search_at(&mut git.command, root);
+            return git;
+        }
+        git.env("GIT_DIR", self.git_dir_of(root).unwrap_or(NULL_DEVICE.into()))
     }
 
     /// The version of the git executable, as it prints it.
@@ -60,9 +76,17 @@ fn run_in(command: &mut Command, folder: &Path) {
     }
 }
 
+/// Keeps git from finding a repository above `root`.
+fn stop_search_at(command: &mut Command, root: &Path) {
+    const CEILINGS: &str = "GIT_CEILING_DIRECTORIES";
+    let mut folders = OsString::from(root.parent().unwrap_or(root));
+    folders.extend(std::env::var_os(CEILINGS).into_iter().flat_map(|more| [":".into(), more]));
+    command.env(CEILINGS, folders);
+}
+
 /// The setting, for `-c`, under which git runs no hook.
 pub(super) fn no_hooks() -> String {
-    format!("core.hooksPath={}", crate::sys::NULL_DEVICE)
+    format!("core.hooksPath={NULL_DEVICE}")
 }
 
 impl Git {
@@ -112,11 +136,14 @@ impl Git {
 
     pub fn spawn(&mut self) -> Result<Child> {
         self.command.spawn().map_err(|cause| {
-            Error::new(
-                Code::Git,
-                format!("cannot run git: {cause}"),
-                "put git 2.39 or newer on your PATH",
-            )
+            let (why, hint) = match self.command.get_current_dir().filter(|it| !it.exists()) {
+                Some(gone) => (
+                    format!("{} has been deleted", gone.display()),
+                    "run the command again from one of `git worktree list`",
+                ),
+                None => (cause.to_string(), "put git 2.39 or newer on your PATH"),
+            };
+            Error::new(Code::Git, format!("cannot run git: {why}"), hint)
         })
     }
 

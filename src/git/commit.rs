@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ffi::OsString;
 
 use super::command::text;
-use super::{Repo, TreeId, commit_id, found, oid};
+use super::{Repo, TreeId, commit_id, oid};
 use crate::error::{Code, Error, Result};
 use crate::model::{CommitId, Time};
 use crate::sys::os_str;
@@ -107,11 +107,6 @@ impl Repo {
         })
     }
 
-    /// Whether the commit exists. `git gc` may have removed a recorded one.
-    pub fn has_commit(&self, id: CommitId) -> Result<bool> {
-        Ok(found(self.graph().find_commit(oid(id)?))?.is_some())
-    }
-
     pub fn tree_of(&self, id: CommitId) -> Result<TreeId> {
         Ok(TreeId(self.graph().find_commit(oid(id)?)?.tree_id()))
     }
@@ -160,6 +155,7 @@ impl Repo {
 
     /// Writes a commit for the user's history.
     pub fn write_commit(&self, draft: &NewCommit) -> Result<CommitId> {
+        self.require_new_objects(self.tree_of(draft.parent)?, draft.tree)?;
         let author = draft.replaces.map_or_else(|| self.author(), |old| Ok(&old.author))?;
         let (message, encoding) = match (draft.message, draft.replaces) {
             (None, Some(old)) => (&old.message[..], old.encoding.as_deref()),

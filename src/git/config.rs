@@ -100,6 +100,10 @@ impl Config {
         self.number(key, default).map(|seconds| Duration::from_secs(seconds.into()))
     }
 
+    pub fn is_partial_clone(&self) -> bool {
+        self.0.iter().any(|(key, _)| key == "extensions.partialclone" || key.ends_with(".promisor"))
+    }
+
     pub fn branch_prefix(&self) -> &str {
         self.get("stack.branchPrefix").unwrap_or(DEFAULT_PREFIX)
     }

@@ -53,6 +53,24 @@ impl Repo {
         }
     }
 
+    /// As [`Self::merge`], but a file that conflicts stays as in `ours`. Returns those files too.
+    pub fn merge_around_conflicts(
+        &self,
+        base: TreeId,
+        ours: TreeId,
+        theirs: TreeId,
+    ) -> Result<(TreeId, Vec<PathBuf>)> {
+        let paths = match self.merge(base, ours, theirs)? {
+            TreeMerge::Clean(tree) => return Ok((tree, Vec::new())),
+            TreeMerge::Conflict { paths, .. } => paths,
+        };
+        // After a rename, a conflict's path may not be the one that `theirs` changed.
+        match self.merge(base, ours, self.with_files_of(theirs, base, &paths)?)?.clean() {
+            Some(tree) => Ok((tree, paths)),
+            None => Ok((ours, self.changed_paths(base, theirs)?)),
+        }
+    }
+
     /// Merges three versions of a folder that both sides changed. `None` if git must decide.
     fn merge_entries(&self, trees: [Oid; 3]) -> Result<Option<Oid>> {
         let mut merged = Vec::new();

@@ -9,6 +9,8 @@ mod config;
 mod config_write;
 mod diff;
 mod editor;
+mod git_dirs;
+mod hidden_env;
 mod history;
 mod hooks;
 mod lines;
@@ -16,6 +18,7 @@ mod linked_worktree;
 mod locks;
 mod merge;
 pub(crate) mod message;
+mod objects;
 mod open;
 mod refs;
 mod remote;
@@ -42,9 +45,10 @@ pub(crate) use refs::{Head, RefMove};
 pub(crate) use remote::{Push, PushReport, PushResult};
 pub(crate) use temp_index::TempIndex;
 pub(crate) use tree::TreeId;
-pub(crate) use worktree::{Worktree, require_not_checked_out};
+pub(crate) use worktree::{Worktree, head_moved, require_not_checked_out};
 
 use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Command, hint};
 use crate::model::{CommitId, text};
 
 /// One repository, seen from one of its worktrees.
@@ -60,6 +64,8 @@ pub(crate) struct Repo {
     hook_output: RefCell<Option<std::fs::File>>,
     author: OnceCell<Ident>,
     committer: OnceCell<Ident>,
+    /// The git folders whose `index.lock` is held for a checkout that has not begun.
+    reserved_indexes: RefCell<Vec<(PathBuf, locks::Marker)>>,
     /// Whether to put a failed git hook's output in the error, for callers that cannot see stderr.
     pub captures_hook_output: bool,
 }
@@ -144,4 +150,13 @@ fn dir_entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// `paths` as a list in a sentence.
 pub(crate) fn list_paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> String {
     text::list(paths.into_iter().map(|path| path.display()))
+}
+
+/// The error for a change that would leave a ref on a commit with missing objects.
+pub(crate) fn missing_objects(what: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::NeedsDoctor,
+        format!("the repository lacks objects of {what}, so no branch was moved"),
+        hint!("{} says what can be repaired", Command::Doctor),
+    )
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::Repo;
 use super::refs::Reftable;
 use crate::error::{Code, Error, Result};
+use crate::hint::{Arguments, Command, Flag, hint};
 
 impl Repo {
     /// Opens the repository that git would use in `folder`.
@@ -15,11 +16,14 @@ impl Repo {
             Some(git_dir) => open_git_dir(folder, &folder.join(git_dir)),
             None => search_from(folder),
         };
-        let mut repo = Self::from_raw(opened.map_err(|cause| match cause.code() {
+        let repo = Self::from_raw(opened.map_err(|cause| match cause.code() {
             git2::ErrorCode::NotFound => Error::new(
                 Code::NotARepository,
                 format!("{} is not in a git repository", folder.display()),
-                "go to one, name one with `-C DIR`, or make one with `git init`",
+                hint!(
+                    "go to one, or name one with `-C DIR`; if a run's worktree was here, run {} in your own checkout",
+                    Command::Doctor.flag(Flag::Fix)
+                ),
             ),
             _ => Error::new(
                 Code::UnsupportedRepository,
@@ -27,10 +31,14 @@ impl Repo {
                 "check that `git status` works here; if it does, work in a clone made with git's defaults",
             ),
         })?)?;
-        if repo.raw.is_worktree() && repo.common_dir().join("shallow").exists() {
-            repo.shallow = Some(git2::Repository::open(repo.common_dir())?);
+        repo.with_shallow_graph()
+    }
+
+    pub(super) fn with_shallow_graph(mut self) -> Result<Self> {
+        if self.raw.is_worktree() && self.common_dir().join("shallow").exists() {
+            self.shallow = Some(git2::Repository::open(self.common_dir())?);
         }
-        Ok(repo)
+        Ok(self)
     }
 
     /// Opens another worktree of this repository, to read or move its HEAD.
@@ -48,6 +56,7 @@ impl Repo {
             hook_output: RefCell::new(None),
             author: OnceCell::new(),
             committer: OnceCell::new(),
+            reserved_indexes: RefCell::default(),
             captures_hook_output: false,
         })
     }

@@ -19,6 +19,8 @@ pub(super) type Refs = BTreeMap<String, CommitId>;
 #[derive(Clone, Debug)]
 pub(crate) struct Push {
     pub branch: Branch,
+    /// The commit to send. The local branch may move on while checks and hooks run.
+    pub tip: CommitId,
     /// Where the remote's branch must be for the push to replace it; `None` for absent.
     pub lease: Option<CommitId>,
 }
@@ -71,15 +73,14 @@ impl Repo {
                 .args(progress.is_attended().then_some("--progress"))
                 .args(leases)
                 .args(["--", remote])
-                .args(pushes.iter().map(|push| format!("{0}:{0}", push.branch.full())));
+                .args(pushes.iter().map(|push| format!("{}:{}", push.tip, push.branch.full())));
             transfer(marker.share_with(git)?, &format!("Pushing to {remote}"), progress)
                 .map(|done| report(&done, pushes, options.contains(&"--atomic")))
         };
         if !verify && let Some(failed) = self.upload_large_files(remote, pushes, progress)? {
             return Ok(failed);
         }
-        let upstream = self.lacks_upstream(remote, pushes)?.then_some("--set-upstream");
-        let first = push(&Vec::from_iter(upstream.into_iter().chain(["--atomic"])))?;
+        let first = push(&["--atomic"])?;
         // The option's name is the only part of git's error that is never translated.
         let unsupported = |line: &str| line.contains("--atomic") && !line.starts_with("remote:");
         if first.succeeded || !first.output.lines().any(unsupported) {
@@ -88,7 +89,7 @@ impl Repo {
         // A dry run first, so that a stale lease does not leave the stack partly pushed.
         let mut dry_run = push(&["--dry-run", "--no-verify"])?;
         if dry_run.succeeded {
-            return push(upstream.as_slice());
+            return push(&[]);
         }
         for result in dry_run.results.iter_mut().filter(|result| **result == PushResult::Moved) {
             *result = PushResult::NotPushed;
@@ -108,19 +109,10 @@ impl Repo {
         if config.get("filter.lfs.clean").is_none() || !storage.join("objects").exists() {
             return Ok(None);
         }
-        let branches = pushes.iter().map(|push| push.branch.full());
-        let git = self.git("lfs").args(["push", "--", remote]).args(branches);
+        let tips = pushes.iter().map(|push| push.tip.to_string());
+        let git = self.git("lfs").args(["push", "--", remote]).args(tips);
         let done = transfer(git, &format!("Uploading large files to {remote}"), progress)?;
         Ok((!done.succeeded).then(|| report(&done, pushes, true)))
-    }
-
-    /// git rewrites its config file twice for each upstream it sets, so only set missing ones.
-    fn lacks_upstream(&self, remote: &str, pushes: &[Push]) -> Result<bool> {
-        let config = self.config()?;
-        Ok(pushes.iter().any(|Push { branch, .. }| {
-            config.get(&format!("branch.{branch}.remote")) != Some(remote)
-                || config.get(&format!("branch.{branch}.merge")) != Some(&branch.full())
-        }))
     }
 
     /// The address that `remote` is configured with. An `insteadOf` alias is expanded only if it is no URL itself.
@@ -274,7 +266,7 @@ fn report(done: &TransferOutput, pushes: &[Push], atomic: bool) -> PushReport {
     let mut output = String::new();
     for line in done.stdout.lines() {
         match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
-            [flag, refs, summary] if refs.starts_with("refs/heads/") => {
+            [flag, refs, summary] if refs.contains(":refs/heads/") => {
                 let result = match flag {
                     "=" => PushResult::UpToDate,
                     "!" if summary.contains("stale info") => PushResult::Stale,
@@ -282,7 +274,7 @@ fn report(done: &TransferOutput, pushes: &[Push], atomic: bool) -> PushReport {
                     "!" => PushResult::Rejected(summary.to_owned()),
                     _ => PushResult::Moved,
                 };
-                results.insert(refs.split(':').next().unwrap_or(refs), result);
+                results.insert(refs.rsplit(':').next().unwrap_or(refs), result);
             }
             _ if line == "Done" || line.starts_with("To ") || line.starts_with("branch '") => {}
             _ => output.extend([line, "\n"]),

@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::Repo;
+use super::git_dirs::{root_named_in, write_link};
 use super::locks::{FileSnapshot, Work};
-use super::worktree::root_named_in;
+use super::{Repo, Worktree};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::Time;
 use crate::model::text::count;
 use crate::sys::BlockedSignals;
 
@@ -42,6 +43,17 @@ impl Repo {
 
     pub fn needs_repair(&self) -> bool {
         self.lock_for_repair().is_some_and(|_lock| !self.stale_markers().is_empty())
+    }
+
+    /// Links a worktree to its git folder again. Whatever had replaced its `.git` is moved to
+    /// the path that is returned.
+    pub fn relink_worktree(&self, worktree: &Worktree) -> Result<Option<PathBuf>> {
+        let (root, link) = (&worktree.root, worktree.root.join(".git"));
+        let mut name = root.file_name().unwrap_or_default().to_owned();
+        name.push(format!(".git-{}", Time::now().unix_seconds()));
+        let aside = link.symlink_metadata().is_ok().then(|| root.with_file_name(name));
+        aside.iter().try_for_each(|aside| fs::rename(&link, aside).at(&link))?;
+        write_link(root, &worktree.git_dir).map(|()| aside)
     }
 
     /// Returns what it did, if anything.
@@ -108,11 +120,9 @@ impl Repo {
         if !root.exists() {
             return fs::remove_dir_all(git_dir).at(git_dir).map(|()| true);
         }
-        let link = root.join(".git");
-        let lacks_link = fs::read(&link).unwrap_or_default().is_empty();
+        let lacks_link = fs::read(root.join(".git")).unwrap_or_default().is_empty();
         if lacks_link {
-            let line = [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat();
-            fs::write(&link, line).at(&link)?;
+            write_link(root, git_dir)?;
         }
         Ok(self.restore_files(root, files)? > 0 || lacks_link)
     }

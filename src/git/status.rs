@@ -1,10 +1,12 @@
 //! Asking git which files in a worktree are changed, unmerged or ignored.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::Repo;
 use super::command::fields;
+use super::{Repo, TreeId};
 use crate::error::Result;
+use crate::model::CommitId;
 use crate::sys::path_from_bytes;
 
 impl Repo {
@@ -26,6 +28,23 @@ impl Repo {
     /// The changed and new files.
     pub fn dirty_paths(&self, root: &Path) -> Result<Vec<PathBuf>> {
         self.status(root, &["--untracked-files=all"])
+    }
+
+    /// The tracked files that are not as `commit` has them.
+    pub fn paths_changed_since(&self, root: &Path, commit: CommitId) -> Result<Vec<PathBuf>> {
+        let git = self.git_with(root, &["-c", "diff.autoRefreshIndex=true"], "diff");
+        let options = ["--name-only", "-z", "--no-renames", "--ignore-submodules=dirty"];
+        git.args(options).args([&commit.to_string(), "--"]).paths()
+    }
+
+    /// The files that differ between two trees, and are staged as `to` has them.
+    pub fn staged_as_in(&self, root: &Path, from: TreeId, to: TreeId) -> Result<Vec<PathBuf>> {
+        let git = self.git_in(root, "diff-index").args(["--cached", "--name-only", "-z"]);
+        let differing: HashSet<_> =
+            git.args([&to.to_string(), "--"]).paths()?.into_iter().collect();
+        let mut paths = self.changed_paths(from, to)?;
+        paths.retain(|path| !differing.contains(path));
+        Ok(paths)
     }
 
     /// Whether removing the worktree would lose any file, even an ignored one.

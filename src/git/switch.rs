@@ -19,8 +19,8 @@ impl Repo {
         Ok(())
     }
 
-    /// What `git switch` does. False means that it switched, and `post-checkout` then failed.
-    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<bool> {
+    /// What `git switch` does, without its hook. Returns the branch's tip.
+    pub fn switch(&self, here: &Worktree, branch: &Branch, dry_run: bool) -> Result<CommitId> {
         self.prefetch_config();
         let (tree, local) = (self.head_tree(&here.head)?, self.tip(branch)?);
         let (remote, tip) = match local {
@@ -31,19 +31,17 @@ impl Repo {
             self.move_files(&here.root, tree, self.tree_of(tip)?, true)?;
         }
         if dry_run {
-            return Ok(true);
+            return Ok(tip);
         }
-        let (was, held) = (self.head_commit(&here.head)?, BlockedSignals::new());
+        let _held = BlockedSignals::new();
         if let Some(remote) = remote {
             let marker = self.mark_locks(&[&format!("{}.lock", branch.full()), "config.lock"])?;
             let git = self.git("branch").args(["--quiet", "--track", "--", branch]);
             marker.share_with(git.arg(format!("refs/remotes/{remote}/{branch}")))?.run()?;
         }
         let work = Work::Switch { head: here.head.clone(), tree, to: branch.clone() };
-        let marker = self.mark_work(&here.git_dir, &[], Some(work))?;
-        self.finish_switch(here, branch)?;
-        drop((marker, held));
-        self.post_checkout(&here.root, was.unwrap_or(tip), tip)
+        let _marker = self.mark_work(&here.git_dir, &[], Some(work))?;
+        self.finish_switch(here, branch).map(|()| tip)
     }
 
     fn remote_only_tip(&self, branch: &Branch) -> Result<(&str, CommitId)> {

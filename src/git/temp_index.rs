@@ -3,8 +3,8 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::command::{Git, KEEP_SHARED_INDEX, fields};
@@ -16,40 +16,65 @@ use crate::sys;
 
 const PREFIX: &str = "stack-index-";
 
-/// The copy. It is deleted when dropped.
+/// A link to an index, which is deleted when dropped.
+struct IndexFile(PathBuf);
+
+impl IndexFile {
+    fn copy_of(source: &Path, git_dir: &Path) -> Result<Self> {
+        static COUNT: AtomicU32 = AtomicU32::new(0);
+        let n = COUNT.fetch_add(1, Ordering::Relaxed);
+        if n == 0 {
+            // Delete the copies that killed processes left.
+            let stale = dir_entries(git_dir).filter(|path| sys::is_orphan(path, PREFIX));
+            stale.for_each(|path| drop(fs::remove_file(path)));
+        }
+        let path = git_dir.join(format!("{PREFIX}{}-{n}", std::process::id()));
+        // A killed process may have had the same process id.
+        for stale in [&path, &path.with_extension("lock")] {
+            let _ = fs::remove_file(stale);
+        }
+        unless_missing(link_or_copy(source, &path)).at(&path)?;
+        Ok(Self(path))
+    }
+}
+
+impl Drop for IndexFile {
+    fn drop(&mut self) {
+        let _ = fs::remove_file(&self.0);
+    }
+}
+
+/// The copy.
 pub(crate) struct TempIndex<'a> {
     repo: &'a Repo,
     worktree: &'a Worktree,
-    path: PathBuf,
+    file: IndexFile,
+    /// The real index as it was when it was copied.
+    original: Rc<IndexFile>,
 }
 
 impl<'a> TempIndex<'a> {
     /// Copies the worktree's index as it is now.
     pub fn new(repo: &'a Repo, worktree: &'a Worktree) -> Result<Self> {
-        static COUNT: AtomicU32 = AtomicU32::new(0);
-        let n = COUNT.fetch_add(1, Ordering::Relaxed);
-        if n == 0 {
-            // Delete the copies that killed processes left.
-            let stale = dir_entries(&worktree.git_dir).filter(|path| sys::is_orphan(path, PREFIX));
-            stale.for_each(|path| drop(fs::remove_file(path)));
-        }
-        let path = worktree.git_dir.join(format!("{PREFIX}{}-{n}", std::process::id()));
-        // A killed process may have had the same process id.
-        for stale in [&path, &path.with_extension("lock")] {
-            let _ = fs::remove_file(stale);
-        }
-        unless_missing(link_or_copy(&worktree.index(), &path)).at(&path)?;
-        Ok(Self { repo, worktree, path })
+        let original = Rc::new(IndexFile::copy_of(&worktree.index(), &worktree.git_dir)?);
+        let file = IndexFile::copy_of(&original.0, &worktree.git_dir)?;
+        Ok(Self { repo, worktree, file, original })
+    }
+
+    /// Another copy of the index as it was when this one was made.
+    pub fn copy_of_original(&self) -> Result<Self> {
+        let file = IndexFile::copy_of(&self.original.0, &self.worktree.git_dir)?;
+        Ok(Self { file, original: self.original.clone(), ..*self })
     }
 
     pub fn path(&self) -> &Path {
-        &self.path
+        &self.file.0
     }
 
     fn git(&self, name: &'static str) -> Git {
         self.repo
             .git_with(&self.worktree.root, KEEP_SHARED_INDEX, name)
-            .env("GIT_INDEX_FILE", &self.path)
+            .env("GIT_INDEX_FILE", self.path())
     }
 
     /// Stages every change but the untracked files in `except`.
@@ -94,7 +119,8 @@ impl<'a> TempIndex<'a> {
     /// Stages what matches pathspecs that the user gave in `folder`.
     pub fn add_paths(&self, folder: &Path, pathspecs: &[OsString]) -> Result<()> {
         let mut git = self.git("add").args(["--all", "--"]).args(pathspecs);
-        git.command.current_dir(folder);
+        let Worktree { git_dir, root, .. } = self.worktree;
+        git.command.current_dir(folder).env("GIT_DIR", git_dir).env("GIT_WORK_TREE", root);
         git.run()
             .map(drop)
             .map_err(|error| error.with_hint("`git status` lists the files that have changed"))
@@ -126,15 +152,60 @@ impl<'a> TempIndex<'a> {
         ))
     }
 
-    /// Makes this the worktree's index, under git's own lock.
+    /// The files whose changes are in the work tree, and not in this index.
+    pub fn unstaged_paths(&self) -> Result<Vec<PathBuf>> {
+        let options = ["--porcelain", "-z", "--no-renames", "--untracked-files=all"];
+        let listing = self.git("status").env("GIT_OPTIONAL_LOCKS", "0").args(options).run()?;
+        let unstaged = fields(&listing).filter(|entry| entry.get(1) != Some(&b' '));
+        Ok(unstaged.filter_map(|entry| entry.get(3..)).map(sys::path_from_bytes).collect())
+    }
+
+    /// Whether no process has written the real index since it was copied. Every checkout does
+    /// that, so this also shows that no checkout changed the files meanwhile.
+    pub fn is_current(&self) -> Result<bool> {
+        let index = self.worktree.index();
+        if index.with_extension("lock").exists() {
+            self.repo.lock_index(&self.worktree.root, &[], None)?;
+        }
+        Ok(is_same_content(&index, &self.original.0))
+    }
+
+    /// Makes this the worktree's index. Fails if another process has staged anything meanwhile.
     pub fn install(&self) -> Result<()> {
-        let index = self.repo.lock_index(&self.worktree.root, &[], None)?;
-        index.finish(|index| index.reset_to(&self.path))
+        self.replace_index(&self.original.0, self.path())
+    }
+
+    /// Puts the index back as it was when it was copied, if it still has the entries of `current`.
+    pub fn restore_original(&self, current: &Self) -> Result<()> {
+        self.replace_index(current.path(), &self.original.0)
+    }
+
+    fn replace_index(&self, expected: &Path, new: &Path) -> Result<()> {
+        let (index, root) = (self.worktree.index(), &self.worktree.root);
+        // `git status` rewrites the index without changing an entry.
+        let entries = |path: &Path| {
+            self.git("ls-files").env("GIT_INDEX_FILE", path).args(["--stage", "-v", "-z"]).run()
+        };
+        self.repo.lock_index(root, &[], None)?.finish(|lock| {
+            if !is_same_content(&index, expected) && entries(&index)? != entries(expected)? {
+                return Err(self.changed_error());
+            }
+            lock.reset_to(new)
+        })
+    }
+
+    /// The error for a real index that is no longer as it was copied.
+    pub fn changed_error(&self) -> Error {
+        let root = self.worktree.root.display();
+        Error::new(
+            Code::WorktreeBusy,
+            format!("another process changed the index of {root} meanwhile"),
+            "its change is kept, and nothing was committed; run the command again",
+        )
     }
 }
 
-impl Drop for TempIndex<'_> {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
+/// A worktree may have no index, and a file system may have no hard links.
+fn is_same_content(a: &Path, b: &Path) -> bool {
+    sys::is_same_file(a, b) || fs::read(a).ok() == fs::read(b).ok()
 }

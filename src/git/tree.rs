@@ -1,15 +1,17 @@
 //! Tree objects, read and written as raw entries: libgit2's builder looks up every entry it is given.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use git2::{ObjectFormat, Oid};
 
-use super::{Repo, found};
+use super::{Repo, found, missing_objects};
 use crate::error::{Code, Error, Result};
 use crate::model::string_form;
+use crate::sys::os_str;
 
 /// The id of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,6 +157,59 @@ impl Repo {
         Ok(self.text_blob(entry.id)?.map(|blob| blob.content().to_vec()))
     }
 
+    /// Fails if an object is missing that `new` has and `old` does not.
+    pub(super) fn require_new_objects(&self, old: TreeId, new: TreeId) -> Result<()> {
+        match self.config()?.is_partial_clone() {
+            true => Ok(()),
+            false => self.require_new_objects_in(Some(old.0), new.0),
+        }
+    }
+
+    fn require_new_objects_in(&self, old: Option<Oid>, new: Oid) -> Result<()> {
+        for (name, [was, is]) in self.align([old, Some(new)])? {
+            let Some(is) = is.filter(|&is| Some(is) != was && is.mode != SUBMODULE) else {
+                continue;
+            };
+            if !self.raw.odb()?.exists(is.id) {
+                return Err(missing_objects(String::from_utf8_lossy(&name)));
+            }
+            if is.is_folder() {
+                self.require_new_objects_in(folder_id(was), is.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `tree`, with each file in `paths` as `source` has it, or deleted if `source` does not.
+    pub fn with_files_of(&self, tree: TreeId, source: TreeId, paths: &[PathBuf]) -> Result<TreeId> {
+        if paths.is_empty() {
+            return Ok(tree);
+        }
+        let paths = paths.iter().map(PathBuf::as_path).collect();
+        let root = self.replace_files(Path::new(""), [Some(tree.0), Some(source.0)], &paths)?;
+        root.map_or_else(|| self.empty_tree(), |id| Ok(TreeId(id)))
+    }
+
+    /// `None` is an empty folder.
+    fn replace_files(
+        &self,
+        folder: &Path,
+        trees: [Option<Oid>; 2],
+        paths: &HashSet<&Path>,
+    ) -> Result<Option<Oid>> {
+        if trees[0] == trees[1] {
+            return Ok(trees[0]);
+        }
+        let mut entries = Vec::new();
+        for (name, sides) in self.align(trees)? {
+            let path = folder.join(os_str(&name));
+            let file = sides[usize::from(paths.contains(&*path))].filter(|it| !it.is_folder());
+            let inner = self.replace_files(&path, sides.map(folder_id), paths)?;
+            entries.extend(inner.map(Entry::folder).or(file).map(|entry| (name, entry)));
+        }
+        (!entries.is_empty()).then(|| self.write_tree(entries)).transpose()
+    }
+
     /// `tree` with new content for a file that it has.
     pub fn with_content(&self, tree: TreeId, path: &Path, content: &[u8]) -> Result<TreeId> {
         let mut parts = path.iter();
@@ -172,6 +227,10 @@ impl Repo {
         }
         self.write_tree(entries).map(TreeId)
     }
+}
+
+fn folder_id(entry: Option<Entry>) -> Option<Oid> {
+    entry.filter(|entry| entry.is_folder()).map(|entry| entry.id)
 }
 
 /// Takes `<octal mode> <name>\0<id>` off the front of `rest`.

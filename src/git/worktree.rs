@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::refs::Reftable;
-use super::{Head, Repo, TreeId, dir_entries};
-use crate::error::{Code, Error, IoContext, Result};
+use super::{Head, Repo, TreeId};
+use crate::error::{Code, Error, Result};
+use crate::hint::{Command, hint};
 use crate::model::Branch;
-use crate::sys::path_from_bytes;
+use crate::sys::{is_same_file, path_from_bytes};
 
 /// One checkout of the repository.
 #[derive(Clone, Debug)]
@@ -45,6 +46,15 @@ impl Worktree {
 
     pub fn index(&self) -> PathBuf {
         self.git_dir.join("index")
+    }
+
+    /// Whether its `.git` still leads to its git folder.
+    pub fn is_intact(&self) -> bool {
+        let link = self.root.join(".git");
+        let named = fs::read(&link).ok().and_then(|line| {
+            Some(self.root.join(path_from_bytes(line.strip_prefix(b"gitdir: ")?.trim_ascii_end())))
+        });
+        is_same_file(&named.unwrap_or(link), &self.git_dir)
     }
 
     /// The git operation that is in progress here.
@@ -112,10 +122,6 @@ impl Repo {
         Ok(all)
     }
 
-    pub(super) fn linked_git_dirs(&self) -> impl Iterator<Item = PathBuf> + use<> {
-        dir_entries(&self.common_dir().join("worktrees"))
-    }
-
     pub fn worktree_at(&self, root: &Path) -> Result<Option<Worktree>> {
         match self.root() == Some(root) {
             true => Worktree::of(self),
@@ -123,13 +129,9 @@ impl Repo {
         }
     }
 
-    /// The git folder of the worktree at `root`.
-    pub(super) fn git_dir_of(&self, root: &Path) -> Result<PathBuf> {
-        if self.root() == Some(root) {
-            return Ok(self.raw.path().into());
-        }
-        let found = self.worktree_at(root)?.map(|worktree| worktree.git_dir);
-        found.ok_or(std::io::ErrorKind::NotFound.into()).at(root)
+    /// Opens this repository as seen from another of its worktrees, whatever `.git` there says.
+    pub fn open_worktree(&self, root: &Path) -> Result<Self> {
+        Self::open(&self.git_dir_of(root)?)?.with_shallow_graph()
     }
 
     /// The tree of the commit that `head` points to.
@@ -149,8 +151,11 @@ pub(crate) fn require_not_checked_out(head: &Head, worktrees: &[Worktree]) -> Re
     ))
 }
 
-/// The root that a linked worktree's git folder points to.
-pub(super) fn root_named_in(git_dir: &Path) -> Option<PathBuf> {
-    let named = fs::read(git_dir.join("gitdir")).ok().filter(|named| !named.is_empty())?;
-    Some(git_dir.join(path_from_bytes(named.trim_ascii_end())).parent()?.into())
+/// The error for a worktree whose HEAD is no longer what a command began with.
+pub(crate) fn head_moved(root: &Path) -> Error {
+    Error::new(
+        Code::RefMoved,
+        format!("something else moved HEAD in {} meanwhile", root.display()),
+        hint!("nothing was changed; check {}, then run the command again", Command::Status),
+    )
 }

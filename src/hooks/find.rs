@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use shell_words::quote;
 use strum::IntoEnumIterator;
 
 use super::Hooks;
-use crate::error::{IoContext, Result};
-use crate::hint::{Command, hint};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::hint::{Command, Hint, hint};
 use crate::model::{EventKind, PreHook};
 use crate::sys;
 
@@ -122,7 +123,7 @@ impl Hooks<'_> {
     }
 
     fn team_folder(&self) -> Option<PathBuf> {
-        self.repo.root().map(|root| root.join(TEAM_FOLDER))
+        self.team_root.map(|root| root.join(TEAM_FOLDER))
     }
 
     /// The scripts for an event in the order they run: the user's own, then the team's.
@@ -153,6 +154,42 @@ impl Hooks<'_> {
         Ok(hooks)
     }
 
+    /// Fails if a trusted script for `event` would now be skipped: it may be there to refuse.
+    pub fn require_unchanged(&self, event: PreHook) -> Result<()> {
+        let (event, mut trusted) = (event.to_string(), self.store.trusted_hooks()?);
+        let stop = |name: &str, what: &str, hint: Hint| {
+            let message = format!("the trusted hook {name} {what}, so nothing was done");
+            Err(Error::new(Code::HookVeto, message, hint))
+        };
+        for Hook { name, path, state, .. } in self.of(&event)? {
+            match trusted.remove(&name).map(|_| state) {
+                Some(Trust::Changed) => {
+                    let hint = hint!("read {TEAM_FOLDER}, then run {}", Command::HooksTrust);
+                    return stop(&name, "or a file beside it has changed", hint);
+                }
+                Some(Trust::NotExecutable) => {
+                    let chmod = format!("run `chmod +x {}`", quote(&path.to_string_lossy()));
+                    return stop(&name, "is no longer executable", chmod.into());
+                }
+                _ => {}
+            }
+        }
+        // A branch that never had the script, or that has committed its removal, needs none.
+        let script = Path::new(TEAM_FOLDER).join(&event);
+        let folder = Path::new(TEAM_FOLDER).join(format!("{event}.d"));
+        for name in trusted.keys() {
+            let path = Path::new(name);
+            if (path == script || path.starts_with(&folder))
+                && self.repo.tree_has(self.repo.head_tree(&self.repo.head()?)?, path)?
+            {
+                let restore = format!("git restore --source=HEAD {}", quote(&format!(":/{name}")));
+                let hint = hint!("run `{restore}`, or go without it: {}", Command::HooksTrust);
+                return stop(name, "has been deleted", hint);
+            }
+        }
+        Ok(())
+    }
+
     pub fn all(&self) -> Result<Vec<Hook>> {
         Ok(event_names().map(|event| self.of(&event)).collect::<Result<Vec<_>>>()?.concat())
     }
@@ -181,7 +218,7 @@ impl Hooks<'_> {
         let digests = team
             .map(|hook| Ok((hook.name, digest(&folder, &hook.path)?)))
             .collect::<Result<Vec<_>>>()?;
-        if !digests.is_empty() {
+        if !digests.is_empty() || !self.store.trusted_hooks()?.is_empty() {
             self.store.set_trusted_hooks(&digests)?;
         }
         Ok(digests.into_iter().map(|(name, _)| name).collect())

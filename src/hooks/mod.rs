@@ -5,6 +5,8 @@ mod install;
 mod queue;
 mod run;
 
+use std::path::Path;
+
 pub(crate) use find::Hook;
 pub(crate) use install::{Bundle, InstallResult, Installed};
 pub(crate) use run::{HookRun, RunResult};
@@ -19,4 +21,6 @@ pub(crate) struct Hooks<'a> {
     pub repo: &'a Repo,
     pub store: &'a Store,
     pub progress: &'a dyn Progress,
+    /// The work tree whose `.stack/hooks` has the team's hooks.
+    pub team_root: Option<&'a Path>,
 }

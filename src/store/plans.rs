@@ -60,6 +60,11 @@ impl Store {
         self.plan_id(OWNING, (&**branch, merged_too))
     }
 
+    pub fn has_ticket(&self, id: TicketId) -> Result<bool> {
+        let sql = "SELECT 1 FROM tickets WHERE id = ?";
+        Ok(!self.query(sql, [id.to_string()], |_| Ok(()))?.is_empty())
+    }
+
     pub fn chosen_plan(&self) -> Result<Option<PlanId>> {
         self.plan_id(CHOSEN, [])
     }

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// A file that is always empty. No path below it exists.
@@ -36,4 +36,21 @@ pub(crate) fn is_orphan(path: &Path, prefix: &str) -> bool {
         nix::sys::signal::kill(nix::unistd::Pid::from_raw(pid), None)
             == Err(nix::errno::Errno::ESRCH)
     })
+}
+
+/// Whether two paths are links to one file.
+pub(crate) fn is_same_file(a: &Path, b: &Path) -> bool {
+    let id = |path| fs::metadata(path).ok().map(|meta| (meta.dev(), meta.ino()));
+    id(a).is_some_and(|a| Some(a) == id(b))
+}
+
+/// Creates a folder if it is missing, and lets only its owner into it.
+pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(path)?;
+    fs::set_permissions(path, fs::Permissions::from_mode(0o700))
+}
+
+/// Creates a file that only its owner can read, and opens it to read and append.
+pub(crate) fn create_private_file(path: &Path) -> std::io::Result<fs::File> {
+    fs::OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }

@@ -6,7 +6,8 @@ mod process;
 mod signals;
 
 pub(crate) use files::{
-    NULL_DEVICE, create_executable, is_executable, is_orphan, os_str, path_from_bytes,
+    NULL_DEVICE, create_executable, create_private_file, create_private_folder, is_executable,
+    is_orphan, is_same_file, os_str, path_from_bytes,
 };
 pub(crate) use process::{
     Finished, is_not_a_program, run_with_timeout, run_with_watchdog, set_variables, shell,

@@ -4,7 +4,7 @@ use super::change::{Checkout, FileMove, HistoryUpdate, Intent, Request, Step, Wo
 use super::{Txn, pins};
 use crate::error::Result;
 use crate::fault;
-use crate::git::Head;
+use crate::git::{Head, head_moved};
 use crate::hint::hint;
 use crate::model::{Time, text::one_line};
 use crate::store::{Operation, OperationState, Slot};
@@ -24,8 +24,8 @@ impl Txn<'_> {
             state: if request.undoable { OperationState::Done } else { OperationState::Discarded },
         };
         let (id, keep) = (operation.id, request.keep.clone());
-        let intent = self.prepare(request, HistoryUpdate::Add(operation))?;
-        self.check_files(&intent, dry_run)?;
+        let mut intent = self.prepare(request, HistoryUpdate::Add(operation))?;
+        self.check_files(&mut intent, dry_run)?;
         if dry_run {
             return Ok(());
         }
@@ -50,6 +50,15 @@ impl Txn<'_> {
             return self.finish(intent, limit);
         }
         let _held = BlockedSignals::new();
+        let mut reserved = Vec::new();
+        for Checkout { files, before, .. } in &intent.checkouts {
+            if files.from != files.to && !intent.change.refs.is_empty() {
+                reserved.push(self.repo.reserve_index(&files.root)?);
+            }
+            if self.repo.worktree_at(&files.root)?.is_some_and(|now| now.head != *before) {
+                return Err(head_moved(&files.root));
+            }
+        }
         self.store.set_slot(Slot::Intent, intent)?;
         fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));

@@ -1,6 +1,6 @@
 //! A change, as data. These types are stored, so a new field needs a default.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +19,8 @@ pub(crate) struct Change {
     /// How its last undo moved a HEAD, which depends on what was checked out then. Redo reverses it.
     pub undo_switch: Option<Switch>,
     pub taken: Option<CommittedChanges>,
+    /// Edits that its last checkout made look committed. Reversing that checkout must keep them.
+    pub matched: Vec<MatchedEdits>,
     pub worktree: Option<WorktreeMove>,
     /// Whether it pushed, which undo cannot reverse.
     pub pushed: bool,
@@ -64,6 +66,31 @@ pub(crate) struct CommittedChanges {
     pub branch: Branch,
     /// Its tree with those changes.
     pub tree: TreeId,
+}
+
+/// Files whose uncommitted edits were also in the tree that was checked out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct MatchedEdits {
+    #[serde(with = "any_path")]
+    pub root: PathBuf,
+    /// The tree that they were edits to.
+    pub base: TreeId,
+    paths: Vec<StoredPath>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct StoredPath(#[serde(with = "any_path")] PathBuf);
+
+impl MatchedEdits {
+    /// `None` if there are no `paths`.
+    pub fn new(root: &Path, base: TreeId, paths: Vec<PathBuf>) -> Option<Self> {
+        let paths: Vec<_> = paths.into_iter().map(StoredPath).collect();
+        (!paths.is_empty()).then(|| Self { root: root.into(), base, paths })
+    }
+
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.paths.iter().map(|path| path.0.clone()).collect()
+    }
 }
 
 /// A worktree for `branch` that is added or removed.

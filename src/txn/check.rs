@@ -1,9 +1,9 @@
 //! Computes what a change does to each worktree, and checks it before anything is changed.
 
 use super::Txn;
-use super::change::{Change, Checkout, FileMove, HistoryUpdate, Intent, Request};
+use super::change::{Change, Checkout, FileMove, HistoryUpdate, Intent, MatchedEdits, Request};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, TreeId, Worktree, require_not_checked_out};
+use crate::git::{Head, RefMove, TreeId, Worktree, missing_objects, require_not_checked_out};
 
 impl Txn<'_> {
     pub(super) fn prepare(&self, request: Request, record: HistoryUpdate) -> Result<Intent> {
@@ -12,21 +12,29 @@ impl Txn<'_> {
             if self.repo.tip(&step.branch)? != step.old {
                 return Err(step.moved_error());
             }
+            if let Some(new) = step.new
+                && !self.repo.has_commit(new)?
+            {
+                return Err(missing_objects(new.short()));
+            }
         }
         let checkouts = self.checkouts(&change, files)?;
         Ok(Intent { summary, change, checkouts, events, record, ends_pause })
     }
 
-    /// Fails if moving any worktree's files would overwrite something.
+    /// Fails if moving any worktree's files would overwrite something, and records the edits that
+    /// the move would make look committed.
     ///
     /// In a real run git checks again during the checkout, and a failure then restores the refs. So
     /// this skips git if no file looks edited.
-    pub(super) fn check_files(&self, intent: &Intent, dry_run: bool) -> Result<()> {
+    pub(super) fn check_files(&self, intent: &mut Intent, dry_run: bool) -> Result<()> {
         for FileMove { root, from, to, .. } in
             intent.checkouts.iter().map(|checkout| &checkout.files)
         {
             if dry_run || !self.repo.looks_unedited(root, *from, *to)? {
                 self.repo.move_files(root, *from, *to, true)?;
+                let matched = self.repo.staged_as_in(root, *from, *to)?;
+                intent.change.matched.extend(MatchedEdits::new(root, *from, matched));
             }
         }
         Ok(())

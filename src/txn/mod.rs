@@ -12,8 +12,10 @@ mod undo;
 
 use std::fs::File;
 
-pub(crate) use change::{Change, CommittedChanges, FileMove, Request, Switch, WorktreeMove};
-pub(crate) use pins::{PAUSE_PIN, orphaned_pins, pin, rescue_pins, set_pin};
+pub(crate) use change::{
+    Change, CommittedChanges, FileMove, MatchedEdits, Request, Switch, WorktreeMove,
+};
+pub(crate) use pins::{PAUSE_PIN, broken_pins, orphaned_pins, pin, rescue_pins, set_pin};
 pub(crate) use undo::Direction;
 
 use crate::error::Result;

@@ -11,6 +11,9 @@ use crate::store::{OperationId, Store};
 
 const FOLDER: &str = "refs/stack/keep/";
 
+/// The message of a pin's own commit, whose parents are what it keeps.
+const SEVERAL: &str = "stack: kept for undo";
+
 /// Keeps the commits of the rewrite that is paused at a conflict.
 pub(crate) const PAUSE_PIN: &str = "refs/stack/keep/paused";
 
@@ -18,12 +21,12 @@ pub(crate) const PAUSE_PIN: &str = "refs/stack/keep/paused";
 pub(crate) fn pin(repo: &Repo, name: &str, mut commits: Vec<CommitId>) -> Result<()> {
     commits.sort_unstable();
     commits.dedup();
+    // One ref to a commit with no tree makes `git gc` fail.
+    commits.retain(|&id| repo.has_commit(id) != Ok(false));
     let target = match commits[..] {
         [] => return Ok(()),
         [only] => only,
-        [first, ..] => {
-            repo.scratch_commit(repo.tree_of(first)?, &commits, "stack: kept for undo")?
-        }
+        [first, ..] => repo.scratch_commit(repo.tree_of(first)?, &commits, SEVERAL)?,
     };
     set_pin(repo, name, Some(target))
 }
@@ -75,9 +78,27 @@ pub(crate) fn orphaned_pins(repo: &Repo, store: &Store) -> Result<Vec<String>> {
 pub(crate) fn rescue_pins(repo: &Repo) -> Result<Option<String>> {
     let mut commits = Vec::new();
     for name in repo.ref_names(FOLDER)? {
-        commits.extend(repo.resolve(&format!("{FOLDER}{name}"))?);
+        commits.extend(repo.private_ref(&format!("{FOLDER}{name}"))?);
     }
     let Some(one) = commits.first() else { return Ok(None) };
     let name = format!("refs/stack/rescued/{}-{}", Time::now().unix_seconds(), one.short());
     pin(repo, &name, commits).map(|()| Some(name))
+}
+
+/// The pins that keep a commit with no tree, each with the commits that it can keep instead.
+pub(crate) fn broken_pins(repo: &Repo) -> Result<Vec<(String, Vec<CommitId>)>> {
+    let mut broken = Vec::new();
+    for name in repo.ref_names(FOLDER)?.into_iter().map(|name| format!("{FOLDER}{name}")) {
+        let Some(target) = repo.private_ref(&name)? else { continue };
+        let kept = match repo.commit(target) {
+            Ok(commit) if commit.subject() == SEVERAL => commit.parents,
+            _ => vec![target],
+        };
+        let whole = kept.iter().filter_map(|&id| repo.newest_with_tree(id).transpose());
+        let whole = whole.collect::<Result<Vec<_>>>()?;
+        if whole != kept {
+            broken.push((name, whole));
+        }
+    }
+    Ok(broken)
 }

@@ -1,9 +1,11 @@
 //! Undo applies an operation's inverse like any other change. Redo applies the operation again.
 
+use shell_words::quote;
+
 use super::Txn;
-use super::change::{Change, CommittedChanges, FileMove, HistoryUpdate, Request, Switch};
+use super::change::{Change, CommittedChanges, FileMove, HistoryUpdate, Intent, Request, Switch};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, TempIndex, Worktree};
+use crate::git::{Head, RefMove, TempIndex, Worktree, missing_objects};
 use crate::store::{Operation, OperationState, RowEdit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
@@ -39,8 +41,13 @@ impl Txn<'_> {
             Direction::Undo => change = change.reversed(),
             Direction::Redo => change.switch = change.undo_switch.take().map(Switch::reversed),
         }
-        self.require_unmoved(&change, &operation, direction)?;
         let worktrees = self.repo.worktrees()?;
+        self.require_unmoved(&change, &operation, direction, &worktrees)?;
+        let tips: Vec<_> = change.refs.iter().filter_map(|step| step.new).collect();
+        if !tips.is_empty() && !self.repo.has_all_objects(&tips, &["--branches"])? {
+            return Err(missing_objects(format!("`{}`", operation.summary))
+                .with_hint(format!("there is no way to {direction} it; do that work again")));
+        }
         self.adapt_to_worktrees(&mut change, &worktrees)?;
 
         let mut request =
@@ -71,25 +78,44 @@ impl Txn<'_> {
             _ => {}
         }
         request.change = change;
-        let applied = self.prepare(request, HistoryUpdate::SetState(operation.id, state)).and_then(
-            |intent| {
-                self.check_files(&intent, dry_run)?;
-                if !dry_run {
-                    if direction == Direction::Undo {
-                        let undo_switch = intent.change.switch.clone();
-                        let rows = self.store.with_current_values(recorded.rows)?;
-                        let change = Change { rows, undo_switch, ..recorded };
-                        self.store.set_change_of(operation.id, &change)?;
-                    }
-                    self.apply(&intent)?;
+        let apply = || {
+            let mut intent = self.prepare(request, HistoryUpdate::SetState(operation.id, state))?;
+            self.keep_matched_edits(&mut intent)?;
+            self.check_files(&mut intent, dry_run)?;
+            if !dry_run {
+                // The edits that matched last time are still needed if this attempt fails.
+                let mut stored = recorded;
+                stored
+                    .matched
+                    .retain(|old| intent.change.matched.iter().all(|new| new.base != old.base));
+                stored.matched.extend(intent.change.matched.clone());
+                if direction == Direction::Undo {
+                    stored.undo_switch = intent.change.switch.clone();
+                    stored.rows = self.store.with_current_values(stored.rows)?;
                 }
-                Ok(intent.change)
-            },
-        );
-        if let (Err(_), Some(index)) = (&applied, unstaged) {
-            index.install()?;
+                self.store.set_change_of(operation.id, &stored)?;
+                self.apply(&intent)?;
+                stored.matched.clone_from(&intent.change.matched);
+                self.store.set_change_of(operation.id, &stored)?;
+            }
+            Ok::<_, Error>(intent.change)
+        };
+        let applied = apply();
+        if let (Err(_), Some([before, after])) = (&applied, unstaged) {
+            before.restore_original(&after)?;
         }
         Ok(Some((Operation { state, ..operation }, applied?)))
+    }
+
+    /// Leaves those files as they are, so that they are uncommitted edits again.
+    fn keep_matched_edits(&self, intent: &mut Intent) -> Result<()> {
+        for matched in std::mem::take(&mut intent.change.matched) {
+            let mut moves = intent.checkouts.iter_mut().map(|checkout| &mut checkout.files);
+            if let Some(files) = moves.find(|it| it.root == matched.root && it.to == matched.base) {
+                files.to = self.repo.with_files_of(files.to, files.from, &matched.paths())?;
+            }
+        }
+        Ok(())
     }
 
     fn require_unmoved(
@@ -97,18 +123,25 @@ impl Txn<'_> {
         change: &Change,
         operation: &Operation,
         direction: Direction,
+        worktrees: &[Worktree],
     ) -> Result<()> {
         for RefMove { branch, old, .. } in &change.refs {
-            if self.repo.tip(branch)? != *old {
-                let hint = match old {
-                    Some(id) => format!(
-                        "that would lose the later changes; to go ahead, first reset {branch} to {}",
-                        id.short()
-                    ),
-                    None => {
-                        format!("rename the branch that is now called {branch}, then try again")
+            let tip = self.repo.tip(branch)?;
+            if tip != *old {
+                let (name, holder) = (quote(branch), worktrees.iter().find(|it| it.holds(branch)));
+                let kept = tip.map(|tip| format!("{branch}-{}", tip.short())).unwrap_or_default();
+                let keep = format!("keep its commits with `git branch {} {name}`", quote(&kept));
+                let hint = match (old.map(|id| id.short()), tip, holder) {
+                    (None, ..) => format!("rename it with `git branch -m {name} {}`", quote(&kept)),
+                    (Some(id), None, _) => format!("restore it with `git branch {name} {id}`"),
+                    (Some(id), _, None) => format!("{keep}, run `git branch -f {name} {id}`"),
+                    (Some(id), _, Some(Worktree { root, .. })) => {
+                        let there = format!("-C {} ", quote(&root.to_string_lossy()));
+                        let there = if self.repo.root() == Some(root) { "" } else { &there };
+                        format!("{keep}, run `git {there}reset --keep {id}`")
                     }
                 };
+                let hint = format!("to go ahead, {hint}, and {direction} again");
                 let summary = &operation.summary;
                 let message = format!("cannot {direction} `{summary}`: {branch} has changed since");
                 return Err(Error::new(Code::RefMoved, message, hint));
@@ -170,22 +203,21 @@ impl Txn<'_> {
     }
 
     /// Stages the changes that an undo restored, which may have been unstaged or discarded since.
-    /// Returns the previous index.
+    /// Returns the index before and after.
     fn stage_again<'a>(
         &'a self,
         taken: &CommittedChanges,
         worktree: &'a Worktree,
-    ) -> Result<TempIndex<'a>> {
+    ) -> Result<[TempIndex<'a>; 2]> {
         let before = TempIndex::new(self.repo, worktree)?;
         let (root, head) = (&worktree.root, self.repo.head_tree(&worktree.head)?);
         // A file may have more staged changes by now, as after also undoing the next commit.
         let staged = self.repo.changed_paths(head, before.write_tree()?)?;
-        if self.repo.changed_paths(head, taken.tree)?.iter().all(|path| staged.contains(path)) {
-            return Ok(before);
+        if !self.repo.changed_paths(head, taken.tree)?.iter().all(|path| staged.contains(path)) {
+            self.repo
+                .move_files(root, head, taken.tree, false)
+                .or_else(|error| self.repo.move_index(root, head, taken.tree).map_err(|_| error))?;
         }
-        self.repo
-            .move_files(root, head, taken.tree, false)
-            .or_else(|error| self.repo.move_index(root, head, taken.tree).map_err(|_| error))?;
-        Ok(before)
+        Ok([before, TempIndex::new(self.repo, worktree)?])
     }
 }

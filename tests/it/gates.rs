@@ -120,7 +120,7 @@ fn changes_outside_the_scope_are_refused_by_name() {
     r.sh("stack ticket edit 1 --scope 'src/**' --scope '*.md'; stack start; mkdir -p src docs; echo a >src/a; echo b >docs/b.md; echo c >c.md");
     let said = r.refuses("commit-phase", "out_of_scope");
     has(&said, "not: docs/b.md\n");
-    has(&said, "--scope 'src/**' --scope '*.md' --scope GLOB");
+    has(&said, "--scope 'src/**' --scope '*.md' --scope docs/b.md");
     r.sh("rm -r docs; stack commit-phase; git mv shared src/shared");
     has(&r.refuses("commit-phase", "out_of_scope"), "shared → src/shared");
     r.refuses("amend", "out_of_scope");

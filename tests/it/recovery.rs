@@ -29,6 +29,7 @@ fn the_next_command_finishes_an_interrupted_one() {
 fn it_stops_for_doctor_where_something_has_moved_since() {
     let r = killed_restack();
     r.sh("git branch -f stack/p-t1 $(git commit-tree -p stack/p-t1 -m since stack/p-t1^{tree})");
+    has(&r.stack("status"), "removed");
     has(&r.refuses("task done 1/1/1", "needs_doctor"), "doctor --fix");
     r.sh("stack doctor --fix; stack restack");
     assert_eq!(

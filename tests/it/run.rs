@@ -1,5 +1,6 @@
 //! `stack run`, with scripted workers.
 
+mod misbehaving;
 mod stops;
 
 use serde_json::Value;

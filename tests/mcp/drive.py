@@ -97,6 +97,7 @@ async def build(agent: Agent, project: Project) -> None:
     await agent.call("verify_ticket", fails="verify_failed", ticket="hello")
     (project.root / "hello").write_text("hello, please\n")
     await agent.call("amend_phase", phase="hello/1")
+    await agent.call("reword_phase", phase="hello/1", message="Say hello")
     for ticket in ("hello", "bye"):
         await agent.call("switch_ticket", ticket=ticket)
         assert project.sh("git branch --show-current") == f"stack/greet-{ticket}"

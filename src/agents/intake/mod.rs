@@ -22,6 +22,7 @@ use thread::{Step, Thread};
 
 use super::draft::require_agents;
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Filter, Issue, IssueNumber, Tracker};
 use crate::plans::drafts::Agents;
@@ -86,6 +87,7 @@ struct Pass<'a> {
 
 /// Handles every issue that is in progress, then takes the oldest new one.
 pub(crate) fn pass(ws: &Workspace, agents: &Agents) -> Result<Vec<Handled>> {
+    require_no_worker(ws, "answer issues")?;
     // Checked first. Otherwise each pass would fail on one more issue for this reason.
     require_agents(ws, agents)?;
     let (labels, config) = (Labels::read(ws)?, ws.repo.config()?);

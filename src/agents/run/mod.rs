@@ -8,7 +8,7 @@ mod ending;
 mod job;
 mod log;
 mod prompt;
-mod record;
+
 mod report;
 mod restack;
 mod schedule;
@@ -19,20 +19,22 @@ use std::path::Path;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use context::worktrees_folder;
 pub(crate) use ending::{Ending, TicketRun};
 use job::{milestone, run_job};
-use record::TicketRecord;
+
 pub(crate) use report::{RunReport, Watcher};
-use restack::restack_after_run;
+use restack::restack_and_verify;
 use schedule::Schedule;
 use worktree::remove_empty_folders;
 
 use super::call::{agent_command, agent_time_limit};
 use crate::commands::submit::{Selection, SubmitOptions, submit};
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::engine::report::{Submitted, TicketSummary};
-use crate::engine::run_state::{record_stopped_tickets, run_lock_name};
+use crate::engine::run_state::{
+    TicketRecord, record_stopped_tickets, run_lock_name, worktrees_folder,
+};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, Flag, hint};
 use crate::model::text::list;
@@ -80,6 +82,7 @@ pub(crate) fn run(
     options: &RunOptions,
     watcher: &dyn Watcher,
 ) -> Result<RunReport> {
+    require_no_worker(ws, "start a run")?;
     let plan = ws.current_plan()?;
     require_accepted(&plan)?;
     let run = Run {
@@ -97,14 +100,16 @@ pub(crate) fn run(
     let _lock = lock_run(ws, &plan)?;
     require_accepted(&pull_if_shared(ws)?.plan)?;
     let signals = DeferredSignals::new();
-    let schedule = run_jobs(ws, &run, options.jobs(ws)?);
+    let worked = run_jobs(ws, &run, options.jobs(ws)?).map(|mut schedule| {
+        let restacked = (!is_interrupted()).then(|| restack_and_verify(ws, &run, &mut schedule));
+        (schedule, restacked)
+    });
     let interrupted = signals.take();
-    let schedule = schedule?;
+    let (schedule, restacked) = worked?;
     remove_empty_folders(ws)?;
-    if interrupted {
+    let Some(restacked) = restacked.filter(|_| !interrupted) else {
         return Ok(RunReport { interrupted, ..RunReport::of(&ws.current_plan()?, &schedule) });
-    }
-    let restacked = restack_after_run(ws);
+    };
     let plan = ws.current_plan()?;
     let mut report = RunReport::of(&plan, &schedule);
     let ended = restacked.and_then(|restacked| {

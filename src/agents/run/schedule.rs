@@ -27,6 +27,11 @@ impl Schedule {
         self.ended.insert(id, run);
     }
 
+    /// The result of a ticket that this run has worked on.
+    pub fn run_of(&self, id: TicketId) -> Option<&TicketRun> {
+        self.ended.get(&id)
+    }
+
     /// The tickets whose work others can start from.
     pub fn finished(&self, plan: &Plan) -> Vec<TicketId> {
         let is_finished = |ticket: &&Ticket| {

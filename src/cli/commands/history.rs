@@ -52,5 +52,7 @@ pub(in crate::cli) fn undo_or_redo(cx: &Context, direction: Direction) -> Result
 pub(in crate::cli) fn abort(cx: &Context) -> Result<Reply> {
     let aborted = commands::abort(cx.workspace()?)?;
     let line = format!("Aborted: {}. No branch was changed.", safe(&aborted.operation));
-    Ok(Reply::change(vec![line], aborted))
+    let kept =
+        aborted.kept.map(|id| format!("  the files as you left them are in commit {}", id.short()));
+    Ok(Reply::change([line].into_iter().chain(kept).collect(), aborted))
 }

@@ -5,6 +5,7 @@ use console::style;
 use super::label;
 use crate::cli::style::{safe, table};
 use crate::engine::rewrite::Conflict;
+use crate::engine::script::CheckedOut;
 
 /// The ticket, and the phase or commit, that did not apply.
 pub(in crate::cli) fn place(conflict: &Conflict) -> String {
@@ -22,6 +23,21 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         format!("during: {}", safe(&conflict.operation)),
         String::new(),
     ];
+    let way_on = match conflict.checked_out {
+        CheckedOut::Conflict => None,
+        CheckedOut::NotYet => Some([
+            "The command was interrupted before it had checked the conflict out.",
+            "Run `stack continue` to do that, or `stack abort` to cancel.",
+        ]),
+        CheckedOut::Other => Some([
+            "Something else was checked out since, so it cannot be continued.",
+            "No branch has moved. Run `stack abort`, then start again.",
+        ]),
+    };
+    if let Some(way_on) = way_on {
+        lines.extend(way_on.map(String::from));
+        return lines;
+    }
     for (files, note) in
         [(&conflict.files, ""), (&conflict.marked, "   staged with its conflict markers")]
     {

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use lineage::Lineage;
 
 use super::amend::{lock_if_unchanged, rewrite_with_changes, source_branch};
-use super::diff::changed_files;
+
 use crate::engine::Workspace;
 use crate::engine::report::{Amended, Report};
 use crate::engine::rewrite::{Outcome, Revision, RewriteOptions};
@@ -25,7 +25,7 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     let here = stack.ticket(None)?;
     stack.require_branch(here)?;
     let (plan, tickets) = (&stack.plan, stack.plan.downstack(here));
-    let mut staged = stage_changes(ws, &source.worktree, take)?;
+    let mut staged = stage_changes(ws, &source.worktree, source.tip, take)?;
     if staged.is_empty() {
         let message = "there are no changes to absorb";
         return Err(Error::new(Code::NothingToCommit, message, "change some files first"));
@@ -39,37 +39,28 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
         }
     }
 
-    // The new tree of each commit. The trees are edited, not merged, so nothing can conflict.
-    let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
-    let mut received: BTreeMap<PhaseAt, Vec<String>> = BTreeMap::new();
-    for path in repo.changed_paths(staged.base, staged.tree)? {
-        let Some(wanted) = repo.text_file(staged.tree, &path)? else { continue };
-        let lineage = Lineage::trace(repo, &history, &path)?;
-        let edits = lineage.place(&wanted, |at| {
-            let is_owned = owners.contains_key(&history[at].id);
-            if !is_owned && let Some(advice) = how_to_adopt(&stack, &history[at]) {
-                ws.warn(advice);
-            }
-            is_owned
-        })?;
-        for (at, content) in lineage.edited(&edits) {
-            trees[at] = repo.with_content(trees[at], &path, &content)?;
-        }
-        for edit in &edits {
-            let files = received.entry(owners[&history[edit.owner].id]).or_default();
-            files.push(path.display().to_string());
-            files.dedup();
+    let (base, offered) = (staged.base, staged.tree);
+    let place = |tree| place_hunks(ws, &stack, &history, &owners, [base, tree]);
+    let mut placed = place(offered)?;
+    let mut left = repo.changed_paths(placed.tree, offered)?;
+    if !placed.received.is_empty() {
+        staged.narrow(placed.tree)?;
+        // The hook may have formatted the files and staged them again.
+        if staged.pre_commit(ws, !no_verify)? {
+            placed = place(staged.tree)?;
+            left.extend(repo.changed_paths(placed.tree, staged.tree)?);
+            left.sort();
+            left.dedup();
+            staged.narrow(placed.tree)?;
         }
     }
-    let absorbed = trees.last().copied().unwrap_or(staged.base);
-    let report = Report { left: changed_files(repo, absorbed, staged.tree)?, ..Report::default() };
+    let names = left.iter().map(|path| path.display().to_string());
+    let report = Report { left: names.collect(), ..Report::default() };
+    let Placed { trees, received, .. } = placed;
     if received.is_empty() {
         return Ok(Outcome::Done(report));
     }
-    staged.narrow(absorbed)?;
-    if !no_verify && !ws.dry_run {
-        staged.hooks(ws, true, false).pre_commit()?;
-    }
+    staged.left_on_purpose.extend(left);
 
     let patches = patch_commits(repo, &history, &trees)?;
     let edit = lock_if_unchanged(ws, &stack, &source, None)?;
@@ -95,6 +86,49 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     rewriting.report.amended =
         received.into_iter().map(|(at, files)| Amended::of(plan, at, files)).collect();
     rewrite_with_changes(edit, rewriting, &source, &staged)
+}
+
+/// Where the hunks go.
+struct Placed {
+    /// The new tree of each commit.
+    trees: Vec<TreeId>,
+    /// The new tree of HEAD.
+    tree: TreeId,
+    /// The files that each phase gets hunks of.
+    received: BTreeMap<PhaseAt, Vec<String>>,
+}
+
+/// Edits the trees of `history`. Nothing is merged, so nothing can conflict.
+fn place_hunks(
+    ws: &Workspace,
+    stack: &Stack,
+    history: &[Commit],
+    owners: &HashMap<CommitId, PhaseAt>,
+    [base, tree]: [TreeId; 2],
+) -> Result<Placed> {
+    let repo = &ws.repo;
+    let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
+    let mut received: BTreeMap<PhaseAt, Vec<String>> = BTreeMap::new();
+    for path in repo.changed_paths(base, tree)? {
+        let Some(wanted) = repo.text_file(tree, &path)? else { continue };
+        let lineage = Lineage::trace(repo, history, &path)?;
+        let edits = lineage.place(&wanted, |at| {
+            let is_owned = owners.contains_key(&history[at].id);
+            if !is_owned && let Some(advice) = how_to_adopt(stack, &history[at]) {
+                ws.warn(advice);
+            }
+            is_owned
+        })?;
+        for (at, content) in lineage.edited(&edits) {
+            trees[at] = repo.with_content(trees[at], &path, &content)?;
+        }
+        for edit in &edits {
+            let files = received.entry(owners[&history[edit.owner].id]).or_default();
+            files.push(path.display().to_string());
+            files.dedup();
+        }
+    }
+    Ok(Placed { tree: trees.last().copied().unwrap_or(base), trees, received })
 }
 
 /// Says how to give a phase to a commit that has none, such as a teammate's.

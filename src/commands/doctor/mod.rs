@@ -1,9 +1,11 @@
 //! `stack doctor`: finds where the plan and git disagree, and fixes that without losing work.
 
+mod objects;
 mod plans;
 mod setup;
 mod state;
 
+use objects::{check_objects, check_worktrees};
 use plans::check_plan_against_git;
 use serde::Serialize;
 use setup::check_setup;
@@ -29,11 +31,15 @@ pub(crate) fn doctor(ws: &Workspace, fix: bool) -> Result<Diagnosis> {
         found.add_error(Health::Broken, &error);
         return Ok(found);
     }
+    check_worktrees(ws, &mut found)?;
     check_journal(ws, &mut found)?;
     check_events(ws, &mut found)?;
     if found.fixing {
         // Anything that stops it from taking the lock was reported above.
         let _ = remove_stale_checkouts(ws);
+    }
+    if !check_objects(ws, &mut found)? {
+        return Ok(found);
     }
     let paused = ws.paused()?.map(|paused| paused.script.plan.id);
     for plan in ws.store.plans()? {

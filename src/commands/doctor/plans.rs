@@ -87,7 +87,11 @@ fn check_phases(
             format!("link the phase to {}, which has its change", new.id.short())
         } else {
             stack.plan.phase_mut(at).commit = None;
-            format!("mark the phase as uncommitted; `git cherry-pick {id}` brings its change back")
+            let back = format!("; `git cherry-pick {id}` brings its change back");
+            format!(
+                "mark the phase as uncommitted{}",
+                if repo.has_commit(old)? { &back } else { "" }
+            )
         };
         found.add(
             Health::Fixable,

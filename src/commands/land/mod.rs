@@ -15,6 +15,7 @@ use unreviewed::{check_incoming, require_all_pushed, unmerged};
 use super::submit::{Selection, SubmitOptions, submit};
 use super::sync::sync_checked;
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::{Outcome, pause_landing};
 use crate::engine::survey::Stack;
@@ -76,6 +77,7 @@ impl Landing<'_> {
 }
 
 pub(crate) fn land(ws: &Workspace, options: &LandOptions) -> Result<Outcome<Landed>> {
+    require_no_worker(ws, "merge pull requests")?;
     let stack = ws.stack()?;
     ws.require_can_rewrite()?;
     let (plan, selector) = (&stack.plan, options.ticket.as_deref());

@@ -7,8 +7,10 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::run_state::{is_being_run, stopped_tickets};
+use crate::engine::script::CheckedOut;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Result};
+use crate::git::Worktree;
 use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
 use crate::model::{Link, PlanStatus, Slug, Ticket, TicketKind};
@@ -29,6 +31,7 @@ pub(crate) enum StepKind {
     AddTicket,
     AddPhase,
     Continue,
+    Abort,
     Wait,
     Run,
     Doctor,
@@ -142,7 +145,13 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     let paused = ws.paused()?;
     if let Some(paused) = paused.filter(|it| it.script.plan.id == plan.id || ws.is_here(it)) {
         let summary = hint!("{}; resolve it, or run {}", paused.error().message, Command::Abort);
-        next.ready.push(Step::new(StepKind::Continue, Command::Continue, summary));
+        next.ready.push(match paused.checked_out(&ws.repo)? {
+            CheckedOut::Other => {
+                let summary = format!("{}, which is no longer checked out", paused.error());
+                Step::new(StepKind::Abort, Command::Abort, summary)
+            }
+            _ => Step::new(StepKind::Continue, Command::Continue, summary),
+        });
         return Ok(next);
     }
     if is_being_run(ws, plan) {
@@ -158,6 +167,7 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     if plan.status != PlanStatus::Abandoned {
         work::add(stack, &mut next);
     }
+    hold_checked_out_elsewhere(ws, stack, &mut next)?;
     if plan.shared.is_some() {
         team::adjust(ws, stack, &mut next)?;
     }
@@ -170,6 +180,26 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
     Ok(next)
 }
 
+/// `stack switch` refuses a branch that another worktree has checked out.
+fn hold_checked_out_elsewhere(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
+    if next.ready.iter().all(|step| step.action != StepKind::Switch) {
+        return Ok(());
+    }
+    let (plan, worktrees) = (&stack.plan, ws.repo.worktrees()?);
+    for (index, ticket) in plan.tickets.iter().enumerate() {
+        let holder = ticket.branch().and_then(|it| worktrees.iter().find(|tree| tree.holds(it)));
+        let Some(Worktree { root, .. }) = holder else { continue };
+        let is_switch = |step: &mut Step| {
+            step.action == StepKind::Switch && step.ticket.as_ref() == Some(&ticket.slug)
+        };
+        if next.ready.extract_if(.., is_switch).count() > 0 {
+            let summary = format!("{} is checked out in {}", plan.label(index), root.display());
+            next.held.push(Hold::new(ticket, summary));
+        }
+    }
+    Ok(())
+}
+
 fn add_repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
     let plan = &stack.plan;
     let is_broken = |index: usize| {
@@ -177,7 +207,11 @@ fn add_repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
             || plan.tickets[index].phases.iter().any(|phase| phase.linked(Link::Missing).is_some())
     };
     let fix = |summary: &str| Step::new(StepKind::Doctor, Command::Doctor.flag(Flag::Fix), summary);
-    if let Some(index) = plan.live_tickets().find(|&index| is_broken(index)) {
+    if let Some(index) = plan.live_tickets().find(|&index| stack.is_lost(index)) {
+        let summary = format!("The branch of {} and its commits are gone", plan.label(index));
+        let abandon = Command::TicketAbandon.arg(index + 1);
+        next.ready.push(Step::new(StepKind::Doctor, abandon, summary).on(stack, index));
+    } else if let Some(index) = plan.live_tickets().find(|&index| is_broken(index)) {
         let summary = format!("The branch or a commit of {} is missing", plan.label(index));
         next.ready.push(fix(&summary).on(stack, index));
     } else if Txn::unfinished(&ws.store)?.is_some() && Txn::try_lock(&ws.repo, &ws.store)?.is_some()

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::engine::records::issue_of;
 use crate::engine::survey::Stack;
 use crate::error::Result;
@@ -34,6 +35,7 @@ pub(crate) struct EpicPublished {
 }
 
 pub(crate) fn publish(ws: &Workspace, options: &EpicOptions) -> Result<EpicPublished> {
+    require_no_worker(ws, "publish the plan")?;
     let (mut stack, tracker) = (ws.stack()?, connect_tracker(ws)?);
     let mut pulled = Vec::new();
     // Before any issue is written, so that the forge never shows what the remote's plan lacks,

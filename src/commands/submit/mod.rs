@@ -9,9 +9,11 @@ use select::{outdated_above, select};
 
 use super::verify::require_verified;
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::edit::{Edit, require_no_worker};
 use crate::engine::events::run_pre_hooks;
 use crate::engine::report::{Submitted, SubmittedTicket};
+use crate::engine::run_state::TicketRecord;
+use crate::engine::staging::require_in_scope;
 use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
 use crate::error::{Code, Error, Result};
@@ -49,6 +51,7 @@ struct Outgoing {
 }
 
 pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitted> {
+    require_no_worker(ws, "push")?;
     let mut stack = ws.stack()?;
     if let Some(paused) = ws.paused()?.filter(|paused| paused.script.plan.id == stack.plan.id) {
         return Err(paused.error());
@@ -70,13 +73,14 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     })?;
     let pushes = outgoing.iter().map(|ticket| Push {
         branch: ticket.tracked.branch.clone(),
+        tip: ticket.tracked.tip,
         lease: stack.plan.tickets[ticket.index].pushed.map(|span| span.tip),
     });
     let mut pushes: Vec<Push> = pushes.collect();
     let report = if ws.dry_run || pushes.is_empty() {
-        dry_run_push(ws, &remote, &pushes, &outgoing)?
+        dry_run_push(ws, &remote, &pushes)?
     } else {
-        push(ws, &remote, &mut pushes, &outgoing, !options.no_verify)?
+        push(ws, &remote, &mut pushes, !options.no_verify)?
     };
 
     // Print before `record_push`, which runs the hooks and reports if they cannot be listed.
@@ -85,10 +89,10 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     } else if report.succeeded {
         ws.progress.output(report.output.as_bytes());
     }
+    let failure =
+        (!report.succeeded).then(|| push_failure(&ws.repo, &stack, &remote, &pushes, &report));
     let (stack, tickets, unmoved) = record_push(ws, &outgoing, &report, options)?;
-    if !report.succeeded {
-        return Err(push_failure(&remote, &pushes, &report));
-    }
+    failure.map_or(Ok(()), Err)?;
     if matches!(options.selection, Selection::Downstack(_)) {
         let sent: Vec<TicketId> = outgoing.iter().map(|ticket| ticket.id).collect();
         outdated_above(&stack, &sent).into_iter().for_each(|warning| ws.warn(warning));
@@ -149,10 +153,39 @@ fn prepare(
         let hint = hint!("give it a phase with {}, or take it out with {}", add, abandon);
         return Err(Error::new(Code::NothingToCommit, message, hint));
     }
+    if !options.no_verify {
+        require_workers_in_scope(ws, stack, index, &options.selection).map_err(|error| {
+            let anyway = Command::Submit.arg(index + 1).flag_if(draft, Flag::Draft);
+            let hint =
+                hint!("take those changes out, or push them with {}", anyway.flag(Flag::NoVerify));
+            if error.code == Code::OutOfScope { error.with_hint(hint) } else { error }
+        })?;
+    }
     if stack.needs_restack(index) && plan.parent(index).is_some() {
         ws.warn(hint!("{label} is not on its parent's tip; {} puts it there", Command::Restack));
     }
     Ok(Outgoing { index, id: ticket.id, tracked, draft })
+}
+
+/// Checks the scope of commits that an agent may have made, and that no run has checked.
+fn require_workers_in_scope(
+    ws: &Workspace,
+    stack: &Stack,
+    index: usize,
+    selection: &Selection,
+) -> Result<()> {
+    let unchecked: Vec<_> =
+        match TicketRecord::read(ws, stack.plan.tickets[index].id)?.before_worker {
+            // The run is still on, or was killed. The agent may have amended any of them.
+            Some(before) if before.span.tip != stack.require_branch(index)?.tip => {
+                stack.commits(index).iter().collect()
+            }
+            _ if matches!(selection, Selection::These(_)) => stack.unowned(index).collect(),
+            _ => Vec::new(),
+        };
+    unchecked.into_iter().filter(|commit| !commit.is_merge()).try_for_each(|commit| {
+        require_in_scope(&ws.repo, &stack.plan, index, ws.repo.tree_before(commit)?, commit.tree)
+    })
 }
 
 /// Records what reached the remote. Statuses move only if all of it did.
@@ -196,6 +229,15 @@ fn record_push(
         unmoved.extend((edit.fired.len() == first_event).then_some(ticket.id));
         for fired in &mut edit.fired[first_event..] {
             fired.invite = options.invite.clone();
+            fired.pushed = Some(ticket.tracked.span());
+        }
+        if (moved || is_there) && edit.stack.needs_push(index) {
+            let (label, tip) = (edit.before.label(index), ticket.tracked.tip.short());
+            let again = Command::Submit.arg(index + 1).flag_if(ticket.draft, Flag::Draft);
+            ws.warn(hint!(
+                "{label} changed meanwhile, so only {tip} was pushed; {} pushes the rest",
+                again
+            ));
         }
         sent.push((index, moved));
     }

@@ -4,67 +4,72 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Outgoing;
 use crate::engine::Workspace;
+use crate::engine::survey::{Stack, is_same_change};
 use crate::error::{Code, Error, Result};
-use crate::git::{Push, PushReport, PushResult, Repo};
+use crate::git::{Commit, Push, PushReport, PushResult, Repo};
 use crate::hint::{Command, hint};
 use crate::model::CommitId;
 use crate::model::text::list;
 
-/// Pushes, and pushes again where a lease was stale but nothing on the remote would be lost.
+/// Pushes, and makes each branch that the remote now has the upstream of ours.
 pub(super) fn push(
     ws: &Workspace,
     remote: &str,
     pushes: &mut [Push],
-    outgoing: &[Outgoing],
+    verify: bool,
+) -> Result<PushReport> {
+    let report = push_with_leases(ws, remote, pushes, verify)?;
+    for (Push { branch, .. }, result) in pushes.iter().zip(&report.results) {
+        if (report.succeeded || *result == PushResult::Moved)
+            && let Err(error) = ws.repo.set_upstream(branch, remote)
+        {
+            ws.warn(format!("the upstream of {branch} was not set: {error}"));
+        }
+    }
+    Ok(report)
+}
+
+/// Pushes again where a lease was stale but nothing on the remote would be lost.
+fn push_with_leases(
+    ws: &Workspace,
+    remote: &str,
+    pushes: &mut [Push],
     verify: bool,
 ) -> Result<PushReport> {
     let report = ws.repo.push(remote, pushes, verify, &*ws.progress)?;
     if !report.results.contains(&PushResult::Stale) || report.results.contains(&PushResult::Moved) {
         return Ok(report);
     }
-    let branches: Vec<_> = outgoing.iter().map(|ticket| &ticket.tracked.branch).collect();
+    let branches: Vec<_> = pushes.iter().map(|push| &push.branch).collect();
     let there = ws.repo.ls_remote(remote, &branches, &*ws.progress)?;
     let mut renewed = false;
-    for (push, ticket) in pushes.iter_mut().zip(outgoing) {
+    for push in &mut *pushes {
         let actual = there.get(&push.branch).copied();
-        if push.lease != actual && may_replace(&ws.repo, remote, push, actual, ticket.tracked.tip)?
-        {
+        if push.lease != actual && may_replace(&ws.repo, remote, push, actual)? {
             (push.lease, renewed) = (actual, true);
         }
     }
     if renewed { ws.repo.push(remote, pushes, verify, &*ws.progress) } else { Ok(report) }
 }
 
-/// Whether a push of `tip` over the remote's `actual` loses nothing of anyone else's.
-fn may_replace(
-    repo: &Repo,
-    remote: &str,
-    push: &Push,
-    actual: Option<CommitId>,
-    tip: CommitId,
-) -> Result<bool> {
+/// Whether a push over the remote's `actual` loses nothing of anyone else's.
+fn may_replace(repo: &Repo, remote: &str, push: &Push, actual: Option<CommitId>) -> Result<bool> {
     let Some(id) = actual else { return Ok(true) };
     // Ours also contains a branch that someone reset to an older commit, but they may mean that.
     let went_forward = push.lease.map_or(Ok(true), |lease| repo.is_ancestor(lease, id))?;
-    Ok((went_forward && repo.is_ancestor(id, tip)?)
+    Ok((went_forward && repo.is_ancestor(id, push.tip)?)
         || repo.pushed_from_here(remote, &push.branch, id)?)
 }
 
 /// What the push would do, going by the remote-tracking branches.
-pub(super) fn dry_run_push(
-    ws: &Workspace,
-    remote: &str,
-    pushes: &[Push],
-    outgoing: &[Outgoing],
-) -> Result<PushReport> {
+pub(super) fn dry_run_push(ws: &Workspace, remote: &str, pushes: &[Push]) -> Result<PushReport> {
     let mut results = Vec::new();
-    for (push, ticket) in pushes.iter().zip(outgoing) {
-        let tip = ticket.tracked.tip;
+    for push in pushes {
+        let tip = push.tip;
         let refuses = |there: Option<CommitId>| {
             let is_known = there == push.lease || there == Some(tip);
-            Ok::<_, Error>(!is_known && !may_replace(&ws.repo, remote, push, there, tip)?)
+            Ok::<_, Error>(!is_known && !may_replace(&ws.repo, remote, push, there)?)
         };
         // Where a clone's refspec leaves the branch out, its tracking ref lags behind our pushes.
         let is_stale = refuses(ws.repo.remote_tip(remote, &push.branch)?)?
@@ -95,7 +100,13 @@ pub(super) fn without_boilerplate(output: &str) -> String {
     BOILERPLATE.as_ref().map_or(output.into(), |lines| lines.replace_all(output, "").into_owned())
 }
 
-pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -> Error {
+pub(super) fn push_failure(
+    repo: &Repo,
+    stack: &Stack,
+    remote: &str,
+    pushes: &[Push],
+    report: &PushReport,
+) -> Error {
     let outcomes = || pushes.iter().map(|push| &push.branch).zip(&report.results);
     let having = |wanted: PushResult| {
         list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
@@ -110,7 +121,13 @@ pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -
     if report.results.contains(&PushResult::Stale) {
         let stale = having(PushResult::Stale);
         let message = format!("someone else has pushed to {stale} on {remote}; {extent}");
-        let hint = hint!("{} pulls them in and keeps yours; then submit again", Command::Sync);
+        let is_foreign = |(push, result): &(&Push, &PushResult)| {
+            **result == PushResult::Stale && is_foreign(repo, stack, remote, push) == Ok(true)
+        };
+        let hint = match pushes.iter().zip(&report.results).find(is_foreign) {
+            Some((push, _)) => hint!("their branch shares nothing with yours; {}", rename(push)),
+            None => hint!("{} pulls them in and keeps yours; then submit again", Command::Sync),
+        };
         return Error::new(Code::RemoteChanged, message, hint);
     }
     let mut message = format!("the push to {remote} failed; {extent}\n");
@@ -120,5 +137,35 @@ pub(super) fn push_failure(remote: &str, pushes: &[Push], report: &PushReport) -
         }
     }
     message += &report.output;
-    Error::new(Code::PushFailed, message.trim_end(), "fix the error above, then submit again")
+    let is_forced = |(push, result): &(&Push, &PushResult)| {
+        matches!(result, PushResult::Rejected(_))
+            && push.lease.is_some_and(|lease| repo.is_ancestor(lease, push.tip) == Ok(false))
+    };
+    let hint = match pushes.iter().zip(&report.results).find(is_forced) {
+        Some((push, _)) => format!(
+            "fix the error above. If {remote} forbids force-pushes, have them allowed, or {}",
+            rename(push)
+        ),
+        None => "fix the error above, then submit again".into(),
+    };
+    Error::new(Code::PushFailed, message.trim_end(), hint)
+}
+
+/// The way to push a ticket whose branch on the remote cannot be replaced.
+fn rename(push: &Push) -> String {
+    let new = format!("{}-{}", push.branch, &push.tip.to_string()[..4]);
+    let command = shell_words::join(["git", "branch", "-m", &push.branch, &new]);
+    format!("rename yours with `{command}`, then submit again")
+}
+
+/// Whether the remote's branch is known to be other work of the same name, which `sync` leaves alone.
+fn is_foreign(repo: &Repo, stack: &Stack, remote: &str, push: &Push) -> Result<bool> {
+    let theirs = repo.remote_tip(remote, &push.branch)?.filter(|_| push.lease.is_none());
+    let (Some(theirs), Some(index)) = (theirs, stack.plan.owner_of(&push.branch)) else {
+        return Ok(false);
+    };
+    let is_ours =
+        |commit: &Commit| stack.commits(index).iter().any(|it| is_same_change(it, commit));
+    Ok(!repo.is_ancestor(push.tip, theirs)?
+        && !repo.commits(&stack.trunk.tips(), theirs)?.iter().any(is_ours))
 }

@@ -12,7 +12,7 @@ pub(crate) enum Selection {
     /// This ticket, or the current one, and the tickets below it.
     Downstack(Option<String>),
     All,
-    /// These tickets, which include every ticket below them.
+    /// The tickets that a run has finished, which include every ticket below them.
     These(Vec<TicketId>),
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,

@@ -4,7 +4,7 @@ mod gates;
 mod worker;
 
 pub(crate) use gates::{require_agent_may_commit, require_agent_may_undo, ticket_for_agent};
-pub(crate) use worker::TICKET_VARIABLE;
+pub(crate) use worker::{TICKET_VARIABLE, require_no_worker};
 
 use super::Workspace;
 use super::events::events_with_listeners;

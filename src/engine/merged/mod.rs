@@ -1,10 +1,12 @@
 //! Finds merged tickets using git alone, and takes them out of the stack.
 
+mod amendments;
 mod detect;
 mod trunk_commits;
 
 use std::collections::HashMap;
 
+use amendments::{Amendments, unpushed_amendment};
 use detect::{Merge, find_merges};
 
 use super::Workspace;
@@ -22,24 +24,28 @@ pub(crate) fn mark_merged(
     edit: &mut Edit,
     options: &mut RewriteOptions,
 ) -> Result<()> {
-    let (merges, trailer_commits) = find_merges(&ws.repo, &edit.stack)?;
-    let before = options.report.merged.len();
-    for index in edit.stack.plan.stack_order() {
-        if let Some(merge) = merges.get(&index)
-            && record_merge(ws, edit, index, merge, &trailer_commits)?
-        {
-            options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
-            edit.mark_merged(index)?;
+    let mut amendments = Amendments::default();
+    loop {
+        let (merges, trailer_commits) = find_merges(&ws.repo, &edit.stack)?;
+        let before = options.report.merged.len();
+        for index in edit.stack.plan.stack_order() {
+            let Some(merge) = merges.get(&index) else { continue };
+            let amendment = unpushed_amendment(edit, index, merge)?;
+            if record_merge(ws, edit, index, merge, &trailer_commits, amendment.is_some())? {
+                amendments.pass_up(&edit.stack.plan, index, amendment);
+                options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
+                edit.mark_merged(index)?;
+            }
         }
-    }
-    if !merges.is_empty() {
-        edit.stack.refresh(&ws.repo, &[])?;
-    }
-    // A ticket that was merged into one of these now has no commits, and is merged too.
-    let is_empty = |index: usize| edit.stack.commits(index).is_empty();
-    match options.report.merged.len() > before && edit.stack.plan.live_tickets().any(is_empty) {
-        true => mark_merged(ws, edit, options),
-        false => Ok(()),
+        if !merges.is_empty() {
+            edit.stack.refresh(&ws.repo, &[])?;
+        }
+        // A ticket that was merged into one of these now has no commits, and is merged too.
+        let is_empty = |index: usize| edit.stack.commits(index).is_empty();
+        if options.report.merged.len() == before || !edit.stack.plan.live_tickets().any(is_empty) {
+            options.first_picks = amendments.into_picks(edit);
+            return Ok(());
+        }
     }
 }
 
@@ -50,6 +56,7 @@ fn record_merge(
     index: usize,
     merge: &Merge,
     trailer_commits: &HashMap<PhaseId, CommitId>,
+    is_amended: bool,
 ) -> Result<bool> {
     let own: Vec<CommitId> = edit.stack.commits(index).iter().map(|commit| commit.id).collect();
     let (landed, later) = own.split_at(merge.commits);
@@ -80,9 +87,15 @@ fn record_merge(
         }
     }
     if !stays_open {
-        let tip = ticket.tracked.as_ref().map(|tracked| tracked.tip).filter(|_| later.is_empty());
+        let tip = ticket
+            .tracked
+            .as_ref()
+            .map(|tracked| tracked.tip)
+            .filter(|_| later.is_empty() && !is_amended);
         ticket.landed = Some(Landed { at: merge.at, tip });
-        keep_later_commits(ws, edit.plan(), index, landed.last().copied(), later)?;
+        if !is_amended {
+            keep_later_commits(ws, edit.plan(), index, landed.last().copied(), later)?;
+        }
     } else if let (Some(tracked), Some(&last)) = (&mut ticket.tracked, landed.last()) {
         tracked.base = last;
         let (label, close) =

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
-use crate::engine::script::Paused;
+use crate::engine::script::{CheckedOut, Paused};
 use crate::engine::view::CommitView;
 use crate::error::Result;
-use crate::git::{Head, Repo, TempIndex, TreeId, Worktree, split_lines};
+use crate::git::{Repo, TempIndex, TreeId, split_lines};
 
 /// Where a rewrite stopped, for the conflict screen.
 #[derive(Debug, Serialize)]
@@ -22,6 +22,7 @@ pub(crate) struct Conflict {
     pub phase_name: Option<String>,
     #[serde(flatten)]
     pub commit: CommitView,
+    pub checked_out: CheckedOut,
     /// The files that are still unresolved.
     pub files: Vec<String>,
     /// Once all are staged: those that still have conflict markers.
@@ -44,13 +45,14 @@ pub(crate) fn read_conflict(ws: &Workspace, paused: &Paused) -> Result<Box<Confl
         if paused.root.exists() { ws.repo.unmerged_paths(&paused.root)? } else { Vec::new() };
     let files = unmerged.iter().map(|path| path.display().to_string()).collect();
     let mut conflict = describe_conflict(ws, paused, files)?;
-    // An index with unmerged files has no tree.
+    conflict.checked_out = paused.checked_out(&ws.repo)?;
+    // An index with unmerged files has no tree, and none can be written on a read-only disk.
     if unmerged.is_empty()
+        && conflict.checked_out == CheckedOut::Conflict
         && let Some(there) = ws.repo.worktree_at(&paused.root)?
-        && is_at_conflict(&ws.repo, paused, &there)?
+        && let Ok(staged) = TempIndex::new(&ws.repo, &there).and_then(|index| index.write_tree())
     {
-        conflict.marked =
-            files_with_markers(&ws.repo, paused, TempIndex::new(&ws.repo, &there)?.write_tree()?)?;
+        conflict.marked = files_with_markers(&ws.repo, paused, staged)?;
     }
     Ok(conflict)
 }
@@ -83,6 +85,7 @@ pub(super) fn describe_conflict(
         phase_name: phase.map(|at| plan.phase(at).name.clone()),
         commit: CommitView::of(&ws.repo.commit(pick.commit)?),
         files,
+        checked_out: CheckedOut::Conflict,
         marked: Vec::new(),
         then: paused.landing.clone(),
         is_dry_run: ws.dry_run && paused.at.before.is_some(),
@@ -119,11 +122,4 @@ fn count_markers(repo: &Repo, tree: TreeId, path: &Path) -> Result<usize> {
         .iter()
         .filter(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
         .count())
-}
-
-pub(super) fn is_at_conflict(repo: &Repo, paused: &Paused, worktree: &Worktree) -> Result<bool> {
-    match worktree.head {
-        Head::Detached(id) => repo.is_ancestor(paused.at.head, id),
-        Head::Branch(_) => Ok(false),
-    }
 }

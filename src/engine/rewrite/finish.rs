@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::git::TreeId;
 use crate::model::CommitId;
 
-use crate::txn::{CommittedChanges, FileMove, Switch};
+use crate::txn::{CommittedChanges, FileMove, MatchedEdits, Switch};
 
 /// A rewrite that has ended.
 pub(crate) struct Rewritten {
@@ -56,7 +56,12 @@ pub(super) fn finish(
         request.files = match resumed {
             Some((saved, from)) => {
                 request.keep.extend(saved.commit);
-                Some(restore_worktree(ws, saved, &here, from, used, wanted)?)
+                let files = restore_worktree(ws, saved, &here, from, used, wanted)?;
+                let still_edited = ws.repo.changed_paths(wanted, files.to)?;
+                let mut matched = ws.repo.changed_paths(used, saved.files)?;
+                matched.retain(|path| !still_edited.contains(path));
+                request.change.matched.extend(MatchedEdits::new(&here.root, used, matched));
+                Some(files)
             }
             None => script.taken.is_some().then(|| FileMove {
                 root: here.root.clone(),

@@ -1,9 +1,7 @@
 //! Resumes a paused rewrite with the resolution of its conflict.
 
 use super::Outcome;
-use super::conflict::{
-    Conflict, describe_conflict, files_with_markers, is_at_conflict, read_conflict,
-};
+use super::conflict::{Conflict, describe_conflict, files_with_markers, read_conflict};
 use super::finish::{Rewritten, finish};
 use super::pause::{conflict_state, show_conflict};
 use super::replay::replay;
@@ -103,7 +101,7 @@ fn resolution(
     here: &Worktree,
     allow_markers: bool,
 ) -> Result<TreeId> {
-    if !is_at_conflict(&ws.repo, paused, here)? {
+    if !paused.is_at_conflict(&ws.repo, here)? {
         return Err(Error::new(
             Code::WrongBranch,
             "something else was checked out during the conflict",

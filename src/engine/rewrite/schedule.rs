@@ -1,6 +1,6 @@
 //! Builds a rewrite's script: which branches are rebuilt, on which parents, from which commits.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::merges::require_replayable_merges;
 use crate::engine::Workspace;
@@ -24,6 +24,8 @@ pub(crate) struct RewriteOptions {
     pub retarget: Vec<usize>,
     /// Tickets whose commits change.
     pub revisions: HashMap<usize, Revision>,
+    /// Commits to put before a ticket's own.
+    pub first_picks: BTreeMap<usize, Vec<Pick>>,
     /// The one ticket that may move: nothing above it follows, and a conflict is an error.
     pub only: Option<usize>,
     /// Where that ticket goes, in place of its parent's tip.
@@ -80,7 +82,14 @@ pub(super) fn schedule(
         }
         let (parent, target) = (plan.parent(index), options.onto.unwrap_or(state.target));
         let below = parent.map_or(Decision::Untouched, |parent| decisions[parent]);
-        let revision = options.revisions.remove(&index);
+        let unchanged = || Revision {
+            old_tip: Some(tracked.tip),
+            picks: state.commits.iter().map(Pick::of).collect(),
+        };
+        let mut revision = options.revisions.remove(&index);
+        if let Some(first) = options.first_picks.remove(&index) {
+            revision.get_or_insert_with(unchanged).picks.splice(..0, first);
+        }
         let follows = options.retarget.contains(&index) || below != Decision::Untouched;
         let rebases = follows
             && below != Decision::Skipped
@@ -105,10 +114,7 @@ pub(super) fn schedule(
             }
             skip(format!("{error}; {}", error.hint))
         } else {
-            let Revision { old_tip, picks } = revision.unwrap_or_else(|| Revision {
-                old_tip: Some(tracked.tip),
-                picks: state.commits.iter().map(Pick::of).collect(),
-            });
+            let Revision { old_tip, picks } = revision.unwrap_or_else(unchanged);
             let stay = if rebases {
                 0
             } else {

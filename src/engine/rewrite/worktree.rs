@@ -3,7 +3,7 @@
 use crate::engine::Workspace;
 use crate::engine::script::SavedWorktree;
 use crate::error::Result;
-use crate::git::{Repo, TempIndex, TreeId, Worktree};
+use crate::git::{Repo, TempIndex, TreeId, Worktree, list_paths};
 use crate::model::text::list;
 use crate::txn::FileMove;
 
@@ -42,6 +42,12 @@ pub(super) fn restore_worktree(
                 list(paths.iter().map(|path| path.display()))
             ));
     }
-    let index = ws.repo.merge(base, onto, saved.index)?.clean().unwrap_or(onto);
+    let (index, unstaged) = ws.repo.merge_around_conflicts(base, onto, saved.index)?;
+    if let Some(commit) =
+        saved.commit.filter(|_| !unstaged.is_empty() && saved.index != saved.files)
+    {
+        let paths = list_paths(&unstaged);
+        ws.warn(format!("what you had staged in {paths} conflicts; it is kept as {commit}^2"));
+    }
     Ok(FileMove { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
 }

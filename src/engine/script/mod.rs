@@ -5,7 +5,7 @@ mod upgrade;
 
 use std::collections::VecDeque;
 
-pub(crate) use paused::{ConflictState, Paused, SavedWorktree};
+pub(crate) use paused::{CheckedOut, ConflictState, Paused, SavedWorktree};
 use serde::{Deserialize, Serialize};
 
 use super::fired::FiredEvent;

@@ -51,7 +51,33 @@ pub(crate) struct ConflictState {
     pub before: Option<TreeId>,
 }
 
+/// What a paused rewrite's worktree has checked out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CheckedOut {
+    Conflict,
+    /// The command was killed before it had checked the conflict out.
+    NotYet,
+    /// Something else, so the rewrite can only be aborted.
+    Other,
+}
+
 impl Paused {
+    pub fn checked_out(&self, repo: &Repo) -> Result<CheckedOut> {
+        Ok(match repo.worktree_at(&self.root)? {
+            Some(_) if self.at.before.is_some() => CheckedOut::NotYet,
+            Some(there) if self.is_at_conflict(repo, &there)? => CheckedOut::Conflict,
+            _ => CheckedOut::Other,
+        })
+    }
+
+    pub fn is_at_conflict(&self, repo: &Repo, worktree: &Worktree) -> Result<bool> {
+        match worktree.head {
+            Head::Detached(id) => repo.is_ancestor(self.at.head, id),
+            Head::Branch(_) => Ok(false),
+        }
+    }
+
     pub fn is_checked_out(&self, repo: &Repo, here: &Worktree) -> Result<bool> {
         Ok(here.head == Head::Detached(self.at.head)
             && !repo.unmerged_paths(&here.root)?.is_empty())

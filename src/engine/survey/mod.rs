@@ -38,6 +38,8 @@ pub(crate) struct Stack {
 pub(crate) struct BranchState {
     /// False if the branch was deleted. The plan then holds its last known tip.
     pub exists: bool,
+    /// Whether it was deleted, and nothing is left to restore it from.
+    pub is_lost: bool,
     /// The ticket's own commits, oldest first.
     pub commits: Vec<Commit>,
     /// The commit that they should be based on.
@@ -129,7 +131,8 @@ impl Stack {
             None => was,
         };
         // `git gc` may have removed a deleted branch's commits.
-        let commits = match exists || repo.has_commit(span.tip)? {
+        let has_tip = exists || repo.has_commit(span.tip)?;
+        let commits = match has_tip {
             true => own_commits(repo, span)?,
             false => Vec::new(),
         };
@@ -159,7 +162,9 @@ impl Stack {
             None => self.trunk.target(repo, span)?,
         };
         self.branches.resize(self.plan.tickets.len(), None);
-        self.branches[index] = Some(BranchState { exists, commits, target });
+        let is_lost =
+            !has_tip && repo.remote_tips(&self.plan.require_live(index)?.branch)?.is_empty();
+        self.branches[index] = Some(BranchState { exists, is_lost, commits, target });
         Ok(())
     }
 
@@ -199,6 +204,10 @@ impl Stack {
 
     pub fn is_missing(&self, index: usize) -> bool {
         self.branch_state(index).is_some_and(|state| !state.exists)
+    }
+
+    pub fn is_lost(&self, index: usize) -> bool {
+        self.branch_state(index).is_some_and(|state| state.is_lost)
     }
 
     /// The ticket's commits that belong to no phase, oldest first.

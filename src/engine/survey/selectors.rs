@@ -68,19 +68,14 @@ impl Stack {
     pub fn require_branch(&self, index: usize) -> Result<&TrackedBranch> {
         let tracked = self.plan.require_live(index)?;
         if self.is_missing(index) {
-            return Err(Error::new(
-                Code::BranchMissing,
-                format!(
-                    "the branch {} of {} has been deleted",
-                    tracked.branch,
-                    self.plan.label(index)
-                ),
-                hint!(
-                    "{} restores it; if it was merged, run {}",
-                    Command::Doctor.flag(Flag::Fix),
-                    Command::Sync
-                ),
-            ));
+            let (branch, label) = (&tracked.branch, self.plan.label(index));
+            let (fix, abandon) = (Command::Doctor.flag(Flag::Fix), Command::TicketAbandon);
+            let hint = match self.is_lost(index) {
+                true => hint!("its commits are gone too; {} takes it out", abandon.arg(index + 1)),
+                false => hint!("{} restores it; if it was merged, run {}", fix, Command::Sync),
+            };
+            let message = format!("the branch {branch} of {label} has been deleted");
+            return Err(Error::new(Code::BranchMissing, message, hint));
         }
         Ok(tracked)
     }

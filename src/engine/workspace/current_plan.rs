@@ -2,13 +2,25 @@
 
 use super::Workspace;
 use crate::error::{Code, Error, Result};
-use crate::hint::{Arguments, Command, Flag, hint};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::PlanId;
 use crate::model::text::list;
 
 impl Workspace {
     pub(crate) fn is_plan_named(&self) -> bool {
         self.plan_slug.is_some()
+    }
+
+    /// Makes the commands in `hint` work on the plan that was named, and not on the current one.
+    pub(crate) fn for_named_plan(&self, hint: Hint) -> Hint {
+        match (&self.plan_slug, self.current_plan.get()) {
+            (Some(slug), Some(id))
+                if self.plan_named(slug) == Ok(id) && self.implied_plan() != Ok(id) =>
+            {
+                hint.for_plan(slug)
+            }
+            _ => hint,
+        }
     }
 
     pub(crate) fn plan_id(&self) -> Result<PlanId> {

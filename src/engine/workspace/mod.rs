@@ -30,6 +30,8 @@ pub struct Workspace {
     pub(crate) dry_run: bool,
     /// Whether the caller is an agent, which may not bypass a person's approval.
     pub(crate) for_agent: bool,
+    /// The work tree to take the team's hooks from, if not this one.
+    hooks_root: Option<PathBuf>,
     plan_slug: Option<String>,
     /// The plan that this command is about, once known. A later checkout must not change it.
     pub(crate) current_plan: Cell<Option<PlanId>>,
@@ -40,8 +42,22 @@ impl Workspace {
     /// Opens the repository that `folder` is in. Nothing is created until something is written.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
         let folder = folder.as_ref().canonicalize().at(folder)?;
-        let repo = Repo::discover(&folder)?;
+        Ok(Self::of(Repo::discover(&folder)?, folder))
+    }
+
+    /// The same plan, seen from an agent's worktree. The agent can change the files there, so
+    /// they decide neither which repository this is nor which hooks run.
+    pub(crate) fn in_worktree(&self, root: &Path) -> Result<Self> {
         Ok(Self {
+            hooks_root: self.repo.root().map(Path::to_owned),
+            current_plan: self.current_plan.clone(),
+            ..Self::of(self.repo.open_worktree(root)?, root.into())
+        })
+    }
+
+    fn of(repo: Repo, folder: PathBuf) -> Self {
+        Self {
+            hooks_root: None,
             store: Store::new(repo.common_dir()),
             repo,
             folder,
@@ -51,7 +67,7 @@ impl Workspace {
             plan_slug: None,
             current_plan: Cell::new(None),
             side_effects: RefCell::default(),
-        })
+        }
     }
 
     /// Works on the plan with this slug, in place of the current one.
@@ -77,7 +93,9 @@ impl Workspace {
     }
 
     pub(crate) fn take_side_effects(&self) -> SideEffects {
-        self.side_effects.take()
+        let SideEffects { warnings, hooks } = self.side_effects.take();
+        let warnings = warnings.into_iter().map(|it| self.for_named_plan(it)).collect();
+        SideEffects { warnings, hooks }
     }
 
     pub(crate) fn warn(&self, warning: impl Into<Hint>) {
@@ -88,7 +106,8 @@ impl Workspace {
     }
 
     pub(crate) fn hooks(&self) -> Hooks<'_> {
-        Hooks { repo: &self.repo, store: &self.store, progress: &*self.progress }
+        let team_root = self.hooks_root.as_deref().or(self.repo.root());
+        Hooks { repo: &self.repo, store: &self.store, progress: &*self.progress, team_root }
     }
 
     /// Takes the repository's lock, and finishes whatever was interrupted.

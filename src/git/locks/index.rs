@@ -45,11 +45,49 @@ impl Repo {
     ) -> Result<IndexLock<'a>> {
         let (_held, git_dir) = (BlockedSignals::new(), self.git_dir_of(root)?);
         let marker = self.mark_work(&git_dir, locks, work)?;
-        acquire(&marker.path, &git_dir.join(LOCK))?;
+        if let Some(_reserved) = self.end_reservation(&git_dir) {
+            // A rename, so that the lock is never free.
+            let new = git_dir.join(NEXT).with_extension("lock");
+            discard_next(&git_dir);
+            let replace = || fs::rename(&new, git_dir.join(LOCK));
+            let replaced = link_or_copy(&marker.path, &new).and_then(|()| replace());
+            replaced.inspect_err(|_| drop(release(&git_dir))).at(&new)?;
+        } else {
+            acquire(&marker.path, &git_dir.join(LOCK))?;
+        }
         let lock = IndexLock { repo: self, root, git_dir, marker, _held };
         fault::point("index_locked");
         lock.reset_to(&lock.git_dir.join("index"))?;
         Ok(lock)
+    }
+
+    /// Takes `index.lock` before a checked-out branch moves, and passes it to the checkout that
+    /// follows. Between the two, `git commit` would commit the old files on the new tip.
+    pub fn reserve_index(&self, root: &Path) -> Result<Reservation<'_>> {
+        let git_dir = self.git_dir_of(root)?;
+        let marker = self.mark_work(&git_dir, &[], None)?;
+        acquire(&marker.path, &git_dir.join(LOCK))?;
+        self.reserved_indexes.borrow_mut().push((git_dir.clone(), marker));
+        Ok(Reservation { repo: self, git_dir })
+    }
+
+    /// Returns its marker, which must outlive the lock.
+    fn end_reservation(&self, git_dir: &Path) -> Option<Marker> {
+        Some(self.reserved_indexes.borrow_mut().extract_if(.., |it| it.0 == git_dir).next()?.1)
+    }
+}
+
+/// `index.lock`, until a checkout takes it over or this is dropped.
+pub(crate) struct Reservation<'a> {
+    repo: &'a Repo,
+    git_dir: PathBuf,
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        if let Some(_marker) = self.repo.end_reservation(&self.git_dir) {
+            let _ = release(&self.git_dir);
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::{FOLDER, MarkerData, PACKED_REFS, Work, index};
 use crate::error::{IoContext, Result};
-use crate::git::worktree::root_named_in;
+use crate::git::git_dirs::root_named_in;
 use crate::git::{Repo, dir_entries};
 use crate::sys;
 

@@ -150,6 +150,10 @@ impl Repo {
         Ok(())
     }
 
+    pub fn private_ref(&self, name: &str) -> Result<Option<CommitId>> {
+        self.refs().read(name)
+    }
+
     /// Sets or deletes a ref of our own, outside `refs/heads`.
     pub fn set_private_ref(&self, name: &str, target: Option<CommitId>) -> Result<()> {
         self.refs().overwrite(name, target, "stack")

@@ -24,7 +24,7 @@ use crate::hint::{Action, Command};
 use crate::plans::change::Edited;
 use crate::progress::Progress;
 
-pub(super) static TOOLS: [Tool; 27] = {
+pub(super) static TOOLS: [Tool; 28] = {
     use Command::*;
     use Effect::*;
     [
@@ -48,6 +48,7 @@ pub(super) static TOOLS: [Tool; 27] = {
         Tool::of::<work::Verify>("verify_ticket", Verify, OpenWorld),
         Tool::of::<work::Submit>("submit_ticket_for_review", Submit, OpenWorld).on_branches(),
         Tool::of::<work::Amend>("amend_phase", Amend, Changes).on_branches(),
+        Tool::of::<work::Reword>("reword_phase", Reword, Changes).on_branches(),
         Tool::of::<work::Restack>("restack", Restack, Changes).on_branches(),
         Tool::of::<work::Synchronize>("sync", Sync, OpenWorld).on_branches(),
         Tool::of::<work::Continue>("continue", Continue, OpenWorld).on_branches().without_plan(),

@@ -22,7 +22,11 @@ pub(super) fn finish(
     let Reply { mut fields, text, failure } =
         result.unwrap_or_else(|error| Reply::default().failing(Some(error)));
     let side_effects = workspace.map(Workspace::take_side_effects).unwrap_or_default();
-    let failure = failure.or_else(|| side_effects.hook_failure()).map(hints::for_agent);
+    let mut failure = failure.or_else(|| side_effects.hook_failure());
+    if let Some(ws) = workspace {
+        failure = failure.map(|error| error.map_hint(|hint| ws.for_named_plan(hint)));
+    }
+    let failure = failure.map(hints::for_agent);
     fields["error"] = json!(failure);
     fields["dry_run"] = dry_run.into();
     fields["warnings"] = side_effects.warnings.iter().map(hints::render).collect();

@@ -8,6 +8,7 @@ use super::Arguments;
 use crate::commands;
 use crate::commands::amend::AmendOptions;
 use crate::commands::commit_phase::CommitOptions;
+use crate::commands::reword::RewordOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
 use crate::commands::verify::VerifyOptions;
@@ -161,7 +162,7 @@ impl Arguments for Submit {
     }
 }
 
-/// Amend a phase's commit with the work tree's changes, or reword it, from anywhere in the stack.
+/// Amend a phase's commit with the work tree's changes, from anywhere in the stack.
 /// The commits above it are rebased.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Amend {
@@ -182,6 +183,22 @@ impl Arguments for Amend {
             ..AmendOptions::default()
         };
         commands::amend(workspace, &options).map(Reply::rewritten)
+    }
+}
+
+/// Change the message of a phase's commit. It takes no files.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Reword {
+    /// TICKET/N. Default: the checked-out ticket's newest committed phase.
+    phase: Option<Selector>,
+    message: String,
+}
+
+impl Arguments for Reword {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let (phase, message) = (self.phase.map(String::from), Some(self.message));
+        let options = RewordOptions { phase, message, ..RewordOptions::default() };
+        commands::reword(workspace, options).map(Reply::rewritten)
     }
 }
 

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::json_file::JsonFile;
 use super::remote_refs;
 use crate::engine::Workspace;
+use crate::engine::edit::require_no_worker;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
@@ -96,6 +97,7 @@ pub(crate) fn take_claim(
     what: &str,
     terms: Terms,
 ) -> Result<HeldClaim> {
+    require_no_worker(ws, "claim tickets")?;
     let (on_remote, full) = (remote_refs(ws)?, format!("{FOLDER}{name}"));
     let lock = lock_claim(ws, name, what)?;
     let claim = Claim {

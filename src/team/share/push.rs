@@ -9,7 +9,7 @@ use super::remote_refs;
 use super::tickets::release_tickets;
 use super::versions::{PLANS, Version, fetch_version, keep_version};
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::edit::{Edit, require_no_worker};
 use crate::engine::survey::Stack;
 use crate::engine::view::PlanView;
 use crate::error::{Code, Error, Result};
@@ -40,6 +40,7 @@ pub(crate) struct PlanPushed {
 
 /// `release` also releases the claims on tickets that are in progress.
 pub(crate) fn push_plan(ws: &Workspace, release: bool) -> Result<SyncOutcome<PlanPushed>> {
+    require_no_worker(ws, "push the plan")?;
     let (on_remote, mut pulled) = (remote_refs(ws)?, Vec::new());
     for _ in 0..ATTEMPTS {
         let mut stack = Edit::begin(ws)?.into_stack();

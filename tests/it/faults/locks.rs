@@ -24,7 +24,8 @@ fn only_a_lock_that_was_announced_while_we_lived_is_removed() {
         (".git/config.lock", "now", false),
     ] {
         let r = behind();
-        // The first marker is the pin's, and the second the lowest branch's.
+        // With no checkout to follow, the first marker is the pin's and the second a branch's.
+        r.sh("git switch -qd");
         kill_at(&r, "announced:2", "restack").unwrap();
         let marker = r.sh("ls .git/stack/running/*");
         r.sh(&format!("mkdir -p $(dirname {lock}); touch -r {marker} -d '{age}' {lock}"));

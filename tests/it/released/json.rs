@@ -230,6 +230,7 @@ fn agents() {
             stack -q plan accept; reply no_agent run
             git config stack.worker 'test $TICKET_SLUG != t5 && echo done >$TICKET_SLUG'
             ok run --dry-run; reply worker_failed run --submit --jobs 1; ok next
+            rm -r ../*.worktrees; git worktree prune; ok next
             stack -q ticket abandon 5 --yes; reply waiting run
             stack -q ticket drop 3 --yes; stack -q ticket drop 4 --yes; stack -q reviewed 2; ok run
             {DRAFT}

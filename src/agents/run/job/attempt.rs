@@ -6,6 +6,7 @@ use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
 use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure, Work};
+use crate::agents::run::worktree::require_intact;
 use crate::error::{Code, Error, Result};
 
 /// How often one step's failure goes back to the worker.
@@ -61,6 +62,8 @@ impl Job<'_> {
                 self.run.watcher.output(&self.ticket, line);
             }
         })?;
+        // Through the run's own workspace, which works even if the worktree is gone.
+        require_intact(&self.ws, root).inspect_err(|error| log.note(&error.message))?;
         let (uncommitted, detail) = (worktree.uncommit(), tail(&finished.output));
         let failure = match finished.ending.failure() {
             Some(_) if finished.ending.is_not_started() => {

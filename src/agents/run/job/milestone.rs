@@ -6,8 +6,9 @@ use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
 use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure};
-use crate::agents::run::record::TicketRecord;
+
 use crate::commands::diff::diff;
+use crate::engine::run_state::TicketRecord;
 use crate::engine::scratch::Scratch;
 use crate::error::Result;
 use crate::hint::{Arguments, Command, hint};

@@ -1,19 +1,22 @@
 //! A ticket's own worktree during a run: finding, making and removing it.
 
+mod set_up;
 mod worker_commits;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::context::{open_workspace, stack_at, worktrees_folder};
+use super::context::stack_at;
 use super::dependency_base::dependency_base;
 use crate::commands::start::{StartOptions, start_on};
 use crate::engine::Workspace;
 use crate::engine::checkout::after_checkout;
 use crate::engine::edit::Edit;
+use crate::engine::run_state::{TicketRecord, worktrees_folder};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, Worktree, require_not_checked_out};
-use crate::model::{PlanId, TicketId};
+use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::TicketId;
 use crate::team::share::claim_ticket;
 use crate::txn::WorktreeMove;
 
@@ -47,9 +50,14 @@ pub(super) fn open_worktree(
     let slug = &stack.plan.tickets[index].slug;
     let kept = find_worktree(ws, ticket)?;
     let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
+    match kept {
+        Some(_) => require_intact(ws, &root)?,
+        None => TicketRecord { setting_up: true, ..TicketRecord::read(ws, ticket)? }
+            .write(ws, ticket)?,
+    }
     if stack.plan.tickets[index].tracked.is_none() {
         // Undoing a run leaves the worktree, with the work in it, and no branch.
-        let there = kept.as_ref().map(|_| open_in(&root, stack.plan.id)).transpose()?;
+        let there = kept.as_ref().map(|_| ws.in_worktree(&root)).transpose()?;
         let worktree = there.is_none().then(|| root.clone());
         let options =
             StartOptions { ticket: Some(slug.to_string()), worktree, base: None, force: true };
@@ -62,18 +70,23 @@ pub(super) fn open_worktree(
             add_worktree(ws, ticket, &root)?;
         }
     }
-    let worktree = TicketWorktree { ws: open_in(&root, stack.plan.id)?, root, ticket };
+    let worktree = TicketWorktree { ws: ws.in_worktree(&root)?, root, ticket };
+    worktree.record_set_up()?;
     worktree.reconcile(finished)?;
     Ok(worktree)
 }
 
-fn open_in(root: &Path, plan: PlanId) -> Result<Workspace> {
-    let ws = open_workspace(root, plan)?;
-    if ws.repo.root() != Some(root) {
-        let message = "GIT_DIR is set, so git would not work in the ticket's worktree";
-        return Err(Error::new(Code::InvalidConfig, message, "unset it"));
-    }
-    Ok(ws)
+/// Fails if the worktree at `root` has been deleted, or its `.git` no longer leads to the repository.
+pub(super) fn require_intact(ws: &Workspace, root: &Path) -> Result<()> {
+    let (what, hint) = match ws.repo.worktree_at(root)?.filter(|_| root.exists()) {
+        Some(worktree) if worktree.is_intact() => return Ok(()),
+        Some(_) => (
+            "has had its .git deleted or replaced",
+            hint!("{} links it again, and keeps its files", Command::Doctor.flag(Flag::Fix)),
+        ),
+        None => ("has been deleted", "see in the log why the worker did that".into()),
+    };
+    Err(Error::new(Code::WorkerFailed, format!("the worktree {} {what}", root.display()), hint))
 }
 
 fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
@@ -94,7 +107,8 @@ fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
 /// Removes the ticket's worktree, unless it holds anything uncommitted. Returns it if it stays.
 pub(super) fn remove_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<PathBuf>> {
     let Some(root) = find_worktree(ws, ticket)? else { return Ok(None) };
-    if !ws.repo.dirty_paths(&root)?.is_empty() {
+    let worktree = TicketWorktree { ws: ws.in_worktree(&root)?, root: root.clone(), ticket };
+    if require_intact(ws, &root).is_err() || !worktree.remove_set_up()? {
         return Ok(Some(root));
     }
     let edit = Edit::begin(ws)?;

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use super::TicketWorktree;
 use crate::agents::run::context::stack_at;
 use crate::agents::run::dependency_base::{dependency_base, lacks_a_dependency};
-use crate::agents::run::record::{BranchBeforeWorker, TicketRecord};
+
 use crate::commands::amend::{AmendOptions, amend_ticket};
 use crate::commands::commit_phase::{CommitOptions, commit_phase};
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::{RewriteOptions, rewrite};
+use crate::engine::run_state::{BranchBeforeWorker, TicketRecord};
 use crate::engine::staging::Take;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
-use crate::git::RefMove;
+use crate::git::{RefMove, TreeId};
 use crate::model::{CommitId, Link, PhaseId, TicketId};
 use crate::txn::FileMove;
 
@@ -58,17 +59,13 @@ impl TicketWorktree {
         rewrite(&self.ws, edit, options).map(drop)
     }
 
-    pub fn has_changes(&self) -> Result<bool> {
-        Ok(!self.ws.repo.dirty_paths(&self.root)?.is_empty())
-    }
-
     /// Records where the branch is before a worker starts.
     pub fn record_branch(&self) -> Result<()> {
         let (stack, index) = stack_at(&self.ws, self.ticket)?;
         let (span, commits) = (stack.require_branch(index)?.span(), stack.commits(index).len());
         let recorded = TicketRecord::read(&self.ws, self.ticket)?.before_worker;
         let before_worker = recorded.or(Some(BranchBeforeWorker { span, commits }));
-        TicketRecord { before_worker, approved: false }.write(&self.ws, self.ticket)
+        TicketRecord { before_worker, ..TicketRecord::default() }.write(&self.ws, self.ticket)
     }
 
     /// Turns any commits that the worker made back into changes, so that all it did is checked
@@ -108,23 +105,25 @@ impl TicketWorktree {
     /// Commits all that has changed as `phase`, or else folds it into the last commit. What git's
     /// hooks print goes to `log`.
     pub fn commit(&self, phase: Option<PhaseId>, log: Option<File>) -> Result<()> {
-        self.require_no_inner_repository()?;
+        let set_up = self.set_up_tree()?;
+        self.require_no_inner_repository(set_up)?;
+        let take = set_up.map_or(Take::All, Take::AllBut);
         self.ws.repo.send_hook_output_to(log);
         let Some(phase) = phase else {
-            let options = AmendOptions { take: Take::All, ..AmendOptions::default() };
+            let options = AmendOptions { take, ..AmendOptions::default() };
             return amend_ticket(&self.ws, &options, true).map(drop);
         };
         let phase = Some(self.ws.current_plan()?.locate(phase)?.to_string());
-        let options = CommitOptions { phase, take: Take::All, ..CommitOptions::default() };
+        let options = CommitOptions { phase, take, ..CommitOptions::default() };
         commit_phase(&self.ws, &options).map(drop)
     }
 
     /// git would commit a repository inside the worktree as a bare commit id, without its files.
-    fn require_no_inner_repository(&self) -> Result<()> {
+    fn require_no_inner_repository(&self, set_up: Option<TreeId>) -> Result<()> {
         let repo = &self.ws.repo;
         let (changed, head) = (repo.dirty_paths(&self.root)?, repo.head_tree(&repo.head()?)?);
         for path in changed.iter().filter(|path| self.root.join(path).join(".git").exists()) {
-            if !repo.tree_has(head, &path.components().collect::<PathBuf>())?
+            if !repo.tree_has(set_up.unwrap_or(head), &path.components().collect::<PathBuf>())?
                 && !changed.contains(&".gitmodules".into())
             {
                 let path = path.display();
