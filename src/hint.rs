@@ -44,7 +44,7 @@ pub(crate) enum Command {
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Adopt, After, All, AllowMarkers, Architect, Base, Branch, Brief, BriefState, Cancel, Critic,
+    Accept, Adopt, After, All, AllowMarkers, Architect, Base, Branch, Brief, BriefState, Cancel, Critic,
     Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix, Force, Format, From, Help, InPlace, Json,
     MaxIterations, Merged, Message, Method, NoVerify, On, Ours, Plan, Scope, SkipDone, Slug, Spec,
     Status, Strict, Theirs, Update, Worker, Worktree, Yes,

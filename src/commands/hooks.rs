@@ -48,6 +48,7 @@ pub(super) fn failed_events(ws: &Workspace) -> Result<Vec<FailedEvent>> {
 }
 
 pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installed>> {
+    require_no_worker(ws, "install hooks")?;
     let mut placed = Vec::new();
     for &bundle in bundles {
         placed.extend(ws.hooks().install(bundle)?);

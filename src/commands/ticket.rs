@@ -1,11 +1,12 @@
 //! `stack ticket`: edits tickets, and makes the status changes that need no commit or push.
 
 use crate::engine::Workspace;
+use crate::engine::merged::mark_merged_by_hand;
 use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 use crate::model::Move;
 use crate::model::text::required;
-use crate::plans::change::{Edited, Item, Verb, change_plan, change_ticket, grant};
+use crate::plans::change::{Edited, Item, Verb, change_plan, change_stack, change_ticket, grant};
 use crate::plans::fields::{TicketFields, set_ticket_fields};
 use crate::team::reviews::set_review_url;
 
@@ -26,7 +27,8 @@ pub(crate) fn edit(
     // A hook may be run twice, and may give the same address twice.
     let verb = Verb { repeatable: fields.review_url.is_some(), ..Verb::EDIT };
     let mut is_new_url = false;
-    let outcome = change_ticket(ws, verb, selector, |edit, index| {
+    let outcome = change_stack(ws, verb, |edit, options| {
+        let index = edit.stack.ticket(selector)?;
         if let Some(name) = &fields.name {
             edit.plan().tickets[index].name = required("a ticket's name", name)?;
         }
@@ -35,13 +37,13 @@ pub(crate) fn edit(
         }
         set_ticket_fields(edit.plan(), index, fields)?;
         if fields.merged && !edit.stack.plan.tickets[index].merged {
-            edit.mark_merged(index)?;
+            mark_merged_by_hand(edit, index, options)?;
         }
         if let Some(url) = &fields.review_url {
             edit.stack.plan.check_order()?;
             is_new_url = set_review_url(ws, &mut edit.stack, index, url.trim())?;
         }
-        Ok(index)
+        Ok(Item::Ticket(index))
     })?;
     Ok(outcome.map(|edited| match is_new_url && !edited.changed {
         true => Edited { changed: true, summary: "Recorded its review".into(), ..edited },

@@ -49,7 +49,10 @@ pub(crate) fn run_pre_hooks(
     ticket: usize,
     phase: Option<usize>,
 ) -> Result<()> {
-    ws.hooks().require_unchanged(pre_hook)?;
+    let bottom = stack.plan.tickets[stack.plan.downstack(ticket)[0]].live();
+    for name in ws.hooks().require_unchanged(pre_hook, bottom.map(|it| it.base))? {
+        ws.warn(format!("the trusted hook {name} did not run: this branch does not have it"));
+    }
     if ws.dry_run || !has_listeners(ws, &pre_hook)? {
         return Ok(());
     }

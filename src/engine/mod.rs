@@ -1,5 +1,6 @@
 //! What every command is built from: the workspace, the survey of a plan's branches, edits and rewrites.
 
+pub(crate) mod branch_name;
 pub(crate) mod checkout;
 pub(crate) mod edit;
 pub(crate) mod events;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::git::Repo;
+use crate::git::{Repo, Worktree};
 use crate::model::{CommitId, Plan, Span, TicketId, TicketStatus};
 use crate::store::RecordKind;
 
@@ -99,8 +99,18 @@ pub(crate) fn worktrees_folder(repo: &Repo, plan: &Plan) -> Result<PathBuf> {
     Ok(worktrees_root(repo)?.join(&*plan.slug))
 }
 
+/// The run's worktrees whose `.git` is deleted or replaced. Any other such folder may have been
+/// reused for another repository.
+pub(crate) fn broken_worktrees(repo: &Repo) -> Result<Vec<Worktree>> {
+    let (Ok(folder), mut all) = (worktrees_root(repo), repo.worktrees()?) else {
+        return Ok(Vec::new());
+    };
+    all.retain(|it| it.root.parent().and_then(Path::parent) == Some(&folder) && !it.is_intact());
+    Ok(all)
+}
+
 /// Where each plan's worktrees go: beside the repository, since tools ignore folders inside `.git`.
-pub(crate) fn worktrees_root(repo: &Repo) -> Result<PathBuf> {
+fn worktrees_root(repo: &Repo) -> Result<PathBuf> {
     let common = repo.common_dir();
     let project = common.parent().filter(|_| common.ends_with(".git")).unwrap_or(common);
     let mut beside = project.file_name().unwrap_or_default().to_owned();

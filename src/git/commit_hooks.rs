@@ -84,7 +84,7 @@ impl CommitHooks<'_> {
                 return Err(Error::new(
                     Code::EmptyMessage,
                     "the commit message is empty, so nothing was committed",
-                    hint!("give one with {}, or leave that out for the default", Flag::Message),
+                    hint!("give one with {}", Flag::Message),
                 ));
             }
             Ok(message::with_trailers(message::strip_space(&text), phases))

@@ -45,14 +45,17 @@ impl Repo {
         self.lock_for_repair().is_some_and(|_lock| !self.stale_markers().is_empty())
     }
 
-    /// Links a worktree to its git folder again. Whatever had replaced its `.git` is moved to
-    /// the path that is returned.
+    /// Links a worktree to its git folder again, and restores the tracked files that it lacks.
+    /// Whatever had replaced its `.git` is moved to the path that is returned.
     pub fn relink_worktree(&self, worktree: &Worktree) -> Result<Option<PathBuf>> {
         let (root, link) = (&worktree.root, worktree.root.join(".git"));
         let mut name = root.file_name().unwrap_or_default().to_owned();
         name.push(format!(".git-{}", Time::now().unix_seconds()));
         let aside = link.symlink_metadata().is_ok().then(|| root.with_file_name(name));
         aside.iter().try_for_each(|aside| fs::rename(&link, aside).at(&link))?;
+        // The whole folder may have been replaced, and a commit would then delete every file.
+        let missing = self.git_in(root, "ls-files").args(["--deleted", "-z"]).run()?;
+        self.git_in(root, "checkout-index").args(["-z", "--stdin"]).input(&missing)?.run()?;
         write_link(root, &worktree.git_dir).map(|()| aside)
     }
 

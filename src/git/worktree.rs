@@ -48,6 +48,11 @@ impl Worktree {
         self.git_dir.join("index")
     }
 
+    /// A git command for a hint, which works on this worktree from anywhere.
+    pub fn command(&self, arguments: &str) -> String {
+        format!("`git -C {} {arguments}`", shell_words::quote(&self.root.to_string_lossy()))
+    }
+
     /// Whether its `.git` still leads to its git folder.
     pub fn is_intact(&self) -> bool {
         let link = self.root.join(".git");
@@ -147,7 +152,7 @@ pub(crate) fn require_not_checked_out(head: &Head, worktrees: &[Worktree]) -> Re
     Err(Error::new(
         Code::WorktreeBusy,
         format!("{branch} is checked out in {}", user.root.display()),
-        "work on it there, or switch that worktree to another branch",
+        format!("work on it there, or free it with {}", user.command("switch --detach")),
     ))
 }
 

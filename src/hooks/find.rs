@@ -11,7 +11,7 @@ use strum::IntoEnumIterator;
 use super::Hooks;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::hint::{Command, Hint, hint};
-use crate::model::{EventKind, PreHook};
+use crate::model::{CommitId, EventKind, PreHook};
 use crate::sys;
 
 const TEAM_FOLDER: &str = ".stack/hooks";
@@ -49,6 +49,15 @@ pub(crate) struct Hook {
 }
 
 impl Hook {
+    /// What happens instead of running it, if it cannot run.
+    pub fn effect(&self) -> &'static str {
+        match self.state == Trust::Changed && PreHook::iter().any(|it| it.to_string() == self.event)
+        {
+            true => "blocks its command",
+            false => "is skipped",
+        }
+    }
+
     /// Why it is skipped, and how to fix that.
     pub fn why_skipped(&self) -> Option<String> {
         let trust = Command::HooksTrust;
@@ -155,7 +164,8 @@ impl Hooks<'_> {
     }
 
     /// Fails if a trusted script for `event` would now be skipped: it may be there to refuse.
-    pub fn require_unchanged(&self, event: PreHook) -> Result<()> {
+    /// Returns those that only this checkout lacks. `base` is where the stack begins.
+    pub fn require_unchanged(&self, event: PreHook, base: Option<CommitId>) -> Result<Vec<String>> {
         let (event, mut trusted) = (event.to_string(), self.store.trusted_hooks()?);
         let stop = |name: &str, what: &str, hint: Hint| {
             let message = format!("the trusted hook {name} {what}, so nothing was done");
@@ -174,20 +184,21 @@ impl Hooks<'_> {
                 _ => {}
             }
         }
-        // A branch that never had the script, or that has committed its removal, needs none.
         let script = Path::new(TEAM_FOLDER).join(&event);
         let folder = Path::new(TEAM_FOLDER).join(format!("{event}.d"));
-        for name in trusted.keys() {
-            let path = Path::new(name);
-            if (path == script || path.starts_with(&folder))
-                && self.repo.tree_has(self.repo.head_tree(&self.repo.head()?)?, path)?
-            {
-                let restore = format!("git restore --source=HEAD {}", quote(&format!(":/{name}")));
-                let hint = hint!("run `{restore}`, or go without it: {}", Command::HooksTrust);
-                return stop(name, "has been deleted", hint);
+        let mut absent: Vec<_> = trusted.into_keys().collect();
+        absent.retain(|name| Path::new(name) == script || Path::new(name).starts_with(&folder));
+        for name in &absent {
+            for commit in self.repo.head_commit(&self.repo.head()?)?.into_iter().chain(base) {
+                if self.repo.tree_has(self.repo.tree_of(commit)?, Path::new(name))? {
+                    let (source, path) = (commit.short(), format!(":/{name}"));
+                    let restore = format!("git restore --source={source} {}", quote(&path));
+                    let hint = hint!("run `{restore}`, or go without it: {}", Command::HooksTrust);
+                    return stop(name, "has been deleted", hint);
+                }
             }
         }
-        Ok(())
+        Ok(absent)
     }
 
     pub fn all(&self) -> Result<Vec<Hook>> {

@@ -112,8 +112,17 @@ pub(crate) fn change_plan(
     verb: Verb,
     change: impl FnOnce(&mut Edit) -> Result<Item>,
 ) -> Result<Outcome<Edited>> {
-    let mut edit = Edit::begin(ws)?;
-    let item = change(&mut edit)?;
+    change_stack(ws, verb, |edit, _| change(edit))
+}
+
+/// As [`change_plan`], for an edit that may change commits too.
+pub(crate) fn change_stack(
+    ws: &Workspace,
+    verb: Verb,
+    change: impl FnOnce(&mut Edit, &mut RewriteOptions) -> Result<Item>,
+) -> Result<Outcome<Edited>> {
+    let (mut edit, mut options) = (Edit::begin(ws)?, RewriteOptions::default());
+    let item = change(&mut edit, &mut options)?;
     let label = item.label(&edit.stack.plan);
     if !edit.is_changed() {
         let summary = format!("Nothing to do for {label}");
@@ -130,14 +139,15 @@ pub(crate) fn change_plan(
         return Ok(Outcome::Done(Edited::of(&edit.commit(request)?, item, true, done)));
     }
     ws.require_can_rewrite()?;
+    // Checked now, because a restack that stops at a conflict stores the edit for `continue`.
+    edit.enforce_gates()?;
     let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
     if merged(&edit.stack.plan) > merged(&edit.before) {
         // The merge may have reached only the remote's trunk.
         edit.stack.trunk_target = edit.stack.trunk.newest(&ws.repo)?;
     }
     edit.stack.refresh(&ws.repo, &[])?;
-    let outcome =
-        rewrite(ws, edit, RewriteOptions { summary, retarget, ..RewriteOptions::default() })?;
+    let outcome = rewrite(ws, edit, RewriteOptions { summary, retarget, ..options })?;
     Ok(outcome.map(|Rewritten { stack, report, .. }| Edited {
         restack: Some(report),
         ..Edited::of(&stack, item, true, done)
@@ -181,9 +191,7 @@ pub(crate) fn change_ticket(
 ) -> Result<Outcome<Edited>> {
     change_plan(ws, verb, |edit| {
         let index = edit.stack.ticket(selector)?;
-        let index = change(edit, index)?;
-        // Checked now, because a restack that stops at a conflict stores the edit for `continue`.
-        edit.enforce_gates().map(|()| Item::Ticket(index))
+        change(edit, index).map(Item::Ticket)
     })
 }
 

@@ -85,7 +85,10 @@ impl Txn<'_> {
                 return Err(Error::new(
                     Code::WorktreeBusy,
                     format!("{branch} is checked out in {root}, so it cannot be deleted"),
-                    "switch that worktree to another branch, then run the command again",
+                    format!(
+                        "run {}, then run the command again",
+                        worktree.command("switch --detach")
+                    ),
                 ));
             }
         };

@@ -170,6 +170,7 @@ impl Txn<'_> {
         }
         let Some(step) = change.worktree.take() else { return Ok(()) };
         match (step.add, at(step.root.clone())) {
+            (true, None) if worktrees.iter().any(|it| it.holds(&step.branch)) => {}
             (true, None) => change.worktree = Some(step),
             (true, Some(worktree)) => {
                 change.switch = Some(Switch::new(worktree, Head::Branch(step.branch)));

@@ -78,3 +78,22 @@ fn a_trusted_pre_hook_that_has_changed_stops_the_action() {
     assert_eq!(r.origin().branches(), "main");
     r.sh(&format!("rm {HOOK}; stack hooks trust; stack submit"));
 }
+
+#[test]
+fn a_trusted_pre_hook_cannot_be_deleted_by_the_commits_that_it_guards() {
+    let r = Repo::planned(&[1]);
+    r.script(".stack/hooks/pre-submit", "exit 1");
+    r.sh("git add .; git commit -qm hook; stack hooks trust; stack start; rm -r .stack; stack commit-phase");
+    has(&r.refuses("submit", "hook_veto"), "has been deleted");
+    has(&r.refuses("submit --dry-run", "hook_veto"), "has been deleted");
+}
+
+#[test]
+fn a_check_that_deletes_its_checkout_or_floods_is_named() {
+    let said = checked(&["rm -rf \"$PWD\"", "true"]).exits(1, "verify");
+    has(&said, "deleted its checkout");
+    let said = checked(&["seq 5000; false"]).exits(1, "verify");
+    has(&said, "earlier output is left out");
+    lacks(&said, "4800");
+    has(&said, "4801");
+}

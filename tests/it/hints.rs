@@ -114,3 +114,14 @@ fn next_offers_no_switch_to_a_branch_that_another_worktree_has() {
     lacks(&said, "stack switch");
     has(&said, "is checked out in");
 }
+
+#[test]
+fn a_file_in_the_way_of_ending_a_conflict_is_moved_and_not_stashed() {
+    for end in ["abort", "continue"] {
+        let r = about_to_conflict();
+        r.sh("echo saved >news; git add news; ! stack restack; echo during >news; echo both >f1.1; git add f1.1");
+        has(&r.exits(1, end), "move those files");
+        r.sh(&format!("mv news ..; stack {end}"));
+        assert_eq!(r.read("news"), "saved\n");
+    }
+}

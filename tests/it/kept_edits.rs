@@ -109,7 +109,7 @@ fn an_amendment_after_the_merge_stays_in_the_stack() {
 }
 
 #[test]
-fn an_amendment_passes_through_merged_tickets_or_stays_on_its_branch() {
+fn an_amendment_passes_through_merged_tickets() {
     let r = Repo::stacked(&[1, 1, 1]);
     r.stack("submit");
     squash(&r, "stack/p-t2");
@@ -120,6 +120,38 @@ fn an_amendment_passes_through_merged_tickets_or_stays_on_its_branch() {
     r.stack("submit");
     squash(&r, "stack/p-t3");
     r.sh("echo last >>f3.1; stack amend");
-    has(&r.stack("sync"), "they are kept on stack/p-t3");
+    has(&r.stack("sync"), "also kept on stack/p-t3");
     assert_eq!(r.sh("git show stack/p-t3:f3.1"), "3.1\nlast");
+}
+
+#[test]
+fn an_amendment_stays_whether_it_was_pushed_or_the_merge_is_marked_by_hand() {
+    for then in ["stack submit; stack sync", "git fetch -q; stack ticket edit 1 --merged"] {
+        let r = Repo::stacked(&[2, 1]);
+        r.stack("submit");
+        squash(&r, "stack/p-t1");
+        r.sh(&format!("echo later >>f1.1; stack amend 1/1; {then}"));
+        assert_eq!(r.log("origin/main..HEAD"), "Follow up on t1, phase 2.1", "{then}");
+        assert_eq!(
+            (r.tickets("merged"), r.read("f1.1")),
+            ("true false".into(), "1.1\nlater\n".into())
+        );
+    }
+}
+
+#[test]
+fn an_amendment_with_no_ticket_above_gets_one() {
+    let r = Repo::planned(&[1, 1]);
+    r.build(&[1]);
+    r.stack("submit");
+    squash(&r, "stack/p-t1");
+    r.sh("echo later >>f1.1; stack amend");
+    has(&r.stack("sync"), "now a commit of ticket 3 \"Follow up on t1\"");
+    r.stack("start");
+    assert_eq!((r.branch(), r.log("main..")), ("stack/p-t2".into(), "Follow up on t1".into()));
+    r.sh("stack undo; stack undo");
+    assert_eq!(
+        (r.tickets("merged"), r.branches()),
+        ("false false".into(), "main stack/p-t1".into())
+    );
 }

@@ -21,7 +21,10 @@ pub(super) enum Work<'a> {
 pub(super) struct Failure {
     /// One line, for people too.
     pub summary: String,
+    /// The output of whatever objected.
     pub detail: String,
+    /// What the worker should do about it.
+    pub advice: String,
 }
 
 pub(super) fn for_worker(
@@ -69,7 +72,8 @@ pub(super) fn for_worker(
              See `git status`.",
         );
     }
-    let again = failure.map(|it| format!("Its changes are still in the worktree. {}", quoted(it)));
+    let again = failure
+        .map(|it| format!("Any changes that it made are still in the worktree. {}", quoted(it)));
     page.section("## Your last attempt failed", again.unwrap_or_default());
     Ok(page.text())
 }
@@ -142,7 +146,9 @@ fn checks(ticket: &Ticket) -> String {
 }
 
 fn quoted(failure: &Failure) -> String {
-    format!("What went wrong: {}.\n\n{}", failure.summary, block("", &failure.detail))
+    let Failure { summary, detail, advice } = failure;
+    let first = format!("What went wrong: {summary}. {advice}");
+    format!("{}\n\n{}", first.trim_end(), block("", detail))
 }
 
 /// A code block, or nothing if there is nothing to put in one.

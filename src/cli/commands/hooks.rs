@@ -76,7 +76,9 @@ impl Command {
             Self::List => {
                 let found = commands::hooks::list(workspace)?;
                 let rows = found.installed.iter().map(|hook| {
-                    let skipped = hook.why_skipped().map(|why| format!("skipped: {}", safe(&why)));
+                    let skipped = hook.why_skipped().map(|why| {
+                        format!("{}: {}", hook.effect().trim_start_matches("is "), safe(&why))
+                    });
                     vec![hook.event.clone(), safe(&hook.name), skipped.unwrap_or_default()]
                 });
                 let mut lines = table(rows);

@@ -1,24 +1,18 @@
 //! Finds worktrees that have lost their link to the repository, and refs that lack objects.
 
-use std::path::Path;
-
 use super::{Diagnosis, Health};
 use crate::engine::Workspace;
-use crate::engine::run_state::worktrees_root;
+use crate::engine::run_state::broken_worktrees;
 use crate::error::Result;
-use crate::git::{RefMove, Repo, TempIndex, Worktree};
+use crate::git::{RefMove, Repo, TempIndex};
 use crate::model::text::count;
 use crate::model::{Branch, CommitId};
 use crate::txn::{Txn, broken_pins, pin, set_pin};
 
-/// Only a run's worktrees: any other folder may have been reused for another repository.
 pub(super) fn check_worktrees(ws: &Workspace, found: &mut Diagnosis) -> Result<()> {
     let _txn = Txn::lock(&ws.repo, &ws.store, &*ws.progress)?;
-    let Ok(folder) = worktrees_root(&ws.repo) else { return Ok(()) };
-    let is_broken =
-        |it: &Worktree| it.root.parent().and_then(Path::parent) == Some(&folder) && !it.is_intact();
-    for worktree in ws.repo.worktrees()?.into_iter().filter(is_broken) {
-        let mut remedy = "link it to the repository again, and keep its files".to_owned();
+    for worktree in broken_worktrees(&ws.repo)? {
+        let mut remedy = "link it again, keep its files, and restore the missing ones".to_owned();
         if found.fixing
             && let Some(aside) = ws.repo.relink_worktree(&worktree)?
         {

@@ -20,6 +20,9 @@ pub(super) fn check_setup(ws: &Workspace, found: &mut Diagnosis, has_database: b
     if has_database {
         check_hooks(ws, found)?;
     }
+    if let Err(error) = ws.repo.hidden_variables() {
+        found.add_error(Health::Note, &error);
+    }
     record(found, Part::Forge, reach_forge(ws, trunk.ok()));
     Ok(())
 }
@@ -75,7 +78,9 @@ fn check_hooks(ws: &Workspace, found: &mut Diagnosis) -> Result<()> {
     let mut running = 0;
     for hook in &hooks {
         match hook.why_skipped() {
-            Some(why) => found.add(Health::Note, format!("hook {} is skipped", hook.name), why),
+            Some(why) => {
+                found.add(Health::Note, format!("hook {} {}", hook.name, hook.effect()), why)
+            }
             None => running += 1,
         }
     }

@@ -6,7 +6,7 @@ mod work;
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::run_state::{is_being_run, stopped_tickets};
+use crate::engine::run_state::{broken_worktrees, is_being_run, stopped_tickets};
 use crate::engine::script::CheckedOut;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Result};
@@ -159,7 +159,12 @@ pub(super) fn next_for(ws: &Workspace, stack: &Stack) -> Result<Next> {
         next.ready.push(Step::new(StepKind::Wait, Command::Status, summary));
         return Ok(next);
     }
-    for (index, reason) in stopped_tickets(ws, plan)? {
+    let stopped = stopped_tickets(ws, plan)?;
+    if !stopped.is_empty() && !broken_worktrees(&ws.repo)?.is_empty() {
+        let fix = Command::Doctor.flag(Flag::Fix);
+        next.ready.push(Step::new(StepKind::Doctor, fix, "A run's worktree has lost its .git"));
+    }
+    for (index, reason) in stopped {
         let summary = format!("A run stopped at {}: {reason}", plan.label(index));
         next.ready.push(Step::new(StepKind::Run, Command::Run, summary).on(stack, index));
     }

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::next::{Next, next_for};
 use crate::engine::Workspace;
+use crate::engine::branch_name::free_branch;
 use crate::engine::checkout::{after_checkout, require_nothing_left_behind, warn_of_submodules};
 use crate::engine::edit::Edit;
 use crate::engine::events::run_pre_hooks;
@@ -19,7 +20,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
-use crate::model::{Branch, CommitId, Move, Plan, PreHook, TrackedBranch, Transition};
+use crate::model::{CommitId, Move, Plan, PreHook, TrackedBranch, Transition};
 use crate::team::share::uses_claims;
 use crate::txn::{Switch, WorktreeMove};
 
@@ -70,7 +71,9 @@ pub(crate) fn start_on(
 
 fn create_branch(start: &Start) -> Result<Started> {
     let (ws, repo) = (start.ws, &start.ws.repo);
-    if !ws.hooks().of(&PreHook::Start.to_string())?.is_empty() {
+    if !ws.hooks().of(&PreHook::Start.to_string())?.is_empty()
+        || !ws.store.trusted_hooks()?.is_empty()
+    {
         let mut preview = ws.stack()?;
         let (index, tracked) = plan_start(start, &mut preview)?;
         preview.plan.tickets[index].tracked = Some(tracked);
@@ -97,10 +100,7 @@ fn create_branch(start: &Start) -> Result<Started> {
     if edit.stack.plan.parent(index).is_none() {
         warn_of_unpushed(ws, &edit.stack, tracked.base)?;
     }
-    let ticket = &mut edit.stack.plan.tickets[index];
-    (ticket.tracked, ticket.started_at) = (Some(tracked), Some(edit.now));
-    (ticket.pushed, ticket.pushed_at) = (None, None);
-    edit.advance(index, Move::Start)?;
+    edit.start(index, tracked)?;
     edit.stack.plan.check_parents()?;
     let mut stack = edit.commit_then(request, |_| after_checkout(ws, &root, was, tip))?;
     stack.head = repo.head()?.branch().cloned();
@@ -140,10 +140,7 @@ fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, TrackedBranch)
     };
     let base = onto.unwrap_or(base);
     let wanted = stack.plan.planned_branch(index, ws.repo.config()?.branch_prefix())?;
-    let mut taken = ws.store.ticket_branches()?;
-    taken.extend(ws.repo.branches()?.iter().chain(&stack.plan.base_branch).map(Branch::to_string));
-    taken.extend(ws.repo.remote_branches()?);
-    Ok((index, TrackedBranch { branch: wanted.unique(&taken)?, base, tip: base }))
+    Ok((index, TrackedBranch { branch: free_branch(ws, &stack.plan, wanted)?, base, tip: base }))
 }
 
 /// Commits that only local trunk has would show up in the review as the ticket's.

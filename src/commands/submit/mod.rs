@@ -61,10 +61,10 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     let outgoing: Vec<_> =
         chosen.map(|index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
     let mut verified = Vec::new();
+    for ticket in outgoing.iter().filter(|_| !options.no_verify) {
+        run_pre_hooks(ws, PreHook::Submit, &stack, ticket.index, None)?;
+    }
     if !options.no_verify && !ws.dry_run {
-        for ticket in &outgoing {
-            run_pre_hooks(ws, PreHook::Submit, &stack, ticket.index, None)?;
-        }
         let finished = outgoing.iter().filter(|ticket| !ticket.draft).map(|ticket| ticket.index);
         verified = require_verified(ws, &stack, finished)?;
     }

@@ -65,7 +65,7 @@ fn without_remote_parent(edit: &Edit, index: usize, remote: &str, span: Span) ->
 /// Drops the pulled commits that turned out to be in trunk already.
 pub(super) fn drop_merged_picks(edit: &mut Edit, options: &mut RewriteOptions) {
     for (&index, revision) in &mut options.revisions {
-        let found = edit.before.tickets[index].live().map(|tracked| tracked.tip);
+        let found = edit.before.tickets.get(index).and_then(|it| Some(it.live()?.tip));
         let ticket = &mut edit.stack.plan.tickets[index];
         let Some(tracked) = ticket.tracked.as_ref() else { continue };
         if let Some(last) = revision.picks.iter().position(|pick| pick.commit == tracked.base) {

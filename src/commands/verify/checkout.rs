@@ -18,6 +18,11 @@ const TIME_LIMIT: u32 = 600;
 /// How much of a check's standard output is searched for what it should print.
 const OUTPUT_LIMIT: u64 = 1 << 20;
 
+/// How much of the end of a failed check's output is shown.
+const SHOWN_LINES: usize = 200;
+
+pub(super) const CHANGED_FILES: &str = "changed tracked files";
+
 pub(super) struct Checkout<'a> {
     ws: &'a Workspace,
     commit: CommitId,
@@ -61,6 +66,12 @@ impl<'a> Checkout<'a> {
 
     /// A command that changes a tracked file fails, because what passes must be the commit.
     pub fn run(&mut self, line: &str, prints: Option<&str>) -> Result<Option<Failure>> {
+        if !self.root.exists() {
+            return Ok(Some(Failure {
+                reason: "has no checkout to run in".into(),
+                output: String::new(),
+            }));
+        }
         let (reason, output) = run_line(self.ws, &self.root, line, prints)?;
         if !self.root.exists() {
             return Ok(Some(Failure { reason: "deleted its checkout".into(), output }));
@@ -68,7 +79,7 @@ impl<'a> Checkout<'a> {
         let now = self.ws.repo.paths_changed_since(&self.root, self.commit)?;
         let before = std::mem::replace(&mut self.changed, now);
         let changed = list_paths(self.changed.iter().filter(|path| !before.contains(path)));
-        let changed = (!changed.is_empty()).then(|| format!("changed tracked files: {changed}"));
+        let changed = (!changed.is_empty()).then(|| format!("{CHANGED_FILES}: {changed}"));
         let reasons: Vec<_> = reason.into_iter().chain(changed).collect();
         Ok((!reasons.is_empty()).then(|| Failure { reason: reasons.join(", and "), output }))
     }
@@ -114,7 +125,14 @@ fn run_line(
         .filter(|expected| !has_lines(&printed, expected))
         .map(|expected| format!("did not print `{expected}`"));
     let output = format!("{printed}{}", String::from_utf8_lossy(&finished.output));
-    Ok((finished.ending.failure().or(unprinted), output))
+    Ok((finished.ending.failure().or(unprinted), last_lines(output)))
+}
+
+fn last_lines(output: String) -> String {
+    match output.trim_end().rmatch_indices('\n').nth(SHOWN_LINES - 1) {
+        Some((at, _)) => format!("[earlier output is left out]{}", &output[at..]),
+        None => output,
+    }
 }
 
 /// Whether `output` contains `expected` as whole lines, ignoring white space at their ends.

@@ -4,7 +4,7 @@ mod checkout;
 
 use std::path::PathBuf;
 
-use checkout::{Checkout, Failure};
+use checkout::{CHANGED_FILES, Checkout, Failure};
 
 use crate::engine::Workspace;
 use crate::engine::records::CheckSequence;
@@ -66,7 +66,16 @@ pub(crate) fn verify_failure(results: &[Verified], with_output: bool) -> Option<
     }
     let again = Command::Verify.arg(first.position).flag_if(first.in_place, Flag::InPlace);
     let mut hint = hint!("fix it with {}, then run {}", Command::Amend.arg(first.position), again);
-    if !first.in_place {
+    let changes_files =
+        |run: &CheckRun| run.reason.as_ref().is_some_and(|it| it.contains(CHANGED_FILES));
+    if failed.iter().any(|(_, run)| changes_files(run)) {
+        let edit = Command::TicketEdit.arg(first.position).option(Flag::Accept, "CMD");
+        hint = hint!(
+            "a check may not change tracked files: commit its changes with {}, or replace it with {}",
+            Command::Amend.arg(first.position),
+            edit
+        );
+    } else if !first.in_place {
         hint = hint!(
             "{}. Checks run in a fresh checkout: `git config stack.verifySetup CMD` prepares one, \
              and {} uses yours",
@@ -132,6 +141,9 @@ fn own_clean_checkout(ws: &Workspace, stack: &Stack, index: usize) -> Result<Pat
     Err(Error::new(
         Code::DirtyWorktree,
         format!("running checks in place needs {label} checked out with no uncommitted changes"),
-        hint!("commit them, or leave {} out", Flag::InPlace),
+        match is_clean {
+            true => hint!("run {} first", Command::Switch.arg(index + 1)),
+            false => hint!("commit them, or leave {} out", Flag::InPlace),
+        },
     ))
 }

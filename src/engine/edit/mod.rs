@@ -13,7 +13,7 @@ use super::skills::warn_of_unknown_skills;
 use super::survey::Stack;
 use crate::error::Result;
 use crate::hint::{Arguments, Command, hint};
-use crate::model::{EventKind, Move, Plan, Time};
+use crate::model::{EventKind, Move, Plan, Time, TrackedBranch};
 use crate::txn::{Request, Txn};
 use crate::{fault, store};
 
@@ -114,6 +114,14 @@ impl<'a> Edit<'a> {
             self.fire(EventKind::PlanCompleted, None);
         }
         Ok(moved)
+    }
+
+    /// Gives a ticket its branch.
+    pub fn start(&mut self, index: usize, tracked: TrackedBranch) -> Result<()> {
+        let ticket = &mut self.stack.plan.tickets[index];
+        (ticket.tracked, ticket.started_at) = (Some(tracked), Some(self.now));
+        (ticket.pushed, ticket.pushed_at) = (None, None);
+        self.advance(index, Move::Start).map(drop)
     }
 
     pub fn commit(self, request: Request) -> Result<Stack> {

@@ -7,32 +7,46 @@
 //!    \
 //!     a'---b     ticket 1 amended, and ticket 2: it gets `a..a'` as its first commit
 //! ```
+//!
+//! With no ticket above, a new one takes that commit.
 
 use std::collections::BTreeMap;
 use std::iter::repeat;
 
 use super::detect::Merge;
+use crate::engine::branch_name::free_branch;
 use crate::engine::edit::Edit;
+use crate::engine::rewrite::{Revision, RewriteOptions};
 use crate::engine::script::Pick;
 use crate::error::Result;
 use crate::git::{Repo, TreeId};
 use crate::model::text::{list, one_line};
-use crate::model::{Plan, Span};
+use crate::model::{On, Span, Ticket, TrackedBranch};
 
 /// The changes that trunk lacks, each with the merged ticket that it is from.
 #[derive(Default)]
 pub(super) struct Amendments(BTreeMap<usize, Vec<(usize, Pick)>>);
 
-/// The ticket's changes since its last push, if it has been rewritten and `merge` lacks them.
-pub(super) fn unpushed_amendment(edit: &Edit, index: usize, merge: &Merge) -> Result<Option<Pick>> {
-    let (repo, ticket) = (&edit.ws.repo, &edit.before.tickets[index]);
-    let (Some(pushed), Some(tracked)) = (ticket.pushed, ticket.live()) else { return Ok(None) };
+/// The ticket's changes since the version that was merged, if `merge` lacks them. Commits that were
+/// only added count if `with_added`.
+pub(super) fn amendment(
+    edit: &Edit,
+    index: usize,
+    merge: &Merge,
+    with_added: bool,
+) -> Result<Option<Pick>> {
+    let (repo, Some(ticket)) = (&edit.ws.repo, edit.before.tickets.get(index)) else {
+        return Ok(None);
+    };
+    let (Some(pushed), Some(tracked)) = (merge.version.or(ticket.pushed), ticket.live()) else {
+        return Ok(None);
+    };
     let last = edit.stack.commits(index).iter().rfind(|commit| !commit.is_merge());
     let Some(last) = last.filter(|_| repo.has_commit(pushed.tip) == Ok(true)) else {
         return Ok(None);
     };
     let (before, now) = (on_base(repo, pushed, tracked.span())?, repo.tree_of(tracked.tip)?);
-    if before == now || repo.is_ancestor(pushed.tip, tracked.tip)? {
+    if before == now || (!with_added && repo.is_ancestor(pushed.tip, tracked.tip)?) {
         return Ok(None);
     }
     let merged = repo.tree_of(merge.at)?;
@@ -43,7 +57,7 @@ pub(super) fn unpushed_amendment(edit: &Edit, index: usize, merge: &Merge) -> Re
     if !is_lacking {
         return Ok(None);
     }
-    let subject = format!("Follow up on {}", one_line(&ticket.name));
+    let subject = follow_up_name(ticket);
     let parent = repo.scratch_commit(before, &[], "stack: the version that was pushed")?;
     let patch = repo.scratch_commit(now, &[parent], &subject)?;
     let message = Some(format!("{subject}\n").into_bytes());
@@ -58,30 +72,60 @@ fn on_base(repo: &Repo, pushed: Span, now: Span) -> Result<TreeId> {
     Ok(repo.merge_around_conflicts(old, tip, new)?.0)
 }
 
+/// Starts a ticket on the one at `index`, in its place under the tickets that are planned there.
+fn start_follow_up(edit: &mut Edit, index: usize, options: &mut RewriteOptions) -> Result<usize> {
+    let (ws, plan) = (edit.ws, &mut edit.stack.plan);
+    let planned: Vec<_> = (0..plan.tickets.len())
+        .filter(|&at| plan.tickets[at].tracked.is_none() && plan.planned_parent(at) == Some(index))
+        .collect();
+    let (merged, tip) = (plan.tickets[index].id, plan.require_live(index)?.tip);
+    let new = plan.add_ticket(&follow_up_name(&plan.tickets[index]), None, edit.now)?;
+    (plan.tickets[new].on, plan.tickets[new].depends_on) = (On::Ticket(merged), Some(vec![merged]));
+    for at in planned {
+        plan.tickets[at].on = On::Ticket(plan.tickets[new].id);
+    }
+    let branch =
+        free_branch(ws, plan, plan.planned_branch(new, ws.repo.config()?.branch_prefix())?)?;
+    edit.start(new, TrackedBranch { branch, base: tip, tip })?;
+    options.revisions.insert(new, Revision { old_tip: None, picks: Vec::new() });
+    edit.stack.refresh(&ws.repo, &[]).map(|()| new)
+}
+
+fn follow_up_name(ticket: &Ticket) -> String {
+    format!("Follow up on {}", one_line(&ticket.name))
+}
+
 impl Amendments {
     /// Passes what a ticket that is about to leave the stack has, and its `own`, to its children.
-    pub fn pass_up(&mut self, plan: &Plan, index: usize, own: Option<Pick>) {
+    pub fn pass_up(
+        &mut self,
+        edit: &mut Edit,
+        index: usize,
+        own: Option<Pick>,
+        options: &mut RewriteOptions,
+    ) -> Result<()> {
         let mut picks = self.0.remove(&index).unwrap_or_default();
         picks.extend(own.map(|pick| (index, pick)));
-        let children = plan.children(Some(index));
-        for holder in children.iter().copied().chain(children.is_empty().then_some(index)) {
-            self.0.entry(holder).or_default().extend(picks.clone());
+        let mut children = edit.stack.plan.children(Some(index));
+        if children.is_empty() && !picks.is_empty() {
+            children.push(start_follow_up(edit, index, options)?);
         }
+        children
+            .into_iter()
+            .for_each(|child| self.0.entry(child).or_default().extend(picks.clone()));
+        Ok(())
     }
 
     /// Says where each amendment is, and returns the picks for each ticket that takes any.
     pub fn into_picks(self, edit: &Edit) -> BTreeMap<usize, Vec<Pick>> {
         let (plan, mut picks) = (&edit.stack.plan, BTreeMap::<_, Vec<_>>::new());
         for (holder, (from, pick)) in self.0.into_iter().flat_map(|(at, all)| repeat(at).zip(all)) {
-            let branch = list(plan.tickets[from].branch());
-            let mut place = format!("kept on {branch}");
-            if plan.tickets[holder].live().is_some() {
-                place = format!("now a commit of {}, and also {place}", plan.label(holder));
-                picks.entry(holder).or_default().push(pick);
-            }
-            let label = plan.label(from);
-            edit.ws
-                .warn(format!("{label} was merged without your later changes; they are {place}"));
+            picks.entry(holder).or_default().push(pick);
+            let (label, branch) = (plan.label(from), list(plan.tickets[from].branch()));
+            edit.ws.warn(format!(
+                "{label} was merged without your later changes; they are now a commit of {}, and also kept on {branch}",
+                plan.label(holder)
+            ));
         }
         picks
     }

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 
 use super::trunk_commits::TrunkCommits;
-use crate::engine::survey::Stack;
+use crate::engine::survey::{Stack, is_same_change};
 use crate::error::Result;
 use crate::git::Repo;
 use crate::model::{CommitId, Link, PhaseId, ReviewState, Span};
@@ -19,7 +19,18 @@ pub(super) struct Merge {
     pub commits: usize,
     /// Whether the reviewed branch was merged, as opposed to some commits being cherry-picked.
     pub is_review: bool,
+    /// The version that was merged, if a newer one has been pushed since.
+    pub version: Option<Span>,
 }
+
+impl Merge {
+    pub fn of_review(at: CommitId, commits: usize) -> Self {
+        Self { at, commits, is_review: true, version: None }
+    }
+}
+
+/// How many earlier pushes of a ticket are looked for in trunk.
+const EARLIER_PUSHES: usize = 3;
 
 /// The merge of each ticket that has one, and the commit of trunk whose trailer names each phase.
 pub(super) fn find_merges(
@@ -65,7 +76,7 @@ impl Detector<'_> {
         };
         let (ticket, commits) = (&stack.plan.tickets[index], stack.commits(index));
         let phase_commits = || ticket.phases.iter().filter_map(|phase| phase.commit());
-        let found = |at, commits| Ok(vec![(index, Merge { at, commits, is_review: true })]);
+        let found = |at, commits| Ok(vec![(index, Merge::of_review(at, commits))]);
 
         // Its commits are ancestors of its base, as after `git rebase` onto a trunk that has them.
         let mut folded =
@@ -143,9 +154,7 @@ impl Detector<'_> {
         {
             let with_commits = stacked.iter().filter(|&&layer| !stack.commits(layer).is_empty());
             return Ok(with_commits
-                .map(|&layer| {
-                    (layer, Merge { at, commits: stack.commits(layer).len(), is_review: true })
-                })
+                .map(|&layer| (layer, Merge::of_review(at, stack.commits(layer).len())))
                 .collect());
         }
 
@@ -173,9 +182,44 @@ impl Detector<'_> {
                 && let Some(at) =
                     trunk_commits.merge_of(repo, Span { base: own.base, tip: commit.id })?
             {
-                return Ok(vec![(index, Merge { at, commits: position + 1, is_review })]);
+                return Ok(vec![(
+                    index,
+                    Merge { is_review, ..Merge::of_review(at, position + 1) },
+                )]);
+            }
+        }
+        if pushed_in.is_none() {
+            for version in earlier_pushes(repo, stack, index)? {
+                if let Some(at) = trunk_commits.merge_of(repo, version)? {
+                    return Ok(vec![(
+                        index,
+                        Merge { version: Some(version), ..Merge::of_review(at, 0) },
+                    )]);
+                }
             }
         }
         evidence.map_or(Ok(Vec::new()), |at| found(at, 0))
     }
+}
+
+/// The versions of the ticket's commits that were pushed before the last one, the latest first.
+/// One with other commits is left out: trunk may have it though the review is still open.
+fn earlier_pushes(repo: &Repo, stack: &Stack, index: usize) -> Result<Vec<Span>> {
+    let (ticket, mut versions) = (&stack.plan.tickets[index], Vec::new());
+    let (Some(pushed), Some(branch), Ok(remote)) =
+        (ticket.pushed, ticket.branch(), repo.config()?.push_remote())
+    else {
+        return Ok(versions);
+    };
+    let tips = repo.former_remote_tips(remote, branch)?.into_iter();
+    'tips: for tip in tips.filter(|&tip| tip != pushed.tip).take(EARLIER_PUSHES) {
+        let mut base = tip;
+        for commit in stack.commits(index).iter().rev() {
+            let old = repo.commit(base).ok().filter(|old| is_same_change(old, commit));
+            let Some(parent) = old.and_then(|old| old.parent()) else { continue 'tips };
+            base = parent;
+        }
+        versions.push(Span { base, tip });
+    }
+    Ok(versions)
 }

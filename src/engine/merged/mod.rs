@@ -6,7 +6,7 @@ mod trunk_commits;
 
 use std::collections::HashMap;
 
-use amendments::{Amendments, unpushed_amendment};
+use amendments::{Amendments, amendment};
 use detect::{Merge, find_merges};
 
 use super::Workspace;
@@ -30,9 +30,9 @@ pub(crate) fn mark_merged(
         let before = options.report.merged.len();
         for index in edit.stack.plan.stack_order() {
             let Some(merge) = merges.get(&index) else { continue };
-            let amendment = unpushed_amendment(edit, index, merge)?;
+            let amendment = amendment(edit, index, merge, false)?;
             if record_merge(ws, edit, index, merge, &trailer_commits, amendment.is_some())? {
-                amendments.pass_up(&edit.stack.plan, index, amendment);
+                amendments.pass_up(edit, index, amendment, options)?;
                 options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
                 edit.mark_merged(index)?;
             }
@@ -47,6 +47,22 @@ pub(crate) fn mark_merged(
             return Ok(());
         }
     }
+}
+
+/// Marks a ticket as merged because the user says so. What was never pushed stays in the stack.
+pub(crate) fn mark_merged_by_hand(
+    edit: &mut Edit,
+    index: usize,
+    options: &mut RewriteOptions,
+) -> Result<()> {
+    let (repo, base) = (&edit.ws.repo, edit.stack.plan.require_live(index)?.base);
+    let at = edit.stack.trunk.newest(repo)?.unwrap_or(base);
+    let merge = find_merges(repo, &edit.stack)?.0.remove(&index).unwrap_or(Merge::of_review(at, 0));
+    let (mut amendments, own) = (Amendments::default(), amendment(edit, index, &merge, true)?);
+    amendments.pass_up(edit, index, own, options)?;
+    edit.mark_merged(index)?;
+    options.first_picks = amendments.into_picks(edit);
+    Ok(())
 }
 
 /// Records what trunk has of a ticket, and says whether that makes it merged.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::worktree::restore_worktree;
+use super::worktree::{restore_worktree, with_hint_for_conflict};
 use crate::engine::Workspace;
 use crate::engine::script::{ConflictState, Paused};
 use crate::error::{Error, Result};
@@ -79,7 +79,8 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
     // Before the transaction, since crash recovery would not do this step.
     ws.repo.end_conflict(&worktree.root, false)?;
     stage.install()?;
-    txn.commit(request, false).inspect_err(|_| drop(stage.restore_original(&stage)))?;
+    let committed = txn.commit(request, false).map_err(with_hint_for_conflict);
+    committed.inspect_err(|_| drop(stage.restore_original(&stage)))?;
     dropped.extend(unstaged);
     if !dropped.is_empty() {
         let (files, kept) = (list_paths(BTreeSet::from_iter(&dropped)), kept.short());

@@ -5,6 +5,7 @@ use super::conflict::{Conflict, describe_conflict, files_with_markers, read_conf
 use super::finish::{Rewritten, finish};
 use super::pause::{conflict_state, show_conflict};
 use super::replay::replay;
+use super::worktree::with_hint_for_conflict;
 use crate::hint::{Command, Flag, hint};
 
 use crate::engine::Workspace;
@@ -52,7 +53,11 @@ impl Resumed<'_> {
         let Self { edit, paused, resolved } = self;
         let hint = hint!("continuing would overwrite it; run {}, then start again", Command::Abort);
         finish(edit.ws, edit, paused.script, Some((&paused.saved, resolved))).map_err(|error| {
-            if error.code == Code::RefMoved { error.with_hint(hint) } else { error }
+            if error.code == Code::RefMoved {
+                error.with_hint(hint)
+            } else {
+                with_hint_for_conflict(error)
+            }
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::engine::Workspace;
 use crate::engine::script::SavedWorktree;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::git::{Repo, TempIndex, TreeId, Worktree, list_paths};
 use crate::model::text::list;
 use crate::txn::FileMove;
@@ -50,4 +50,14 @@ pub(super) fn restore_worktree(
         ws.warn(format!("what you had staged in {paths} conflicts; it is kept as {commit}^2"));
     }
     Ok(FileMove { root: here.root.clone(), from, to: files.tree(), index: Some(index) })
+}
+
+/// The usual advice, to commit or stash the files, would take the resolution too.
+pub(super) fn with_hint_for_conflict(error: Error) -> Error {
+    match error.code {
+        Code::DirtyWorktree => {
+            error.with_hint("move those files out of the work tree, then run the command again")
+        }
+        _ => error,
+    }
 }

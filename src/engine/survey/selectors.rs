@@ -3,6 +3,7 @@
 use super::Stack;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
+use crate::model::Link;
 use crate::model::{PhaseAt, TrackedBranch};
 
 impl Stack {
@@ -55,11 +56,13 @@ impl Stack {
         let ticket = self.ticket(None)?;
         let phase = self.plan.tickets[ticket].open_phases().next().ok_or_else(|| {
             let add = Command::PhaseAdd.arg(ticket + 1).arg("NAME");
-            Error::new(
-                Code::AlreadyCommitted,
-                format!("{} has no uncommitted phase", self.plan.label(ticket)),
-                hint!("{} adds one; {} changes the last", add, Command::Amend),
-            )
+            let phases = &self.plan.tickets[ticket].phases;
+            let hint = match phases.iter().any(|phase| phase.linked(Link::Own).is_some()) {
+                true => hint!("{} adds one; {} changes the last", add, Command::Amend),
+                false => hint!("{} adds one", add),
+            };
+            let message = format!("{} has no uncommitted phase", self.plan.label(ticket));
+            Error::new(Code::AlreadyCommitted, message, hint)
         })?;
         Ok(PhaseAt { ticket, phase })
     }

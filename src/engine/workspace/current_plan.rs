@@ -102,7 +102,7 @@ impl Workspace {
                 hint!(
                     "{} restores the plans; {} starts a new one",
                     Command::Doctor.flag(Flag::Fix),
-                    Command::PlanNew
+                    Command::PlanNew.arg("INTENT")
                 ),
             ),
             _ => no_plan(),

@@ -54,7 +54,7 @@ impl Plan {
             hint!(
                 "{} reopens it; {} starts another",
                 Command::PlanReopen.option(Flag::Plan, &self.slug),
-                Command::PlanNew
+                Command::PlanNew.arg("INTENT")
             ),
         ))
     }

@@ -9,6 +9,7 @@ fn a_worker_that_breaks_its_worktree_fails_and_harms_nothing() {
         "rm -rf .git; git init -q",
         "rm .git; ! git add -A; ! stack status",
         "echo 'gitdir: ../../../.git' >.git",
+        "d=$PWD; cd ..; rm -rf $d; mkdir $d; cd $d",
     ] {
         let r = graph(&[(1, "")]);
         r.sh("git config stack.runDir runs; mkdir t1; echo private >t1/private");
@@ -22,7 +23,9 @@ fn a_worker_that_breaks_its_worktree_fails_and_harms_nothing() {
             ""
         );
         has(&r.exits(1, "doctor"), "deleted or replaced");
+        assert_eq!(r.json("next")["ready"][0]["command"], "stack doctor --fix");
         r.stack("doctor --fix");
+        assert_eq!(r.changes(), "?? t1/private");
         worker(&r, "true");
         r.stack("run --submit");
         assert_eq!(r.origin().sh("git diff --name-only main stack/p-t1"), "t1/1.1");
@@ -118,4 +121,14 @@ fn logs_are_private_and_bounded_and_hidden_variables_stay_out() {
     assert_eq!(r.sh(&format!("ls {logs}")), "002-phase-1.log\n002-phase-1.prompt.md");
     assert_eq!(r.sh(&format!("find {logs} -perm -004 -o -perm -040 -o -size +4200k")), "");
     has(&r.sh(&format!("tail -c 100 {logs}/*.log")), "last::");
+}
+
+#[test]
+fn a_worker_is_not_asked_to_fix_a_hook_that_the_user_has_changed() {
+    let r = graph(&[(1, "")]);
+    r.script(".stack/hooks/pre-commit-phase", "true");
+    r.sh("stack hooks trust; echo >>.stack/hooks/pre-commit-phase");
+    worker(&r, "work");
+    has(&r.exits(1, "run"), "stack hooks trust");
+    assert_eq!(calls(&r), "t1");
 }

@@ -8,6 +8,7 @@ use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure, Work};
 use crate::agents::run::worktree::require_intact;
 use crate::error::{Code, Error, Result};
+use crate::hooks::RunResult;
 
 /// How often one step's failure goes back to the worker.
 pub(super) const RETRIES: u32 = 2;
@@ -74,7 +75,11 @@ impl Job<'_> {
                     "it runs in a fresh worktree, so give a script's absolute path, or commit it",
                 ));
             }
-            Some(failure) => Some(Failure { summary: format!("the worker {failure}"), detail }),
+            Some(failure) => Some(Failure {
+                summary: format!("the worker {failure}"),
+                detail,
+                advice: String::new(),
+            }),
             None => {
                 match log.capture(|file| uncommitted.and_then(|()| worktree.commit(id, file))) {
                     (Ok(()), _) => None,
@@ -90,24 +95,29 @@ impl Job<'_> {
 
     /// What to tell the worker about an error that it can fix. Any other error stops the ticket.
     fn failure_of(&self, error: Error, hook_output: String) -> Result<Failure> {
-        let detail = match error.code {
+        let (mut summary, mut detail, mut advice) = (None, String::new(), String::new());
+        match error.code {
             Code::OutOfScope => {
-                "Undo your changes to those files, and delete any that you made.".into()
+                advice = "Undo your changes to those files, and delete any that you made.".into();
             }
             Code::NothingToCommit | Code::NoChange => {
-                let summary = "the worker changed nothing".into();
-                return Ok(Failure { summary, detail: String::new() });
+                summary = Some("the worker changed nothing".into());
+                advice = "Files that git ignores do not count.".into();
             }
-            Code::GitHookFailed => hook_output,
+            Code::GitHookFailed => detail = hook_output,
             Code::HookVeto => {
                 let side_effects = self.worktree()?.ws.take_side_effects();
-                let output = side_effects.hooks.last().map(|run| tail(run.output.as_bytes()));
+                let failed = side_effects.hooks.last().filter(|it| it.result == RunResult::Failed);
+                let output = failed.map(|run| tail(run.output.as_bytes()));
                 self.ws.add_side_effects(side_effects);
-                output.unwrap_or_default()
+                // If no hook ran, one has changed, and only a person can trust it again.
+                detail = output.ok_or_else(|| error.clone())?;
             }
-            Code::WrongBranch | Code::DirtyWorktree | Code::OperationInProgress => error.hint,
+            Code::WrongBranch | Code::DirtyWorktree | Code::OperationInProgress => {
+                advice = format!("To fix that, {}.", error.hint);
+            }
             _ => return Err(error),
-        };
-        Ok(Failure { summary: error.message, detail })
+        }
+        Ok(Failure { summary: summary.unwrap_or(error.message), detail, advice })
     }
 }

@@ -63,7 +63,8 @@ pub(super) fn review(job: &Job) -> Result<Outcome> {
             let summary = "the reviewer asks for changes".into();
             let named = named_ticket(&answer.text).and_then(|slug| plan.find_ticket(slug).ok());
             let about = named.filter(|at| group.contains(at)).unwrap_or(index);
-            let feedback = Failure { summary, detail: tail(answer.text.as_bytes()) };
+            let feedback =
+                Failure { summary, detail: tail(answer.text.as_bytes()), advice: String::new() };
             return Ok(Outcome::Iterate(plan.tickets[about].id, feedback));
         }
     }))

@@ -170,7 +170,9 @@ impl<'a> Job<'a> {
         let (first, output) = detail.split_once('\n').unwrap_or((detail, ""));
         let (first, output) = (one_line(first), tail(output.as_bytes()));
         let summary = format!("the acceptance check {first}");
-        Ok(Some(Failure { summary, detail: format!("{first}\n{output}") }))
+        let advice = "Fix the work, and do not weaken the check. If the check changed files, make \
+            those changes yourself. The cause may be in the work of the tickets below.";
+        Ok(Some(Failure { summary, detail: format!("{first}\n{output}"), advice: advice.into() }))
     }
 
     fn worktree(&self) -> Result<&TicketWorktree> {

@@ -13,12 +13,14 @@ use crate::engine::Workspace;
 use crate::engine::checkout::after_checkout;
 use crate::engine::edit::Edit;
 use crate::engine::run_state::{TicketRecord, worktrees_folder};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, Worktree, require_not_checked_out};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::TicketId;
 use crate::team::share::claim_ticket;
 use crate::txn::WorktreeMove;
+
+const IGNORE_FILE: &str = ".gitignore";
 
 /// The worktree, and the workspace as seen from it.
 pub(super) struct TicketWorktree {
@@ -50,6 +52,7 @@ pub(super) fn open_worktree(
     let slug = &stack.plan.tickets[index].slug;
     let kept = find_worktree(ws, ticket)?;
     let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
+    ignore_folder(ws, &worktrees_folder(&ws.repo, &stack.plan)?)?;
     match kept {
         Some(_) => require_intact(ws, &root)?,
         None => TicketRecord { setting_up: true, ..TicketRecord::read(ws, ticket)? }
@@ -74,6 +77,14 @@ pub(super) fn open_worktree(
     worktree.record_set_up()?;
     worktree.reconcile(finished)?;
     Ok(worktree)
+}
+
+/// With `stack.runDir` inside the work tree, a commit there must not take the run's files.
+fn ignore_folder(ws: &Workspace, folder: &Path) -> Result<()> {
+    if !ws.repo.worktrees()?.iter().any(|it| folder.starts_with(&it.root)) {
+        return Ok(());
+    }
+    fs::create_dir_all(folder).and_then(|()| fs::write(folder.join(IGNORE_FILE), "*\n")).at(folder)
 }
 
 /// Fails if the worktree at `root` has been deleted, or its `.git` no longer leads to the repository.
@@ -130,6 +141,9 @@ pub(super) fn remove_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option
 /// Removes the folders that held the plan's worktrees, if they are empty.
 pub(super) fn remove_empty_folders(ws: &Workspace) -> Result<()> {
     let folder = worktrees_folder(&ws.repo, &ws.current_plan()?)?;
+    if folder.read_dir().is_ok_and(|entries| entries.count() == 1) {
+        let _ = fs::remove_file(folder.join(IGNORE_FILE));
+    }
     let own = if ws.repo.config()?.get("stack.runDir").is_some() { 1 } else { 2 };
     let _ = folder.ancestors().take(own).try_for_each(fs::remove_dir);
     Ok(())
