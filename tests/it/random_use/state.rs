@@ -1,136 +1,182 @@
-//! What git and the plan hold at one moment. Every change is a word of its own: `mine7`, `theirs8`.
+//! What git, the files and the plan hold at one moment.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+use std::rc::Rc;
+use std::time::SystemTime;
 
 use serde_json::Value;
 
-use crate::harness::Repo;
+use super::objects::{Commit, Objects, Tips};
+use super::words::{Words, union, words_in};
+use super::world::{IGNORED, RUN_FOLDERS, World};
 
-type Words = BTreeSet<String>;
-
+#[derive(Clone)]
 pub struct State {
-    /// All that a refusal, or an undo and a redo, must leave as it was.
-    pub snapshot: String,
-    pub tickets: Vec<Value>,
-    pub head: String,
-    /// By ref, by commit, or as `files` for the work tree.
-    words: HashMap<String, Words>,
-    /// Each commit's first parent and `Stack-Phase` trailers.
-    commits: HashMap<String, (String, String)>,
-    tips: HashMap<String, String>,
+    pub branches: Tips,
+    pub origin: Tips,
+    /// The checked-out branch.
+    pub branch: Option<String>,
+    pub head: Rc<Commit>,
+    pub index: BTreeMap<String, Words>,
+    pub unmerged: Vec<String>,
+    pub files: BTreeMap<String, String>,
+    /// The words in the worktrees that runs have left.
+    pub in_run_folders: Words,
+    pub has_conflict: bool,
+    /// What `plan show` prints.
+    plan: Rc<Value>,
+    /// `origin/main`, as last fetched.
+    remote_trunk: git2::Oid,
+    /// The size and time of each database file, to tell whether the plan must be read again.
+    database: [Option<(u64, SystemTime)>; 2],
 }
 
 pub fn text<'a>(value: &'a Value, field: &str) -> &'a str {
     value[field].as_str().unwrap_or_default()
 }
 
-pub fn is_live(ticket: &Value) -> bool {
-    ticket["branch"].is_string() && ticket["merged"] == false && ticket["status"] != "abandoned"
+pub fn list<'a>(value: &'a Value, field: &str) -> &'a [Value] {
+    value[field].as_array().map_or(&[], Vec::as_slice)
 }
 
-pub fn phases(ticket: &Value) -> &[Value] {
-    ticket["phases"].as_array().unwrap()
+pub fn has_open_phase(ticket: &Value) -> bool {
+    let is_open = |phase: &Value| phase["commit"].is_null() && phase["status"] == "active";
+    list(ticket, "phases").iter().any(is_open)
+}
+
+pub fn words_on(tips: &Tips) -> Words {
+    union(tips.values().map(|tip| &*tip.words))
+}
+
+fn ids(tips: &Tips) -> Vec<(&String, git2::Oid)> {
+    tips.iter().map(|(name, tip)| (name, tip.id)).collect()
+}
+
+/// Every file below a folder, but for git's own and those that it ignores.
+fn read_files(root: &Path, prefix: &str, files: &mut BTreeMap<String, String>) {
+    for entry in fs::read_dir(root).into_iter().flatten().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if name == ".git" || IGNORED.contains(&&*name) {
+            continue;
+        }
+        match entry.file_type().unwrap().is_dir() {
+            true => read_files(&entry.path(), &format!("{prefix}{name}/"), files),
+            false => {
+                _ = files
+                    .insert(prefix.to_owned() + &name, fs::read_to_string(entry.path()).unwrap())
+            }
+        }
+    }
+}
+
+fn database_files(world: &World) -> [Option<(u64, SystemTime)>; 2] {
+    ["state.db", "backup/plans.jsonl"].map(|name| {
+        let file = world.repo.root.join(".git/stack").join(name).metadata().ok()?;
+        Some((file.len(), file.modified().unwrap()))
+    })
 }
 
 impl State {
-    pub fn of(repo: &Repo) -> Self {
-        let shown = repo.run("plan show --json --plan p").out;
-        let plan: Value = serde_json::from_str(&shown).unwrap();
-        assert!(plan["error"].is_null() || plan["error"]["code"] == "not_found", "{plan}");
-        let tickets = plan["tickets"].as_array().cloned().unwrap_or_default();
-        let live = tickets.iter().filter(|ticket| is_live(ticket));
-        let bases: Vec<&str> = live.map(|ticket| text(ticket, "base_sha")).collect();
-        let said = repo.sh(&format!(
-            "set +e; words='-oE -e (mine|theirs)[0-9]+'
-             heads=$(git for-each-ref --format='%(objectname) %(refname)' refs/heads); echo \"$heads\"
-             echo ==; git status --porcelain -uall -b --no-ahead-behind | sed 's/[.][.][.].*//'; git diff; git diff --cached
-             echo ==; git log --format='%H,%P,%(trailers:key=Stack-Phase,valueonly,separator=%x20)' --branches
-             echo ==; git grep $words $(echo \"$heads\" | cut -d' ' -f2) {} --
-             git grep $words --untracked | sed 's/^/files:/'
-             cd ../origin.git; git grep $words $(git for-each-ref --format='%(refname)' refs/heads) -- | sed 's/^/origin /'",
-            bases.join(" ")
-        ));
-        let [heads, status, log, found] = said.split("\n==").collect::<Vec<_>>()[..] else {
-            panic!("{said}")
+    /// `last` saves a `plan show` if neither a branch nor the database has changed since.
+    pub fn read(world: &World, [ours, origin]: &mut [Objects; 2], last: Option<&Self>) -> Self {
+        let (branches, pins) = (ours.tips("refs/heads/"), ours.tips("refs/stack/keep/"));
+        let ((branch, head), (index, unmerged)) = (ours.head(), ours.index());
+        let [mut files, mut run_files] = [BTreeMap::new(), BTreeMap::new()];
+        read_files(&world.repo.root, "", &mut files);
+        for folder in RUN_FOLDERS {
+            read_files(&world.repo.root.join(folder), folder, &mut run_files);
+        }
+        let (origin, database) = (origin.tips("refs/heads/"), database_files(world));
+        let remote_trunk = ours.id_of("refs/remotes/origin/main");
+        let is_current = |last: &&Self| {
+            last.database == database
+                && ids(&last.branches) == ids(&branches)
+                && last.remote_trunk == remote_trunk
         };
-        let mut words = HashMap::<String, Words>::new();
-        for parts in found.lines().skip(1).map(|line| line.split(':').collect::<Vec<_>>()) {
-            words.entry(parts[0].into()).or_default().insert(parts[2].into());
-        }
-        let commits = log.lines().skip(1).map(|line| {
-            let parts: Vec<&str> = line.split(',').collect();
-            let parent = parts[1].split(' ').next().unwrap_or_default();
-            (parts[0].into(), (parent.into(), parts[2].into()))
+        let plan = last.filter(is_current).map(|last| last.plan.clone()).unwrap_or_else(|| {
+            let shown = world.stack("plan show --plan p");
+            let is_read = shown.code().is_none_or(|code| code == "not_found");
+            assert!(is_read, "the plan cannot be read: {}", shown.json);
+            Rc::new(shown.json)
         });
-        let tips = heads.lines().filter_map(|line| line.split_once(" refs/heads/"));
         Self {
-            snapshot: format!("{heads}{status}\n{shown}"),
-            head: status.lines().nth(1).unwrap().trim_start_matches("## ").into(),
-            tickets,
-            words,
-            commits: commits.collect(),
-            tips: tips.map(|(id, branch)| (branch.into(), id.into())).collect(),
+            branches,
+            origin,
+            remote_trunk,
+            branch,
+            head,
+            index,
+            unmerged,
+            files,
+            in_run_folders: run_files.values().flat_map(|text| words_in(text)).collect(),
+            has_conflict: pins.contains_key("paused"),
+            plan,
+            database,
         }
     }
 
-    fn words_in(&self, place: &str) -> Words {
-        self.words.get(place).cloned().unwrap_or_default()
+    pub fn tickets(&self) -> &[Value] {
+        list(&self.plan, "tickets")
     }
 
-    fn on_branch(&self, ticket: &Value) -> Words {
-        self.words_in(&format!("refs/heads/{}", text(ticket, "branch")))
+    pub fn ticket(&self, id: &Value) -> Option<&Value> {
+        self.tickets().iter().find(|ticket| ticket["id"] == *id)
     }
 
-    /// A pushed copy does not excuse the loss of a change of ours, unless it is in trunk.
-    pub fn kept_changes(&self) -> Words {
-        let places = self.words.iter().flat_map(|(place, words)| {
-            let is_safe = place.starts_with("refs/")
-                || ["files", "origin refs/heads/main"].contains(&&**place);
-            let is_remote = place.starts_with("origin ");
-            words.iter().filter(move |word| is_safe || (is_remote && word.starts_with("theirs")))
-        });
-        places.cloned().collect()
+    /// The tickets that are in the stack, whether or not their branch still exists.
+    pub fn started(&self) -> impl Iterator<Item = &Value> {
+        self.tickets().iter().filter(|ticket| {
+            ticket["branch"].is_string()
+                && ticket["merged"] == false
+                && ticket["status"] != "abandoned"
+        })
     }
 
-    /// The commits from a branch's tip back, along first parents.
-    fn line_of(&self, branch: &str) -> Vec<&str> {
-        let parent = |id: &&String| self.commits.get(*id).map(|(parent, _)| parent);
-        std::iter::successors(self.tips.get(branch), parent).map(String::as_str).collect()
+    /// The same with the tip of each one's branch, and without those that have none.
+    pub fn live(&self) -> impl Iterator<Item = (&Value, &Commit)> {
+        self.started().filter_map(|ticket| Some((ticket, self.tip_of(ticket)?)))
     }
 
-    pub fn assert_phases_have_their_commits(&self) {
-        for ticket in self.tickets.iter().filter(|ticket| is_live(ticket)) {
-            let line = self.line_of(text(ticket, "branch"));
-            assert_eq!(line.first(), Some(&text(ticket, "head_sha")), "{ticket}");
-            let base = line.iter().position(|id| *id == text(ticket, "base_sha"));
-            let own = &line[..base.unwrap_or_else(|| panic!("its base is not beneath {ticket}"))];
-            let mut taken = BTreeSet::new();
-            for phase in phases(ticket).iter().filter(|phase| phase["commit"].is_string()) {
-                let commit = text(phase, "commit");
-                if phase["folded"] == true {
-                    assert!(line.contains(&commit), "not on its branch: {phase}");
-                    continue;
-                }
-                assert!(own.contains(&commit), "not among its ticket's commits: {phase}");
-                assert!(taken.insert(commit), "another phase has the commit of {phase}");
-                let names_it = |id: &&&str| self.commits[**id].1.contains(text(phase, "id"));
-                assert!(own.iter().filter(names_it).all(|id| *id == commit), "doubled: {phase}");
-            }
+    pub fn tip_of(&self, ticket: &Value) -> Option<&Commit> {
+        self.branches.get(text(ticket, "branch")).map(|tip| &**tip)
+    }
+
+    /// The checked-out ticket.
+    pub fn here(&self) -> Option<&Value> {
+        self.started().find(|ticket| ticket["branch"].as_str() == self.branch.as_deref())
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.plan["plan"]["status"] == "accepted"
+    }
+
+    pub fn in_index(&self) -> Words {
+        union(self.index.values())
+    }
+
+    pub fn in_files(&self) -> Words {
+        self.files.values().flat_map(|text| words_in(text)).collect()
+    }
+
+    pub fn in_trunk(&self) -> Words {
+        union([&*self.branches["main"].words, &*self.origin["main"].words])
+    }
+
+    /// The first difference in the branches, HEAD, the files or the plan, and optionally the index.
+    pub fn difference(&self, other: &Self, with_index: bool) -> Option<String> {
+        fn of<T: PartialEq + std::fmt::Debug>(what: &str, was: T, is: T) -> Option<String> {
+            (was != is).then(|| format!("{what}\n  was {was:?}\n  is  {is:?}"))
         }
-    }
-
-    /// Each ticket still has its own changes and its committed phases, or trunk has.
-    pub fn assert_keeps_the_work_of(&self, before: &Self, may_reopen: bool) {
-        let trunk = self.words_in("origin refs/heads/main");
-        for was in before.tickets.iter().filter(|ticket| is_live(ticket)) {
-            let is = self.tickets.iter().find(|ticket| ticket["id"] == was["id"]).unwrap();
-            let own = &before.on_branch(was) - &before.words_in(text(was, "base_sha"));
-            let lost = &(&own - &self.on_branch(is)) - &trunk;
-            assert!(lost.is_empty(), "{} lost {lost:?}", was["slug"]);
-            for phase in phases(was).iter().filter(|phase| phase["commit"].is_string()) {
-                let now = phases(is).iter().find(|other| other["id"] == phase["id"]).unwrap();
-                assert!(may_reopen || now["commit"].is_string(), "it lost its commit: {now}");
-            }
-        }
+        let plans = || {
+            let [was, is] = [self, other].map(|state| format!("{:#}", state.plan));
+            was.lines().zip(is.lines()).find_map(|(was, is)| of("the plan", was, is))
+        };
+        of("the branches", ids(&self.branches), ids(&other.branches))
+            .or_else(|| of("HEAD", (&self.branch, self.head.id), (&other.branch, other.head.id)))
+            .or_else(|| of("the files", &self.files, &other.files))
+            .or_else(|| of("the index", &self.index, &other.index).filter(|_| with_index))
+            .or_else(|| (self.plan != other.plan).then(plans).flatten())
     }
 }
