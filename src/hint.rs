@@ -29,14 +29,15 @@ pub(crate) use hint;
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Command {
-    Abort, Absorb, Amend, CommitPhase, Continue, Diff, Doctor, ForgePublish, History, HooksFire,
-    HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Mcp, Next, PhaseAdd, PhaseDrop,
-    PhaseEdit, PhaseMove, PhaseRestore, PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit,
-    PlanExport, PlanImport, PlanIntake, PlanList, PlanNew, PlanPublish, PlanPull, PlanPush,
-    PlanRender, PlanReopen, PlanShow, PlanUse, Redo, Restack, Reviewed, Reword, Run, SkillsInstall,
-    SkillsList, SkillsShow, Start, Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone,
-    TaskDrop, TaskEdit, TaskReopen, TicketAbandon, TicketAdd, TicketApprove, TicketDrop, TicketEdit,
-    TicketMove, TicketReopen, TicketRestore, Undo, Verify,
+    Abort, Absorb, Adopt, Amend, Commit, CommitPhase, Continue, Create, Diff, Doctor, Fold,
+    ForgePublish, History, HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Log,
+    Mcp, Next, PhaseAdd, PhaseDelete, PhaseDrop, PhaseEdit, PhaseMove, PhaseRestore, PhaseSquash,
+    PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
+    PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
+    Redo, Restack, Reviewed, Reword, Run, SkillsInstall, SkillsList, SkillsShow, Split, Start,
+    Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone, TaskDrop, TaskEdit, TaskReopen,
+    TicketAbandon, TicketAdd, TicketApprove, TicketDelete, TicketDrop, TicketEdit, TicketMove,
+    TicketReopen, TicketRestore, Undo, Verify,
 }
 
 /// A flag that a hint can name. `NoVerify` is `--no-verify`.
@@ -44,10 +45,10 @@ pub(crate) enum Command {
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Accept, Adopt, After, All, AllowMarkers, Architect, Base, Branch, Brief, BriefState, Cancel, Critic,
-    Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix, Force, Format, From, Help, InPlace, Json,
-    MaxIterations, Merged, Message, Method, NoVerify, On, Ours, Plan, Scope, SkipDone, Slug, Spec,
-    Status, Strict, Theirs, Update, Worker, Worktree, Yes,
+    Accept, Adopt, After, All, AllowMarkers, Architect, Assign, At, Base, Branch, Brief, BriefState,
+    ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
+    Force, Format, From, Help, InPlace, Json, MaxIterations, Merged, Message, Method, NoVerify, On,
+    Ours, Plan, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }
 
 /// One argument of an action.

@@ -146,6 +146,49 @@ impl Repos {
         timings
     }
 
+    fn create(&self) -> Timings {
+        let mut timings = Timings::default();
+        for round in 0..SLOW_ROUNDS * 2 + 1 {
+            for fixture in [&self.stack, &self.git] {
+                [6, FILES / 2 + 6, FILES - 6]
+                    .into_iter()
+                    .for_each(|file| fixture.edit(file, round + 1));
+            }
+            let name = format!("new-{round}");
+            timings.stack.push(time([self.stack.command(STACK, &["create", "-am", &name])]));
+            let steps = [&["switch", "-c", &name][..], &["add", "-A"], &["commit", "-m", &name]];
+            timings.git.push(time(steps.map(|step| self.git.command("git", step))));
+        }
+        timings
+    }
+
+    /// Changes of shape at the bottom of the stack, where they rewrite the most.
+    fn print_reshapings(&self, restack: &Timings) {
+        let top = self.stack.tickets.to_string();
+        for args in [
+            &["ticket", "move", &top, "1"][..],
+            &["phase", "move", "1/1", &format!("{top}/1")],
+            &["phase", "squash", "1/2"],
+            &["ticket", "delete", "1"],
+            &["fold", "2"],
+            &["split", "--at", "1/2"],
+        ] {
+            let once = || {
+                self.stack.sh("git update-index -q --refresh; sync");
+                let taken = time([self.stack.command(STACK, args)]);
+                self.stack.run(STACK, &["undo"]);
+                taken
+            };
+            let times: Vec<_> = (0..SLOW_ROUNDS).map(|_| once()).collect();
+            let (ours, baseline) = (median(&times), median(&restack.stack));
+            println!(
+                "`{}`: {ours:.0} ms, {:.2}× a restack (target: 1×)",
+                args.join(" "),
+                ours / baseline
+            );
+        }
+    }
+
     fn print_memory(&mut self) {
         self.move_trunk(false);
         for args in [&["restack"][..], &["status"], &["submit", "--all"]] {
@@ -181,8 +224,10 @@ fn commands(folder: &Path) {
     submit.print("`submit --all`", Some(1.25));
     first_submit.print("`submit --all`, the first time (one run)", None);
     repos.status().print("`status`", Some(2.0));
+    repos.print_reshapings(&restack);
     repos.start().print("`start`", Some(4.0));
     repos.commit().print("`commit-phase --all`", Some(1.0));
+    repos.create().print("`create --all`", Some(1.2));
     println!();
     repos.print_memory();
 }

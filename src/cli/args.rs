@@ -18,7 +18,7 @@ counted from 1. The default is the checked-out ticket and its next phase.
 
 New here? `stack demo` shows the whole workflow in a temporary folder.";
 
-/// Turns a plan into stacked git branches: a branch per ticket, a commit per phase.
+/// Stacked git branches and pull requests, with or without a plan.
 #[derive(Parser)]
 #[command(name = "stack", version, after_help = SELECTORS, max_term_width = 100)]
 pub(super) struct Cli {
@@ -43,6 +43,18 @@ pub(super) enum Command {
     #[command(subcommand)]
     Task(task::Command),
 
+    /// Create a branch on this one, and commit your changes to it
+    Create(create::Args),
+    /// Commit your changes to this branch, and rebase those above
+    Commit(commit_phase::Commit),
+    /// Show every stack in this clone as a tree
+    #[command(visible_alias = "ls")]
+    Log,
+    /// Join a branch with the one below it
+    Fold(ticket::Leaving),
+    /// Split a branch, a commit, or one big change
+    Split(split::Args),
+
     /// Create the next ticket's branch, on top of the previous one
     Start(start::Args),
     /// Commit your changes as the next phase, and tick its tasks
@@ -64,9 +76,10 @@ pub(super) enum Command {
     Verify(verify::Args),
 
     /// Check out a ticket's branch
+    #[command(visible_alias = "checkout", alias = "co")]
     Switch {
-        /// A ticket, `trunk`, or the name of a branch
-        ticket: String,
+        /// A ticket, `trunk`, or the name of a branch [default: choose from a list]
+        ticket: Option<String>,
     },
     /// Check out the branch above
     Up(switch::Steps),
@@ -76,22 +89,26 @@ pub(super) enum Command {
     Top,
     /// Check out the bottom branch of the stack
     Bottom,
-    /// Track existing branches as a plan, with a phase per commit
+    /// Track existing branches as tickets
+    #[command(visible_alias = "track")]
     Adopt(adopt::Args),
 
     /// Amend any commit in the stack, and rebase the branches above
+    #[command(visible_alias = "modify")]
     Amend(amend::Args),
     /// Change the message of any commit in the stack
     Reword(amend::Reword),
     /// Amend each changed hunk into the commit that last touched it
     Absorb(amend::Absorb),
     /// Rebase each branch onto its parent, without fetching
-    Restack,
+    Restack(sync::Which),
     /// Fetch, delete merged branches, and rebase onto trunk
     Sync {
         /// Then submit the tickets that are finished or were pushed before
         #[arg(long)]
         push: bool,
+        #[command(flatten)]
+        which: sync::Which,
     },
     /// Merge pull requests, from the bottom of the stack upwards
     Land(forge::Land),
@@ -164,9 +181,12 @@ impl Command {
             Self::Next => status::next(cx),
             Self::Diff(args) => args.run(cx),
             Self::Verify(args) => args.run(cx),
-            Self::Switch { ticket } => {
-                commands::switch(cx.workspace()?, &ticket).map(switch::reply)
-            }
+            Self::Switch { ticket } => switch::run(cx, ticket),
+            Self::Create(args) => args.run(cx),
+            Self::Commit(args) => args.run(cx),
+            Self::Log => log::run(cx),
+            Self::Fold(leaving) => leaving.run(cx, commands::fold),
+            Self::Split(args) => args.run(cx),
             Self::Up(by) => commands::up(cx.workspace()?, by.steps).map(switch::reply),
             Self::Down(by) => commands::down(cx.workspace()?, by.steps).map(switch::reply),
             Self::Top => commands::top(cx.workspace()?).map(switch::reply),
@@ -175,10 +195,8 @@ impl Command {
             Self::Amend(args) => args.run(cx),
             Self::Reword(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
-            Self::Restack => commands::restack(cx.workspace()?)
-                .map(|it| Reply::rewritten(it, "Every ticket is on its parent already")),
-            Self::Sync { push } => commands::sync(cx.workspace()?, push)
-                .map(|it| Reply::rewritten(it, "The stack is up to date")),
+            Self::Restack(which) => which.restack(cx),
+            Self::Sync { push, which } => which.sync(cx, push),
             Self::Continue { allow_markers } => {
                 commands::r#continue(cx.workspace()?, allow_markers)
                     .map(|it| Reply::rewritten(it, "Done"))

@@ -69,6 +69,20 @@ amend 1/2
 amend 1/2 --staged -m "Share counts through Redis"
 reword 1/2 -m "Share counts between servers"
 absorb --dry-run
+create -am "Count requests per key"
+create --insert -m "Add the counter's table" -- db/
+commit -am "Reset the counters hourly"
+log
+fold
+split --at 2/3
+split -m "Add the migration" -- db/
+split --by-plan --from prototype
+ticket delete 2 --close-review
+phase squash 1/3
+phase delete 1/2
+phase move 2/1 1/3
+adopt
+sync --all
 restack
 sync --push
 land 2 --method squash

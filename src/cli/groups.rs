@@ -4,10 +4,10 @@ use clap::Command;
 
 /// A test in `args` checks that every command is here once.
 pub(super) const GROUPS: [(&str, &[&str]); 8] = [
-    ("Everyday", &["status", "next", "start", "commit-phase", "amend", "submit", "sync", "land"]),
-    ("Write a plan", &["plan", "ticket", "phase", "task", "adopt"]),
-    ("Move between branches", &["switch", "up", "down", "top", "bottom"]),
-    ("Rebase and fix commits", &["restack", "absorb", "reword", "continue", "abort"]),
+    ("Everyday", &["create", "commit", "amend", "log", "status", "submit", "sync", "land"]),
+    ("Follow a plan", &["plan", "ticket", "phase", "task", "next", "start", "commit-phase"]),
+    ("Move between branches", &["switch", "up", "down", "top", "bottom", "adopt"]),
+    ("Rebase and reshape", &["restack", "absorb", "reword", "fold", "split", "continue", "abort"]),
     ("Check and review", &["diff", "verify", "forge", "reviewed", "complete"]),
     ("Undo and repair", &["undo", "redo", "history", "doctor"]),
     ("Work with agents", &["run", "mcp", "skills"]),

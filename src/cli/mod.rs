@@ -82,10 +82,11 @@ fn suggest_for_git_command(args: &[OsString], mut usage: clap::Error) -> clap::E
     };
     let ours = match typed.as_str() {
         "rebase" => "restack",
-        "log" => "status",
-        "checkout" => "switch",
-        "modify" => "amend",
-        "create" => "start",
+        "squash" => "phase squash",
+        "delete" => "ticket delete",
+        "untrack" => "ticket abandon",
+        "move" | "reorder" => "ticket move",
+        "rename" => "ticket edit --branch",
         "pr" => "forge",
         _ => return usage,
     };

@@ -1,6 +1,6 @@
 //! Questions for a person at a terminal.
 
-use dialoguer::{Confirm, Input, Select};
+use dialoguer::{Confirm, Input, MultiSelect, Select};
 
 use super::style::{clipped, safe};
 use crate::error::{Code, Error, Result};
@@ -26,9 +26,31 @@ pub(super) fn confirm(question: &str) -> Result<bool> {
 
 pub(super) fn pick_plan(plans: &[PlanSummary]) -> Result<Slug> {
     let items = plans.iter().map(|plan| format!("{} · {}", plan.slug, clipped(&plan.intent, 50)));
-    let index =
-        ask(|| Select::new().with_prompt("Which plan?").items(items).default(0).interact_opt())?;
-    Ok(plans[index].slug.clone())
+    Ok(plans[pick("Which plan?", items, 0)?].slug.clone())
+}
+
+/// dialoguer cannot redraw an item that wraps.
+fn one_line_each(items: impl IntoIterator<Item = String>) -> Vec<String> {
+    let width = usize::from(console::Term::stderr().size().1).saturating_sub(7);
+    let plain = |item: String| console::strip_ansi_codes(&item).replace(char::is_control, " ");
+    items.into_iter().map(|item| console::truncate_str(&plain(item), width, "…").into()).collect()
+}
+
+/// Returns the index of the chosen item.
+pub(super) fn pick(
+    question: &str,
+    items: impl IntoIterator<Item = String>,
+    first: usize,
+) -> Result<usize> {
+    let select = Select::new().with_prompt(safe(question)).items(one_line_each(items));
+    ask(|| select.default(first).interact_opt())
+}
+
+pub(super) fn pick_some(
+    question: &str,
+    items: impl IntoIterator<Item = String>,
+) -> Result<Vec<usize>> {
+    ask(|| MultiSelect::new().with_prompt(question).items(one_line_each(items)).interact_opt())
 }
 
 /// One line; `None` if it is left empty.

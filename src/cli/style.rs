@@ -54,6 +54,11 @@ pub(super) fn clipped(text: &str, width: usize) -> String {
     console::truncate_str(&safe(text), width, "…").into_owned()
 }
 
+/// The terminal's width, or 80 without one.
+pub(super) fn screen_width() -> usize {
+    console::Term::stdout().size_checked().map_or(80, |(_, columns)| columns.into())
+}
+
 /// Lines up rows of cells. A row's last cell does not widen its column.
 pub(super) fn table(rows: impl IntoIterator<Item = Vec<String>>) -> Vec<String> {
     let rows = Vec::from_iter(rows);

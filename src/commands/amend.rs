@@ -6,14 +6,14 @@ use super::diff::changed_files;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::{Amended, Report};
-use crate::engine::rewrite::{Outcome, Revision, RewriteOptions, rewrite};
+use crate::engine::rewrite::{Outcome, Revision, RewriteOptions, Rewritten, rewrite};
 use crate::engine::script::{Pick, Purpose};
 use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_changes, trailers};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Worktree, message};
 use crate::hint::{Arguments, Command, Flag, hint};
-use crate::model::{Branch, CommitId, Link, PhaseAt};
+use crate::model::{Branch, CommitId, PhaseAt, Plan};
 use crate::txn::CommittedChanges;
 
 #[derive(Default)]
@@ -39,11 +39,11 @@ pub(crate) fn amend_ticket(
     options: &AmendOptions,
     alone: bool,
 ) -> Result<Outcome<Report>> {
-    let (repo, stack) = (&ws.repo, ws.stack()?);
+    let (repo, stack) = (&ws.repo, ws.stack_here()?);
     let source = source_branch(ws)?;
-    let at = find_phase(&stack, options.phase.as_deref())?;
-    let old_tip = Some(stack.require_branch(at.ticket)?.tip);
-    let (old, label) = (repo.commit(own_commit(&stack, at)?)?, stack.plan.phase_label(at));
+    let target = stack.commit(repo, options.phase.as_deref())?;
+    let (old, ticket, label) = (&target.commit, target.ticket, stack.commit_label(&target));
+    let old_tip = Some(stack.require_branch(ticket)?.tip);
     let verify = !options.no_verify;
     let mut staged = stage_changes(ws, &source.worktree, source.tip, &options.take)?;
     if let Some(ask) = options.ask.filter(|_| options.take == Take::StagedOrAll)
@@ -57,12 +57,13 @@ pub(crate) fn amend_ticket(
         staged.pre_commit(ws, verify)?;
     }
     if verify {
-        require_in_scope(repo, &stack.plan, at.ticket, staged.base, staged.tree)?;
+        require_in_scope(repo, &stack.plan, ticket, staged.base, staged.tree)?;
     }
     let mut new_message = None;
     if rewords && !ws.dry_run {
         // A squashed commit names several phases, and keeps them all.
-        let phases = message::phases(&old.message).chain([stack.plan.phase(at).id]);
+        let phases =
+            message::phases(&old.message).chain(target.phase.map(|at| stack.plan.phase(at).id));
         let draft = options.message.as_ref().map_or(&old.message[..], |text| text.as_bytes());
         let new =
             staged.hooks(ws, verify, options.edit).message(draft, &trailers(repo, phases)?)?;
@@ -85,62 +86,40 @@ pub(crate) fn amend_ticket(
         return Err(Error::new(Code::NothingToCommit, message, hint));
     }
 
-    let only = alone.then_some(at.ticket);
-    let edit = lock_if_unchanged(ws, &stack, &source, only)?;
-    let mut picks: Vec<Pick> = edit.stack.commits(at.ticket).iter().map(Pick::of).collect();
+    let only = alone.then_some(ticket);
+    let mut edit = lock_if_unchanged(ws, &stack, &source, only)?;
+    if let (Some(at), Some(new)) = (target.phase, &new_message) {
+        let at = edit.stack.plan.locate(stack.plan.phase(at).id)?;
+        follow_subject(edit.plan(), at, &old.subject(), message::subject(new));
+    }
+    let mut picks: Vec<Pick> = edit.stack.commits(ticket).iter().map(Pick::of).collect();
     if let Some(pick) = picks.iter_mut().find(|pick| pick.commit == old.id) {
         (pick.patches, pick.message, pick.purpose) = (patches.into(), new_message, Purpose::Amend);
     }
-    let amended = Amended::of(&stack.plan, at, changed_files(repo, staged.base, staged.tree)?);
-    let is_at_or_above = |here| stack.plan.downstack(here).contains(&at.ticket);
+    let amended =
+        Amended::of(&edit.stack.plan, &target, changed_files(repo, staged.base, staged.tree)?);
+    let is_at_or_above = |here| stack.plan.downstack(here).contains(&ticket);
     let verb = if options.take == Take::Nothing { "reword" } else { "amend" };
     let rewriting = RewriteOptions {
         summary: format!("{verb} {label}"),
         only,
-        revisions: [(at.ticket, Revision { old_tip, picks })].into(),
+        revisions: [(ticket, Revision { old_tip, picks })].into(),
         taken_stays: stack.current().is_some_and(is_at_or_above),
         report: Report { amended: vec![amended], ..Report::default() },
         ..RewriteOptions::default()
     };
-    rewrite_with_changes(edit, rewriting, &source, &staged)
+    Ok(rewrite_with_changes(edit, rewriting, &source, &staged)?.map(|done| done.report))
 }
 
-/// The phase that `selector` names, or the last committed phase of the named or current ticket.
-fn find_phase(stack: &Stack, selector: Option<&str>) -> Result<PhaseAt> {
-    if let Some(selector) = selector.filter(|selector| selector.contains('/')) {
-        return stack.plan.find_phase(selector);
+/// With no written plan, a name that only repeats the commit's subject changes with it.
+fn follow_subject(plan: &mut Plan, at: PhaseAt, old: &str, new: String) {
+    let ticket = &mut plan.tickets[at.ticket];
+    if plan.implicit && ticket.phases[at.phase].name == old {
+        if ticket.name == old {
+            ticket.name.clone_from(&new);
+        }
+        ticket.phases[at.phase].name = new;
     }
-    let ticket = stack.ticket(selector)?;
-    stack.require_branch(ticket)?;
-    let phases = &stack.plan.tickets[ticket].phases;
-    let mut owners = stack.commits(ticket).iter().rev().filter_map(|commit| {
-        phases.iter().rposition(|phase| phase.linked(Link::Own) == Some(commit.id))
-    });
-    owners.next().map(|phase| PhaseAt { ticket, phase }).ok_or_else(|| {
-        let message = format!("{} has no committed phase to amend", stack.plan.label(ticket));
-        let other = Command::Amend.arg("TICKET/N");
-        let hint = hint!("{} commits one; {} amends another ticket's", Command::CommitPhase, other);
-        Error::new(Code::NotCommitted, message, hint)
-    })
-}
-
-fn own_commit(stack: &Stack, at: PhaseAt) -> Result<CommitId> {
-    let (phase, label) = (stack.plan.phase(at), stack.plan.phase_label(at));
-    let (message, hint) = match (phase.linked(Link::Own), phase.commit()) {
-        (Some(own), _) => return Ok(own),
-        (None, Some(other)) => (
-            format!("{label} has no commit of its own: its change is in {}", other.short()),
-            hint!(
-                "amend another phase, or run {}",
-                Command::PhaseAdd.arg(at.ticket + 1).arg("NAME")
-            ),
-        ),
-        (None, None) => (
-            format!("{label} is not committed yet"),
-            hint!("{} commits it", Command::CommitPhase.arg(at)),
-        ),
-    };
-    Err(Error::new(Code::NotCommitted, message, hint))
 }
 
 /// The branch that uncommitted changes are taken from.
@@ -187,9 +166,9 @@ pub(super) fn rewrite_with_changes(
     mut rewriting: RewriteOptions,
     source: &Source,
     staged: &StagedChanges,
-) -> Result<Outcome<Report>> {
+) -> Result<Outcome<Rewritten>> {
     let (ws, branch) = (edit.ws, source.branch.clone());
     rewriting.taken =
         (!staged.is_empty()).then_some(CommittedChanges { branch, tree: staged.tree });
-    Ok(staged.stage_for(ws, || rewrite(ws, edit, rewriting))?.map(|done| done.report))
+    staged.stage_for(ws, || rewrite(ws, edit, rewriting))
 }

@@ -6,19 +6,20 @@ use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::events::run_pre_hooks;
 use crate::engine::fired::FiredEvent;
+use crate::engine::report::Report;
 use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_changes, trailers};
 use crate::engine::survey::{Stack, link_phase};
 use crate::engine::view::{PhaseView, TicketView};
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, CommitHooks, NewCommit, RefMove, Repo, TreeId, head_moved};
+use crate::git::{Commit, CommitHooks, FileChange, NewCommit, RefMove, Repo, TreeId, head_moved};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::one_line;
 use crate::model::{
-    CommitId, Link, Phase, PhaseAt, PlanStatus, PreHook, TaskStatus, TrackedBranch,
+    CommitId, Link, Phase, PhaseAt, Plan, PlanStatus, PreHook, TaskStatus, TrackedBranch,
 };
 use crate::txn::{CommittedChanges, FileMove};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct CommitOptions {
     pub phase: Option<String>,
     pub message: Option<String>,
@@ -39,13 +40,16 @@ pub(crate) struct Committed {
     pub new_files: Vec<String>,
     pub phase: PhaseView,
     pub ticket: TicketView,
+    /// What `stack commit` restacked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restack: Option<Report>,
 }
 
 pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Committed> {
     ws.require_no_conflict_here()?;
     let worktree = ws.repo.worktree()?;
     worktree.require_idle()?;
-    let (repo, stack) = (&ws.repo, ws.stack()?);
+    let (repo, stack) = (&ws.repo, ws.stack_here()?);
     let at = stack.phase(options.phase.as_deref())?;
     let tracked = require_committable(&stack, at)?.clone();
     if worktree.head.branch() != Some(&tracked.branch) {
@@ -69,29 +73,23 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
         let commit = commit.ok_or_else(|| nothing_to_commit(&stack, at))?;
         return adopt_commit(ws, &stack, at, commit, options);
     }
-    ws.repo.author()?;
-    let in_scope = |staged: &StagedChanges| match verify {
-        true => require_in_scope(&ws.repo, &stack.plan, at.ticket, staged.base, staged.tree),
-        false => Ok(()),
-    };
-    in_scope(&staged)?;
+    let draft = options.message.clone().unwrap_or_else(|| default_message(stack.plan.phase(at)));
+    let id = write_commit(
+        ws,
+        &mut staged,
+        &stack.plan,
+        at,
+        tracked.tip,
+        (&draft, options.edit),
+        verify,
+    )?;
+    let id = id.ok_or_else(|| nothing_to_commit(&stack, at))?;
+    let (tree, parent) = (staged.tree, tracked.tip);
     if ws.dry_run {
-        let trees = [staged.base, staged.tree];
-        return staged
-            .stage_for(ws, || committed(repo, &stack, at, None, trees, staged.staged_by_us));
+        return staged.stage_for(ws, || {
+            committed(repo, &stack, at, None, [staged.base, tree], staged.staged_by_us)
+        });
     }
-    staged.pre_commit(ws, verify)?;
-    if staged.is_empty() {
-        return Err(nothing_to_commit(&stack, at));
-    }
-    in_scope(&staged)?;
-
-    let phase = stack.plan.phase(at);
-    let draft = options.message.clone().unwrap_or_else(|| default_message(phase));
-    let hooks = staged.hooks(ws, verify, options.edit);
-    let message = hooks.message(draft.as_bytes(), &trailers(&ws.repo, [phase.id])?)?;
-    let (tree, parent, message) = (staged.tree, tracked.tip, Some(&message[..]));
-    let id = repo.write_commit(&NewCommit { tree, parent, replaces: None, message })?;
 
     let (mut edit, at) = record_commit(ws, &stack, at, &repo.commit(id)?)?;
     let branch = tracked.branch.clone();
@@ -101,9 +99,47 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     request.change.taken = Some(CommittedChanges { branch, tree });
     request.files =
         Some(FileMove { root: worktree.root.clone(), from: tree, to: tree, index: None });
-    let hooks = CommitHooks { index: worktree.index(), ..hooks };
+    let hooks = CommitHooks { index: worktree.index(), ..staged.hooks(ws, verify, options.edit) };
     let stack = staged.stage_for(ws, || edit.commit_then(request, |_| hooks.post_commit()))?;
     committed(&ws.repo, &stack, at, Some(id), [staged.base, staged.tree], staged.staged_by_us)
+}
+
+/// Runs git's hooks, and the editor if `edit`, and writes the phase's commit. `None` if a hook left
+/// nothing to commit. A dry run only checks the write scope.
+pub(super) fn write_commit(
+    ws: &Workspace,
+    staged: &mut StagedChanges,
+    plan: &Plan,
+    at: PhaseAt,
+    parent: CommitId,
+    (draft, edit): (&str, bool),
+    verify: bool,
+) -> Result<Option<CommitId>> {
+    let repo = &ws.repo;
+    repo.author()?;
+    let in_scope = |staged: &StagedChanges| match verify {
+        true => require_in_scope(repo, plan, at.ticket, staged.base, staged.tree),
+        false => Ok(()),
+    };
+    in_scope(staged)?;
+    if ws.dry_run {
+        return repo.scratch_commit(staged.tree, &[parent], &plan.phase(at).name).map(Some);
+    }
+    if staged.pre_commit(ws, verify)? {
+        in_scope(staged)?;
+    }
+    if staged.is_empty() {
+        return Ok(None);
+    }
+    let trailers = trailers(repo, [plan.phase(at).id])?;
+    let message = staged.hooks(ws, verify, edit).message(draft.as_bytes(), &trailers)?;
+    repo.write_commit(&NewCommit {
+        tree: staged.tree,
+        parent,
+        replaces: None,
+        message: Some(&message),
+    })
+    .map(Some)
 }
 
 /// Checks that the phase can be committed here and now, and returns its branch.
@@ -178,7 +214,7 @@ fn nothing_to_commit(stack: &Stack, at: PhaseAt) -> Error {
     Error::new(Code::NothingToCommit, message, hint)
 }
 
-fn default_message(phase: &Phase) -> String {
+pub(super) fn default_message(phase: &Phase) -> String {
     let tasks = phase
         .active_tasks()
         .map(|(_, task)| format!("{}- {}\n", "  ".repeat(task.depth.into()), one_line(&task.text)));
@@ -199,16 +235,27 @@ fn record_commit<'a>(
     if before.plan.tickets.iter().all(|ticket| ticket.live() != Some(tracked)) {
         return Err(RefMove { branch: tracked.branch.clone(), old: None, new: None }.moved_error());
     }
+    mark_committed(&mut edit, at, commit);
+    Ok((edit, at))
+}
+
+/// Gives `commit` to the phase, and ticks its tasks.
+pub(super) fn mark_committed(edit: &mut Edit, at: PhaseAt, commit: &Commit) {
     let phase = edit.plan().phase_mut(at);
     link_phase(phase, commit, Link::Own);
     for task in phase.tasks.iter_mut().filter(|task| task.is_open()) {
         task.status = TaskStatus::Done;
     }
     edit.fired.push(FiredEvent::phase_committed(&edit.stack.plan, at));
-    Ok((edit, at))
 }
 
-fn committed(
+/// The added files, if `stack` chose what to stage.
+pub(super) fn new_files(changes: &[FileChange], staged_by_us: bool) -> Vec<String> {
+    let added = changes.iter().filter(|change| staged_by_us && change.is_addition());
+    added.map(|change| change.path.display().to_string()).collect()
+}
+
+pub(super) fn committed(
     repo: &Repo,
     stack: &Stack,
     at: PhaseAt,
@@ -217,12 +264,12 @@ fn committed(
     staged_by_us: bool,
 ) -> Result<Committed> {
     let changes = repo.changes(old, new)?;
-    let added = changes.iter().filter(|change| staged_by_us && change.is_addition());
     Ok(Committed {
+        restack: None,
         commit,
         adopted: false,
         files_changed: changes.len(),
-        new_files: added.map(|change| change.path.display().to_string()).collect(),
+        new_files: new_files(&changes, staged_by_us),
         phase: PhaseView::of(at.phase, stack.plan.phase(at)),
         ticket: TicketView::of(stack, at.ticket),
     })

@@ -2,14 +2,15 @@
 
 use serde::Serialize;
 
+use super::log::plans_with_branches;
 use crate::engine::Workspace;
 use crate::engine::checkout::{after_checkout, require_nothing_left_behind};
 use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::base_branch;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::{Head, require_not_checked_out};
-use crate::model::Branch;
+use crate::model::{Branch, Plan, Ticket};
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Switched {
@@ -20,16 +21,46 @@ pub(crate) struct Switched {
     pub ticket: Option<TicketSummary>,
 }
 
-/// `name` is a selector, `trunk`, or the name of trunk's or a ticket's branch.
+/// `name` is a selector, `trunk`, a ticket's slug in another plan, or any local branch.
 pub(crate) fn switch(ws: &Workspace, name: &str) -> Result<Switched> {
-    switch_to(ws, |Stack { plan, .. }| match (plan.find_ticket(name), name.parse::<Branch>()) {
+    let error = match switch_to(ws, |stack| find(ws, &stack.plan, name)) {
+        Err(error)
+            if matches!(error.code, Code::NotFound | Code::NoPlan | Code::AmbiguousPlan)
+                && !ws.is_plan_named() =>
+        {
+            error
+        }
+        result => return result,
+    };
+    let mut found = Vec::new();
+    for id in plans_with_branches(ws)?.into_iter().filter(|_| name != "trunk") {
+        let plan = ws.survey(id)?.plan;
+        let is_it =
+            |it: &Ticket| it.live().is_some_and(|live| *it.slug == *name || *live.branch == *name);
+        found.extend(plan.tickets.iter().position(is_it).map(|index| (id, index)));
+    }
+    if let [(id, index)] = found[..] {
+        ws.current_plan.set(Some(id));
+        return switch_to(ws, |_| Ok(Some(index)));
+    }
+    match if name == "trunk" { ws.repo.trunk() } else { name.parse() } {
+        Ok(branch) if ws.repo.tip(&branch)?.is_some() => {
+            ws.current_plan.set(None);
+            Ok(Switched { changed: check_out(ws, &branch)?, branch, ticket: None })
+        }
+        _ => Err(error),
+    }
+}
+
+fn find(ws: &Workspace, plan: &Plan, name: &str) -> Result<Option<usize>> {
+    match (plan.find_ticket(name), name.parse::<Branch>()) {
         _ if name == "trunk" => Ok(None),
         (Err(error), Ok(branch)) => match base_branch(&ws.repo, plan) {
             Ok(trunk) if trunk == branch => Ok(None),
             _ => plan.owner_of(&branch).map(Some).ok_or(error),
         },
         (found, _) => found.map(Some),
-    })
+    }
 }
 
 /// Checks out the ticket that `locate` finds, or trunk for `None`.
@@ -49,7 +80,13 @@ pub(super) fn switch_to(
         },
         None => base_branch(&ws.repo, plan)?,
     };
-    let changed = stack.head.as_ref() != Some(&branch);
+    let changed = check_out(ws, &branch)?;
+    Ok(Switched { changed, branch, ticket: ticket.map(|index| TicketSummary::of(plan, index)) })
+}
+
+/// Returns false if it was checked out already.
+fn check_out(ws: &Workspace, branch: &Branch) -> Result<bool> {
+    let changed = ws.repo.head()?.branch() != Some(branch);
     if changed {
         // Another command may have moved the branch, and not yet its files.
         let lock = ws.lock()?;
@@ -58,13 +95,13 @@ pub(super) fn switch_to(
         require_nothing_left_behind(&ws.repo, &here.head)?;
         require_not_checked_out(&Head::Branch(branch.clone()), &ws.repo.worktrees()?)?;
         let (old, new) =
-            (ws.repo.head_commit(&here.head)?, ws.repo.switch(&here, &branch, ws.dry_run)?);
+            (ws.repo.head_commit(&here.head)?, ws.repo.switch(&here, branch, ws.dry_run)?);
         drop(lock);
         if !ws.dry_run {
             after_checkout(ws, &here.root, old.or(Some(new)), new);
         }
     }
-    Ok(Switched { changed, branch, ticket: ticket.map(|index| TicketSummary::of(plan, index)) })
+    Ok(changed)
 }
 
 /// The checked-out ticket, or `None` on trunk.

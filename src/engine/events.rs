@@ -10,9 +10,10 @@ use super::records::{issue_of, passed_checks};
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView, ReviewView, TicketView};
 use crate::error::Result;
-use crate::formats::review::{Description, describe};
+use crate::formats::review::{Description, describe, describe_commits};
+use crate::git::{Commit, message};
 use crate::hooks::HookRun;
-use crate::model::{PreHook, ReviewRequests, Span, TicketStatus};
+use crate::model::{Branch, PreHook, ReviewRequests, Span, TicketStatus};
 use crate::store::{Event, EventId};
 
 /// Whether any script would run for this event. Those that would not are noted as skipped.
@@ -86,12 +87,16 @@ pub(crate) fn build_event<Kind: Display>(
     let view = view.as_ref();
     let phase: Option<&PhaseView> = view.zip(phase).map(|(ticket, index)| &ticket.phases[index]);
     let remote = ws.repo.config()?.push_remote().ok();
+    // As a forge knows them.
+    let on_remote =
+        |local: &Branch| plan.owner_of(local).and_then(|at| plan.tickets[at].remote_branch());
     let base_ref = view.map_or(plan.base_branch.as_ref(), |ticket| ticket.base_branch.as_ref());
+    let base_ref = base_ref.map(|local| on_remote(local).unwrap_or(local));
     let base_sha = view.map_or(plan.base_sha, |ticket| ticket.base_sha);
     let variables = [
         ("BASE_REF", text(base_ref)),
         ("BASE_SHA", text(base_sha)),
-        ("HEAD_REF", text(view.and_then(|ticket| ticket.branch.as_ref()))),
+        ("HEAD_REF", text(view.and_then(|ticket| on_remote(ticket.branch.as_ref()?)))),
         ("HEAD_SHA", text(view.and_then(|ticket| ticket.head_sha))),
         ("REMOTE", text(remote)),
         ("PLAN_SLUG", plan.slug.to_string()),
@@ -144,6 +149,16 @@ fn text(value: Option<impl ToString>) -> String {
 pub(crate) fn describe_review(ws: &Workspace, stack: &Stack, index: usize) -> Result<Description> {
     let plan = &stack.plan;
     let url = |index| Some(ReviewView::of(stack, index)?.url);
-    let passed = passed_checks(ws, &plan.tickets[index])?;
+    let ticket = &plan.tickets[index];
+    let has_tasks = ticket.phases.iter().any(|phase| !phase.tasks.is_empty());
+    if plan.implicit && !has_tasks && ticket.acceptance.is_empty() {
+        let commits = stack.commits(index).iter().filter(|commit| !commit.is_merge());
+        let text = |it: &Commit| {
+            String::from_utf8_lossy(&message::without_trailers(&it.message)).into_owned()
+        };
+        let messages: Vec<_> = commits.map(text).collect();
+        return Ok(describe_commits(plan, index, url, &messages, issue_of(ws, plan, index)?));
+    }
+    let passed = passed_checks(ws, ticket)?;
     Ok(describe(plan, index, url, &passed, issue_of(ws, plan, index)?))
 }

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::survey::StackCommit;
 use super::view::TicketView;
 use crate::git::{Head, RefMove};
-use crate::model::{Branch, Check, CommitId, PhaseAt, Plan, PlanStatus, Slug};
+use crate::model::{Branch, Check, CommitId, Plan, PlanStatus, Slug};
 
 /// What a rewrite did.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -13,7 +14,9 @@ pub(crate) struct Report {
     /// Trunk, if it was fast-forwarded.
     pub trunk: Option<RefMove>,
     pub merged: Vec<TicketSummary>,
-    /// Branches of merged tickets that were removed.
+    /// Tickets that got their branch.
+    pub created: Vec<TicketSummary>,
+    /// Branches that were removed, with their merged or deleted tickets.
     pub deleted: Vec<Branch>,
     /// Tickets that pulled in commits that others pushed.
     pub taken_in: Vec<TicketSummary>,
@@ -66,7 +69,7 @@ pub(crate) struct Skipped {
 /// A phase whose commit was changed on purpose.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Amended {
-    /// Its selector.
+    /// Its selector, which is the commit's short id if it has no phase.
     pub phase: String,
     pub name: String,
     pub commit: Option<CommitId>,
@@ -74,8 +77,12 @@ pub(crate) struct Amended {
 }
 
 impl Amended {
-    pub fn of(plan: &Plan, at: PhaseAt, files: Vec<String>) -> Self {
-        Self { phase: at.to_string(), name: plan.phase(at).name.clone(), commit: None, files }
+    pub fn of(plan: &Plan, target: &StackCommit, files: Vec<String>) -> Self {
+        let (phase, name) = match target.phase {
+            Some(at) => (at.to_string(), plan.phase(at).name.clone()),
+            None => (target.commit.id.short(), target.commit.subject()),
+        };
+        Self { phase, name, commit: None, files }
     }
 }
 

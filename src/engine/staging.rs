@@ -23,6 +23,8 @@ pub(crate) enum Take {
     Staged,
     /// What matches these pathspecs, and nothing else that is staged.
     Paths(Vec<OsString>),
+    /// What is staged, and the hunks that the user chooses.
+    Hunks,
     /// Everything but the changes from HEAD to this tree.
     AllBut(TreeId),
     Nothing,
@@ -140,9 +142,12 @@ pub(crate) fn require_in_scope(
 
 impl StagedChanges<'_> {
     fn take(&mut self, ws: &Workspace, take: &Take) -> Result<()> {
-        if matches!(take, Take::Staged | Take::StagedOrAll) {
+        if *take == Take::Hunks {
+            self.stage.add_hunks()?;
+        }
+        if matches!(take, Take::Staged | Take::StagedOrAll | Take::Hunks) {
             self.tree = self.stage.write_tree()?;
-            if !self.is_empty() || *take == Take::Staged {
+            if !self.is_empty() || *take != Take::StagedOrAll {
                 return Ok(());
             }
         }

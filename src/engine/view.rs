@@ -33,6 +33,8 @@ pub(crate) struct PlanView {
     pub plan_type: Option<PlanType>,
     pub closed_decisions: Vec<String>,
     pub notes: String,
+    /// Whether `create` or `adopt` made it, and nobody wrote it.
+    pub implicit: bool,
     pub created_at: Time,
     pub updated_at: Time,
 }
@@ -47,6 +49,8 @@ pub(crate) struct TicketView {
     pub status: TicketStatus,
     pub skills: Vec<String>,
     pub branch: Option<Branch>,
+    /// That branch's name on the remote, which stays after a rename.
+    pub remote_branch: Option<Branch>,
     pub base_branch: Option<Branch>,
     pub base_sha: Option<CommitId>,
     pub head_sha: Option<CommitId>,
@@ -80,6 +84,9 @@ pub(crate) struct PhaseView {
     pub detail: String,
     pub status: PhaseStatus,
     pub commit: Option<CommitId>,
+    /// The subject of its own commit, which may differ from its name.
+    #[serde(skip)]
+    pub subject: Option<String>,
     /// Whether `commit` has the phase's change together with other changes.
     pub folded: bool,
     /// The commit that it had, which has left the branch.
@@ -128,6 +135,7 @@ impl PlanView {
             plan_type: plan.plan_type,
             closed_decisions: plan.closed_decisions.clone(),
             notes: plan.notes.clone(),
+            implicit: plan.implicit,
             created_at: plan.created_at,
             updated_at: plan.updated_at,
         }
@@ -143,6 +151,11 @@ impl PhaseView {
             detail: phase.detail.clone(),
             status: phase.status,
             commit: phase.commit(),
+            subject: phase
+                .commit
+                .as_ref()
+                .filter(|it| it.link == Link::Own)
+                .map(|it| it.subject.clone()),
             folded: phase.linked(Link::Folded).is_some(),
             missing_commit: phase.linked(Link::Missing),
             tasks: phase
@@ -201,6 +214,7 @@ impl TicketView {
             status: ticket.status,
             skills: ticket.skills.clone(),
             branch: ticket.branch().cloned(),
+            remote_branch: ticket.remote_branch().cloned(),
             base_branch: tracked
                 .and(
                     parent

@@ -125,6 +125,7 @@ pub(crate) struct Update<'a> {
     pub body: Option<&'a str>,
     pub base: Option<&'a Branch>,
     pub draft: Option<bool>,
+    pub close: bool,
 }
 
 #[derive(

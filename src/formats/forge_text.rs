@@ -44,6 +44,16 @@ pub(super) fn break_keywords(text: &str) -> String {
     KEYWORD.replace_all(text, format!("${{1}}{JOINER}${{2}}")).into_owned()
 }
 
+/// A commit's own words. They keep their markdown and their `Fixes #12`, which its author meant for
+/// the forge, but run no quick action and imitate no marker.
+pub(super) fn commit_text(text: &str) -> String {
+    let lines = text.trim().lines().map(|line| match line.starts_with('/') {
+        true => format!("{JOINER}{line}"),
+        false => line.to_owned(),
+    });
+    lines.collect::<Vec<_>>().join("\n").replace("<!--", &format!("<{JOINER}!--"))
+}
+
 /// `text` as an issue's title, with no mentions: GitLab also finds them in titles.
 pub(crate) fn title(text: &str) -> String {
     cut_title(&one_line(text).replace('@', "@\u{2060}"))

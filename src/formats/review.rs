@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::forge_text::{break_keywords, checkbox, closes, plain};
+use super::forge_text::{break_keywords, checkbox, closes, commit_text, plain};
 use crate::model::text::one_line;
 use crate::model::{Check, Plan, TaskStatus};
 
@@ -33,20 +33,7 @@ pub(crate) fn describe(
         blocks.push(heading);
         blocks.extend((!lines.is_empty()).then(|| lines.join("\n")));
     };
-    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.is_in_plan());
-    let map = kept.map(|(at, other)| {
-        let name = plain(&other.name);
-        let entry = match review_url(at) {
-            _ if at == index => format!("**{name}** (this one)"),
-            Some(url) => {
-                format!("[{name}](<{}>)", url.replace(['<', '>', '\\', '\n', '\r'], ""))
-            }
-            None if other.merged => name,
-            None => format!("{name} (planned)"),
-        };
-        format!("{}. {entry}{}", at + 1, if other.merged { " (merged)" } else { "" })
-    });
-    section(format!("### Stack: {}", plan.slug), map.collect());
+    section(format!("### Stack: {}", plan.slug), stack_list(plan, index, review_url));
     for (_, phase) in ticket.active_phases() {
         let commit = phase.commit().map(|id| format!(" ({})", id.short())).unwrap_or_default();
         let tasks = phase
@@ -70,4 +57,51 @@ pub(crate) fn describe(
         );
     }
     Description { title: break_keywords(&one_line(&ticket.name)), body: blocks.join("\n\n") + "\n" }
+}
+
+/// Describes a ticket that has no written plan in the words of its commits' `messages`, oldest first.
+pub(crate) fn describe_commits(
+    plan: &Plan,
+    index: usize,
+    review_url: impl Fn(usize) -> Option<String>,
+    messages: &[String],
+    issue: Option<impl Display>,
+) -> Description {
+    let ticket = &plan.tickets[index];
+    let parts = messages.iter().map(|text| text.split_once('\n').unwrap_or((text, "")));
+    let parts: Vec<_> = parts.map(|(subject, body)| (subject, commit_text(body))).collect();
+    // A name of one word is a branch's, and one that a phase has was a commit's subject.
+    let is_derived =
+        !ticket.name.contains(' ') || ticket.phases.iter().any(|it| it.name == ticket.name);
+    let title = parts.first().map(|it| it.0).filter(|it| is_derived && !it.is_empty());
+    let mut blocks = Vec::from_iter(issue.map(closes));
+    for (subject, body) in &parts {
+        let is_title = parts.len() == 1 && title.is_some();
+        blocks.extend((!is_title).then(|| format!("### {}", commit_text(subject))));
+        blocks.extend((!body.is_empty()).then(|| body.clone()));
+    }
+    if let list @ [_, _, ..] = &stack_list(plan, index, review_url)[..] {
+        blocks.extend(["### Stack".into(), list.join("\n")]);
+    }
+    Description { title: one_line(title.unwrap_or(&ticket.name)), body: blocks.join("\n\n") + "\n" }
+}
+
+/// A line for each ticket of the plan.
+fn stack_list(
+    plan: &Plan,
+    index: usize,
+    review_url: impl Fn(usize) -> Option<String>,
+) -> Vec<String> {
+    let kept = plan.tickets.iter().enumerate().filter(|(_, other)| other.is_in_plan());
+    let lines = kept.map(|(at, other)| {
+        let name = plain(&other.name);
+        let entry = match review_url(at) {
+            _ if at == index => format!("**{name}** (this one)"),
+            Some(url) => format!("[{name}](<{}>)", url.replace(['<', '>', '\\', '\n', '\r'], "")),
+            None if other.merged => name,
+            None => format!("{name} (planned)"),
+        };
+        format!("{}. {entry}{}", at + 1, if other.merged { " (merged)" } else { "" })
+    });
+    lines.collect()
 }

@@ -6,6 +6,7 @@ use std::ffi::OsString;
 use super::command::text;
 use super::{Repo, TreeId, commit_id, oid};
 use crate::error::{Code, Error, Result};
+use crate::model::text::one_line;
 use crate::model::{CommitId, Time};
 use crate::sys::os_str;
 
@@ -62,8 +63,14 @@ pub(crate) struct Commit {
 
 impl Commit {
     pub fn subject(&self) -> String {
-        let mut lines = self.message.trim_ascii_start().split(|&byte| byte == b'\n');
-        text(lines.next().unwrap_or_default())
+        super::message::subject(&self.message)
+    }
+
+    /// Its subject, or its short id if it has none.
+    pub fn name(&self) -> String {
+        Some(one_line(&self.subject()))
+            .filter(|it| !it.is_empty())
+            .unwrap_or_else(|| self.id.short())
     }
 
     pub fn parent(&self) -> Option<CommitId> {

@@ -11,8 +11,8 @@ impl Repo {
     }
 
     /// What `git push --set-upstream` does, which needs a branch's name where we push an id.
-    pub fn set_upstream(&self, branch: &Branch, remote: &str) -> Result<()> {
-        let (config, merge) = (self.config()?, branch.full());
+    pub fn set_upstream(&self, branch: &Branch, remote: &str, there: &Branch) -> Result<()> {
+        let (config, merge) = (self.config()?, there.full());
         let key = |name| format!("branch.{branch}.{name}");
         let mut wanted = vec![("remote", remote), ("merge", &merge)];
         if wanted.iter().all(|&(name, value)| config.get(&key(name)) == Some(value)) {

@@ -14,6 +14,17 @@ pub(crate) fn phases(message: &[u8]) -> impl Iterator<Item = PhaseId> {
     message.split(|&byte| byte == b'\n').filter_map(phase_on)
 }
 
+pub(crate) fn subject(message: &[u8]) -> String {
+    let first = message.trim_ascii_start().split(|&byte| byte == b'\n').next();
+    String::from_utf8_lossy(first.unwrap_or_default()).trim().to_owned()
+}
+
+/// A message without the trailers that name phases.
+pub(crate) fn without_trailers(message: &[u8]) -> Vec<u8> {
+    let lines = split_lines(message).into_iter().filter(|line| phase_on(line).is_none());
+    strip_space(&lines.collect::<Vec<_>>().concat())
+}
+
 /// Whether a message has nothing but phase trailers and sign-offs.
 pub(crate) fn is_blank(message: &[u8]) -> bool {
     let has_no_text = |line: &&[u8]| {

@@ -18,7 +18,9 @@ pub(super) type Refs = BTreeMap<String, CommitId>;
 /// One branch to push.
 #[derive(Clone, Debug)]
 pub(crate) struct Push {
+    /// Its name on the remote.
     pub branch: Branch,
+    pub local: Branch,
     /// The commit to send. The local branch may move on while checks and hooks run.
     pub tip: CommitId,
     /// Where the remote's branch must be for the push to replace it; `None` for absent.

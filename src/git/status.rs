@@ -1,6 +1,7 @@
 //! Asking git which files in a worktree are changed, unmerged or ignored.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::command::fields;
@@ -45,6 +46,22 @@ impl Repo {
         let mut paths = self.changed_paths(from, to)?;
         paths.retain(|path| !differing.contains(path));
         Ok(paths)
+    }
+
+    /// The files that differ between two trees, and match pathspecs that the user gave in `folder`.
+    pub fn changed_paths_matching(
+        &self,
+        folder: &Path,
+        trees: [TreeId; 2],
+        pathspecs: &[OsString],
+    ) -> Result<Vec<PathBuf>> {
+        let git = self
+            .git("diff-tree")
+            .args(["-r", "--name-only", "-z"])
+            .args(trees.map(|it| it.to_string()));
+        let mut git = git.arg("--").args(pathspecs).env("GIT_DIR", self.raw.path());
+        git.command.current_dir(folder).envs(self.root().map(|root| ("GIT_WORK_TREE", root)));
+        git.paths()
     }
 
     /// Whether removing the worktree would lose any file, even an ignored one.

@@ -4,6 +4,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -126,6 +127,18 @@ impl<'a> TempIndex<'a> {
             .map_err(|error| error.with_hint("`git status` lists the files that have changed"))
     }
 
+    /// Stages the hunks that the user chooses, as `git add --patch` does.
+    pub fn add_hunks(&self) -> Result<()> {
+        ask(self.git("add").arg("--patch"))
+    }
+
+    /// `from`, with the hunks that the user chooses of the way to `to`.
+    pub fn choose_hunks(&self, from: TreeId, to: TreeId) -> Result<TreeId> {
+        self.reset(from)?;
+        ask(self.git("reset").args(["--quiet", "--patch", &to.to_string(), "--"]))?;
+        self.write_tree()
+    }
+
     /// Stops tracking these files, leaving them where they are.
     pub fn untrack(&self, paths: &[PathBuf]) -> Result<()> {
         self.git("update-index").arg("--force-remove").input_paths(paths)?.run().map(drop)
@@ -208,4 +221,10 @@ impl<'a> TempIndex<'a> {
 /// A worktree may have no index, and a file system may have no hard links.
 fn is_same_content(a: &Path, b: &Path) -> bool {
     sys::is_same_file(a, b) || fs::read(a).ok() == fs::read(b).ok()
+}
+
+/// Runs a command that asks questions. They go to standard error, which is not for results.
+fn ask(mut git: Git) -> Result<()> {
+    git.command.stdin(Stdio::inherit()).stdout(std::io::stderr()).stderr(Stdio::inherit());
+    git.run().map(drop)
 }

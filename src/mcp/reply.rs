@@ -75,6 +75,14 @@ impl Reply {
         }
     }
 
+    /// The fields that `done` gives, or the conflict.
+    pub fn or_conflict<T>(outcome: Outcome<T>, done: impl FnOnce(T) -> Value) -> Self {
+        match outcome {
+            Outcome::Done(value) => Self::of(done(value)),
+            Outcome::Stopped(conflict) => Self::stopped(&conflict),
+        }
+    }
+
     fn stopped(conflict: &Conflict) -> Self {
         let Conflict { operation, ticket, .. } = conflict;
         let message = format!("{operation} stopped at a conflict in ticket {}", ticket.slug);

@@ -17,6 +17,7 @@ pub(crate) use ids::string_form;
 pub use ids::{CommitId, PhaseId, PlanId, TaskId, TicketId, Time};
 pub use naming::{Branch, Slug};
 pub(crate) use plan::select::{PhaseAt, TaskAt};
+pub(crate) use plan::shape::add_missing;
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
 pub(crate) use review::{
     Checks, Decision, PublishedReview, ReviewNumber, ReviewRecord, ReviewRequests, ReviewSnapshot,

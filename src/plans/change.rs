@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::Report;
+use crate::engine::reshape::Shape;
 use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
 use crate::engine::survey::Stack;
 use crate::engine::view::{PhaseView, PlanView, TaskView, TicketView};
@@ -42,7 +43,20 @@ pub(crate) enum Item {
     Task(TaskAt),
 }
 
+/// An item, with the label that it had if the edit has renumbered it.
+pub(crate) struct Subject(Item, Option<String>);
+
+impl From<Item> for Subject {
+    fn from(item: Item) -> Self {
+        Self(item, None)
+    }
+}
+
 impl Item {
+    pub fn called(self, label: String) -> Subject {
+        Subject(self, Some(label))
+    }
+
     fn label(self, plan: &Plan) -> String {
         match self {
             Self::Plan => format!("plan {}", plan.slug),
@@ -66,6 +80,7 @@ impl Verb {
     pub const ADD: Self = Self::new("add", "Added");
     pub const EDIT: Self = Self::new("edit", "Edited");
     pub const MOVE: Self = Self::new("move", "Moved");
+    pub const DELETE: Self = Self::new("delete", "Deleted");
     pub const DROP: Self = Self::new("drop", "Dropped");
     pub const RESTORE: Self = Self::new("restore", "Restored");
     pub const REOPEN: Self = Self::new("reopen", "Reopened");
@@ -123,31 +138,53 @@ pub(crate) fn change_stack(
 ) -> Result<Outcome<Edited>> {
     let (mut edit, mut options) = (Edit::begin(ws)?, RewriteOptions::default());
     let item = change(&mut edit, &mut options)?;
-    let label = item.label(&edit.stack.plan);
-    if !edit.is_changed() {
+    edit.stack.plan.check_order()?;
+    options.retarget = reparented(&edit.before, &edit.stack.plan);
+    if !options.retarget.is_empty() {
+        let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
+        if merged(&edit.stack.plan) > merged(&edit.before) {
+            // The merge may have reached only the remote's trunk.
+            edit.stack.trunk_target = edit.stack.trunk.newest(&ws.repo)?;
+        }
+        edit.stack.refresh(&ws.repo, &[])?;
+    }
+    apply(edit, verb, item.into(), options)
+}
+
+/// Makes an edit that moves commits between tickets. `change` returns the shape before it.
+pub(crate) fn reshape_plan<T: Into<Subject>>(
+    ws: &Workspace,
+    verb: Verb,
+    change: impl FnOnce(&mut Edit, &mut RewriteOptions) -> Result<(Shape, T)>,
+) -> Result<Outcome<Edited>> {
+    let (mut edit, mut options) = (Edit::begin(ws)?, RewriteOptions::default());
+    let (shape, subject) = change(&mut edit, &mut options)?;
+    edit.stack.plan.check_order()?;
+    shape.follow(&mut edit, &mut options)?;
+    apply(edit, verb, subject.into(), options)
+}
+
+fn apply(
+    edit: Edit,
+    verb: Verb,
+    Subject(item, label): Subject,
+    options: RewriteOptions,
+) -> Result<Outcome<Edited>> {
+    let (ws, label) = (edit.ws, label.unwrap_or_else(|| item.label(&edit.stack.plan)));
+    if !edit.is_changed() && !options.moves_branches() {
         let summary = format!("Nothing to do for {label}");
         return verb
             .repeatable
             .then(|| Outcome::Done(Edited::of(&edit.stack, item, false, summary)))
             .ok_or_else(no_change);
     }
-    edit.stack.plan.check_order()?;
     let (summary, done) = (format!("{} {label}", verb.command), format!("{} {label}", verb.done));
-    let retarget = reparented(&edit.before, &edit.stack.plan);
-    if retarget.is_empty() {
+    if !options.moves_branches() {
         let request = edit.request(summary);
         return Ok(Outcome::Done(Edited::of(&edit.commit(request)?, item, true, done)));
     }
     ws.require_can_rewrite()?;
-    // Checked now, because a restack that stops at a conflict stores the edit for `continue`.
-    edit.enforce_gates()?;
-    let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
-    if merged(&edit.stack.plan) > merged(&edit.before) {
-        // The merge may have reached only the remote's trunk.
-        edit.stack.trunk_target = edit.stack.trunk.newest(&ws.repo)?;
-    }
-    edit.stack.refresh(&ws.repo, &[])?;
-    let outcome = rewrite(ws, edit, RewriteOptions { summary, retarget, ..options })?;
+    let outcome = rewrite(ws, edit, RewriteOptions { summary, ..options })?;
     Ok(outcome.map(|Rewritten { stack, report, .. }| Edited {
         restack: Some(report),
         ..Edited::of(&stack, item, true, done)

@@ -157,6 +157,8 @@ pub(crate) struct TicketFields {
     pub kind: Option<TicketKind>,
     pub approval: bool,
     pub merged: bool,
+    /// A new name for its branch.
+    pub branch: Option<String>,
     pub review_url: Option<String>,
     /// Added after those that it has.
     pub phases: Vec<NewPhase>,

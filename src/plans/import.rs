@@ -6,13 +6,17 @@ use super::fields::{PlanFields, set_plan_fields};
 use super::file::{Checked, PlanFile, single_owner};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
+use crate::engine::report::Report;
+use crate::engine::reshape::Shape;
+use crate::engine::rewrite::{Outcome, RewriteOptions, rewrite};
+use crate::engine::script::JobKind;
 use crate::engine::survey::Stack;
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::formats::{self, Document, Finding, Format, Severity};
 use crate::git::Repo;
 use crate::hint::{Command, Flag, hint};
-use crate::model::{Branch, EventKind, Plan, PlanStatus};
+use crate::model::{Branch, EventKind, Plan, PlanStatus, Ticket, TicketStatus};
 
 #[derive(Debug, Default)]
 pub(crate) struct ImportOptions {
@@ -36,6 +40,8 @@ pub(crate) struct Imported {
     /// The branch that each ticket has or would get, collisions aside.
     #[serde(skip)]
     pub branches: Vec<Option<Branch>>,
+    /// What an update did to branches.
+    pub restack: Option<Report>,
     #[serde(flatten)]
     pub stack: StackView,
 }
@@ -51,7 +57,15 @@ pub(crate) fn describe_import(
     let (plan, prefix) = (&stack.plan, repo.config()?.branch_prefix());
     let branches =
         (0..plan.tickets.len()).map(|index| plan.planned_branch(index, prefix).ok()).collect();
-    Ok(Imported { format, findings, skipped, changes, branches, stack: StackView::of(stack) })
+    Ok(Imported {
+        format,
+        findings,
+        skipped,
+        changes,
+        branches,
+        restack: None,
+        stack: StackView::of(stack),
+    })
 }
 
 /// Reads a file, refusing what could not be carried out and warning of the rest.
@@ -85,27 +99,73 @@ pub(crate) fn read_importable(
     Ok(document)
 }
 
-/// Applies `document` to the current plan, which must still be `as_of` if that is given.
+/// Shows what an update will do to the plan and its branches, and fails unless the user agrees.
+pub(crate) type Confirm<'a> = &'a dyn Fn(&[String]) -> Result<()>;
+
+/// Applies `document` to the current plan, which must still be `as_of` if that is given. The
+/// branches follow it, if `confirm` agrees.
 pub(crate) fn update_plan(
     ws: &Workspace,
     document: &Document,
     fields: &PlanFields,
     source: Option<String>,
     as_of: Option<&Plan>,
-) -> Result<(Stack, Vec<String>)> {
-    let mut edit = Edit::begin(ws)?;
-    if as_of.is_some_and(|plan| plan.updated_at != edit.before.updated_at) {
-        return Err(Error::new(
-            Code::RefMoved,
-            "the plan changed while you were editing it",
-            hint!("compare with {}", Command::PlanExport),
-        ));
+    confirm: Confirm,
+) -> Result<Outcome<Imported>> {
+    let changed = || {
+        let hint = hint!("compare with {}", Command::PlanExport);
+        Error::new(Code::RefMoved, "the plan changed while you were editing it", hint)
+    };
+    let begin = || {
+        let mut edit = Edit::begin(ws)?;
+        if as_of.is_some_and(|plan| plan.updated_at != edit.before.updated_at) {
+            return Err(changed());
+        }
+        let (changes, options) = apply(&mut edit, document, fields, source.clone())?;
+        Ok((edit, changes, options))
+    };
+    let (mut edit, changes, mut options) = begin()?;
+    let describe = |stack: &Stack| {
+        describe_import(
+            &ws.repo,
+            stack,
+            document.format,
+            document.findings.clone(),
+            0,
+            Some(changes.clone()),
+        )
+    };
+    if !options.moves_branches() {
+        let request = edit.request(options.summary);
+        let stack = if edit.is_changed() { edit.commit(request)? } else { edit.into_stack() };
+        return describe(&stack).map(Outcome::Done);
     }
+    ws.require_can_rewrite()?;
+    let (seen, preview) =
+        (edit.before.clone(), [changes.clone(), branch_changes(&options)].concat());
+    // Nobody else could work while the user decides.
+    drop(edit);
+    confirm(&preview)?;
+    (edit, _, options) = begin()?;
+    if edit.before != seen {
+        return Err(changed());
+    }
+    rewrite(ws, edit, options)?
+        .try_map(|done| Ok(Imported { restack: Some(done.report), ..describe(&done.stack)? }))
+}
+
+/// Changes the plan in memory. Returns a line for each change, and what the branches must do.
+fn apply(
+    edit: &mut Edit,
+    document: &Document,
+    fields: &PlanFields,
+    source: Option<String>,
+) -> Result<(Vec<String>, RewriteOptions)> {
     let updated = formats::update(&edit.stack.plan, document)?;
-    let mut plan = updated.plan;
-    set_plan_fields(&ws.repo, &mut plan, fields)?;
+    let (mut plan, mut options) = (updated.plan, RewriteOptions::default());
+    set_plan_fields(&edit.ws.repo, &mut plan, fields)?;
     if plan == edit.before {
-        return Ok((edit.into_stack(), Vec::new()));
+        return Ok((Vec::new(), options));
     }
     plan.imported_from = source.or(plan.imported_from);
     let has_new_work = plan
@@ -115,11 +175,30 @@ pub(crate) fn update_plan(
     if has_new_work && plan.status == PlanStatus::Completed {
         plan.status = PlanStatus::InProgress;
     }
-    let completes = plan.complete_if_done();
+    let is_joined = |it: &Ticket| it.status == TicketStatus::Dropped && it.tracked.is_some();
+    while let Some(index) = plan.tickets.iter().position(is_joined) {
+        plan.remove_ticket(index, edit.now);
+    }
+    let (shape, completes) = (Shape::of(&edit.stack), plan.complete_if_done());
+    options.summary = format!("update plan {} from a file", plan.slug);
     edit.stack.plan = plan;
     if completes {
         edit.fire(EventKind::PlanCompleted, None);
     }
-    let request = edit.request(format!("update plan {} from a file", edit.stack.plan.slug));
-    Ok((edit.commit(request)?, updated.changes))
+    shape.follow(edit, &mut options)?;
+    Ok((updated.changes, options))
+}
+
+fn branch_changes(options: &RewriteOptions) -> Vec<String> {
+    let rebuilt = options.jobs.iter().map(|job| match job.kind {
+        JobKind::Delete => (&job.branch, "deleted"),
+        JobKind::Replay { .. } => {
+            (&job.branch, if job.old_tip.is_some() { "rebased" } else { "created" })
+        }
+    });
+    let moved = options
+        .refs
+        .iter()
+        .map(|it| (&it.branch, if it.old.is_some() { "moved" } else { "created" }));
+    moved.chain(rebuilt).map(|(branch, what)| format!("{branch} will be {what}")).collect()
 }

@@ -101,6 +101,7 @@ fn plan_row(plan: &Plan) -> Value {
         "chosen": plan.chosen,
         "needs_accept": plan.needs_accept,
         "shared": plan.shared,
+        "implicit": plan.implicit,
         "created_at": plan.created_at,
         "updated_at": plan.updated_at,
     })
@@ -134,6 +135,7 @@ fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
         "landed_tip_sha": ticket.landed.and_then(|landed| landed.tip),
         "started_at": ticket.started_at,
         "pushed_at": ticket.pushed_at,
+        "pushed_as": ticket.pushed_as,
         "status_changed_at": ticket.status_changed_at,
     })
 }

@@ -36,7 +36,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::model::Time;
 
 /// Append only: `user_version` counts how many have run. Each needs a file in `tests/databases/`.
-const MIGRATIONS: &[M] = &[M::up(include_str!("001_initial.sql"))];
+const MIGRATIONS: &[M] =
+    &[M::up(include_str!("001_initial.sql")), M::up(include_str!("002_planless.sql"))];
 
 const BACKUPS: &str = "backup";
 

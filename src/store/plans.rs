@@ -24,6 +24,11 @@ pub(crate) struct PlanSummary {
     /// How many are neither dropped nor abandoned.
     pub tickets: u32,
     pub completed_tickets: u32,
+    #[serde(skip)]
+    pub implicit: bool,
+    /// Whether any of its branches is in a stack.
+    #[serde(skip)]
+    pub is_live: bool,
 }
 
 impl Store {
@@ -31,7 +36,9 @@ impl Store {
     pub fn plans(&self) -> Result<Vec<PlanSummary>> {
         let sql = "SELECT id, slug, intent, status, created_at, updated_at,
                 (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status NOT IN ('dropped', 'abandoned')),
-                (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status = 'completed')
+                (SELECT count(*) FROM tickets t WHERE plan_id = p.id AND t.status = 'completed'),
+                implicit,
+                EXISTS (SELECT 1 FROM tickets t WHERE plan_id = p.id AND t.branch IS NOT NULL AND NOT t.merged AND t.status != 'abandoned')
             FROM plans p ORDER BY updated_at DESC";
         self.query(sql, [], |c| {
             Ok(PlanSummary {
@@ -43,6 +50,8 @@ impl Store {
                 updated_at: c.parsed()?,
                 tickets: c.plain()?,
                 completed_tickets: c.plain()?,
+                implicit: c.plain()?,
+                is_live: c.plain()?,
             })
         })
     }
@@ -81,7 +90,12 @@ impl Store {
 
     /// The branches of every plan's tickets.
     pub fn ticket_branches(&self) -> Result<Vec<String>> {
-        self.query("SELECT branch FROM tickets WHERE branch IS NOT NULL", [], |c| c.plain())
+        self.query(
+            "SELECT branch FROM tickets WHERE branch NOT NULL
+            UNION SELECT pushed_as FROM tickets WHERE branch NOT NULL AND pushed_as NOT NULL",
+            [],
+            |c| c.plain(),
+        )
     }
 
     /// The plans that came from this file, the newest first.
@@ -127,7 +141,8 @@ pub(super) const OPEN: &str =
 
 pub(super) const PLAN: &str =
     "SELECT id, slug, title, intent, status, branch, base_ref, base_branch, base_sha, source, type,
-        closed_decisions, notes, imported_from, chosen, needs_accept, shared, created_at, updated_at
+        closed_decisions, notes, imported_from, chosen, needs_accept, shared, created_at, updated_at,
+        implicit
     FROM plans WHERE id = ?";
 
 fn plan(c: &mut Columns) -> rusqlite::Result<Plan> {
@@ -151,13 +166,14 @@ fn plan(c: &mut Columns) -> rusqlite::Result<Plan> {
         shared: c.optional_json()?,
         created_at: c.parsed()?,
         updated_at: c.parsed()?,
+        implicit: c.plain()?,
         tickets: Vec::new(),
     })
 }
 
 pub(super) const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
         acceptance, milestone, kind, approval, branch, base_sha, tip_sha, pushed_base_sha, pushed_tip_sha,
-        landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at
+        landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at, pushed_as
     FROM tickets WHERE plan_id = ? ORDER BY position";
 
 fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
@@ -189,6 +205,7 @@ fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
         started_at: c.optional()?,
         pushed_at: c.optional()?,
         status_changed_at: c.parsed()?,
+        pushed_as: c.optional()?,
         phases: Vec::new(),
     })
 }

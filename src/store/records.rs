@@ -17,6 +17,8 @@ pub(crate) enum RecordKind {
     Landings,
     Runs,
     Stops,
+    /// Where HEAD was at the last `plan use`.
+    Choice,
     /// The id and valid length of the copy of the plans.
     Copy,
 }

@@ -136,9 +136,11 @@ impl Txn<'_> {
                     (Some(id), None, _) => format!("restore it with `git branch {name} {id}`"),
                     (Some(id), _, None) => format!("{keep}, run `git branch -f {name} {id}`"),
                     (Some(id), _, Some(Worktree { root, .. })) => {
+                        // `--keep` may refuse while there are edits.
+                        let mode = if self.repo.has_edits(root)? { "--soft" } else { "--keep" };
                         let there = format!("-C {} ", quote(&root.to_string_lossy()));
                         let there = if self.repo.root() == Some(root) { "" } else { &there };
-                        format!("{keep}, run `git {there}reset --keep {id}`")
+                        format!("{keep}, run `git {there}reset {mode} {id}`")
                     }
                 };
                 let hint = format!("to go ahead, {hint}, and {direction} again");
@@ -170,7 +172,7 @@ impl Txn<'_> {
         }
         let Some(step) = change.worktree.take() else { return Ok(()) };
         match (step.add, at(step.root.clone())) {
-            (true, None) if worktrees.iter().any(|it| it.holds(&step.branch)) => {}
+            (true, _) if worktrees.iter().any(|it| it.holds(&step.branch)) => {}
             (true, None) => change.worktree = Some(step),
             (true, Some(worktree)) => {
                 change.switch = Some(Switch::new(worktree, Head::Branch(step.branch)));

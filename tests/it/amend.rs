@@ -136,19 +136,6 @@ fn a_ticket_stands_for_its_newest_phase() {
 }
 
 #[test]
-fn absorb_says_how_to_give_a_commit_a_phase() {
-    let r = Repo::stacked(&[1, 1]);
-    r.sh("stack submit; stack switch 1; echo a >theirs; git add .; git commit -qm 'Their fix'");
-    let id = &r.rev("HEAD")[..7];
-    r.sh("stack restack; stack switch 2; echo b >theirs");
-    let said = r.stack("absorb");
-    has(&said, &format!("{id} \"Their fix\", which is in no phase"));
-    let commands: Vec<&str> = said.split('`').skip(1).step_by(2).collect();
-    r.sh(&commands.join("\n"));
-    assert_eq!(r.json("absorb")["amended"][0]["phase"], "1/2");
-}
-
-#[test]
 fn gits_names_for_branches_and_commands_lead_somewhere() {
     let r = Repo::stacked(&[1]);
     for branch in ["main", "stack/p-t1"] {
@@ -156,9 +143,8 @@ fn gits_names_for_branches_and_commands_lead_somewhere() {
         assert_eq!(r.branch(), branch);
     }
     r.refuses("switch other", "not_found");
-    for (typed, ours) in [("rebase", "'restack'"), ("log", "'status'"), ("checkout x", "'switch'")]
-    {
+    for (typed, ours) in [("rebase", "'restack'"), ("squash", "'phase squash'")] {
         has(&r.exits(2, typed), ours);
     }
-    lacks(&r.exits(2, "plan log"), "'status'");
+    lacks(&r.exits(2, "plan rebase"), "'restack'");
 }

@@ -101,6 +101,10 @@ scenes! {
     start_in_a_worktree: Scene::new(stack(), "start 3 --force --worktree ../tree").with(Trap::Checkout),
     commit_phase: Scene::new(stack(), "commit-phase"),
     amend: Scene::new(after(stack(), "echo more >>f1.1"), "amend 1/1 -- f1.1"),
+    #[ignore = "slow"]
+    fold: Scene::new(stack(), "fold"),
+    #[ignore = "slow"]
+    reorder: Scene::new(after(stack(), "stack switch 1"), "ticket move 2 1").with(Trap::Checkout),
     absorb: Scene::new(after(stack(), "echo 1.1+ >f1.1; echo 2.1+ >kind/f2.1"), "absorb"),
     restack: Scene::new(after(behind(), "git worktree add -q ../tree stack/p-t1"), "restack").with(Trap::Checkout),
     pause: Scene::new(clashing(), "restack").with(Trap::Checkout),

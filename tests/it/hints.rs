@@ -90,7 +90,7 @@ fn a_push_that_can_never_replace_the_remote_branch_has_a_way_out() {
 
     r.origin().sh("git config receive.denyNonFastForwards true");
     r.stack("reword -m new");
-    r.sh(&hinted(&r, "sync --push")[0]);
+    r.sh(&hinted(&r, "sync --push").join("; "));
     r.stack("submit");
     assert_eq!(r.origin().rev(&r.branch()), r.rev("HEAD"));
 }

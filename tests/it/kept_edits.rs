@@ -155,3 +155,21 @@ fn an_amendment_with_no_ticket_above_gets_one() {
         ("false false".into(), "main stack/p-t1".into())
     );
 }
+
+#[test]
+fn abort_keeps_an_edit_that_went_into_an_earlier_resolution() {
+    let r = Repo::stacked(&[2]);
+    r.on_trunk("echo theirs | tee f1.1 >f1.2");
+    r.sh("echo mine >notes; ! stack restack; echo both >f1.1; git add -A; ! stack continue; stack abort");
+    assert_eq!((r.read("notes"), r.changes()), ("mine\n".into(), "?? notes".into()));
+}
+
+#[test]
+fn a_teammates_commit_that_was_pulled_and_undone_is_not_taken_for_an_old_one_of_ours() {
+    let r = Repo::planned(&[1]);
+    r.sh("stack start; stack submit --draft; stack plan push");
+    r.other().sh("stack plan pull p; stack switch 1; echo theirs >theirs; stack commit-phase
+                  stack submit; stack plan push");
+    r.sh("stack plan pull; stack undo; echo ours >ours; stack commit-phase; stack sync");
+    assert_eq!(r.sh("git diff --name-only main"), "ours\ntheirs");
+}

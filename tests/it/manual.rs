@@ -129,13 +129,13 @@ fn help_groups_the_commands_and_fits_80_columns() {
     folder.sh(&format!("ln -s {} pstack", shell_words::quote(BIN)));
     for args in ["-h", "--help", "help", "2>&1 || true"] {
         let help = folder.sh(&format!("./pstack {args}"));
-        for part in ["Everyday:\n  status  ", "pull request", "rebase", "`pstack demo`"] {
+        for part in ["Everyday:\n  create  ", "pull request", "rebase", "`pstack demo`"] {
             has(&help, part);
         }
         assert!(help.lines().all(|line| line.len() <= 80), "{help}");
     }
     folder.stack("manual man1");
-    has(&folder.read("man1/stack.1"), ".SH EVERYDAY\n.TP\nstack\\-status(1)");
+    has(&folder.read("man1/stack.1"), ".SH EVERYDAY\n.TP\nstack\\-create(1)");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `stack mcp`. `.ci/mcp` also drives it through the official client SDK.
 
-mod client;
+pub mod client;
 mod gates;
 mod hints;
 mod people;
@@ -19,7 +19,8 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
         each(&tools, "name"),
         "create_plan import_plan add_ticket add_phase add_task update_plan update_ticket update_phase \
          update_task move_ticket move_phase get_plan list_plans next start_ticket switch_ticket \
-         commit_phase verify_ticket submit_ticket_for_review amend_phase reword_phase restack sync continue abort undo \
+         commit_phase verify_ticket submit_ticket_for_review amend_phase reword_phase create_ticket commit fold_ticket squash_phase split split_by_plan \
+         delete_ticket delete_phase restack sync continue abort undo \
          render_plan_markdown load_skill"
     );
     let tools = tools.as_array().unwrap();
@@ -36,7 +37,7 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
     assert_eq!(
         hinted("destructiveHint", false),
         "create_plan add_ticket add_phase add_task get_plan list_plans next start_ticket switch_ticket \
-         commit_phase render_plan_markdown load_skill"
+         commit_phase create_ticket split_by_plan render_plan_markdown load_skill"
     );
     for tool in tools {
         let schema = &tool["inputSchema"];

@@ -99,14 +99,11 @@ fn a_rebase_onto_the_remotes_trunk_is_not_taken_back() {
 }
 
 #[test]
-fn a_squash_ties_both_phases_and_doctor_finds_a_fixup() {
+fn a_squash_or_a_fixup_ties_the_phases_to_one_commit() {
     let r = Repo::stacked(&[3]);
     r.sh(&rebase_i("2s/pick/squash/;3s/pick/fixup/", "main"));
     let tip = r.rev("HEAD");
-    assert_eq!(commits(&r, 1), format!("{tip} {tip} null"));
-    has(&r.stack("status"), "is no longer on the branch");
-    has(&r.refuses("doctor", "needs_doctor"), "--fix");
-    r.sh("stack doctor --fix; stack doctor");
+    r.stack("doctor");
     assert_eq!(commits(&r, 1), format!("{tip} {tip} {tip}"));
     r.on_trunk("echo t >t");
     r.sh("stack restack; stack amend -m 'All three'");
@@ -163,6 +160,6 @@ fn a_version_of_the_parent_that_stack_never_saw_is_not_doubled() {
 #[test]
 fn renaming_a_pushed_branch_says_what_is_left_behind() {
     let r = Repo::stacked(&[1]);
-    r.sh("stack submit; git branch -m mine");
+    r.sh("stack submit; git branch -m mine; git branch --unset-upstream");
     has(&r.stack("submit"), "the remote's stack/p-t1");
 }

@@ -77,14 +77,12 @@ fn work_in_git_never_leaves_the_plan() {
     assert_eq!(
         r.run("ticket drop 1").err,
         "error: ticket 1 \"t1\" has a branch, so it cannot be dropped\n\
-         hint: `stack ticket abandon 1` takes it out of the stack and keeps the branch\n"
+         hint: `stack ticket abandon 1` takes it out of the stack and keeps the branch; \
+         `stack ticket delete 1` deletes that too\n"
     );
-    r.refuses("ticket move 1 2", "already_started");
-    r.refuses("ticket move 3 1", "invalid_position");
     r.refuses("ticket move 3 5", "invalid_position");
     r.refuses("ticket move 3 0", "invalid_position");
     r.refuses("phase drop 1/1", "already_committed");
-    r.refuses("phase move 1/1 2", "already_committed");
     r.refuses("phase move 1/3 1", "invalid_position");
     r.stack("ticket move t4 2");
     r.stack("phase move 1/3 2");

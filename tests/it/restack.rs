@@ -38,7 +38,7 @@ fn a_tree_is_restacked_too() {
     r.assert_stacked();
     assert_eq!(r.log("main..stack/p-t3"), "phase 1.1, phase 3.1");
     assert_eq!(r.log("main..stack/p-t4"), "phase 1.1, phase 2.1, phase 4.1");
-    has(&r.stack("status"), "1/1 phases   on 2");
+    has(&r.stack("status"), "│ ◐ 3 t3   in progress   1/1 phases\n├─╯\n◐ 1 t1");
 }
 
 #[test]

@@ -319,5 +319,5 @@ fn status_draws_a_ticket_above_the_one_it_stands_on() {
     let r = Repo::stacked(&[1, 1]);
     r.sh("stack ticket edit 2 --on trunk; stack ticket edit 1 --on 2");
     let picture = r.stack("status");
-    assert!(picture.find(" 1 ").unwrap() < picture.find(" 2 ").unwrap(), "{picture}");
+    assert!(picture.find(" t1 ").unwrap() < picture.find(" t2 ").unwrap(), "{picture}");
 }

@@ -227,7 +227,7 @@ fn a_local_branch_of_a_tickets_name_is_used_only_if_it_is_that_branch() {
 #[test]
 fn a_renamed_branch_is_followed() {
     let (a, b) = under_way(&[1], 1);
-    a.sh("git branch -m better");
+    a.sh("git branch -m better; git branch --unset-upstream");
     a.stack("submit");
     a.stack("plan push");
     has(&b.stack("plan pull"), "stack/p-t1 is now better");
@@ -333,4 +333,16 @@ fn a_merge_elsewhere_warns_only_of_changes_that_were_never_pushed() {
     amended.sh("stack sync; git switch -q main");
     amended.sh(said.split('`').nth(1).unwrap());
     assert_eq!(amended.changes(), "A  more");
+}
+
+#[test]
+fn a_branch_that_is_renamed_in_one_clone_keeps_its_name_in_the_others() {
+    let (a, b) = under_way(&[1], 1);
+    a.sh("stack ticket edit 1 --branch better; stack plan push");
+    b.sh("stack plan pull; stack switch 1; echo theirs >f1.1; stack amend; stack submit; stack plan push");
+    a.stack("plan pull");
+    assert_eq!(
+        (a.branch(), b.branch(), a.read("f1.1")),
+        ("better".into(), "stack/p-t1".into(), "theirs\n".into())
+    );
 }

@@ -126,6 +126,23 @@ async def ship(agent: Agent, project: Project) -> None:
     assert plan["plan"]["status"] == "completed" and all(it["merged"] for it in plan["tickets"]), plan
 
 
+async def reshape(agent: Agent, project: Project) -> None:
+    project.sh("echo a >a; echo b >b")
+    await agent.call("create_ticket", message="Add both")
+    await agent.call("split", at="1/1", paths=["a"], name="Add a")
+    project.sh("echo c >c")
+    await agent.call("commit", message="Add c")
+    await agent.call("split", at="1/2")
+    await agent.call("fold_ticket")
+    await agent.call("squash_phase", phase="1/2", message="Add a and b")
+    await agent.call("delete_phase", phase="1/2")
+    await agent.call("add_ticket", name="Docs", write_scope=["docs"])
+    project.sh("mkdir docs; echo d >docs/d")
+    await agent.call("split_by_plan")
+    assert project.sh("git log --format=%s main..stack/docs").splitlines() == ["Docs", "Add a and b"]
+    await agent.call("delete_ticket", ticket="docs")
+
+
 async def drive(binary: str, mode: Mode) -> None:
     with tempfile.TemporaryDirectory() as home:
         project = Project(Path(home))
@@ -136,6 +153,7 @@ async def drive(binary: str, mode: Mode) -> None:
             await write_plan(agent)
             await build(agent, project)
             await ship(agent, project)
+            await reshape(agent, project)
             offered = {tool.name for tool in (await client.list_tools()).tools}
             assert agent.used == offered, agent.used ^ offered
             print(f"protocol {client.protocol_version}: a plan went from nothing to merged with {len(offered)} tools")

@@ -14,9 +14,9 @@ use crate::engine::survey::Stack;
 use crate::engine::trunk::{resolve_base, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, TreeMerge};
-use crate::hint::{Command, hint};
+use crate::hint::{Action, Arguments, Command, Flag, hint};
 use crate::model::text::list;
-use crate::model::{CommitId, TicketId, TrackedBranch};
+use crate::model::{CommitId, Plan, TicketId, TrackedBranch};
 
 /// A commit with the work of the ticket's dependencies, and of the `finished` tickets below it.
 pub(super) fn dependency_base(
@@ -52,7 +52,7 @@ pub(super) fn dependency_base(
                     let message = format!(
                         "it needs {label}, which conflicts with the work before it in {paths}"
                     );
-                    let hint = hint!("run {}, and resolve the conflict", Command::Restack);
+                    let hint = hint!("run {}, and resolve the conflict", how_to_join(plan, index));
                     return Err(Error::new(Code::Conflict, message, hint));
                 }
                 TreeMerge::Conflict { .. } => left.push(at),
@@ -60,6 +60,18 @@ pub(super) fn dependency_base(
         }
     }
     Ok(base)
+}
+
+/// The command that puts a ticket's dependencies into one line below it.
+fn how_to_join(plan: &Plan, index: usize) -> Action {
+    let (below, needed) = (plan.downstack(index), plan.all_dependencies(index, |_| false));
+    let apart =
+        plan.stack_order().into_iter().rfind(|at| needed.contains(at) && !below.contains(at));
+    let edit = apart.and_then(|apart| {
+        let fork = below.iter().find(|at| !plan.downstack(apart).contains(at))?;
+        Some(Command::TicketEdit.arg(fork + 1).option(Flag::On, apart + 1))
+    });
+    edit.unwrap_or(Command::Restack.into())
 }
 
 /// Whether a started ticket's branch is without the work of something that it depends on.

@@ -6,9 +6,12 @@ use crate::commands::adopt::AdoptOptions;
 use crate::error::Result;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Branches join the plan that they are on, or that --plan names. Otherwise they make a new one."
+)]
 pub(in crate::cli) struct Args {
-    /// The stack's branches, bottom first
-    #[arg(required = true, value_name = "BRANCH")]
+    /// The stack's branches [default: the checked-out one, and those below it]
+    #[arg(value_name = "BRANCH")]
     branches: Vec<String>,
     /// What the whole change is for
     #[arg(long, allow_hyphen_values = true)]

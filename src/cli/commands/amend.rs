@@ -16,7 +16,7 @@ use crate::model::text::count;
 #[derive(clap::Args)]
 #[command(after_help = "To change only the message, use `stack reword`.")]
 pub(in crate::cli) struct Args {
-    /// TICKET/N, or TICKET for its newest committed phase [default: the checked-out ticket]
+    /// TICKET/N, a commit, or TICKET for its newest commit [default: the checked-out ticket]
     phase: Option<String>,
     #[command(flatten)]
     message: Message,
@@ -49,7 +49,7 @@ impl Args {
     after_help = "With no message it opens your editor. Uncommitted changes stay as they are."
 )]
 pub(in crate::cli) struct Reword {
-    /// TICKET/N, or TICKET for its newest committed phase [default: the checked-out ticket]
+    /// TICKET/N, a commit, or TICKET for its newest commit [default: the checked-out ticket]
     phase: Option<String>,
     #[command(flatten)]
     message: Message,
@@ -72,7 +72,7 @@ impl Reword {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "New, deleted and binary files, and hunks that span two phases, stay uncommitted."
+    after_help = "New, deleted and binary files, and hunks that span two commits, stay uncommitted."
 )]
 pub(in crate::cli) struct Absorb {
     #[command(flatten)]

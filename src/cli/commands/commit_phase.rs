@@ -1,12 +1,13 @@
-//! `stack commit-phase`.
+//! `stack commit-phase` and `stack commit`.
 
 use std::ffi::OsString;
 
-use crate::cli::screens::report::short;
+use crate::cli::screens::report::{rewrite, short};
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply};
 use crate::commands;
-use crate::commands::commit_phase::CommitOptions;
+use crate::commands::commit::commit_phase_or_new;
+use crate::commands::commit_phase::{CommitOptions, Committed};
 use crate::engine::staging::Take;
 use crate::error::Result;
 use crate::model::text::count;
@@ -20,6 +21,9 @@ pub(super) struct Changes {
     /// Take only what is staged
     #[arg(long, conflicts_with = "paths")]
     staged: bool,
+    /// Take what is staged, and choose more hunks, as `git add --patch` does
+    #[arg(long, short, conflicts_with_all = ["all", "staged", "paths"])]
+    patch: bool,
     /// Take only these files
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<OsString>,
@@ -33,6 +37,7 @@ impl Changes {
         match self {
             Self { all: true, .. } => Take::All,
             Self { staged: true, .. } => Take::Staged,
+            Self { patch: true, .. } => Take::Hunks,
             Self { paths, .. } if paths.is_empty() => Take::StagedOrAll,
             Self { paths, .. } => Take::Paths(paths.clone()),
         }
@@ -68,30 +73,60 @@ pub(in crate::cli) struct Args {
     #[command(flatten)]
     changes: Changes,
     /// Record this existing commit as the phase's, and leave the work tree alone
-    #[arg(long, value_name = "COMMIT", conflicts_with_all = ["all", "staged", "paths", "message", "edit"])]
+    #[arg(long, value_name = "COMMIT", conflicts_with_all = ["all", "staged", "patch", "paths", "message", "edit"])]
     adopt: Option<String>,
 }
 
 impl Args {
     pub fn run(self, cx: &Context) -> Result<Reply> {
-        let options = CommitOptions {
-            phase: self.phase,
-            message: self.message.text(),
-            edit: self.message.edit,
-            take: self.changes.take(),
-            adopt: self.adopt,
-            no_verify: self.changes.no_verify,
-        };
-        let done = commands::commit_phase(cx.workspace()?, &options)?;
-        let phase =
-            format!("{}/{} {}", done.ticket.position, done.phase.position, safe(&done.phase.name));
-        let files = count(done.files_changed, "file");
-        let mut lines = vec![match (done.adopted, done.commit) {
-            (true, commit) => format!("Adopted {} as {phase}", short(commit)),
-            (false, None) => format!("Committed {phase} ({files})"),
-            (false, commit) => format!("Committed {phase} as {} ({files})", short(commit)),
-        }];
-        lines.extend(done.new_files.iter().map(|file| format!("  new: {}", safe(file))));
-        Ok(Reply::change(lines, done))
+        let Self { phase, message, changes, adopt } = self;
+        let options = CommitOptions { phase, adopt, ..commit_options(&message, &changes) };
+        Ok(Reply::or_conflict(commit_phase_or_new(cx.workspace()?, &options)?, reply))
     }
+}
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "With no message it opens your editor. The commit becomes a new phase of the ticket."
+)]
+pub(in crate::cli) struct Commit {
+    #[command(flatten)]
+    message: Message,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+impl Commit {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let options = commit_options(&self.message, &self.changes);
+        Ok(Reply::or_conflict(commands::commit(cx.workspace()?, &options)?, reply))
+    }
+}
+
+pub(super) fn commit_options(message: &Message, changes: &Changes) -> CommitOptions {
+    let (take, no_verify) = (changes.take(), changes.no_verify);
+    CommitOptions {
+        message: message.text(),
+        edit: message.edit,
+        take,
+        no_verify,
+        ..CommitOptions::default()
+    }
+}
+
+pub(super) fn new_file_lines(files: &[String]) -> impl Iterator<Item = String> {
+    files.iter().map(|file| format!("  new: {}", safe(file)))
+}
+
+fn reply(done: Committed) -> Reply {
+    let phase =
+        format!("{}/{} {}", done.ticket.position, done.phase.position, safe(&done.phase.name));
+    let files = count(done.files_changed, "file");
+    let mut lines = vec![match (done.adopted, done.commit) {
+        (true, commit) => format!("Adopted {} as {phase}", short(commit)),
+        (false, None) => format!("Committed {phase} ({files})"),
+        (false, commit) => format!("Committed {phase} as {} ({files})", short(commit)),
+    }];
+    lines.extend(new_file_lines(&done.new_files).chain(done.restack.iter().flat_map(rewrite)));
+    Reply::change(lines, done)
 }

@@ -2,7 +2,7 @@
 
 use crate::cli::{Context, Reply};
 use crate::commands::phase;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::plans::fields::{NewPhase, PhaseFields};
 
 #[derive(clap::Subcommand)]
@@ -28,8 +28,26 @@ pub(in crate::cli) enum Command {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         detail: Option<String>,
     },
-    /// Move an uncommitted phase within its ticket
-    Move { phase: String, position: usize },
+    /// Move a phase and its commit, within its ticket or to another
+    Move {
+        /// TICKET/N, or a commit
+        phase: String,
+        /// TICKET/M, a position in its own ticket, or a ticket's slug for its end
+        position: String,
+    },
+    /// Join a phase and its commit with the one before
+    Squash {
+        /// TICKET/N, or a commit [default: the checked-out ticket's newest]
+        phase: Option<String>,
+        /// The commit's message [default: both messages]
+        #[arg(long, short, allow_hyphen_values = true)]
+        message: Option<String>,
+    },
+    /// Delete a phase, and take its commit out of the branches above
+    Delete {
+        /// TICKET/N, or a commit
+        phase: String,
+    },
     /// Remove an uncommitted phase from the plan
     Drop {
         /// TICKET/N [default: the phase being worked on]
@@ -50,9 +68,28 @@ impl Command {
             Self::Edit { phase, name, detail } => {
                 phase::edit(ws, phase.as_deref(), &PhaseFields { name, detail })
             }
-            Self::Move { phase, position } => phase::move_to(ws, &phase, position),
+            Self::Move { phase, position } => {
+                let (ticket, position) = destination(&position)?;
+                phase::move_to(ws, &phase, ticket, position)
+            }
+            Self::Squash { phase, message } => {
+                phase::squash(ws, phase.as_deref(), message.as_deref())
+            }
+            Self::Delete { phase } => phase::delete(ws, &phase),
             Self::Drop { phase } => phase::drop_phase(ws, phase.as_deref()),
             Self::Restore { phase } => phase::restore(ws, &phase),
         }?))
+    }
+}
+
+fn destination(text: &str) -> Result<(Option<&str>, Option<usize>)> {
+    match text.split_once('/').map(|(ticket, position)| (ticket, position.parse())) {
+        Some((ticket, Ok(position))) => Ok((Some(ticket), Some(position))),
+        Some(_) => Err(Error::new(
+            Code::Usage,
+            format!("`{text}` is not a position"),
+            "write TICKET/M, such as 2/1",
+        )),
+        None => Ok(text.parse().map_or((Some(text), None), |position| (None, Some(position)))),
     }
 }

@@ -5,6 +5,7 @@ use console::style;
 use crate::cli::style::safe;
 use crate::cli::{Context, NextStep, Reply, screens};
 use crate::commands;
+use crate::commands::all_plans::has_only_stacks;
 use crate::commands::next::Next;
 use crate::error::Result;
 
@@ -13,6 +14,9 @@ fn first_step(next: &Next) -> NextStep {
 }
 
 pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
+    if has_only_stacks(cx.workspace()?)? {
+        return super::log::run(cx);
+    }
     let status = commands::status(cx.workspace()?)?;
     let mut lines =
         screens::stack::draw(&status.stack, status.current.as_ref(), status.trunk.as_deref());

@@ -1,10 +1,13 @@
 //! `stack ticket`.
 
 use super::{named, on_or_off};
-use crate::cli::{Context, Reply};
-use crate::commands::ticket;
+use crate::cli::{Context, Reply, prompt};
+use crate::commands::ticket::{self, CloseReview};
+use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 use crate::model::TicketKind;
+use crate::plans::change::Edited;
 use crate::plans::fields::TicketFields;
 
 #[derive(clap::Subcommand)]
@@ -25,6 +28,9 @@ pub(in crate::cli) enum Command {
         name: Option<String>,
         #[command(flatten)]
         fields: Fields,
+        /// Rename its branch; a pull request stays the same
+        #[arg(long, value_name = "NAME")]
+        branch: Option<String>,
         /// Record it as merged, if `stack sync` cannot detect that
         #[arg(long)]
         merged: bool,
@@ -32,10 +38,12 @@ pub(in crate::cli) enum Command {
         #[arg(long, value_name = "URL")]
         review_url: Option<String>,
     },
-    /// Move a ticket that has not been started
+    /// Move a ticket to another position, and rebase the branches to match
     Move { ticket: String, position: usize },
     /// Remove a ticket that has not been started from the plan
     Drop(Which),
+    /// Delete a ticket and its branch, and take its commits out of those above
+    Delete(Leaving),
     /// Restore a dropped ticket
     Restore(Which),
     /// Take a started ticket out of the stack, keeping its branch
@@ -55,6 +63,32 @@ pub(in crate::cli) struct Which {
 impl Which {
     pub fn get(&self) -> Option<&str> {
         self.ticket.as_deref()
+    }
+}
+
+/// A ticket that is to leave the stack.
+#[derive(clap::Args)]
+pub(in crate::cli) struct Leaving {
+    #[command(flatten)]
+    which: Which,
+    /// Close its pull request too [default: ask, on a terminal]
+    #[arg(long)]
+    close_review: bool,
+}
+
+impl Leaving {
+    pub fn run(
+        self,
+        cx: &Context,
+        command: fn(&Workspace, Option<&str>, CloseReview) -> Result<Outcome<Edited>>,
+    ) -> Result<Reply> {
+        let close = |url: &str| match self.close_review || cx.globals.yes {
+            false if cx.is_interactive() && !cx.globals.dry_run => {
+                prompt::confirm(&format!("Close {url} too?"))
+            }
+            agreed => Ok(agreed),
+        };
+        command(cx.workspace()?, self.which.get(), &close).map(Reply::edited)
     }
 }
 
@@ -122,12 +156,14 @@ impl Command {
         let ws = cx.workspace()?;
         Ok(Reply::edited(match self {
             Self::Add { name, fields } => ticket::add(ws, &name, &fields.into_options()),
-            Self::Edit { which, name, fields, merged, review_url } => {
-                let fields = TicketFields { name, merged, review_url, ..fields.into_options() };
+            Self::Edit { which, name, fields, branch, merged, review_url } => {
+                let fields =
+                    TicketFields { name, branch, merged, review_url, ..fields.into_options() };
                 ticket::edit(ws, which.get(), &fields)
             }
             Self::Move { ticket, position } => ticket::move_to(ws, &ticket, position),
             Self::Drop(which) => ticket::drop_ticket(ws, which.get()),
+            Self::Delete(leaving) => return leaving.run(cx, ticket::delete),
             Self::Restore(which) => ticket::restore(ws, which.get()),
             Self::Abandon(which) => ticket::abandon(ws, which.get()),
             Self::Reopen(which) => ticket::reopen(ws, which.get()),

@@ -19,6 +19,7 @@ pub(in crate::cli) fn lines(imported: &Imported, dry_run: bool) -> Vec<String> {
         }
     }];
     lines.extend(changes.iter().flatten().map(|change| format!("  {}", safe(change))));
+    lines.extend(imported.restack.iter().flat_map(super::report::rewrite));
     if *skipped > 0 {
         lines.push(format!("Left out {} with every task ticked", count(*skipped, "ticket")));
     }

@@ -2,14 +2,16 @@
 
 pub(super) mod conflict;
 pub(super) mod import;
+pub(super) mod log;
 pub(super) mod outline;
 pub(super) mod report;
 pub(super) mod run;
 pub(super) mod stack;
+mod tree;
 
 use console::style;
 
-use super::style::{clipped, safe};
+use super::style::{clipped, safe, screen_width};
 use crate::engine::report::TicketSummary;
 use crate::engine::view::PlanView;
 use crate::model::{CommitId, PlanStatus};
@@ -48,5 +50,7 @@ fn heading(plan: &PlanView) -> String {
         PlanStatus::InProgress => String::new(),
         status => format!(" ({status})"),
     };
-    format!("{}{status} · {}", style(&plan.slug).bold(), clipped(&plan.intent, 160))
+    let name = format!("{}{status}", style(&plan.slug).bold());
+    let room = screen_width().saturating_sub(console::measure_text_width(&name) + 3).max(20);
+    if plan.implicit { name } else { format!("{name} · {}", clipped(&plan.intent, room)) }
 }

@@ -43,6 +43,8 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
         lines.push(format!("Fast-forwarded {} to {}", safe(&step.branch), short(step.new)));
     }
     lines.extend(each("Merged:", &report.merged));
+    let created = report.created.iter().filter_map(|ticket| ticket.branch.as_ref());
+    lines.extend(created.map(|branch| format!("Created {}", safe(branch))));
     lines.extend(report.deleted.iter().map(|branch| format!("Deleted {}", safe(branch))));
     lines.extend(each("Pulled the remote's commits for", &report.taken_in));
     lines.extend(each("Approved, so now reviewed:", &report.approved));
@@ -62,7 +64,7 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
     if !report.left.is_empty() {
         let files = safe(&list(&report.left));
         lines.push(format!(
-            "Left uncommitted, as no single phase last touched those lines: {files}"
+            "Left uncommitted, as no single commit last touched those lines: {files}"
         ));
     }
     lines.extend(report.switched_to.iter().map(switched));
@@ -85,7 +87,7 @@ pub(in crate::cli) fn submitted(submitted: &Submitted) -> Vec<String> {
     });
     let rows = submitted.tickets.iter().map(|sent| {
         let item = &sent.ticket;
-        let branch = safe(item.branch.as_deref().unwrap_or_default());
+        let branch = safe(item.remote_branch.as_deref().unwrap_or_default());
         let base = safe(item.base_branch.as_deref().unwrap_or_default());
         let mark = if sent.pushed { style("↑").green() } else { style("=").dim() };
         let name = ticket(item.position, &item.name);

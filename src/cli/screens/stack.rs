@@ -2,16 +2,19 @@
 
 use std::collections::HashMap;
 
-use console::style;
+use console::{StyledObject, measure_text_width, style};
 
+use super::tree::{self, Row};
 use super::{applicable, heading, missing_commit};
-use crate::cli::style::{clipped, safe, table};
+use crate::cli::style::{clipped, safe, screen_width, table};
 use crate::engine::view::{PhaseView, ReviewView, StackView, TicketView};
+use crate::model::text::count;
 use crate::model::{
-    Approval, Checks, Decision, PhaseStatus, ReviewState, Slug, TaskStatus, TicketStatus,
+    Approval, Checks, CommitId, Decision, PhaseStatus, ReviewState, Slug, TaskStatus, TicketStatus,
 };
 
-const NAME_WIDTH: usize = 44;
+/// What a row needs beside the ticket's name: its mark, number, status and phases.
+const BESIDE_NAME: usize = 40;
 
 /// Draws the stack, with the phases of the `current` ticket.
 pub(in crate::cli) fn draw(
@@ -19,32 +22,77 @@ pub(in crate::cli) fn draw(
     current: Option<&Slug>,
     trunk: Option<&str>,
 ) -> Vec<String> {
-    let (shown, trunk) = (parents_first(stack), safe(trunk.unwrap_or("trunk")));
-    let is_in_stack =
-        |ticket: &TicketView| !ticket.merged && ticket.status != TicketStatus::Abandoned;
-    let mut rows = Vec::new();
-    for (at, ticket) in shown.iter().enumerate().rev() {
-        let mut notes = notes(ticket);
-        let drawn_on = shown[..at].iter().rfind(|below| {
-            is_in_stack(below) && (below.branch.is_some() || ticket.branch.is_none())
-        });
-        if is_in_stack(ticket) && drawn_on.map(|below| &below.slug) != ticket.parent.as_ref() {
-            let parent = shown.iter().find(|other| Some(&other.slug) == ticket.parent.as_ref());
-            let parent = parent.map_or(trunk.clone(), |parent| parent.position.to_string());
-            notes.insert(0, format!("on {parent}"));
-        }
-        rows.push(row(ticket, Some(&ticket.slug) == current, &notes));
-    }
-    let mut lines = vec![heading(&stack.plan), String::new()];
-    for (ticket, row) in shown.iter().rev().zip(table(rows)) {
-        lines.push(row);
+    let shown = parents_first(stack);
+    let layout = tree::rows(&drawn_parents(&shown));
+    let nodes = layout.iter().filter_map(|row| match *row {
+        Row::Node(at, column) => Some((shown[at], column)),
+        Row::Join(_) => None,
+    });
+    let is_current = |ticket: &TicketView| Some(&ticket.slug) == current;
+    let rows =
+        nodes.map(|(ticket, column)| row(ticket, column, is_current(ticket), stack.plan.implicit));
+    let (mut rows, mut lines) =
+        (table(rows).into_iter(), vec![heading(&stack.plan), String::new()]);
+    for row in layout {
+        let (ticket, column) = match row {
+            Row::Node(at, column) => (shown[at], column),
+            Row::Join(column) => {
+                lines.push(tree::join(column));
+                continue;
+            }
+        };
+        let bar = format!("{}{}    ", tree::margin(column), style("│").dim());
+        lines.extend(fitted(rows.next().unwrap_or_default(), &notes(ticket), &bar));
         if is_in_stack(ticket) {
-            let details = table(details(ticket, Some(&ticket.slug) == current));
-            lines.extend(details.iter().map(|line| format!("{}     {line}", style("│").dim())));
+            let room = screen_width().saturating_sub(measure_text_width(&bar) + 1);
+            lines.extend(
+                details(ticket, is_current(ticket), stack.plan.implicit, room)
+                    .into_iter()
+                    .flat_map(|(line, note)| {
+                        fitted(format!("{bar} {line}"), note.as_slice(), &format!("{bar}  "))
+                    }),
+            );
         }
     }
-    lines.push(style(format!("┴ {trunk}")).dim().to_string());
+    lines.push(style(format!("┴ {}", safe(trunk.unwrap_or("trunk")))).dim().to_string());
     lines
+}
+
+/// `first` with its notes after it, or below it where they do not fit.
+pub(super) fn fitted(first: String, notes: &[String], margin: &str) -> Vec<String> {
+    let mut lines = vec![first];
+    for (note, nth) in notes.iter().zip(0..) {
+        let joint = if nth == 0 { "   " } else { ", " };
+        let fits = |line: &&mut String| {
+            measure_text_width(&format!("{line}{joint}{note}")) <= screen_width()
+        };
+        match lines.last_mut().filter(fits) {
+            Some(line) => *line += &format!("{joint}{note}"),
+            None => lines.push(format!("{margin} {note}")),
+        }
+    }
+    lines
+}
+
+fn is_in_stack(ticket: &TicketView) -> bool {
+    !ticket.merged && ticket.status != TicketStatus::Abandoned
+}
+
+/// What each ticket is drawn on. One that has no part in the stack, or none yet, is no fork: the
+/// line passes through it.
+fn drawn_parents(shown: &[&TicketView]) -> Vec<Option<usize>> {
+    let places: HashMap<&Slug, usize> = shown.iter().map(|it| &it.slug).zip(0..).collect();
+    let (mut last_planned, mut last_started) = (None, None);
+    let parents = shown.iter().enumerate().map(|(at, ticket)| {
+        let parent = ticket.parent.as_ref().and_then(|slug| places.get(slug).copied());
+        let below = if ticket.branch.is_some() { last_started } else { last_planned };
+        if is_in_stack(ticket) {
+            last_planned = Some(at);
+            last_started = ticket.branch.as_ref().map(|_| at).or(last_started);
+        }
+        if !is_in_stack(ticket) || parent == below { at.checked_sub(1) } else { parent }
+    });
+    parents.collect()
 }
 
 /// The tickets in plan order, except that none comes before its parent.
@@ -67,7 +115,7 @@ fn active(ticket: &TicketView) -> impl Iterator<Item = &PhaseView> {
     ticket.phases.iter().filter(|phase| phase.status == PhaseStatus::Active)
 }
 
-fn row(ticket: &TicketView, is_current: bool, notes: &[String]) -> Vec<String> {
+fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) -> Vec<String> {
     let mark = match ticket.status {
         _ if is_current => style("●").cyan(),
         TicketStatus::Pending | TicketStatus::Dropped => style("○").dim(),
@@ -77,14 +125,17 @@ fn row(ticket: &TicketView, is_current: bool, notes: &[String]) -> Vec<String> {
             style("✓").green()
         }
     };
-    let name = style(format!("{} {}", ticket.position, clipped(&ticket.name, NAME_WIDTH)));
-    let committed = active(ticket).filter(|phase| phase.commit.is_some()).count();
-    let notes = notes.iter().map(|note| style(note).yellow().to_string());
+    let room = screen_width().saturating_sub(BESIDE_NAME + 2 * column).clamp(12, 60);
+    let name = style(format!("{} {}", ticket.position, clipped(&ticket.name, room)));
+    let (all, committed) =
+        (active(ticket).count(), active(ticket).filter(|it| it.commit.is_some()).count());
     vec![
-        format!("{mark} {}", if is_current { name.bold() } else { name }),
+        format!("{}{mark} {}", tree::margin(column), if is_current { name.bold() } else { name }),
         if ticket.merged { "merged".into() } else { ticket.status.words() },
-        format!("{committed}/{} phases", active(ticket).count()),
-        ticket.review.iter().map(review).chain(notes).collect::<Vec<_>>().join(", "),
+        match is_planless && committed == all {
+            true => count(committed + ticket.unowned_commits.len(), "commit"),
+            false => format!("{committed}/{all} phases"),
+        },
     ]
 }
 
@@ -110,7 +161,8 @@ pub(in crate::cli) fn review(review: &ReviewView) -> String {
     words
 }
 
-fn notes(ticket: &TicketView) -> Vec<String> {
+/// Its review, and what it needs.
+pub(super) fn notes(ticket: &TicketView) -> Vec<String> {
     let was_submitted = ticket.pushed_at.is_some() || ticket.status != TicketStatus::InProgress;
     let notes = [
         (ticket.branch_missing, "branch deleted"),
@@ -118,36 +170,47 @@ fn notes(ticket: &TicketView) -> Vec<String> {
         (ticket.needs_push && was_submitted, "needs push"),
         (ticket.approval == Approval::Required, "needs approval"),
     ];
-    applicable(notes).collect()
+    let needs = applicable(notes).map(|note| style(note).yellow().to_string());
+    ticket.review.iter().map(review).chain(needs).collect()
 }
 
-/// Every phase of the current ticket; for another ticket, only its problems.
-fn details(ticket: &TicketView, is_current: bool) -> Vec<Vec<String>> {
-    let mut rows = Vec::new();
-    let mut is_next = true;
+/// Every phase of the current ticket, and another ticket's problems, each with any note.
+fn details(
+    ticket: &TicketView,
+    is_current: bool,
+    is_planless: bool,
+    room: usize,
+) -> Vec<(String, Option<String>)> {
+    let (mut rows, mut is_next) = (Vec::new(), true);
+    let commit = |mark: StyledObject<&str>, id: CommitId, subject: &str| {
+        let id = id.short();
+        format!(
+            "{mark} {} {}",
+            style(&id).yellow(),
+            clipped(subject, room.saturating_sub(id.len() + 3))
+        )
+    };
     for phase in active(ticket).filter(|phase| is_current || phase.missing_commit.is_some()) {
-        let name = clipped(&phase.name, NAME_WIDTH + 16);
+        let name = clipped(&phase.name, room.saturating_sub(2));
         let tasks = phase.tasks.iter().filter(|task| task.status != TaskStatus::Dropped).count();
         let done = phase.tasks.iter().filter(|task| task.status == TaskStatus::Done).count();
         rows.push(match (phase.commit, phase.missing_commit) {
-            (Some(id), _) => {
-                vec![format!("{} {} {name}", style("✓").green(), style(id.short()).yellow())]
-            }
-            (None, Some(id)) => vec![format!("{} {name}", style("!").red()), missing_commit(id)],
+            (Some(id), _) => (
+                commit(style("✓").green(), id, phase.subject.as_ref().unwrap_or(&phase.name)),
+                None,
+            ),
+            (None, Some(id)) => (format!("{} {name}", style("!").red()), Some(missing_commit(id))),
             (None, None) => {
                 let mark = if is_next { style("▸").cyan() } else { style("·").dim() };
                 is_next = false;
-                let progress = (tasks > 0).then(|| format!("{done}/{tasks} tasks"));
-                vec![format!("{mark} {name}"), progress.unwrap_or_default()]
+                (format!("{mark} {name}"), (tasks > 0).then(|| format!("{done}/{tasks} tasks")))
             }
         });
     }
-    for commit in &ticket.unowned_commits {
-        let subject = clipped(&commit.subject, NAME_WIDTH);
-        rows.push(vec![
-            format!("{} {} {subject}", style("+").yellow(), style(commit.commit.short()).yellow()),
-            "in no phase".into(),
-        ]);
-    }
+    let note = (!is_planless).then(|| "in no phase".to_owned());
+    let by_hand = ticket.unowned_commits.iter().filter(|_| is_current || !is_planless);
+    rows.extend(
+        by_hand.map(|it| (commit(style("+").yellow(), it.commit, &it.subject), note.clone())),
+    );
     rows
 }

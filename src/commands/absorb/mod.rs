@@ -13,14 +13,13 @@ use crate::engine::report::{Amended, Report};
 use crate::engine::rewrite::{Outcome, Revision, RewriteOptions};
 use crate::engine::script::{Pick, Purpose};
 use crate::engine::staging::{Take, stage_changes};
-use crate::engine::survey::{Stack, own_commits};
+use crate::engine::survey::{StackCommit, own_commits};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Repo, TreeId};
-use crate::hint::{Arguments, Command, Flag, Hint, hint};
-use crate::model::{CommitId, Link, PhaseAt, Span};
+use crate::model::{CommitId, Span};
 
 pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Outcome<Report>> {
-    let (repo, stack) = (&ws.repo, ws.stack()?);
+    let (repo, stack) = (&ws.repo, ws.stack_here()?);
     let source = source_branch(ws)?;
     let here = stack.ticket(None)?;
     stack.require_branch(here)?;
@@ -32,15 +31,14 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     }
     let base = plan.require_live(tickets[0])?.base;
     let history = own_commits(repo, Span { base, tip: source.tip })?;
-    let mut owners: HashMap<CommitId, PhaseAt> = HashMap::new();
+    let mut owners: HashMap<CommitId, StackCommit> = HashMap::new();
     for &ticket in &tickets {
-        for (phase, item) in plan.tickets[ticket].active_phases() {
-            owners.extend(item.linked(Link::Own).map(|id| (id, PhaseAt { ticket, phase })));
-        }
+        let commits = stack.commits(ticket).iter().filter(|commit| !commit.is_merge());
+        owners.extend(commits.map(|commit| (commit.id, stack.with_phase(ticket, commit))));
     }
 
     let (base, offered) = (staged.base, staged.tree);
-    let place = |tree| place_hunks(ws, &stack, &history, &owners, [base, tree]);
+    let place = |tree| place_hunks(repo, &history, &owners, [base, tree]);
     let mut placed = place(offered)?;
     let mut left = repo.changed_paths(placed.tree, offered)?;
     if !placed.received.is_empty() {
@@ -72,7 +70,7 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     };
     let pick = |commit: &Commit| {
         let Some(&patch) = patches.get(&commit.id) else { return Pick::of(commit) };
-        let receives = owners.get(&commit.id).is_some_and(|at| received.contains_key(at));
+        let receives = received.keys().any(|&at| history[at].id == commit.id);
         let purpose = if receives { Purpose::Amend } else { Purpose::Rebase };
         Pick { patches: [patch].into(), purpose, ..Pick::of(commit) }
     };
@@ -83,9 +81,11 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
             rewriting.revisions.insert(ticket, Revision { old_tip, picks });
         }
     }
-    rewriting.report.amended =
-        received.into_iter().map(|(at, files)| Amended::of(plan, at, files)).collect();
-    rewrite_with_changes(edit, rewriting, &source, &staged)
+    rewriting.report.amended = received
+        .into_iter()
+        .map(|(at, files)| Amended::of(plan, &owners[&history[at].id], files))
+        .collect();
+    Ok(rewrite_with_changes(edit, rewriting, &source, &staged)?.map(|done| done.report))
 }
 
 /// Where the hunks go.
@@ -94,60 +94,33 @@ struct Placed {
     trees: Vec<TreeId>,
     /// The new tree of HEAD.
     tree: TreeId,
-    /// The files that each phase gets hunks of.
-    received: BTreeMap<PhaseAt, Vec<String>>,
+    /// The files that each commit gets hunks of, by its index.
+    received: BTreeMap<usize, Vec<String>>,
 }
 
 /// Edits the trees of `history`. Nothing is merged, so nothing can conflict.
 fn place_hunks(
-    ws: &Workspace,
-    stack: &Stack,
+    repo: &Repo,
     history: &[Commit],
-    owners: &HashMap<CommitId, PhaseAt>,
+    owners: &HashMap<CommitId, StackCommit>,
     [base, tree]: [TreeId; 2],
 ) -> Result<Placed> {
-    let repo = &ws.repo;
     let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
-    let mut received: BTreeMap<PhaseAt, Vec<String>> = BTreeMap::new();
+    let mut received: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     for path in repo.changed_paths(base, tree)? {
         let Some(wanted) = repo.text_file(tree, &path)? else { continue };
         let lineage = Lineage::trace(repo, history, &path)?;
-        let edits = lineage.place(&wanted, |at| {
-            let is_owned = owners.contains_key(&history[at].id);
-            if !is_owned && let Some(advice) = how_to_adopt(stack, &history[at]) {
-                ws.warn(advice);
-            }
-            is_owned
-        })?;
+        let edits = lineage.place(&wanted, |at| owners.contains_key(&history[at].id))?;
         for (at, content) in lineage.edited(&edits) {
             trees[at] = repo.with_content(trees[at], &path, &content)?;
         }
         for edit in &edits {
-            let files = received.entry(owners[&history[edit.owner].id]).or_default();
+            let files = received.entry(edit.owner).or_default();
             files.push(path.display().to_string());
             files.dedup();
         }
     }
     Ok(Placed { tree: trees.last().copied().unwrap_or(base), trees, received })
-}
-
-/// Says how to give a phase to a commit that has none, such as a teammate's.
-fn how_to_adopt(stack: &Stack, commit: &Commit) -> Option<Hint> {
-    let plan = &stack.plan;
-    let ticket =
-        plan.live_tickets().find(|&index| stack.unowned(index).any(|own| own.id == commit.id))?;
-    let at = PhaseAt { ticket, phase: plan.tickets[ticket].phases.len() };
-    let (id, subject) = (commit.id.short(), commit.subject());
-    let mut steps = hint!(
-        "{} and {}",
-        Command::PhaseAdd.arg(ticket + 1).arg("NAME"),
-        Command::CommitPhase.arg(at).option(Flag::Adopt, &id)
-    );
-    if stack.current() != Some(ticket) {
-        steps = hint!("{}, {}", Command::Switch.arg(ticket + 1), steps);
-    }
-    let problem = format!("some of those lines are from {id} \"{subject}\", which is in no phase");
-    Some(hint!("{problem}; give it one with {}, then absorb again", steps))
 }
 
 /// Maps each commit, from the first whose tree changes, to a temporary commit with its new tree.

@@ -3,10 +3,10 @@
 use super::{Diagnosis, Health};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::survey::{Stack, link_phase};
-use crate::error::{Error, Result};
+use crate::engine::survey::{Stack, link_phase, makes_change_of};
+use crate::error::Result;
 use crate::git::{Commit, RefMove, Repo};
-use crate::hint::{Arguments, Command, Flag, hint};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::{CommitId, Link, PhaseAt, PlanId};
 use crate::txn::Txn;
 
@@ -42,16 +42,6 @@ pub(super) fn check_plan_against_git(
             stack.reload_ticket(&ws.repo, index, Some(tip), true)?;
         }
         check_phases(&ws.repo, stack, index, found)?;
-        for commit in stack.unowned(index) {
-            let (id, subject) = (commit.id.short(), commit.subject());
-            let adopt = Command::CommitPhase.option(Flag::Adopt, "COMMIT");
-            let remedy = hint!("it stays in the ticket; {} gives it a phase", adopt);
-            found.add(
-                Health::Note,
-                format!("{id} \"{subject}\" of {label} is in no phase"),
-                remedy,
-            );
-        }
     }
     if found.fixing && (renamed || edit.is_changed() || !request.change.refs.is_empty()) {
         edit.commit(request)?;
@@ -69,7 +59,7 @@ fn last_tip(repo: &Repo, stack: &Stack, index: usize) -> Result<Option<CommitId>
     {
         best = Some(left_at);
     }
-    Ok(best.or(repo.remote_tips(&tracked.branch)?.first().copied()))
+    Ok(best.or(repo.remote_tips(stack.plan.require_remote_branch(index)?)?.first().copied()))
 }
 
 fn check_phases(
@@ -108,11 +98,9 @@ fn squashed_into(repo: &Repo, commits: &[Commit], old: CommitId) -> Result<Optio
         return Ok(None);
     }
     let old = repo.commit(old)?;
-    let has_change = |tree| {
-        Ok::<_, Error>(repo.merge(repo.tree_before(&old)?, tree, old.tree)?.clean() == Some(tree))
-    };
+
     for commit in commits {
-        if has_change(commit.tree)? && !has_change(repo.tree_before(commit)?)? {
+        if makes_change_of(repo, commit, &old)? {
             return Ok(Some(commit.clone()));
         }
     }

@@ -9,7 +9,7 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{MergeOutcome, Review};
 use crate::hint::{Command, hint};
-use crate::model::{Checks, ReviewState, TrackedBranch};
+use crate::model::{Checks, ReviewState};
 use crate::team::reviews::record_review;
 
 /// Seconds to wait for one review, unless `stack.landTimeout` says otherwise.
@@ -22,7 +22,8 @@ const GRACE: Duration = Duration::from_secs(60);
 pub(super) fn merge_review(landing: &Landing, stack: &mut Stack, index: usize) -> Result<()> {
     let Landing { ws, forge, method, .. } = *landing;
     let label = stack.plan.label(index);
-    let TrackedBranch { branch, tip, .. } = stack.require_branch(index)?.clone();
+    let tip = stack.require_branch(index)?.tip;
+    let branch = stack.plan.require_remote_branch(index)?.clone();
     let Some(seen) = stack.review_snapshot(index).filter(|seen| seen.state.is_open()) else {
         let hint = hint!("run {}, then {}", Command::Sync, Command::ForgePublish);
         return Err(Error::new(Code::NoReview, format!("{label} has no open review"), hint));

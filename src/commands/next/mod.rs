@@ -30,6 +30,7 @@ pub(crate) enum StepKind {
     NewPlan,
     AddTicket,
     AddPhase,
+    Commit,
     Continue,
     Abort,
     Wait,

@@ -61,6 +61,16 @@ fn task_holds(plan: &Plan, ticket: usize) -> impl Iterator<Item = Hold> {
 fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     if ticket.active_phases().next().is_none() && stack.commits(index).is_empty() {
+        if plan.implicit {
+            let (action, command) = match stack.current() == Some(index) {
+                true => (StepKind::Commit, Command::Commit.option(Flag::Message, "MESSAGE")),
+                false => (StepKind::Switch, Command::Switch.arg(index + 1)),
+            };
+            return Some(
+                Step::new(action, command, format!("Commit to {}", plan.label(index)))
+                    .on(stack, index),
+            );
+        }
         let summary = format!("Give {} a phase", plan.label(index));
         let command = Command::PhaseAdd.arg(index + 1).arg("NAME");
         return Some(Step::new(StepKind::AddPhase, command, summary).on(stack, index));

@@ -12,9 +12,7 @@ use crate::model::naming::{Noun, choose_slug};
 use crate::plans::change::{Edited, Item, Verb, change_plan};
 use crate::plans::fields::{PlanFields, set_plan_fields};
 use crate::plans::file::PlanFile;
-use crate::plans::import::{
-    ImportOptions, Imported, describe_import, read_importable, update_plan,
-};
+use crate::plans::import::{Confirm, ImportOptions, Imported, read_importable, update_plan};
 
 pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited>> {
     change_plan(ws, Verb::EDIT, |edit| {
@@ -33,7 +31,7 @@ pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited
 }
 
 /// `plan edit --editor`. The edited file is kept if it cannot be applied.
-pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
+pub(crate) fn edit_in_editor(ws: &Workspace, confirm: Confirm) -> Result<Outcome<Imported>> {
     let plan = ws.stack()?.plan;
     let folder = plan_folder(ws, &plan)?;
     let draft = tempfile::Builder::new().prefix("edit-").suffix(".md").tempfile_in(&folder);
@@ -43,8 +41,7 @@ pub(crate) fn edit_in_editor(ws: &Workspace) -> Result<Imported> {
         let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
         let mut document = read_importable(ws, &PlanFile::read(&draft)?, &options)?;
         document.is_current = true;
-        let (stack, changes) = update_plan(ws, &document, &options.fields, None, Some(&plan))?;
-        describe_import(&ws.repo, &stack, Format::Stack, document.findings, 0, Some(changes))
+        update_plan(ws, &document, &options.fields, None, Some(&plan), confirm)
     })?;
     applied.map_err(|error: Error| {
         let Ok(path) = draft.keep() else { return error };

@@ -2,6 +2,7 @@
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 use crate::formats::Format;
 use crate::hint::{Command, Flag, hint};
@@ -11,44 +12,43 @@ use crate::model::text::count;
 use crate::plans::fields::set_plan_fields;
 use crate::plans::file::PlanFile;
 use crate::plans::import::{
-    ImportOptions, Imported, describe_import, read_importable, update_plan,
+    Confirm, ImportOptions, Imported, describe_import, read_importable, update_plan,
 };
 
-pub(crate) fn import(ws: &Workspace, file: &PlanFile, options: &ImportOptions) -> Result<Imported> {
+pub(crate) fn import(
+    ws: &Workspace,
+    file: &PlanFile,
+    options: &ImportOptions,
+    confirm: Confirm,
+) -> Result<Outcome<Imported>> {
     let mut document = read_importable(ws, file, options)?;
     let skipped = if options.skip_done { document.skip_done() } else { 0 };
     let source = file.path.as_deref().map(|path| ws.repo.relative(path)).transpose()?.flatten();
     let source = source.and_then(|path| path.into_os_string().into_string().ok());
-    let (stack, changes) = if options.update {
+    if options.update {
         choose_plan_to_update(ws, options.fields.slug.as_deref(), source.as_deref())?;
-        let (stack, changes) = update_plan(ws, &document, &options.fields, source, None)?;
-        (stack, Some(changes))
-    } else {
-        let mut plan = document.plan;
-        if let Some(slug) = options.fields.slug.as_deref().or(feature_folder(file, document.format))
-        {
-            plan.slug = choose_slug(Some(slug), "", Noun::Plan)?;
-        }
-        plan.imported_from = source;
-        set_plan_fields(&ws.repo, &mut plan, &options.fields)?;
-        plan.check_order()?;
-        let is_done = |ticket: &&Ticket| {
-            let mut tasks = ticket.phases.iter().flat_map(|phase| &phase.tasks).peekable();
-            ticket.is_in_plan() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
-        };
-        if let done @ 1.. = plan.tickets.iter().filter(is_done).count() {
-            let problem = format!("every task is ticked in {}", count(done, "ticket"));
-            ws.warn(hint!(
-                "{problem}; {} or {} leaves those out",
-                Flag::SkipDone,
-                Command::TicketDrop
-            ));
-        }
-        let edit = Edit::create(ws, plan)?;
-        let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
-        (edit.commit(request)?, None)
+        return update_plan(ws, &document, &options.fields, source, None, confirm);
+    }
+    let mut plan = document.plan;
+    if let Some(slug) = options.fields.slug.as_deref().or(feature_folder(file, document.format)) {
+        plan.slug = choose_slug(Some(slug), "", Noun::Plan)?;
+    }
+    plan.imported_from = source;
+    set_plan_fields(&ws.repo, &mut plan, &options.fields)?;
+    plan.check_order()?;
+    let is_done = |ticket: &&Ticket| {
+        let mut tasks = ticket.phases.iter().flat_map(|phase| &phase.tasks).peekable();
+        ticket.is_in_plan() && tasks.peek().is_some() && tasks.all(|task| !task.is_open())
     };
-    describe_import(&ws.repo, &stack, document.format, document.findings, skipped, changes)
+    if let done @ 1.. = plan.tickets.iter().filter(is_done).count() {
+        let problem = format!("every task is ticked in {}", count(done, "ticket"));
+        ws.warn(hint!("{problem}; {} or {} leaves those out", Flag::SkipDone, Command::TicketDrop));
+    }
+    let edit = Edit::create(ws, plan)?;
+    let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
+    let stack = edit.commit(request)?;
+    describe_import(&ws.repo, &stack, document.format, document.findings, skipped, None)
+        .map(Outcome::Done)
 }
 
 /// A file updates the plan that came from it, unless another is named.

@@ -3,7 +3,7 @@
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::error::Result;
-use crate::hint::{Flag, hint};
+
 use crate::model::Plan;
 use crate::plans::change::{Edited, Item};
 use crate::store;
@@ -23,9 +23,9 @@ pub(crate) fn use_plan(ws: &Workspace, slug: &str) -> Result<Edited> {
     edit.now = edit.stack.plan.updated_at;
     let changed = edit.is_changed();
     let stack = if changed { edit.commit(request)? } else { edit.into_stack() };
-    if ws.implied_plan()? != id {
-        let problem = "the checked-out branch belongs to another plan, which comes first";
-        ws.warn(hint!("{problem}: switch away from it, or pass {}", Flag::Plan));
+    if !ws.dry_run && ws.implied_plan()? != id {
+        ws.choose_here()?;
+        ws.warn("the checked-out branch belongs to another plan, which commands that commit or push still use");
     }
     Ok(Edited::of(&stack, Item::Plan, changed, format!("Using plan {slug}")))
 }

@@ -20,7 +20,7 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Head, RefMove};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
-use crate::model::{CommitId, Move, Plan, PreHook, TrackedBranch, Transition};
+use crate::model::{Branch, CommitId, Move, Plan, PreHook, TrackedBranch, Transition};
 use crate::team::share::uses_claims;
 use crate::txn::{Switch, WorktreeMove};
 
@@ -92,6 +92,7 @@ fn create_branch(start: &Start) -> Result<Started> {
         let here = repo.worktree()?;
         here.require_idle()?;
         require_nothing_left_behind(repo, &here.head)?;
+        warn_of_leaving(ws, &edit.stack, tip)?;
         warn_of_submodules(ws, &here.root, repo.head_tree(&here.head)?, repo.tree_of(tip)?)?;
         let (was, after) = (repo.head_commit(&here.head)?, Head::Branch(branch));
         request.change.switch = Some(Switch { root: here.root.clone(), before: here.head, after });
@@ -143,8 +144,23 @@ fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, TrackedBranch)
     Ok((index, TrackedBranch { branch: free_branch(ws, &stack.plan, wanted)?, base, tip: base }))
 }
 
+/// The user may expect the new branch to be on the checked-out one, as with `git switch -c`.
+fn warn_of_leaving(ws: &Workspace, stack: &Stack, base: CommitId) -> Result<()> {
+    let is_unrelated =
+        |it: &&Branch| stack.current().is_none() && stack.plan.base_branch.as_ref() != Some(it);
+    if let Some(branch) = stack.head.as_ref().filter(is_unrelated)
+        && let Some(tip) = ws.repo.tip(branch)?
+        && let left @ 1.. =
+            ws.repo.commits(&[&[base][..], &stack.trunk.tips()].concat(), tip)?.len()
+    {
+        let commits = count(left, "commit");
+        ws.warn(hint!("leaving {branch}: the ticket is not based on it, and lacks its {commits}; {} goes back", Command::Undo));
+    }
+    Ok(())
+}
+
 /// Commits that only local trunk has would show up in the review as the ticket's.
-fn warn_of_unpushed(ws: &Workspace, stack: &Stack, base: CommitId) -> Result<()> {
+pub(super) fn warn_of_unpushed(ws: &Workspace, stack: &Stack, base: CommitId) -> Result<()> {
     let (Some(trunk), Ok(remote)) = (&stack.plan.base_branch, ws.repo.config()?.remote()) else {
         return Ok(());
     };

@@ -23,6 +23,7 @@ use crate::model::text::{count, list};
 use crate::model::{
     EventKind, Move, PlanStatus, PreHook, ReviewRequests, TicketId, TicketStatus, TrackedBranch,
 };
+use crate::team::forge::connect_forge;
 use crate::team::reviews::{has_forge_hook, publish_unmoved, retarget_before_push};
 
 #[derive(Debug)]
@@ -52,7 +53,7 @@ struct Outgoing {
 
 pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitted> {
     require_no_worker(ws, "push")?;
-    let mut stack = ws.stack()?;
+    let mut stack = ws.stack_here()?;
     if let Some(paused) = ws.paused()?.filter(|paused| paused.script.plan.id == stack.plan.id) {
         return Err(paused.error());
     }
@@ -72,7 +73,11 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
     })?;
     let pushes = outgoing.iter().map(|ticket| Push {
-        branch: ticket.tracked.branch.clone(),
+        branch: stack.plan.tickets[ticket.index]
+            .remote_branch()
+            .unwrap_or(&ticket.tracked.branch)
+            .clone(),
+        local: ticket.tracked.branch.clone(),
         tip: ticket.tracked.tip,
         lease: stack.plan.tickets[ticket.index].pushed.map(|span| span.tip),
     });
@@ -100,6 +105,10 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     if !report.atomic {
         ws.warn(format!("{remote} has no atomic push, so the branches went one by one"));
     }
+    if stack.plan.implicit && stack.reviews.is_empty() && could_open_reviews(ws)? {
+        let install = Command::HooksInstall.arg("forge");
+        ws.warn(hint!("no pull request was opened; after {}, each submit opens them", install));
+    }
     if !unmoved.is_empty() && !ws.dry_run {
         match publish_unmoved(ws, &unmoved, &options.invite) {
             Ok(false) if options.invite != ReviewRequests::default() => {
@@ -111,6 +120,12 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         }
     }
     Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })
+}
+
+/// Whether the remote is a forge, and no hook could have opened a review there.
+fn could_open_reviews(ws: &Workspace) -> Result<bool> {
+    let has_hooks = ws.hooks().all()?.iter().any(|hook| hook.event.starts_with("ticket."));
+    Ok(!has_hooks && !connect_forge(ws).is_err_and(|error| error.code == Code::NoForge))
 }
 
 /// Checks that a ticket may be pushed.
@@ -148,9 +163,11 @@ fn prepare(
         && ticket.phases.iter().all(|phase| phase.commit().is_none())
     {
         let message = format!("{label} has no commits to review");
-        let add = Command::PhaseAdd.arg(index + 1).arg("NAME");
-        let abandon = Command::TicketAbandon.arg(index + 1);
-        let hint = hint!("give it a phase with {}, or take it out with {}", add, abandon);
+        let (switch, commit) =
+            (Command::Switch.arg(index + 1), Command::Commit.option(Flag::Message, "MESSAGE"));
+        let delete = Command::TicketDelete.arg(index + 1);
+        let hint =
+            hint!("commit to it with {} and {}, or take it out with {}", switch, commit, delete);
         return Err(Error::new(Code::NothingToCommit, message, hint));
     }
     if !options.no_verify {
@@ -196,7 +213,12 @@ fn record_push(
     report: &PushReport,
     options: &SubmitOptions,
 ) -> Result<(Stack, Vec<SubmittedTicket>, Vec<TicketId>)> {
-    let mut edit = Edit::begin(ws)?;
+    let mut edit = Edit::begin(ws).map_err(|error| match report.succeeded && !ws.dry_run {
+        true => error
+            .prefixed("the push went through, but is not recorded yet: ")
+            .map_hint(|hint| hint!("{}; then submit again", hint)),
+        false => error,
+    })?;
     let (mut sent, mut unmoved) = (Vec::new(), Vec::new());
     for (ticket, result) in outgoing.iter().zip(&report.results) {
         // Another command may have taken it out of the stack while the push ran.

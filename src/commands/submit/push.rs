@@ -20,11 +20,11 @@ pub(super) fn push(
     verify: bool,
 ) -> Result<PushReport> {
     let report = push_with_leases(ws, remote, pushes, verify)?;
-    for (Push { branch, .. }, result) in pushes.iter().zip(&report.results) {
+    for (Push { branch, local, .. }, result) in pushes.iter().zip(&report.results) {
         if (report.succeeded || *result == PushResult::Moved)
-            && let Err(error) = ws.repo.set_upstream(branch, remote)
+            && let Err(error) = ws.repo.set_upstream(local, remote, branch)
         {
-            ws.warn(format!("the upstream of {branch} was not set: {error}"));
+            ws.warn(format!("the upstream of {local} was not set: {error}"));
         }
     }
     Ok(report)
@@ -153,15 +153,17 @@ pub(super) fn push_failure(
 
 /// The way to push a ticket whose branch on the remote cannot be replaced.
 fn rename(push: &Push) -> String {
-    let new = format!("{}-{}", push.branch, &push.tip.to_string()[..4]);
-    let command = shell_words::join(["git", "branch", "-m", &push.branch, &new]);
-    format!("rename yours with `{command}`, then submit again")
+    let new = format!("{}-{}", push.local, &push.tip.to_string()[..4]);
+    let git = |words: &[&str]| format!("`git branch {}`", shell_words::join(words));
+    let unset = push.lease.map(|_| format!(" and {}", git(&["--unset-upstream", &new])));
+    let rename = git(&["-m", &push.local, &new]) + &unset.unwrap_or_default();
+    format!("rename yours with {rename}, then submit again")
 }
 
 /// Whether the remote's branch is known to be other work of the same name, which `sync` leaves alone.
 fn is_foreign(repo: &Repo, stack: &Stack, remote: &str, push: &Push) -> Result<bool> {
     let theirs = repo.remote_tip(remote, &push.branch)?.filter(|_| push.lease.is_none());
-    let (Some(theirs), Some(index)) = (theirs, stack.plan.owner_of(&push.branch)) else {
+    let (Some(theirs), Some(index)) = (theirs, stack.plan.owner_of(&push.local)) else {
         return Ok(false);
     };
     let is_ours =

@@ -38,7 +38,8 @@ pub(super) fn combine(
         return Ok(None);
     }
     let mut earlier = Vec::new();
-    for tip in repo.former_remote_tips(remote, &tracked.branch)?.into_iter().take(EARLIER_STATES) {
+    let branch = edit.stack.plan.require_remote_branch(index)?;
+    for tip in repo.former_remote_tips(remote, branch)?.into_iter().take(EARLIER_STATES) {
         if repo.has_commit(tip)? {
             earlier.extend(repo.commits(&edit.stack.trunk.tips(), tip)?);
         }

@@ -9,7 +9,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::{Revision, RewriteOptions};
 use crate::error::Result;
 use crate::git::Worktree;
-use crate::model::{Branch, CommitId, Span, TrackedBranch};
+use crate::model::{Branch, CommitId, Span};
 
 /// `last_seen` has the remote's tips from before the fetch, for branches that it has since deleted.
 pub(super) fn pull_in(
@@ -21,8 +21,8 @@ pub(super) fn pull_in(
 ) -> Result<()> {
     let (ws, repo) = (edit.ws, &edit.ws.repo);
     for index in edit.stack.plan.stack_order() {
-        let TrackedBranch { branch, base, tip: ours } =
-            edit.stack.plan.require_live(index)?.clone();
+        let Span { base, tip: ours } = edit.stack.plan.require_live(index)?.span();
+        let branch = edit.stack.plan.require_remote_branch(index)?.clone();
         let known = edit.stack.plan.tickets[index].pushed;
         let tip = repo.remote_tip(remote, &branch)?.or(last_seen.get(&branch).copied());
         let Some(tip) = tip.filter(|&tip| known.is_none_or(|known| known.tip != tip)) else {
@@ -52,7 +52,7 @@ pub(super) fn pull_in(
 /// `span`, without the commits of the parent's branch on the remote.
 fn without_remote_parent(edit: &Edit, index: usize, remote: &str, span: Span) -> Result<Span> {
     let (repo, plan) = (&edit.ws.repo, &edit.stack.plan);
-    let parent = plan.parent(index).and_then(|parent| plan.tickets[parent].branch());
+    let parent = plan.parent(index).and_then(|parent| plan.tickets[parent].remote_branch());
     let tip = parent.map(|branch| repo.remote_tip(remote, branch)).transpose()?.flatten();
     match tip.map(|tip| repo.merge_base(tip, span.tip)).transpose()?.flatten() {
         Some(base) if base != span.tip && repo.is_ancestor(span.base, base)? => {

@@ -15,14 +15,14 @@ use crate::engine::edit::Edit;
 use crate::engine::merged::{mark_merged, restore_unmerged};
 use crate::engine::report::Report;
 use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
-use crate::engine::script::FollowUp;
+use crate::engine::script::{FollowUp, Job};
 use crate::engine::trunk::{base_branch, trunk_with_merges};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Worktree};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
 use crate::team::epics::{close_merged_issues, find_shared_issues};
-use crate::team::reviews::{mark_approved, retarget_orphans, try_refresh_reviews};
+use crate::team::reviews::{close_review, mark_approved, retarget_orphans, try_refresh_reviews};
 use crate::team::share::warn_of_newer_plan;
 
 pub(crate) fn sync(ws: &Workspace, then_push: bool) -> Result<Outcome<Report>> {
@@ -42,8 +42,8 @@ pub(super) fn sync_checked(
     let config = repo.config()?;
     let (upstream, fork) = (config.remote()?, config.push_remote()?);
     let trunk = base_branch(repo, &before.plan)?;
-    let live = before.plan.tickets.iter().filter_map(|ticket| ticket.live());
-    let mut wanted: Vec<&Branch> = live.map(|tracked| &tracked.branch).collect();
+    let live = before.plan.tickets.iter().filter(|ticket| ticket.live().is_some());
+    let mut wanted: Vec<&Branch> = live.filter_map(|ticket| ticket.remote_branch()).collect();
     let mut last_seen = HashMap::new();
     for &branch in &wanted {
         last_seen.extend(repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
@@ -60,7 +60,7 @@ pub(super) fn sync_checked(
     let worktrees = repo.worktrees()?;
     let mut options = RewriteOptions {
         summary: "sync".into(),
-        follow_up: FollowUp { retarget_reviews: has_forge, push: then_push },
+        follow_up: FollowUp { retarget_reviews: has_forge, push: then_push, close_review: None },
         ..RewriteOptions::default()
     };
     let (local, remote) = (repo.tip(&trunk)?, repo.remote_tip(upstream, &trunk)?);
@@ -168,7 +168,7 @@ fn remove_merged(
                 }
             }
         }
-        options.delete.push((index, tip));
+        options.jobs.push(Job::delete(ticket.id, branch.clone(), tip));
     }
     Ok(())
 }
@@ -176,6 +176,7 @@ fn remove_merged(
 /// Retargets reviews and pushes, if the sync that began the rewrite asked for that.
 pub(super) fn follow_up(ws: &Workspace, rewritten: Rewritten) -> Result<Report> {
     let Rewritten { mut stack, mut report, follow_up } = rewritten;
+    follow_up.close_review.into_iter().for_each(|ticket| close_review(ws, ticket));
     if follow_up.retarget_reviews {
         match retarget_orphans(ws, &mut stack) {
             Ok(retargeted) => report.retargeted = retargeted,

@@ -55,10 +55,10 @@ impl<'a> Edit<'a> {
         let txn = ws.lock()?;
         let taken = ws.store.plans()?;
         let free = plan.slug.unique(|slug| taken.iter().any(|other| *other.slug == *slug));
-        if free != plan.slug {
+        if free != plan.slug && !plan.implicit {
             ws.warn(format!("there is a plan {} already, so this one is {free}", plan.slug));
         }
-        if taken.iter().any(|other| other.status.is_open()) {
+        if !plan.implicit && taken.iter().any(|other| other.status.is_open()) {
             ws.warn(hint!(
                 "other plans are open; {} makes this the current one",
                 Command::PlanUse.arg(&free)
@@ -120,7 +120,7 @@ impl<'a> Edit<'a> {
     pub fn start(&mut self, index: usize, tracked: TrackedBranch) -> Result<()> {
         let ticket = &mut self.stack.plan.tickets[index];
         (ticket.tracked, ticket.started_at) = (Some(tracked), Some(self.now));
-        (ticket.pushed, ticket.pushed_at) = (None, None);
+        (ticket.pushed, ticket.pushed_at, ticket.pushed_as) = (None, None, None);
         self.advance(index, Move::Start).map(drop)
     }
 
@@ -142,7 +142,8 @@ impl<'a> Edit<'a> {
         for (old, new) in
             stack.stored.iter().flat_map(|stored| &stored.tickets).zip(&stack.plan.tickets)
         {
-            if let (Some(was), Some(is), Some(_)) = (old.branch(), new.branch(), old.pushed)
+            if let (Some(was), Some(is), Some(_)) =
+                (old.remote_branch(), new.remote_branch(), old.pushed)
                 && old.id == new.id
                 && was != is
             {

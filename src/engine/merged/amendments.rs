@@ -18,8 +18,9 @@ use crate::engine::branch_name::free_branch;
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::{Revision, RewriteOptions};
 use crate::engine::script::Pick;
+use crate::engine::survey::own_commits;
 use crate::error::Result;
-use crate::git::{Repo, TreeId};
+use crate::git::{Commit, Repo, TreeId, message};
 use crate::model::text::{list, one_line};
 use crate::model::{On, Span, Ticket, TrackedBranch};
 
@@ -45,6 +46,7 @@ pub(super) fn amendment(
     let Some(last) = last.filter(|_| repo.has_commit(pushed.tip) == Ok(true)) else {
         return Ok(None);
     };
+    let Some(pushed) = without_moved_commits(edit, index, pushed)? else { return Ok(None) };
     let (before, now) = (on_base(repo, pushed, tracked.span())?, repo.tree_of(tracked.tip)?);
     if before == now || (!with_added && repo.is_ancestor(pushed.tip, tracked.tip)?) {
         return Ok(None);
@@ -62,6 +64,36 @@ pub(super) fn amendment(
     let patch = repo.scratch_commit(now, &[parent], &subject)?;
     let message = Some(format!("{subject}\n").into_bytes());
     Ok(Some(Pick { patches: [patch].into(), message, ..Pick::of(last) }))
+}
+
+/// `pushed`, less the commits that have moved to other tickets since: nobody amended those away.
+/// `None` if the rest conflict without them.
+fn without_moved_commits(edit: &Edit, index: usize, pushed: Span) -> Result<Option<Span>> {
+    let (repo, tickets) = (&edit.ws.repo, edit.before.tickets.iter().enumerate());
+    let others =
+        tickets.filter(|(at, it)| *at != index && !it.merged).flat_map(|(_, it)| &it.phases);
+    let has_moved = |commit: &Commit| {
+        others.clone().any(|phase| {
+            let known = phase.commit.as_ref().map(|it| (it.author_time, it.subject.clone()));
+            message::phases(&commit.message).any(|id| id == phase.id)
+                || known == Some((commit.author.time(), commit.subject()))
+        })
+    };
+    let commits = own_commits(repo, pushed)?;
+    if !commits.iter().any(has_moved) {
+        return Ok(Some(pushed));
+    }
+    let mut tree = repo.tree_of(pushed.base)?;
+    for commit in commits.iter().filter(|commit| !has_moved(commit)) {
+        let Some(next) = repo.merge(repo.tree_before(commit)?, tree, commit.tree)?.clean() else {
+            return Ok(None);
+        };
+        tree = next;
+    }
+    Ok(Some(Span {
+        tip: repo.scratch_commit(tree, &[pushed.base], "stack: what stayed")?,
+        ..pushed
+    }))
 }
 
 /// The tree of `pushed`, had it been restacked as `now` was.

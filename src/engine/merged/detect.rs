@@ -158,7 +158,7 @@ impl Detector<'_> {
                 .collect());
         }
 
-        let on_remote = repo.remote_tips(&stack.plan.require_live(index)?.branch)?;
+        let on_remote = repo.remote_tips(stack.plan.require_remote_branch(index)?)?;
         let ends: Vec<_> = [own.tip]
             .into_iter()
             .chain(ticket.pushed.map(|span| span.tip))
@@ -207,7 +207,7 @@ impl Detector<'_> {
 fn earlier_pushes(repo: &Repo, stack: &Stack, index: usize) -> Result<Vec<Span>> {
     let (ticket, mut versions) = (&stack.plan.tickets[index], Vec::new());
     let (Some(pushed), Some(branch), Ok(remote)) =
-        (ticket.pushed, ticket.branch(), repo.config()?.push_remote())
+        (ticket.pushed, ticket.remote_branch(), repo.config()?.push_remote())
     else {
         return Ok(versions);
     };

@@ -69,6 +69,9 @@ pub(crate) fn abort_pause(ws: &Workspace, txn: &Txn, paused: &Paused) -> Result<
     };
     let onto = ws.repo.head_tree(&after)?;
     let mut files = restore_worktree(ws, saved, worktree, from, saved.base, onto)?;
+    for &[without, with] in &paused.side_edits {
+        files.to = ws.repo.merge_around_conflicts(without, files.to, with)?.0;
+    }
     let (to, mut dropped) = with_edits(&ws.repo, paused, from, files.to)?;
     let staged = ws.repo.with_files_of(staged, paused.at.merged, &untracked)?;
     let (index, unstaged) = with_edits(&ws.repo, paused, staged, files.index.unwrap_or(onto))?;
@@ -99,6 +102,12 @@ fn with_edits(
     tree: TreeId,
     onto: TreeId,
 ) -> Result<(TreeId, Vec<PathBuf>)> {
+    let [without, with] = side_edits(repo, paused, tree)?;
+    repo.merge_around_conflicts(without, onto, with)
+}
+
+/// The conflict's tree, and the same with the edits in `tree` to the files that do not conflict.
+pub(super) fn side_edits(repo: &Repo, paused: &Paused, tree: TreeId) -> Result<[TreeId; 2]> {
     let ConflictState { head, merged, paths, before, .. } = &paused.at;
     let start = repo.tree_of(*head)?;
     // A kill or `git reset --hard` may have left another tree than the merge checked out.
@@ -115,7 +124,7 @@ fn with_edits(
         let is_conflict = paths.contains(&path.display().to_string()) || is_side_copy(path);
         changed.contains(path) && !(is_shown && is_conflict)
     });
-    repo.merge_around_conflicts(base, onto, repo.with_files_of(base, tree, &edited)?)
+    Ok([base, repo.with_files_of(base, tree, &edited)?])
 }
 
 /// Where a file and a folder clash, git leaves the file as `name~HEAD` or `name~<commit>`.

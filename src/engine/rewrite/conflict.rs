@@ -72,7 +72,8 @@ pub(super) fn describe_conflict(
         .filter(|step| step.new.is_some())
         .filter_map(|step| plan.owner_of(&step.branch));
     let used = script.taken.as_ref().map_or(saved.base, |taken| taken.tree);
-    let pushed = plan.tickets[ticket].branch().filter(|_| plan.tickets[ticket].pushed.is_some());
+    let pushed =
+        plan.tickets[ticket].remote_branch().filter(|_| plan.tickets[ticket].pushed.is_some());
     let is_gone = pushed
         .map(|branch| ws.repo.remote_tips(branch))
         .transpose()?

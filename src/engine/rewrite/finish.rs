@@ -8,8 +8,9 @@ use crate::engine::edit::Edit;
 use crate::engine::report::Report;
 use crate::engine::script::{FollowUp, SavedWorktree, Script};
 use crate::engine::survey::Stack;
-use crate::error::Result;
-use crate::git::TreeId;
+use crate::error::{Code, Error, Result};
+use crate::git::{TreeId, list_paths};
+use crate::hint::{Command, hint};
 use crate::model::CommitId;
 
 use crate::txn::{CommittedChanges, FileMove, MatchedEdits, Switch};
@@ -28,6 +29,7 @@ pub(super) fn finish(
     mut script: Script,
     resumed: Option<(&SavedWorktree, TreeId)>,
 ) -> Result<Rewritten> {
+    require_same_tree(ws, &script)?;
     // `plan use` may have chosen another plan during a pause.
     script.plan.chosen &= edit.stack.stored.as_ref().is_none_or(|stored| stored.chosen);
     edit.stack.plan = script.plan.clone();
@@ -96,9 +98,30 @@ pub(super) fn finish(
     };
     let mut report = script.report;
     for amended in report.amended.iter_mut().filter(|_| !ws.dry_run) {
-        amended.commit = stack.plan.phase(stack.plan.find_phase(&amended.phase)?).commit();
+        let replaced = script.replaced.iter().find(|(old, _)| old.short() == amended.phase);
+        let at = stack.plan.find_phase(&amended.phase).ok();
+        amended.commit =
+            at.and_then(|at| stack.plan.phase(at).commit()).or(replaced.map(|it| it.1));
     }
     Ok(Rewritten { stack, report, follow_up: script.follow_up })
+}
+
+fn require_same_tree(ws: &Workspace, script: &Script) -> Result<()> {
+    let Some((ticket, tree)) = script.same_tree else { return Ok(()) };
+    let top = script.plan.require_live(script.plan.require_ticket(ticket)?)?;
+    let differing = ws.repo.changed_paths(tree, ws.repo.tree_of(top.tip)?)?;
+    if differing.is_empty() {
+        return Ok(());
+    }
+    let message = format!(
+        "the top of the stack would change in {}, so no branch was moved",
+        list_paths(&differing)
+    );
+    let hint = hint!(
+        "run {} if a conflict waits, and make this change with `git rebase -i`",
+        Command::Abort
+    );
+    Err(Error::new(Code::InvalidTransition, message, hint))
 }
 
 /// The files that the work tree should have: those of the new tip, plus any of the user's changes

@@ -63,6 +63,9 @@ pub(crate) fn rewrite(
     mut edit: Edit,
     options: RewriteOptions,
 ) -> Result<Outcome<Rewritten>> {
+    // Checked now, because a rewrite that stops at a conflict stores the edit for `continue`.
+    edit.enforce_gates()?;
+    edit.confine_worker()?;
     let only = options.only;
     let mut script = schedule(ws, &mut edit, options)?;
     match (replay(ws, &mut script)?, only) {

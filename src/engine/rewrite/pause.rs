@@ -24,7 +24,14 @@ pub(super) fn pause(
     let here = ws.repo.worktree()?;
     let saved = save_worktree(&ws.repo, &here)?;
     let at = conflict_state(&ws.repo, &script, stop, saved.files)?;
-    let mut paused = Paused { script, root: here.root.clone(), saved, at, landing: None };
+    let mut paused = Paused {
+        script,
+        root: here.root.clone(),
+        saved,
+        at,
+        landing: None,
+        side_edits: Vec::new(),
+    };
     if !ws.dry_run {
         show_conflict(ws, &mut paused, &here)
             .or_else(|error| abort_pause(ws, txn, &paused).and(Err(error)))?;
@@ -68,6 +75,7 @@ pub(super) fn show_conflict(ws: &Workspace, paused: &mut Paused, here: &Worktree
         .iter()
         .map(|taken| taken.tree)
         .chain([paused.at.merged, paused.saved.base])
+        .chain(paused.side_edits.concat())
     {
         keep.push(repo.scratch_commit(tree, &[], "stack: kept during a conflict")?);
     }

@@ -146,6 +146,10 @@ fn apply_pick(
         }
         return Ok(Picked::Redundant(cursor.head));
     }
+    if let Some(tree) = pick.tree {
+        cursor.tree = tree;
+        pick.patches.clear();
+    }
     while let Some(&patch) = pick.patches.front() {
         let change = if patch == commit.id { commit } else { &repo.commit(patch)? };
         match repo.merge(repo.tree_before(change)?, cursor.tree, change.tree)? {

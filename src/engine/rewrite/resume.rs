@@ -1,6 +1,7 @@
 //! Resumes a paused rewrite with the resolution of its conflict.
 
 use super::Outcome;
+use super::abort::side_edits;
 use super::conflict::{Conflict, describe_conflict, files_with_markers, read_conflict};
 use super::finish::{Rewritten, finish};
 use super::pause::{conflict_state, show_conflict};
@@ -85,6 +86,8 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
             ws.repo.end_conflict(&here.root, true)?;
         }
         paused.script.position()?;
+        let edits = side_edits(&ws.repo, &paused, resolved)?;
+        paused.side_edits.extend((edits[0] != edits[1]).then_some(edits));
         let script = &mut paused.script;
         script.resolve(resolved);
         let Some(stop) = replay(ws, script)? else {

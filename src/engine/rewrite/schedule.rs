@@ -7,13 +7,13 @@ use crate::engine::Workspace;
 use crate::engine::checkout::why_unmovable;
 use crate::engine::edit::Edit;
 use crate::engine::report::{Report, Skipped, TicketSummary};
-use crate::engine::script::{FollowUp, Job, JobKind, Parent, Pick, Script};
+use crate::engine::script::{FollowUp, Job, Parent, Pick, Script};
 use crate::engine::survey::Stack;
 use crate::error::Result;
-use crate::git::{Head, RefMove};
+use crate::git::{Head, RefMove, TreeId};
 use crate::hint::{Command, hint};
-use crate::model::CommitId;
 use crate::model::text::count;
+use crate::model::{CommitId, TicketId};
 use crate::txn::CommittedChanges;
 
 /// What a rewrite must do. The tickets above a ticket that moves are restacked too.
@@ -32,8 +32,9 @@ pub(crate) struct RewriteOptions {
     pub onto: Option<CommitId>,
     /// Tickets that must not move, each with the reason.
     pub leave: HashMap<usize, String>,
-    /// Tickets whose branches are deleted, each with the tip that it must still have.
-    pub delete: Vec<(usize, CommitId)>,
+    /// Jobs that come before those for the tickets above.
+    pub jobs: Vec<Job>,
+    pub same_tree: Option<(TicketId, TreeId)>,
     /// Other branches to move in the same change.
     pub refs: Vec<RefMove>,
     pub taken: Option<CommittedChanges>,
@@ -41,6 +42,12 @@ pub(crate) struct RewriteOptions {
     pub switch_to: Option<Head>,
     pub follow_up: FollowUp,
     pub report: Report,
+}
+
+impl RewriteOptions {
+    pub fn moves_branches(&self) -> bool {
+        !(self.retarget.is_empty() && self.jobs.is_empty() && self.refs.is_empty())
+    }
 }
 
 /// A ticket's new commits.
@@ -67,11 +74,7 @@ pub(super) fn schedule(
     let (stack, plan) = (&edit.stack, &edit.stack.plan);
     let worktrees = ws.repo.worktrees()?;
     let mut decisions = vec![Decision::Untouched; plan.tickets.len()];
-    let deletions = options.delete.iter().filter_map(|&(index, tip)| {
-        let (ticket, branch) = (plan.tickets[index].id, plan.tickets[index].branch()?.clone());
-        Some(Job { ticket, branch, old_tip: Some(tip), kind: JobKind::Delete })
-    });
-    let mut jobs: VecDeque<Job> = deletions.collect();
+    let mut jobs: VecDeque<Job> = std::mem::take(&mut options.jobs).into();
     for index in plan.stack_order() {
         let (Some(tracked), Some(state)) = (plan.tickets[index].live(), stack.branch_state(index))
         else {
@@ -161,6 +164,7 @@ pub(super) fn schedule(
         taken,
         taken_stays,
         switch_to,
+        same_tree: options.same_tree,
         follow_up,
         report,
     })

@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use super::*;
-use crate::engine::script::Pick;
+use crate::engine::script::{Job, Pick};
 use crate::engine::survey::link_phase;
 use crate::model::{Link, Plan, Time, TrackedBranch};
 
@@ -29,8 +29,8 @@ fn a_job_creates_a_branch_for_its_picks_and_another_deletes_it() -> Result<()> {
     assert_eq!((tip.parent(), tip.subject()), (Some(base), "c".into()));
     assert_eq!(ws.current_plan()?.phase(phase).linked(Link::Own), Some(tip.id));
 
-    let delete = vec![(ticket, tip.id)];
-    rewrite(&ws, Edit::begin(&ws)?, RewriteOptions { delete, ..RewriteOptions::default() })?;
+    let jobs = vec![Job::delete(ws.current_plan()?.tickets[ticket].id, "topic".parse()?, tip.id)];
+    rewrite(&ws, Edit::begin(&ws)?, RewriteOptions { jobs, ..RewriteOptions::default() })?;
     assert_eq!(ws.repo.resolve("topic")?, None);
     Ok(())
 }

@@ -43,6 +43,9 @@ pub(crate) struct Script {
     /// Where HEAD goes because its branch is being deleted.
     #[serde(rename = "leave_for")]
     pub switch_to: Option<Head>,
+    /// The tree that a ticket must end with, because only the stack's shape changes.
+    #[serde(default)]
+    pub same_tree: Option<(TicketId, TreeId)>,
     #[serde(flatten)]
     pub follow_up: FollowUp,
     pub report: Report,
@@ -55,6 +58,9 @@ pub(crate) struct FollowUp {
     pub retarget_reviews: bool,
     #[serde(rename = "then_push")]
     pub push: bool,
+    /// A ticket that has left the stack, whose review is to be closed.
+    #[serde(default, rename = "then_close")]
+    pub close_review: Option<TicketId>,
 }
 
 /// Creates, rebuilds or deletes one ticket's branch.
@@ -96,6 +102,9 @@ pub(crate) struct Pick {
     pub patches: VecDeque<CommitId>,
     pub message: Option<Vec<u8>>,
     pub purpose: Purpose,
+    /// The tree that the patches give, if that is known without merging them.
+    #[serde(default)]
+    pub tree: Option<TreeId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,7 +131,14 @@ pub(crate) struct Cursor {
 impl Pick {
     pub fn of(commit: &Commit) -> Self {
         let (commit, purpose) = (commit.id, Purpose::Rebase);
-        Self { commit, phases: Vec::new(), patches: [commit].into(), message: None, purpose }
+        Self {
+            commit,
+            phases: Vec::new(),
+            patches: [commit].into(),
+            message: None,
+            purpose,
+            tree: None,
+        }
     }
 
     pub fn is_unchanged(&self) -> bool {
@@ -147,6 +163,10 @@ impl Job {
         }
         let kind = JobKind::Replay { onto, picks: picks.into() };
         Self { ticket: ticket.id, branch, old_tip, kind }
+    }
+
+    pub fn delete(ticket: TicketId, branch: Branch, tip: CommitId) -> Self {
+        Self { ticket, branch, old_tip: Some(tip), kind: JobKind::Delete }
     }
 
     pub fn picks(&self) -> impl Iterator<Item = &Pick> {

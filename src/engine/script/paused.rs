@@ -24,6 +24,9 @@ pub(crate) struct Paused {
     /// The `stack land` command to run after `continue`, if the conflict stopped one.
     #[serde(default)]
     pub landing: Option<String>,
+    /// What went into each resolution beside the conflicted files: the tree without it, and with it.
+    #[serde(default)]
+    pub side_edits: Vec<[TreeId; 2]>,
 }
 
 /// The worktree as it was before the first conflict.

@@ -7,10 +7,13 @@ mod base;
 mod phases;
 mod remote;
 mod selectors;
+mod squashed;
 
 use std::collections::HashMap;
 
 pub(crate) use phases::{is_same_change, link_phase};
+pub(crate) use selectors::{StackCommit, branch_missing};
+pub(crate) use squashed::makes_change_of;
 
 use super::trunk::Trunk;
 use crate::error::{Code, Error, Result};
@@ -36,6 +39,7 @@ pub(crate) struct Stack {
 /// One live ticket's branch.
 #[derive(Clone, Debug)]
 pub(crate) struct BranchState {
+    ticket: TicketId,
     /// False if the branch was deleted. The plan then holds its last known tip.
     pub exists: bool,
     /// Whether it was deleted, and nothing is left to restore it from.
@@ -81,9 +85,11 @@ impl Stack {
         self.trunk = Trunk::read(repo, self.plan.base_branch.as_ref())?;
         self.trunk.local = moved(self.plan.base_branch.as_ref()).unwrap_or(self.trunk.local);
         let before = std::mem::replace(&mut self.branches, vec![None; self.plan.tickets.len()]);
+        // By id, since the tickets may have been reordered.
+        let missing: Vec<_> =
+            before.into_iter().flatten().filter(|it| !it.exists).map(|it| it.ticket).collect();
         for index in self.plan.stack_order() {
-            let existed =
-                before.get(index).and_then(Option::as_ref).is_none_or(|state| state.exists);
+            let existed = !missing.contains(&self.plan.tickets[index].id);
             let exists =
                 moved(self.plan.tickets[index].branch()).map_or(existed, |new| new.is_some());
             self.reload_ticket(repo, index, None, exists)?;
@@ -104,10 +110,12 @@ impl Stack {
                 && self.plan.base_branch.as_ref() != Some(&branch);
             if is_free && repo.former_names(&branch)?.contains(&old) {
                 let (ticket, tip) = (&mut self.plan.tickets[index], repo.tip(&branch)?);
-                ticket.tracked =
-                    ticket.tracked.take().map(|tracked| TrackedBranch { branch, ..tracked });
-                // Nothing has been pushed under the new name.
-                ticket.pushed = None;
+                // As in git, it stays the same branch on the remote unless its upstream is unset.
+                let upstream = repo.config()?.get(&format!("branch.{branch}.merge"));
+                if upstream != ticket.remote_branch().map(Branch::full).as_deref() {
+                    ticket.pushed = None;
+                }
+                ticket.rename_branch(branch);
                 return Ok(tip);
             }
         }
@@ -150,7 +158,9 @@ impl Stack {
         }
         let ticket = &mut self.plan.tickets[index];
         if moved.is_some() {
+            let before: Vec<_> = ticket.phases.iter().map(|it| it.linked(Link::Own)).collect();
             phases::rematch(repo, ticket, was, span, &commits)?;
+            squashed::follow_squashes(repo, &before, ticket, was, &commits)?;
             ticket.tracked = ticket.tracked.take().map(|tracked| TrackedBranch {
                 base: span.base,
                 tip: span.tip,
@@ -163,8 +173,9 @@ impl Stack {
         };
         self.branches.resize(self.plan.tickets.len(), None);
         let is_lost =
-            !has_tip && repo.remote_tips(&self.plan.require_live(index)?.branch)?.is_empty();
-        self.branches[index] = Some(BranchState { exists, is_lost, commits, target });
+            !has_tip && repo.remote_tips(self.plan.require_remote_branch(index)?)?.is_empty();
+        let ticket = self.plan.tickets[index].id;
+        self.branches[index] = Some(BranchState { ticket, exists, is_lost, commits, target });
         Ok(())
     }
 

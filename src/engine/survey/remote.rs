@@ -47,7 +47,7 @@ impl Stack {
             .get(&ticket.id)?
             .seen
             .as_ref()
-            .filter(|seen| Some(&seen.head) == ticket.branch())
+            .filter(|seen| Some(&seen.head) == ticket.remote_branch())
     }
 
     pub fn sent(&self, index: usize) -> Option<&PublishedReview> {

@@ -1,10 +1,16 @@
 //! Decides which plan a command is about.
 
 use super::Workspace;
+use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
+use crate::git::Head;
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
-use crate::model::PlanId;
 use crate::model::text::list;
+use crate::model::{Branch, CommitId, PlanId};
+use crate::store::RecordKind;
+
+/// HEAD, its commit, and the length of its reflog, which tells a return from a stay.
+type HeadState = (Head, Option<CommitId>, usize);
 
 impl Workspace {
     pub(crate) fn is_plan_named(&self) -> bool {
@@ -49,26 +55,15 @@ impl Workspace {
         if !self.store.exists() {
             return Err(self.no_plan_at_all());
         }
-        let head = self.repo.head()?;
-        let owner = match head.branch() {
-            Some(branch) => self.store.plan_owning(branch, true)?,
+        let owner = match self.repo.head()?.branch() {
+            Some(branch) => self.plan_of(branch)?,
             None => self
                 .paused()?
                 .filter(|paused| self.is_here(paused))
                 .map(|paused| paused.script.plan.id),
         };
         if let Some(id) = owner {
-            return Ok(id);
-        }
-        if let Some(branch) = head.branch() {
-            // `git branch -m` has not been noticed by any command that writes yet.
-            for former in self.repo.former_names(branch)? {
-                if let (Some(id), None) =
-                    (self.store.plan_owning(&former, false)?, self.repo.tip(&former)?)
-                {
-                    return Ok(id);
-                }
-            }
+            return Ok(self.chosen_here()?.unwrap_or(id));
         }
         if let Some(id) = self.store.chosen_plan()? {
             return Ok(id);
@@ -76,7 +71,12 @@ impl Workspace {
         if let Some(id) = self.store.only_open_plan()? {
             return Ok(id);
         }
-        match &self.candidate_plans()?[..] {
+        let mut candidates = self.candidate_plans()?;
+        // A stack that has no plan must not make a written plan harder to reach.
+        if candidates.iter().filter(|plan| !plan.implicit).count() == 1 {
+            candidates.retain(|plan| !plan.implicit);
+        }
+        match &candidates[..] {
             [] => Err(self.no_plan_at_all()),
             [only] => Ok(only.id),
             several => Err(Error::new(
@@ -92,6 +92,65 @@ impl Workspace {
                 ),
             )),
         }
+    }
+
+    /// The plan that has a ticket on this branch.
+    pub(crate) fn plan_of(&self, branch: &Branch) -> Result<Option<PlanId>> {
+        if !self.store.exists() {
+            return Ok(None);
+        }
+        if let Some(id) = self.store.plan_owning(branch, true)? {
+            return Ok(Some(id));
+        }
+        // `git branch -m` has not been noticed by any command that writes yet.
+        for former in self.repo.former_names(branch)? {
+            if let (Some(id), None) =
+                (self.store.plan_owning(&former, false)?, self.repo.tip(&former)?)
+            {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The plan that `--plan` names.
+    pub(crate) fn named_plan(&self) -> Result<Option<PlanId>> {
+        self.plan_slug.as_deref().map(|slug| self.plan_named(slug)).transpose()
+    }
+
+    /// For a command about the checked-out branch: its plan comes first, unless another is named.
+    pub(crate) fn prefer_checked_out_plan(&self) -> Result<()> {
+        self.recover()?;
+        if self.current_plan.get().is_none()
+            && !self.is_plan_named()
+            && let Some(branch) = self.repo.head()?.branch()
+        {
+            self.current_plan.set(self.plan_of(branch)?);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn stack_here(&self) -> Result<Stack> {
+        self.prefer_checked_out_plan()?;
+        self.survey(self.plan_id()?)
+    }
+
+    /// Makes the chosen plan come before that of the checked-out branch, until HEAD moves.
+    pub(crate) fn choose_here(&self) -> Result<()> {
+        self.store.set_record(RecordKind::Choice, "", &self.head_state()?)
+    }
+
+    fn chosen_here(&self) -> Result<Option<PlanId>> {
+        match self.store.record::<HeadState>(RecordKind::Choice, "")? {
+            Some(then) if self.head_state()? == then => self.store.chosen_plan(),
+            _ => Ok(None),
+        }
+    }
+
+    fn head_state(&self) -> Result<HeadState> {
+        let head = self.repo.head()?;
+        let commit = self.repo.head_commit(&head)?;
+        Ok((head, commit, self.repo.head_moves()?))
     }
 
     fn no_plan_at_all(&self) -> Error {
@@ -121,10 +180,11 @@ impl Workspace {
 }
 
 pub(super) fn no_plan() -> Error {
+    let create = Command::Create.option(Flag::Message, "MESSAGE");
     let (new, import) = (Command::PlanNew.arg("what it is for"), Command::PlanImport.arg("FILE"));
     Error::new(
         Code::NoPlan,
         "this repository has no plan yet",
-        hint!("create one with {}, or {}", new, import),
+        hint!("{} begins a stack; {} or {} makes a plan", create, new, import),
     )
 }

@@ -156,12 +156,9 @@ fn an_export_edits_gates_and_order() {
 #[test]
 fn work_in_git_and_approvals_are_guarded() {
     let plan = under_way();
-    let cases: [(&[(&str, &str)], Code); 10] = [
+    let cases: [(&[(&str, &str)], Code); 7] = [
         (&[("1. Bucket", "1. ~~Bucket~~")], Code::AlreadyStarted),
-        (&[("## 1. Bucket", "## First\n## 1. Bucket")], Code::AlreadyStarted),
-        (&[("`bucket`\n", "`bucket`\n- **On:** trunk\n")], Code::AlreadyStarted),
         (&[("### Count [abababa]\n\n- [x] Add the counter\n", "")], Code::AlreadyCommitted),
-        (&[("### Count", "### Plan\n### Count")], Code::AlreadyCommitted),
         (&[("[ ] Switch", "[x] Switch")], Code::ApprovalRequired),
         (&[(" [approval]", "")], Code::ApprovalRequired),
         (

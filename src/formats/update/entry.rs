@@ -7,18 +7,16 @@ pub(super) struct Entry<'a, Id> {
     pub name: &'a str,
     /// Neither dropped nor abandoned.
     pub active: bool,
-    /// It has a branch or a commit.
-    pub in_git: bool,
 }
 
 pub(super) fn ticket(it: &Ticket) -> Entry<'_, TicketId> {
-    Entry { id: it.id, name: &it.name, active: it.is_in_plan(), in_git: it.tracked.is_some() }
+    Entry { id: it.id, name: &it.name, active: it.is_in_plan() }
 }
 
 pub(super) fn phase(it: &Phase) -> Entry<'_, PhaseId> {
-    Entry { id: it.id, name: &it.name, active: it.is_active(), in_git: it.commit().is_some() }
+    Entry { id: it.id, name: &it.name, active: it.is_active() }
 }
 
 pub(super) fn task(it: &Task) -> Entry<'_, TaskId> {
-    Entry { id: it.id, name: &it.text, active: it.status != TaskStatus::Dropped, in_git: false }
+    Entry { id: it.id, name: &it.text, active: it.status != TaskStatus::Dropped }
 }

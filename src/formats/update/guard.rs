@@ -1,13 +1,11 @@
-//! Refuses an update that would change work that is in git, or bypass an approval.
+//! Refuses an update that would lose work that is in git, or bypass an approval.
 
 use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 
-use super::entry::{self, Entry};
 use crate::error::{Code, Error, Result};
 use crate::formats::order::positions;
-use crate::hint::{Arguments, Command, Flag, hint};
-use crate::model::{Approval, PhaseAt, Plan, Task, TaskStatus, Ticket};
+use crate::hint::{Arguments, Command, hint};
+use crate::model::{Approval, Link, Plan, Task, TaskStatus, Ticket};
 
 /// The texts of the tasks that need approval.
 pub(super) fn unapproved_texts(plan: &Plan) -> HashSet<&str> {
@@ -27,20 +25,6 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
             "undo the change to the base in the file",
         ));
     }
-    match order_error(&old.tickets, &new.tickets, entry::ticket) {
-        Some((at, OrderError::Dropped)) => {
-            let abandon = Command::TicketAbandon.arg(at + 1);
-            let hint = hint!("keep it in the file; {} takes it out of the stack", abandon);
-            return Err(old.has_branch_error(at, "it cannot be dropped", hint));
-        }
-        Some((at, OrderError::Reordered)) => {
-            let limit = "it cannot be moved, and nothing can go before it";
-            let hint =
-                "keep the started tickets in their order, and put new or moved ones after them";
-            return Err(old.has_branch_error(at, limit, hint));
-        }
-        None => {}
-    }
     let now_at = positions(&new.tickets);
     let edited = |ticket: &Ticket| now_at.get(&ticket.id).map(|&at| &new.tickets[at]);
     let mut tickets = old.tickets.iter().enumerate();
@@ -52,10 +36,15 @@ pub(super) fn check(old: &Plan, new: &Plan) -> Result<()> {
 
 fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     let old = &plan.tickets[ticket];
-    if old.tracked.is_some() && new.on != old.on {
-        let edit = Command::TicketEdit.arg(ticket + 1).option(Flag::On, "TICKET");
-        let hint = hint!("undo that edit in the file; {} moves the branch", edit);
-        return Err(plan.has_branch_error(ticket, "a file cannot change what it stacks on", hint));
+    // A ticket whose commits have all gone to others is joined with them.
+    let has_commits = |it: &Ticket| it.phases.iter().any(|phase| phase.linked(Link::Own).is_some());
+    let is_joined = old.live().is_some() && has_commits(old) && !has_commits(new);
+    if old.tracked.is_some() && old.is_in_plan() && !new.is_in_plan() && !is_joined {
+        let (delete, abandon) =
+            (Command::TicketDelete.arg(ticket + 1), Command::TicketAbandon.arg(ticket + 1));
+        let hint =
+            hint!("keep it in the file; {} or {} takes it out of the stack", delete, abandon);
+        return Err(plan.has_branch_error(ticket, "it cannot be dropped", hint));
     }
     if new.approval == Approval::NotNeeded {
         plan.require_approved(ticket)
@@ -64,24 +53,17 @@ fn check_ticket(plan: &Plan, ticket: usize, new: &Ticket) -> Result<()> {
     if old.tracked.is_some() && new.open_phases().count() > old.open_phases().count() {
         plan.require_live(ticket)?;
     }
-    let Some((phase, order_error)) = order_error(&old.phases, &new.phases, entry::phase) else {
+    let Some(dropped) = new.phases.iter().find(|it| it.commit().is_some() && !it.is_active())
+    else {
         return Ok(());
     };
-    let (what, fix) = match order_error {
-        OrderError::Dropped => ("dropped", "keep it in the file"),
-        OrderError::Reordered => (
-            "moved, and nothing can go before it",
-            "put new or moved phases after the committed ones",
-        ),
-    };
-    Err(Error::new(
-        Code::AlreadyCommitted,
-        format!(
-            "{} is committed, so it cannot be {what}",
-            plan.phase_label(PhaseAt { ticket, phase })
-        ),
-        format!("{fix}; `git rebase -i` drops or reorders commits"),
-    ))
+    let at = plan.locate(dropped.id)?;
+    let message = format!("{} is committed, so it cannot be dropped", plan.phase_label(at));
+    let hint = hint!(
+        "keep it in the file, under its name; {} takes its commit out",
+        Command::PhaseDelete.arg(at)
+    );
+    Err(Error::new(Code::AlreadyCommitted, message, hint))
 }
 
 fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
@@ -120,32 +102,4 @@ fn check_tasks(old: &Plan, new: &Plan) -> Result<()> {
 fn approval_error(error: Error, outcome: &str) -> Error {
     let hint = hint!("undo that edit in the file, or get approval first: {}", error.typed_hint());
     Error::new(error.code, format!("{error}, so {outcome}"), hint)
-}
-
-enum OrderError {
-    Dropped,
-    /// Something that came after it, or was not there, now comes before it.
-    Reordered,
-}
-
-/// The old index of an item in git that `new` drops or reorders.
-fn order_error<T, Id: Hash + Eq>(
-    old: &[T],
-    new: &[T],
-    entry: fn(&T) -> Entry<'_, Id>,
-) -> Option<(usize, OrderError)> {
-    let active = old.iter().map(entry).enumerate().filter(|(_, item)| item.active);
-    let was: HashMap<Id, usize> = active.map(|(at, item)| (item.id, at)).collect();
-    let mut latest = None;
-    for item in new.iter().map(entry) {
-        match was.get(&item.id).copied() {
-            Some(at) if item.in_git && !item.active => return Some((at, OrderError::Dropped)),
-            Some(at) if item.in_git && latest > Some(at) => {
-                return Some((at, OrderError::Reordered));
-            }
-            at if item.active => latest = latest.max(at.or(Some(usize::MAX))),
-            _ => {}
-        }
-    }
-    None
 }

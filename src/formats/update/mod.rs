@@ -3,6 +3,7 @@
 mod changes;
 mod entry;
 mod guard;
+mod moved;
 mod pairing;
 mod unapplied;
 
@@ -30,8 +31,8 @@ pub(crate) struct Updated {
 
 /// Applies `edited` to `current`, keeping its ids, slug, git state, statuses and approvals.
 ///
-/// What the file no longer has is marked as dropped. Refuses an edit that conflicts with a
-/// branch, a commit or an approval.
+/// What the file no longer has is marked as dropped. Refuses an edit that would lose a commit
+/// or bypass an approval. Started tickets and committed phases may move.
 pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     if let Some(finding) = edited.findings.iter().find(|finding| finding.blocks_import) {
         return Err(invalid(
@@ -111,13 +112,19 @@ impl Merge<'_> {
             let depends_on = ticket.depends_on.as_ref().map(|all| all.iter().map(id).collect());
             Ticket { on, depends_on, ..ticket.clone() }
         };
-        let merged = slots.iter().map(|slot| match *slot {
-            Slot::Kept(was, is) => self.ticket(&old[was], &relinked(&new[is])),
-            Slot::Added(is) => {
-                Ticket { phases: self.phases(&[], &new[is].phases), ..relinked(&new[is]) }
-            }
-            Slot::Removed(was) => self.drop_or_restore(old[was].clone(), false),
-        });
+        let merged =
+            slots.iter().zip(moved::old_phases(old, new, &slots)).map(
+                |(slot, phases)| match *slot {
+                    Slot::Kept(was, is) => self.ticket(&old[was], &phases, &relinked(&new[is])),
+                    Slot::Added(is) => Ticket {
+                        phases: self.phases(&phases, &new[is].phases),
+                        ..relinked(&new[is])
+                    },
+                    Slot::Removed(was) => {
+                        self.drop_or_restore(Ticket { phases, ..old[was].clone() }, false)
+                    }
+                },
+            );
         let mut tickets: Vec<Ticket> = merged.collect();
         let is_added = |slot: &Slot| matches!(slot, Slot::Added(_));
         let (added, others): (Vec<_>, Vec<_>) =
@@ -131,7 +138,7 @@ impl Merge<'_> {
         tickets
     }
 
-    fn ticket(&self, old: &Ticket, new: &Ticket) -> Ticket {
+    fn ticket(&self, old: &Ticket, phases: &[Phase], new: &Ticket) -> Ticket {
         let mut acceptance = new.acceptance.clone();
         // An `accept:` in an outline adds to the checks that were set in other ways.
         if !self.has_settings {
@@ -150,13 +157,13 @@ impl Merge<'_> {
             milestone: pick(self.has_settings, &old.milestone, &new.milestone),
             acceptance,
             approval: self.approval(&old.approval, &new.approval),
-            phases: self.phases(&old.phases, &new.phases),
+            phases: self.phases(phases, &new.phases),
             ..old.clone()
         };
         self.drop_or_restore(ticket, new.is_in_plan())
     }
 
-    /// Drops or restores the ticket. The guard refuses the result if it has been started.
+    /// Drops or restores the ticket. The guard refuses the result if it still has commits.
     fn drop_or_restore(&self, ticket: Ticket, wanted: bool) -> Ticket {
         let status = match ticket.status {
             TicketStatus::Dropped if wanted => TicketStatus::Pending,

@@ -17,15 +17,21 @@ impl Repo {
         Ok(names.collect())
     }
 
-    /// The recent tips of `branch`, except those that a sync set.
+    /// The recent tips of `branch`, except those that a sync or a pull set, which may be a teammate's.
     pub fn former_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
         const RECENT: usize = 50;
         let log = self.refs().log(&branch.full())?;
         let is_sync = |message: &[u8]| {
-            message.starts_with(b"stack: sync") || message.starts_with(b"stack: redo sync")
+            let commands = ["sync", "redo sync", "pull", "redo pull"];
+            commands.iter().any(|it| message.starts_with(format!("stack: {it}").as_bytes()))
         };
         let ours = log.iter().take(RECENT).filter(|entry| !is_sync(&entry.message));
         Ok(ours.map(|entry| entry.to).collect())
+    }
+
+    /// How many moves of HEAD are recorded.
+    pub fn head_moves(&self) -> Result<usize> {
+        Ok(self.refs().log("HEAD")?.len())
     }
 
     /// Where HEAD was when it last left `branch`.

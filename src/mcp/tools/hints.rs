@@ -35,7 +35,13 @@ fn argument_name(flag: Flag) -> String {
 
 /// `stack ticket drop 2` as `update_ticket {ticket: 2, status: dropped}`.
 fn tool_call(command: Command, arguments: &[Argument]) -> Option<String> {
-    let (tool, status) = tool_for(command)?;
+    let by_plan = Argument::Flag(Flag::ByPlan, None);
+    let ((tool, status), arguments) = match arguments.split_first() {
+        Some((first, rest)) if *first == by_plan => {
+            ((TOOLS.iter().rfind(|it| it.command == command)?, None), rest)
+        }
+        _ => (tool_for(command)?, arguments),
+    };
     let known = tool.arguments();
     let (mut in_order, mut given) = (known.iter(), Vec::new());
     for argument in arguments {

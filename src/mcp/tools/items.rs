@@ -60,18 +60,26 @@ impl Arguments for UpdatePhase {
     }
 }
 
-/// Move an uncommitted phase within its ticket.
+/// Move a phase and its commit, within its ticket or to another.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct MovePhase {
     /// TICKET/N, such as "2/1".
     phase: Selector,
     /// Where it goes, counted from 1.
     position: usize,
+    /// Default: its own.
+    ticket: Option<Selector>,
 }
 
 impl Arguments for MovePhase {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        commands::phase::move_to(workspace, &self.phase, self.position).map(Reply::edited)
+        commands::phase::move_to(
+            workspace,
+            &self.phase,
+            self.ticket.as_deref(),
+            Some(self.position),
+        )
+        .map(Reply::edited)
     }
 }
 

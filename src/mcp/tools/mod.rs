@@ -4,6 +4,7 @@ mod hints;
 mod items;
 mod plans;
 mod read;
+mod reshape;
 mod result;
 mod tickets;
 mod work;
@@ -24,7 +25,7 @@ use crate::hint::{Action, Command};
 use crate::plans::change::Edited;
 use crate::progress::Progress;
 
-pub(super) static TOOLS: [Tool; 28] = {
+pub(super) static TOOLS: [Tool; 36] = {
     use Command::*;
     use Effect::*;
     [
@@ -34,11 +35,11 @@ pub(super) static TOOLS: [Tool; 28] = {
         Tool::of::<items::AddPhase>("add_phase", PhaseAdd, Adds),
         Tool::of::<items::AddTask>("add_task", TaskAdd, Adds),
         Tool::of::<plans::Update>("update_plan", PlanEdit, Changes),
-        Tool::of::<tickets::Update>("update_ticket", TicketEdit, OpenWorld),
+        Tool::of::<tickets::Update>("update_ticket", TicketEdit, OpenWorld).with_dry_run(),
         Tool::of::<items::UpdatePhase>("update_phase", PhaseEdit, Changes),
         Tool::of::<items::UpdateTask>("update_task", TaskEdit, Changes),
-        Tool::of::<tickets::Move>("move_ticket", TicketMove, Changes),
-        Tool::of::<items::MovePhase>("move_phase", PhaseMove, Changes),
+        Tool::of::<tickets::Move>("move_ticket", TicketMove, Changes).with_dry_run(),
+        Tool::of::<items::MovePhase>("move_phase", PhaseMove, Changes).with_dry_run(),
         Tool::of::<read::GetPlan>("get_plan", PlanShow, Reads),
         Tool::of::<read::ListPlans>("list_plans", PlanList, Reads).without_plan(),
         Tool::of::<read::WhatNext>("next", Next, Reads),
@@ -49,6 +50,14 @@ pub(super) static TOOLS: [Tool; 28] = {
         Tool::of::<work::Submit>("submit_ticket_for_review", Submit, OpenWorld).on_branches(),
         Tool::of::<work::Amend>("amend_phase", Amend, Changes).on_branches(),
         Tool::of::<work::Reword>("reword_phase", Reword, Changes).on_branches(),
+        Tool::of::<reshape::Create>("create_ticket", Create, Adds).on_branches(),
+        Tool::of::<reshape::Commit>("commit", Commit, Changes).on_branches(),
+        Tool::of::<reshape::Fold>("fold_ticket", Fold, Changes).on_branches(),
+        Tool::of::<reshape::Squash>("squash_phase", PhaseSquash, Changes).on_branches(),
+        Tool::of::<reshape::Split>("split", Split, Changes).on_branches(),
+        Tool::of::<reshape::SplitByPlan>("split_by_plan", Split, Adds).on_branches(),
+        Tool::of::<reshape::DeleteTicket>("delete_ticket", TicketDelete, Changes).on_branches(),
+        Tool::of::<reshape::DeletePhase>("delete_phase", PhaseDelete, Changes).on_branches(),
         Tool::of::<work::Restack>("restack", Restack, Changes).on_branches(),
         Tool::of::<work::Synchronize>("sync", Sync, OpenWorld).on_branches(),
         Tool::of::<work::Continue>("continue", Continue, OpenWorld).on_branches().without_plan(),

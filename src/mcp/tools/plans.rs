@@ -13,7 +13,7 @@ use crate::engine::Workspace;
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::formats::Format;
-use crate::hint::{Command, hint};
+use crate::hint::{Command, Flag, hint};
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Named;
 use crate::model::PlanType;
@@ -96,11 +96,14 @@ pub(super) struct Import {
     /// Apply it to the existing `plan`.
     #[serde(default)]
     update: bool,
+    /// Let an update reorder, split or join branches.
+    #[serde(default)]
+    yes: bool,
 }
 
 impl Arguments for Import {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let Self { path, text, format, slug, branch, strict, skip_done, update } = self;
+        let Self { path, text, format, slug, branch, strict, skip_done, update, yes } = self;
         let hint = "give the `path` of a file, or the plan as `text`";
         let file = match (path, text) {
             (None, Some(text)) => PlanFile::of_text(&text)?,
@@ -124,12 +127,23 @@ impl Arguments for Import {
         let fields = PlanFields { slug, branch, ..PlanFields::default() };
         let format = format.map(|named| named.0);
         let options = ImportOptions { format, fields, strict, skip_done, update };
-        let imported = commands::plan::import(workspace, &file, &options)?;
-        let mut reply = outline(&imported.stack);
-        reply["format"] = json!(imported.format);
-        reply["skipped"] = json!(imported.skipped);
-        reply["changes"] = json!(imported.changes);
-        Ok(Reply::of(reply))
+        let confirm = |lines: &[String]| {
+            let message = format!("the file changes the stack's branches:\n{}", lines.join("\n"));
+            let refusal =
+                Error::new(Code::NeedsInput, message, hint!("pass {} to go ahead", Flag::Yes));
+            if yes || workspace.dry_run { Ok(()) } else { Err(refusal) }
+        };
+        Ok(Reply::or_conflict(
+            commands::plan::import(workspace, &file, &options, &confirm)?,
+            |imported| {
+                let mut reply = outline(&imported.stack);
+                reply["format"] = json!(imported.format);
+                reply["skipped"] = json!(imported.skipped);
+                reply["changes"] = json!(imported.changes);
+                reply["restack"] = json!(imported.restack);
+                reply
+            },
+        ))
     }
 }
 

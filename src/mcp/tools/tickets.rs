@@ -1,5 +1,7 @@
 //! The tools that add and change tickets.
 
+use crate::engine::rewrite::Outcome;
+use crate::plans::change::Edited;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -123,18 +125,24 @@ pub(super) struct Update {
     /// unstarted ticket and `pending` restores it. `abandoned` takes a started one out of the stack and
     /// `in_progress` reopens it.
     status: Option<Status>,
+    /// Renames its branch. Its review stays the same.
+    branch: Option<String>,
 }
 
 impl Arguments for Update {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let renamed = self.fields.slug.is_some();
-        let fields = TicketFields { name: self.name, ..self.fields.into_options() };
-        let ticket = match renamed {
-            true => (workspace.plan()?.find_ticket(&self.ticket)? + 1).to_string(),
-            false => self.ticket.into(),
+        let fields =
+            TicketFields { name: self.name, branch: self.branch, ..self.fields.into_options() };
+        let edited = commands::ticket::edit(workspace, Some(&self.ticket), &fields);
+        // The edit may have changed its slug or its position.
+        let ticket = match &edited {
+            Ok(Outcome::Done(Edited { ticket: Some(now), .. })) if !workspace.dry_run => {
+                now.slug.to_string()
+            }
+            _ => self.ticket.into(),
         };
         let which = Some(&*ticket);
-        update(commands::ticket::edit(workspace, which, &fields), self.status, |status| {
+        update(edited, self.status, |status| {
             if matches!(status, Status::Reviewed | Status::Completed) {
                 require_verified(workspace, &ticket)?;
             }
@@ -162,7 +170,7 @@ fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
         .map_or(Ok(()), Err)
 }
 
-/// Move a ticket that has not been started.
+/// Move a ticket, and rebase the branches to match.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Move {
     /// A slug or a position.

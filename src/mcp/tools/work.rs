@@ -2,12 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Arguments;
 use crate::commands;
 use crate::commands::amend::AmendOptions;
-use crate::commands::commit_phase::CommitOptions;
+use crate::commands::commit::commit_phase_or_new;
+use crate::commands::commit_phase::{CommitOptions, Committed};
 use crate::commands::reword::RewordOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
@@ -62,7 +63,7 @@ enum Which {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Changes {
+pub(super) struct Changes {
     /// Which changes. Default: what is staged or, with nothing staged, all.
     take: Option<Which>,
     /// Take only these files.
@@ -71,7 +72,7 @@ struct Changes {
 }
 
 impl Changes {
-    fn into_options(self) -> Result<Take> {
+    pub fn into_options(self) -> Result<Take> {
         match (self.take, self.paths.is_empty()) {
             (None, true) => Ok(Take::StagedOrAll),
             (Some(Which::All), true) => Ok(Take::All),
@@ -107,16 +108,20 @@ impl Arguments for Commit {
             take: self.changes.into_options()?,
             ..CommitOptions::default()
         };
-        let done = commands::commit_phase(workspace, &options)?;
-        Ok(Reply::of(json!({
-            "ticket": done.ticket.slug,
-            "phase": format!("{}/{}", done.ticket.position, done.phase.position),
-            "commit": done.commit,
-            "adopted": done.adopted,
-            "files_changed": done.files_changed,
-            "new_files": done.new_files,
-        })))
+        Ok(Reply::or_conflict(commit_phase_or_new(workspace, &options)?, committed))
     }
+}
+
+pub(super) fn committed(done: Committed) -> Value {
+    json!({
+        "ticket": done.ticket.slug,
+        "phase": format!("{}/{}", done.ticket.position, done.phase.position),
+        "commit": done.commit,
+        "adopted": done.adopted,
+        "files_changed": done.files_changed,
+        "new_files": done.new_files,
+        "restack": done.restack,
+    })
 }
 
 /// Run a ticket's acceptance commands on its committed tip, in a fresh checkout.
@@ -166,7 +171,7 @@ impl Arguments for Submit {
 /// The commits above it are rebased.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Amend {
-    /// TICKET/N. Default: the checked-out ticket's newest committed phase.
+    /// TICKET/N, or a commit. Default: the checked-out ticket's newest.
     phase: Option<Selector>,
     /// Default: the message stays.
     message: Option<String>,
@@ -189,7 +194,7 @@ impl Arguments for Amend {
 /// Change the message of a phase's commit. It takes no files.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Reword {
-    /// TICKET/N. Default: the checked-out ticket's newest committed phase.
+    /// TICKET/N, or a commit. Default: the checked-out ticket's newest.
     phase: Option<Selector>,
     message: String,
 }

@@ -1,11 +1,12 @@
-//! Adds, moves and drops tickets, phases and tasks. Work that is in git cannot be moved or dropped.
+//! Adds, moves and drops tickets, phases and tasks. `shape` does that for work that is in git.
 
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::required;
 use crate::model::{
-    Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus, Time,
+    CommitId, Link, Move, Phase, PhaseAt, PhaseStatus, Plan, Task, TaskAt, Ticket, TicketStatus,
+    Time,
 };
 
 impl Plan {
@@ -51,23 +52,8 @@ impl Plan {
         Ok(())
     }
 
-    fn last_started(&self) -> Option<usize> {
+    pub(super) fn last_started(&self) -> Option<usize> {
         self.tickets.iter().rposition(|ticket| ticket.tracked.is_some())
-    }
-
-    /// Moves a ticket to `position`, counted from 1, and returns its new index.
-    pub(crate) fn move_ticket(&mut self, index: usize, position: usize) -> Result<usize> {
-        if self.tickets[index].tracked.is_some() {
-            let hint = hint!(
-                "{} changes what it stacks on",
-                Command::TicketEdit.arg(index + 1).option(Flag::On, "TICKET")
-            );
-            return Err(self.has_branch_error(index, "it cannot be moved", hint));
-        }
-        let fixed = self
-            .last_started()
-            .map(|last| (last, format!("{} has been started", self.label(last))));
-        shift(&mut self.tickets, index, position, fixed)
     }
 
     /// Restores a dropped ticket and returns its index, which is after the last started ticket.
@@ -80,7 +66,7 @@ impl Plan {
         Ok(last)
     }
 
-    fn require_ticket_takes_work(&self, index: usize) -> Result<()> {
+    pub(crate) fn require_ticket_takes_work(&self, index: usize) -> Result<()> {
         match &self.tickets[index] {
             ticket if ticket.status == TicketStatus::Pending => Ok(()),
             _ => self.require_live(index).map(drop),
@@ -94,22 +80,40 @@ impl Plan {
         Ok(PhaseAt { ticket, phase: phases.len() - 1 })
     }
 
-    fn require_uncommitted(&self, at: PhaseAt, verb: &str) -> Result<()> {
+    fn require_uncommitted(&self, at: PhaseAt) -> Result<()> {
         let Some(commit) = self.phase(at).commit() else {
             return Ok(());
         };
         Err(Error::new(
             Code::AlreadyCommitted,
             format!(
-                "{} is committed as {}, so it cannot be {verb}",
+                "{} is committed as {}, so it cannot be dropped",
                 self.phase_label(at),
                 commit.short()
             ),
-            hint!(
-                "{} changes its commit; `git rebase -i` drops or reorders commits",
-                Command::Amend.arg(at)
-            ),
+            hint!("{} takes its commit out of the stack too", Command::PhaseDelete.arg(at)),
         ))
+    }
+
+    /// The commit that is the phase's own.
+    pub(crate) fn own_commit(&self, at: PhaseAt) -> Result<CommitId> {
+        let (phase, label) = (self.phase(at), self.phase_label(at));
+        self.require_active(at)?;
+        let (message, hint) = match (phase.linked(Link::Own), phase.commit()) {
+            (Some(own), _) => return Ok(own),
+            (None, Some(other)) => (
+                format!("{label} has no commit of its own: its change is in {}", other.short()),
+                hint!(
+                    "name another phase, or add one with {}",
+                    Command::PhaseAdd.arg(at.ticket + 1).arg("NAME")
+                ),
+            ),
+            (None, None) => (
+                format!("{label} is not committed yet"),
+                hint!("{} commits it", Command::CommitPhase.arg(at)),
+            ),
+        };
+        Err(Error::new(Code::NotCommitted, message, hint))
     }
 
     pub(crate) fn require_active(&self, at: PhaseAt) -> Result<()> {
@@ -124,15 +128,15 @@ impl Plan {
     }
 
     pub(crate) fn drop_phase(&mut self, at: PhaseAt) -> Result<()> {
-        self.require_uncommitted(at, "dropped")?;
+        self.require_uncommitted(at)?;
         let phase = self.phase_mut(at);
         phase.status = PhaseStatus::Dropped;
         phase.commit = None;
         Ok(())
     }
 
+    /// Moves an uncommitted phase, which stays after the committed ones.
     pub(crate) fn move_phase(&mut self, at: PhaseAt, position: usize) -> Result<PhaseAt> {
-        self.require_uncommitted(at, "moved")?;
         let last =
             self.tickets[at.ticket].phases.iter().rposition(|phase| phase.commit().is_some());
         let fixed = last.map(|phase| {
@@ -152,7 +156,7 @@ impl Plan {
 }
 
 /// Moves `items[from]` to `position`, which must lie after the `fixed` index.
-fn shift<T>(
+pub(super) fn shift<T>(
     items: &mut Vec<T>,
     from: usize,
     position: usize,

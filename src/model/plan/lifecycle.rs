@@ -109,7 +109,11 @@ impl Plan {
             (Move::Drop, _) => (
                 Code::AlreadyStarted,
                 "has a branch, so it cannot be dropped",
-                run(Command::TicketAbandon, "takes it out of the stack and keeps the branch"),
+                hint!(
+                    "{} takes it out of the stack and keeps the branch; {} deletes that too",
+                    Command::TicketAbandon.arg(n),
+                    Command::TicketDelete.arg(n)
+                ),
             ),
             (Move::Start, _) => (
                 Code::AlreadyStarted,

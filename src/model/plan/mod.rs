@@ -4,6 +4,7 @@ mod edit;
 mod lifecycle;
 mod ready;
 pub(super) mod select;
+pub(super) mod shape;
 mod stack;
 
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,9 @@ pub struct Plan {
     pub(crate) needs_accept: bool,
     /// Set once it has been pushed or pulled.
     pub(crate) shared: Option<Shared>,
+    /// Whether `create` or `adopt` made it to hold a stack, and nobody wrote it.
+    #[serde(default)]
+    pub(crate) implicit: bool,
     /// When it was made.
     pub created_at: Time,
     /// When it, or anything in it, last changed.
@@ -96,6 +100,9 @@ pub struct Ticket {
     pub(crate) tracked: Option<TrackedBranch>,
     /// The branch as it was last pushed or pulled in from the remote: the lease for the next push.
     pub(crate) pushed: Option<Span>,
+    /// Its name on the remote, if it was renamed here after a push. A review cannot change its branch.
+    #[serde(default)]
+    pub(crate) pushed_as: Option<Branch>,
     /// Where it was seen in trunk. `None` if the user marked it as merged.
     pub(crate) landed: Option<Landed>,
     /// When its branch was created.
@@ -265,6 +272,7 @@ impl Plan {
             chosen: false,
             needs_accept: false,
             shared: None,
+            implicit: false,
             created_at: now,
             updated_at: now,
             tickets: Vec::new(),
@@ -292,6 +300,7 @@ impl Ticket {
             approval: Approval::NotNeeded,
             tracked: None,
             pushed: None,
+            pushed_as: None,
             landed: None,
             started_at: None,
             pushed_at: None,
@@ -303,6 +312,18 @@ impl Ticket {
     /// Its branch, once it has been started.
     pub fn branch(&self) -> Option<&Branch> {
         self.tracked.as_ref().map(|tracked| &tracked.branch)
+    }
+
+    /// The name of its branch on the remote, and of its review's.
+    pub(crate) fn remote_branch(&self) -> Option<&Branch> {
+        self.branch().map(|local| self.pushed_as.as_ref().unwrap_or(local))
+    }
+
+    /// Gives its branch another name here. One that was pushed keeps its name on the remote.
+    pub(crate) fn rename_branch(&mut self, branch: Branch) {
+        let on_remote = self.remote_branch().filter(|it| self.pushed.is_some() && **it != branch);
+        self.pushed_as = on_remote.cloned();
+        self.tracked.iter_mut().for_each(|tracked| tracked.branch = branch.clone());
     }
 
     /// Its branch while that is part of the stack: started, and neither abandoned nor merged.

@@ -129,6 +129,13 @@ impl Plan {
         owners.min_by_key(|&index| self.tickets[index].merged)
     }
 
+    /// The ticket whose branch has this name on the remote.
+    pub(crate) fn owner_on_remote(&self, branch: &Branch) -> Option<usize> {
+        let owners =
+            (0..self.tickets.len()).filter(|&at| self.tickets[at].remote_branch() == Some(branch));
+        owners.min_by_key(|&index| self.tickets[index].merged)
+    }
+
     /// Every task, including dropped ones.
     pub(crate) fn all_tasks(&self) -> impl Iterator<Item = (TaskAt, &Task)> {
         self.tickets.iter().enumerate().flat_map(|(ticket, it)| {

@@ -38,7 +38,7 @@ impl Plan {
     /// The branch that this ticket's review should target, once the plan has a base.
     pub(crate) fn target_branch(&self, index: usize) -> Option<&Branch> {
         self.parent(index)
-            .and_then(|parent| self.tickets[parent].branch())
+            .and_then(|parent| self.tickets[parent].remote_branch())
             .or(self.base_branch.as_ref())
     }
 
@@ -49,6 +49,12 @@ impl Plan {
             true => self.already_merged(index),
             false => self.transition_error(index, Move::Submit),
         })
+    }
+
+    /// The name that a live ticket's branch has on the remote.
+    pub(crate) fn require_remote_branch(&self, index: usize) -> Result<&Branch> {
+        let local = &self.require_live(index)?.branch;
+        Ok(self.tickets[index].pushed_as.as_ref().unwrap_or(local))
     }
 
     /// The ticket and the tickets below it, bottom first.
@@ -80,6 +86,9 @@ impl Plan {
         let ticket = &self.tickets[index];
         if let Some(branch) = ticket.branch() {
             return Ok(branch.clone());
+        }
+        if self.implicit && self.branch.is_none() {
+            return Branch::derive(prefix, &ticket.slug, None, &ticket.slug, false);
         }
         let kept = self.tickets.iter().filter(|ticket| ticket.status != TicketStatus::Dropped);
         let only = kept.take(2).count() == 1;

@@ -9,7 +9,7 @@ pub(crate) use publish::{
     Published, has_forge_hook, is_published, publish_reviews, publish_unmoved, publishable,
     show_opened,
 };
-pub(crate) use record::{record_review, set_review_url};
+pub(crate) use record::{close_review, record_review, set_review_url};
 pub(crate) use refresh::{
     mark_approved, refresh_reviews, retarget_before_push, retarget_orphans, try_refresh_reviews,
 };

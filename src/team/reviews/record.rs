@@ -3,10 +3,13 @@
 use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
-use crate::forge::{Forge, Review};
+use crate::forge::{Forge, Review, Update};
+use crate::model::text::one_line;
 use crate::model::{
-    Checks, Decision, PublishedReview, ReviewRecord, ReviewRequests, ReviewSnapshot, Time,
+    Checks, Decision, PublishedReview, ReviewRecord, ReviewRequests, ReviewSnapshot, ReviewState,
+    TicketId, Time,
 };
+use crate::team::forge::connect_forge;
 
 /// Stores a snapshot of a ticket's review. Earlier checks stay valid while its head is the same.
 pub(crate) fn record_review(
@@ -18,7 +21,7 @@ pub(crate) fn record_review(
     sent: Option<(PublishedReview, ReviewRequests)>,
 ) -> Result<()> {
     let ticket = &stack.plan.tickets[index];
-    let Some(head) = ticket.branch().cloned() else { return Ok(()) };
+    let Some(head) = ticket.remote_branch().cloned() else { return Ok(()) };
     let before = stack.review_snapshot(index).filter(|seen| seen.number == review.number);
     let carried = before.map(|seen| {
         let is_valid = seen.head_sha == review.head_sha || seen.checks == Checks::None;
@@ -58,11 +61,33 @@ pub(super) fn current_review(
 ) -> Result<Option<Review>> {
     let recorded =
         stack.review_snapshot(index).map(|seen| forge.review(seen.number)).transpose()?;
-    match stack.plan.tickets[index].branch() {
+    match stack.plan.tickets[index].remote_branch() {
         Some(branch) if recorded.as_ref().is_none_or(|review| !review.state.is_open()) => {
             Ok(forge.find_open(branch)?.or(recorded))
         }
         _ => Ok(recorded),
+    }
+}
+
+/// Closes the review of a ticket that has left the stack. The stack has changed already, so a
+/// failure is only a warning.
+pub(crate) fn close_review(ws: &Workspace, ticket: TicketId) {
+    let close = || {
+        let mut record = ws.store.reviews(ws.plan_id()?)?.remove(&ticket);
+        if let Some(ReviewRecord { url, seen: Some(seen), .. }) = &mut record {
+            let forge = connect_forge(ws)?;
+            let review = forge.review(seen.number)?;
+            seen.state = review.state;
+            if review.state.is_open() {
+                forge.update(&review, &Update { close: true, ..Update::default() })?;
+                ws.progress.output(format!("Closed {}\n", one_line(url)).as_bytes());
+                seen.state = ReviewState::Closed;
+            }
+        }
+        ws.store.set_review(ticket, record.as_ref())
+    };
+    if let Some(Err(error)) = (!ws.dry_run).then(close) {
+        ws.warn(format!("its pull request was not closed: {error}"));
     }
 }
 

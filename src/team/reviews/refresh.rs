@@ -69,7 +69,7 @@ pub(crate) fn mark_approved(edit: &mut Edit) -> Result<Vec<TicketSummary>> {
 pub(crate) fn retarget_orphans(ws: &Workspace, stack: &mut Stack) -> Result<Vec<TicketSummary>> {
     let plan = &stack.plan;
     let moves = plan.stack_order().into_iter().filter_map(|index| {
-        let base = plan.owner_of(&open_base(stack, index)?)?;
+        let base = plan.owner_on_remote(&open_base(stack, index)?)?;
         plan.tickets[base].live().is_none().then_some((index, plan.target_branch(index)?.clone()))
     });
     let moves: Vec<_> = moves.collect();
@@ -83,7 +83,7 @@ pub(crate) fn retarget_orphans(ws: &Workspace, stack: &mut Stack) -> Result<Vec<
 pub(crate) fn retarget_before_push(ws: &Workspace, stack: &mut Stack) -> Result<()> {
     let plan = &stack.plan;
     let moves = plan.stack_order().into_iter().filter_map(|index| {
-        let base = open_base(stack, index).filter(|base| plan.owner_of(base).is_some())?;
+        let base = open_base(stack, index).filter(|base| plan.owner_on_remote(base).is_some())?;
         (plan.target_branch(index) != Some(&base)).then_some((index, plan.base_branch.clone()?))
     });
     let moves: Vec<_> = moves.collect();

@@ -85,6 +85,7 @@ pub(super) fn bring_up_to_date(
         body: body.as_deref(),
         base: (review.base != *base).then_some(&base),
         draft: toggles_draft.then_some(sent.draft),
+        close: false,
     };
     let mut invite = asked.cloned().unwrap_or_default();
     // Once for each review that we opened, even if a crash came in between.
@@ -122,7 +123,7 @@ pub(super) fn bring_up_to_date(
 
 pub(super) fn review_content(ws: &Workspace, stack: &Stack, index: usize) -> Result<ReviewContent> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
-    let head = plan.require_live(index)?.branch.clone();
+    let head = plan.require_remote_branch(index)?.clone();
     let base = plan.target_branch(index).cloned().map_or_else(|| ws.repo.trunk(), Ok)?;
     let described = describe_review(ws, stack, index)?;
     let pushed = ticket.pushed.map(|span| span.tip.to_string()).unwrap_or_default();

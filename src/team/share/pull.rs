@@ -1,5 +1,7 @@
 //! `stack plan pull`: merges the remote's version of a plan into this clone's, as one change.
 
+use super::document::TicketDoc;
+use crate::model::{PhaseStatus, TicketStatus};
 use std::collections::HashSet;
 
 use serde::Serialize;
@@ -199,6 +201,23 @@ fn work_in(ours: &Plan, plans: ThreeWay<&PlanDoc>) -> Work {
     let mut work = Work::default();
     for ticket in &ours.tickets {
         let local = ticket.tracked.as_ref();
+        // The other side knew of these commits, so it may delete, move or join them.
+        let known = plans.base.and_then(|base| base.ticket(ticket.id)?.pushed.as_ref());
+        if local.zip(known).is_some_and(|(local, known)| local.tip == known.tip) {
+            let is_dropped = |it: &TicketDoc| it.status == TicketStatus::Dropped;
+            work.tickets.extend(
+                (!plans.theirs.ticket(ticket.id).is_some_and(is_dropped)).then_some(ticket.id),
+            );
+            let theirs = plans.theirs.tickets.iter().flat_map(|it| &it.phases);
+            let dropped: Vec<_> =
+                theirs.filter(|it| it.status == PhaseStatus::Dropped).map(|it| it.id).collect();
+            let kept = ticket
+                .phases
+                .iter()
+                .filter(|it| it.commit().is_some() && !dropped.contains(&it.id));
+            work.phases.extend(kept.map(|phase| phase.id));
+            continue;
+        }
         work.tickets.extend(local.filter(|local| local.base != local.tip).map(|_| ticket.id));
         let committed = ticket.phases.iter().filter(|phase| phase.commit().is_some());
         work.phases.extend(committed.map(|phase| phase.id));

@@ -105,7 +105,7 @@ pub(super) fn document_to_push(
     let (mut doc, remote) = (PlanDoc::of(plan), remote_refs(ws)?.remote);
     let mut published = Stack::new(plan.clone());
     for (index, (doc, ticket)) in doc.tickets.iter_mut().zip(&plan.tickets).enumerate() {
-        let Some(branch) = ticket.branch() else { continue };
+        let Some(branch) = ticket.remote_branch() else { continue };
         let on_remote = theirs.and_then(|theirs| theirs.doc.ticket(doc.id));
         let on_remote = on_remote.filter(|it| it.branch == doc.branch && it.merged == doc.merged);
         if let Some(on_remote) = on_remote {

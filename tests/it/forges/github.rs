@@ -89,6 +89,9 @@ fn update(model: &mut Model, call: &Call, n: u64) -> Result<(), Refusal> {
     if let Some(base) = call.text("base") {
         model.retarget(n, base)?;
     }
+    if call.text("state") == Some("closed") {
+        model.at(n).state = State::Closed;
+    }
     call.text("title").inspect(|title| model.at(n).title = title.to_string());
     call.text("body").inspect(|body| model.at(n).body = body.to_string());
     Ok(())

@@ -120,6 +120,9 @@ fn update(model: &mut Model, call: &Call, n: u64) -> Result<(), Reply> {
     }
     let review = model.at(n);
     describe(review, call);
+    if call.text("state_event") == Some("close") {
+        review.state = State::Closed;
+    }
     let labels = call.text("add_labels").unwrap_or_default().split(',').map(str::trim);
     add(&mut review.labels, labels.filter(|name| !name.is_empty()).map(str::to_owned));
     // The list replaces the old one, and unknown ids are dropped in silence.

@@ -13,7 +13,7 @@ pub const GITHUB: &[Route] = &[
     ("list", "GET /api/v3/repos/*/*/pulls", "state head base page per_page"),
     ("create", "POST /api/v3/repos/*/*/pulls", "title !head !base body draft:bool maintainer_can_modify:bool"),
     ("read", "GET /api/v3/repos/*/*/pulls/*", ""),
-    ("update", "PATCH /api/v3/repos/*/*/pulls/*", "title body base"),
+    ("update", "PATCH /api/v3/repos/*/*/pulls/*", "title body state base"),
     ("invite", "POST /api/v3/repos/*/*/pulls/*/requested_reviewers", "reviewers:list team_reviewers:list"),
     ("label", "POST /api/v3/repos/*/*/issues/*/labels", "labels:list"),
     ("verdicts", "GET /api/v3/repos/*/*/pulls/*/reviews", "page per_page"),
@@ -31,7 +31,7 @@ pub const GITLAB: &[Route] = &[
     ("list", "GET /api/v4/projects/*/merge_requests", "state source_branch target_branch page per_page"),
     ("create", "POST /api/v4/projects/*/merge_requests", "!title !source_branch !target_branch description target_project_id:number remove_source_branch:bool"),
     ("read", "GET /api/v4/projects/*/merge_requests/*", ""),
-    ("update", "PUT /api/v4/projects/*/merge_requests/*", "title description target_branch add_labels reviewer_ids:list"),
+    ("update", "PUT /api/v4/projects/*/merge_requests/*", "title description target_branch state_event add_labels reviewer_ids:list"),
     ("approvals", "GET /api/v4/projects/*/merge_requests/*/approvals", ""),
     ("merge", "PUT /api/v4/projects/*/merge_requests/*/merge", "sha squash:bool should_remove_source_branch:bool"),
 ];

@@ -5,7 +5,7 @@ use super::state::text;
 use super::trial::Trial;
 
 /// The hints of these errors name something to do instead, so the command is not tried again.
-const INSTEAD: [&str; 12] = [
+const INSTEAD: [&str; 13] = [
     "already_committed",
     "already_started",
     "cycle",
@@ -16,6 +16,7 @@ const INSTEAD: [&str; 12] = [
     "no_ticket",
     "not_committed",
     "not_found",
+    "no_review",
     "nothing_in_progress",
     "nothing_to_commit",
 ];
@@ -105,7 +106,9 @@ fn is_same_request(one: &str, other: &str) -> bool {
 /// The work that a person knows to do before a command.
 fn prepare(trial: &mut Trial, line: &str) {
     match name_of(line)[..] {
-        ["commit-phase" | "amend"] if !trial.state.has_conflict && !line.contains(" -- ") => {
+        ["commit-phase" | "commit" | "amend"]
+            if !trial.state.has_conflict && !line.contains(" -- ") =>
+        {
             trial.edit_something();
         }
         ["continue"] => trial.resolve(),
@@ -167,6 +170,7 @@ fn fill(trial: &mut Trial, placeholder: &str) -> Option<String> {
         "TICKET" => text(trial.state.live().next()?.0, "slug").into(),
         "BRANCH" => "main".into(),
         "SLUG" => "p".into(),
+        "MESSAGE" => format!("message-{}", trial.dice.unique()),
         _ => return None,
     })
 }
@@ -177,6 +181,7 @@ fn with_flag(failed: &Reply, flag: &str) -> Option<String> {
         return Some(failed.line.replace(&format!(" {flag}"), ""));
     }
     let flag = match flag {
+        "--draft" if failed.has_flag("--complete") => return None,
         "--message" => "--message reworded",
         "--plan" => "--plan p",
         "--base" | "--worktree" | "--help" => return None,

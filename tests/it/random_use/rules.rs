@@ -26,6 +26,10 @@ pub struct Change<'a> {
     pub has_discarded: bool,
 }
 
+/// The commands that move commits between tickets, and those that take commits out.
+const RESHAPING: [&str; 5] = ["fold", "split", "phase move", "phase squash", "plan import"];
+pub const DELETING: [&str; 2] = ["ticket delete", "phase delete"];
+
 pub fn check(change: &Change) {
     change.replies.iter().for_each(nothing_breaks);
     no_commit_reverts(change.before, change.after);
@@ -33,7 +37,14 @@ pub fn check(change: &Change) {
     a_refusal_changes_nothing(change);
     pushes_are_checked_and_recorded(change);
     if !change.has(&["undo", "redo"]) {
-        tickets_keep_their_work(change.before, change.after, change.named, change.has_discarded);
+        if !change.has(&RESHAPING) && !change.has(&DELETING) {
+            tickets_keep_their_work(
+                change.before,
+                change.after,
+                change.named,
+                change.has_discarded,
+            );
+        }
         the_stack_keeps_its_work(change);
         phases_stay_apart(change);
         staged_edits_stay_staged(change);
@@ -160,7 +171,7 @@ pub fn tickets_keep_their_work(before: &State, after: &State, named: &Words, may
 
 /// A committed edit leaves the stack only if trunk has it, or a warning names a commit that has.
 fn the_stack_keeps_its_work(change: &Change) {
-    if change.has(&["ticket abandon"]) {
+    if change.has(&["ticket abandon"]) || change.has(&DELETING) {
         return;
     }
     let mut left = Words::new();
@@ -189,8 +200,14 @@ pub fn assert_staged_or_committed(words: &Words, state: &State) {
 fn pushes_are_checked_and_recorded(change: &Change) {
     let Change { before, after, world, replies, .. } = change;
     let skips = |reply: &Reply| reply.has_flag("--draft") || reply.has_flag("--no-verify");
+    if replies
+        .iter()
+        .any(|reply| text(&reply.json["error"], "message").contains("not recorded yet"))
+    {
+        return;
+    }
     for ticket in after.started() {
-        let branch = text(ticket, "branch");
+        let branch = text(ticket, "remote_branch");
         let Some(pushed) = after.origin.get(branch) else { continue };
         if before.origin.get(branch).is_some_and(|old| old.id == pushed.id) {
             continue;

@@ -152,6 +152,11 @@ impl State {
         self.plan["plan"]["status"] == "accepted"
     }
 
+    /// Whether a `git mv` is staged.
+    pub fn has_moved_files(&self) -> bool {
+        self.head.files.iter().any(|name| !self.index.contains_key(name))
+    }
+
     pub fn in_index(&self) -> Words {
         union(self.index.values())
     }

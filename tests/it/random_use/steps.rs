@@ -24,6 +24,8 @@ const USUAL: &[(usize, Step)] = &[
     (5, commands::undo_or_redo),
     (5, commands::switch),
     (7, commands::edit_the_plan),
+    (6, commands::reshape),
+    (4, commands::work_with_no_plan),
     (4, commands::anything_else),
     (6, plain_git::leave_an_edit),
     (9, plain_git::change_history),

@@ -116,7 +116,8 @@ impl Trial {
 
     /// Runs a script with which the user throws commits or edits away on purpose.
     pub fn discard(&mut self, script: &str) {
-        self.sh(script);
+        let before = self.sh(script);
+        self.undoable.extend(&words_on(&before.branches) - &words_on(&self.state.branches));
         self.conflict.before = None;
         let kept = rules::kept(&self.state);
         self.undoable.extend(&self.edits - &kept);
@@ -233,7 +234,15 @@ impl Trial {
         let ended = std::mem::take(&mut self.conflict);
         let mut excused = &ended.named | &rules::in_old_bases(&before);
         if replies.iter().any(|reply| reply.is(&["abort", "undo", "redo"])) {
+            self.undoable.extend(&rules::kept(&self.state) - &self.edits);
             excused.extend(&self.undoable);
+        }
+        // A push replaces the teammate's commit that the user threw away.
+        excused.extend(self.undoable.iter().filter(|word| word.0 == Author::Theirs));
+        if replies.iter().chain(&ended.command).any(|reply| reply.is(&rules::DELETING)) {
+            let deleted = &words_on(&before.branches) - &words_on(&self.state.branches);
+            self.undoable.extend(&deleted);
+            excused.extend(deleted);
         }
         self.forget(&(&excused - &rules::kept(&self.state)));
         self.no_edit_vanished();
@@ -262,7 +271,10 @@ impl Trial {
             let redone = self.stack("redo").json;
             assert!(redone["operation"].is_object(), "an undo cannot be redone: {redone}");
         }
-        if let Some(difference) = before.difference(&self.state, true) {
+        // A redo brings back a committed file that has been moved away since.
+        if let Some(difference) =
+            before.difference(&self.state, true).filter(|_| !before.has_moved_files())
+        {
             panic!("undo and redo changed {difference}");
         }
     }

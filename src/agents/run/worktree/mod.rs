@@ -10,7 +10,7 @@ use super::context::stack_at;
 use super::dependency_base::dependency_base;
 use crate::commands::start::{StartOptions, start_on};
 use crate::engine::Workspace;
-use crate::engine::checkout::after_checkout;
+use crate::engine::checkout::{after_checkout, require_nothing_left_behind};
 use crate::engine::edit::Edit;
 use crate::engine::run_state::{TicketRecord, worktrees_folder};
 use crate::error::{Code, Error, IoContext, Result};
@@ -74,9 +74,26 @@ pub(super) fn open_worktree(
         }
     }
     let worktree = TicketWorktree { ws: ws.in_worktree(&root)?, root, ticket };
+    worktree.attach()?;
     worktree.record_set_up()?;
     worktree.reconcile(finished)?;
     Ok(worktree)
+}
+
+impl TicketWorktree {
+    /// Returns to the ticket's branch, if the user has detached HEAD here to work on it elsewhere.
+    fn attach(&self) -> Result<()> {
+        let (repo, (stack, index)) = (&self.ws.repo, stack_at(&self.ws, self.ticket)?);
+        let (_lock, here) = (self.ws.lock()?, repo.worktree()?);
+        if here.head.branch().is_none()
+            && here.require_idle().and(require_nothing_left_behind(repo, &here.head)).is_ok()
+        {
+            let branch = &stack.require_branch(index)?.branch;
+            require_not_checked_out(&Head::Branch(branch.clone()), &repo.worktrees()?)?;
+            repo.switch(&here, branch, false)?;
+        }
+        Ok(())
+    }
 }
 
 /// With `stack.runDir` inside the work tree, a commit there must not take the run's files.

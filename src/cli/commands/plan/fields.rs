@@ -1,6 +1,7 @@
 //! The options that set a plan's own fields, and `stack plan edit`.
 
-use crate::cli::{Context, Reply, screens};
+use super::update;
+use crate::cli::{Context, Reply};
 use crate::commands;
 use crate::error::Result;
 use crate::model::PlanType;
@@ -88,11 +89,9 @@ pub(in crate::cli) struct Edit {
 impl Edit {
     pub fn run(self, cx: &Context) -> Result<Reply> {
         if self.editor {
-            let imported = commands::plan::edit_in_editor(cx.workspace()?)?;
-            return Ok(Reply::change(
-                screens::import::lines(&imported, cx.globals.dry_run),
-                imported,
-            ));
+            let outcome =
+                commands::plan::edit_in_editor(cx.workspace()?, &|it| update::confirm(cx, it))?;
+            return Ok(update::reply(cx, outcome));
         }
         commands::plan::edit(cx.workspace()?, &self.fields.into_options(self.intent))
             .map(Reply::edited)

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::fields::Naming;
+use super::update::{confirm, reply};
 use crate::cli::commands::named;
 
-use crate::cli::{Context, Reply, screens};
+use crate::cli::{Context, Reply};
 use crate::commands;
 use crate::error::Result;
 use crate::formats::Format;
@@ -46,7 +47,10 @@ impl Args {
         }
         let options =
             ImportOptions { format, fields: naming.into_options(), strict, skip_done, update };
-        let imported = commands::plan::import(workspace, &PlanFile::read(&file)?, &options)?;
-        Ok(Reply::change(screens::import::lines(&imported, cx.globals.dry_run), imported))
+        let file = PlanFile::read(&file)?;
+        Ok(reply(
+            cx,
+            commands::plan::import(workspace, &file, &options, &|lines| confirm(cx, lines))?,
+        ))
     }
 }

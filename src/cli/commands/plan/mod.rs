@@ -10,6 +10,7 @@ mod list;
 mod new;
 mod publish;
 mod share;
+mod update;
 mod write;
 
 use crate::cli::{Context, Reply, screens};

@@ -13,7 +13,8 @@ impl BranchUpdate<'_> {
     pub fn place(&mut self, index: usize, doc: &TicketDoc) -> Result<()> {
         let repo = &self.ws.repo;
         let branch = self.stack.plan.require_live(index)?.branch.clone();
-        let (old, there) = (repo.tip(&branch)?, repo.remote_tip(self.remote, &branch)?);
+        let there = repo.remote_tip(self.remote, self.stack.plan.require_remote_branch(index)?)?;
+        let old = repo.tip(&branch)?;
         let was = self.before.get(&doc.id).copied();
         let had = was.and_then(Ticket::branch);
         // A ticket outside the stack may have named a branch that was never its own here.
@@ -116,12 +117,14 @@ impl BranchUpdate<'_> {
         if there == live.tip && (is_announced || ours != Some(there)) {
             return self.move_to(index, doc, there);
         }
-        if ours == Some(there) || repo.is_ancestor(there, live.tip)? {
+        // That includes a rewrite that only takes commits off the end.
+        let is_rewritten = ours == Some(live.tip) && is_announced;
+        if ours == Some(there) || (!is_rewritten && repo.is_ancestor(there, live.tip)?) {
             return Ok(());
         }
         let is_safe = (ours.is_none() && live.base == live.tip)
             || repo.is_ancestor(live.tip, there)?
-            || (ours == Some(live.tip) && is_announced);
+            || is_rewritten;
         if is_safe && busy_elsewhere(repo, &live.branch, &self.worktrees)?.is_none() {
             return self.move_to(index, doc, there);
         }

@@ -68,16 +68,18 @@ impl<'a> BranchUpdate<'a> {
         &mut self.stack.plan.tickets[index]
     }
 
-    /// Its start was undone elsewhere, and it has no commits here.
+    /// Its start was undone or it was deleted elsewhere, and it has no commits that only this clone has.
     fn undo_start(&mut self, index: usize) -> Result<()> {
         let ticket = self.ticket(index);
-        (ticket.pushed, ticket.pushed_at, ticket.landed) = (None, None, None);
+        let pushed = ticket.pushed.take().map(|span| span.tip);
+        (ticket.pushed_at, ticket.landed) = (None, None);
         ticket.phases.iter_mut().for_each(|phase| phase.commit = None);
         if let Some(TrackedBranch { branch, base, .. }) = ticket.tracked.take()
-            && self.ws.repo.tip(&branch)? == Some(base)
+            && let Some(tip) =
+                self.ws.repo.tip(&branch)?.filter(|&it| it == base || Some(it) == pushed)
             && !self.worktrees.iter().any(|worktree| worktree.holds(&branch))
         {
-            self.refs.push(RefMove { branch, old: Some(base), new: None });
+            self.refs.push(RefMove { branch, old: Some(tip), new: None });
         }
         Ok(())
     }
@@ -86,11 +88,11 @@ impl<'a> BranchUpdate<'a> {
     fn record(&mut self, index: usize, doc: &TicketDoc, branch: &Branch) -> Result<()> {
         let was = self.before.get(&doc.id).copied();
         let comes_back = doc.live().is_some() && was.is_none_or(|was| was.live().is_none());
-        if comes_back || was.and_then(Ticket::branch) != Some(branch) {
+        if comes_back || was.and_then(Ticket::remote_branch) != Some(branch) {
             self.require_available(index, branch)?;
         }
         let local = match was.and_then(|was| was.tracked.clone()) {
-            Some(local) if local.branch == *branch => local,
+            Some(local) if was.and_then(Ticket::remote_branch) == Some(branch) => local,
             local => {
                 let (base, tip) = match (local, &doc.pushed) {
                     (Some(local), _) => (local.base, local.tip),

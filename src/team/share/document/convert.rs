@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use super::{LandedDoc, PhaseDoc, PlanDoc, SharedStatus, TaskDoc, TicketDoc};
-use crate::model::{Phase, PhaseCommit, PhaseId, Plan, PlanStatus, Task, Ticket, TicketId};
+use crate::model::{
+    Phase, PhaseCommit, PhaseId, PhaseStatus, Plan, PlanStatus, Task, Ticket, TicketId,
+};
 use crate::team::share::json_file::JsonFile;
 
 impl PlanDoc {
@@ -62,6 +64,7 @@ impl PlanDoc {
             chosen: local.chosen && self.status == SharedStatus::Open,
             needs_accept: local.needs_accept,
             shared: local.shared.clone(),
+            implicit: local.implicit,
             created_at: self.created_at,
             updated_at: local.updated_at,
             tickets: self.tickets.iter().map(over).collect(),
@@ -88,7 +91,7 @@ impl TicketDoc {
             milestone: ticket.milestone,
             kind: ticket.kind,
             approval: ticket.approval.clone(),
-            branch: ticket.branch().cloned(),
+            branch: ticket.remote_branch().cloned(),
             started_at: ticket.started_at,
             pushed: None,
             merged: ticket.merged,
@@ -115,6 +118,9 @@ impl TicketDoc {
             approval: self.approval.clone(),
             tracked: local.and_then(|local| local.tracked.clone()),
             pushed: local.and_then(|local| local.pushed),
+            pushed_as: local
+                .and_then(|it| it.pushed_as.clone())
+                .filter(|it| self.branch.as_ref() == Some(it)),
             landed: local.and_then(|local| local.landed),
             started_at: self.started_at,
             pushed_at: local.and_then(|local| local.pushed_at),
@@ -151,7 +157,10 @@ impl PhaseDoc {
             name: self.name.clone(),
             detail: self.detail.clone(),
             status: self.status,
-            commit: commits.get(&self.id).map(|&commit| commit.clone()),
+            commit: commits
+                .get(&self.id)
+                .filter(|_| self.status == PhaseStatus::Active)
+                .map(|&it| it.clone()),
             tasks: self.tasks.iter().map(task).collect(),
         }
     }

@@ -1,6 +1,7 @@
 //! Merges two versions of a plan, item by item and field by field, given the one they came from.
 
 mod fields;
+mod moves;
 mod order;
 
 use std::collections::{HashMap, HashSet};
@@ -74,6 +75,8 @@ trait Item: Clone + PartialEq {
 
 pub(super) fn merge(plans: ThreeWay<&PlanDoc>, slug: &Slug, side: Side, work: &Work) -> MergedPlan {
     let mut merge = Merge { side, work, clashes: Vec::new(), notes: Vec::new() };
+    let moved = moves::follow_moves(plans, side);
+    let plans = ThreeWay { base: moved.base.as_ref(), ours: &moved.ours, theirs: &moved.theirs };
     let mut plan = merge.plan(plans);
     let cycle = plan.check_order(slug).err();
     if cycle.is_some() {

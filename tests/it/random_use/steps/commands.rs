@@ -18,7 +18,8 @@ fn run(trial: &mut Trial, line: &str) {
 fn edit_and_choose(trial: &mut Trial) -> String {
     let path = trial.edit_something();
     match trial.dice.below(6) {
-        0 => format!(" -- {path}"),
+        // Half of a move would delete a file.
+        0 if !trial.state.has_moved_files() => format!(" -- {path}"),
         1 => {
             trial.git(&format!("git add {path}"));
             trial.dice.pick(&["", " --staged"]).into()
@@ -135,4 +136,31 @@ pub fn anything_else(trial: &mut Trial) {
     );
     let line = one_of(trial, &lines);
     hints::run(trial, &line);
+}
+
+pub fn work_with_no_plan(trial: &mut Trial) {
+    // On trunk, `create` would begin a second plan.
+    if trial.state.here().is_none() {
+        return switch(trial);
+    }
+    let n = trial.dice.unique() + 4;
+    let line = one_of(
+        trial,
+        &format!("commit -m c{n}, commit -m c{n}, create -m t{n}, create --insert -m t{n}"),
+    );
+    let which = edit_and_choose(trial);
+    run(trial, &(line + &which));
+}
+
+pub fn reshape(trial: &mut Trial) {
+    let (slug, [phase, other], n) =
+        (some_slug(trial), [(); 2].map(|()| some_phase(trial)), trial.dice.unique());
+    let position = 1 + trial.dice.below(trial.state.tickets().len());
+    let lines = format!(
+        "fold {slug}, split --at {phase}, split {phase} -m part-{n} -- shared, phase squash {phase}, \
+         phase move {phase} {other}, phase move {phase} {other}, ticket move {slug} {position}, \
+         ticket delete {slug}, phase delete {phase}, ticket edit {slug} --branch b{n}, reword {phase} -m r{n}"
+    );
+    let line = one_of(trial, &lines);
+    run(trial, &line);
 }

@@ -17,7 +17,7 @@ fn edit(trial: &mut Trial) -> String {
 
 pub fn push_or_merge(trial: &mut Trial) {
     let ticket = some_ticket(trial);
-    let branch = text(&ticket, "branch");
+    let branch = text(&ticket, "remote_branch");
     match trial.dice.below(5) {
         0..2 => squash_the_bottom_ticket(trial),
         2 if trial.state.origin.contains_key(branch) => commit_on(trial, branch),
@@ -42,7 +42,7 @@ fn commit_on(trial: &mut Trial, branch: &str) {
 
 fn squash_the_bottom_ticket(trial: &mut Trial) {
     let Some(bottom) = trial.state.started().next().cloned() else { return };
-    let (slug, branch) = (text(&bottom, "slug"), text(&bottom, "branch"));
+    let (slug, branch) = (text(&bottom, "slug"), text(&bottom, "remote_branch"));
     if !trial.state.origin.contains_key(branch) || trial.dice.one_in(2) {
         trial.stack(&format!("submit {slug} --draft"));
     }

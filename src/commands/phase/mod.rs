@@ -1,5 +1,10 @@
 //! `stack phase`: adds, edits, moves, drops and restores phases.
 
+mod reshape;
+
+pub(super) use reshape::find_phase;
+pub(crate) use reshape::{delete, move_to, squash};
+
 use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::Result;
@@ -27,10 +32,6 @@ pub(crate) fn edit(
     fields: &PhaseFields,
 ) -> Result<Outcome<Edited>> {
     change_phase(ws, Verb::EDIT, selector, |plan, at| fields.set(plan.phase_mut(at)).map(|()| at))
-}
-
-pub(crate) fn move_to(ws: &Workspace, selector: &str, position: usize) -> Result<Outcome<Edited>> {
-    change_phase(ws, Verb::MOVE, Some(selector), |plan, at| plan.move_phase(at, position))
 }
 
 pub(crate) fn drop_phase(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<Edited>> {

@@ -1,0 +1,52 @@
+//! `stack sync` and `stack restack`.
+
+use console::style;
+use serde_json::json;
+
+use crate::cli::{Context, NextStep, Reply, screens};
+use crate::commands;
+use crate::commands::all_plans::{has_only_stacks, on_every_plan};
+use crate::engine::Workspace;
+use crate::engine::report::Report;
+use crate::engine::rewrite::Outcome;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Which {
+    /// Every stack in the clone, not only the current one
+    #[arg(long, short, conflicts_with = "plan")]
+    all: bool,
+}
+
+impl Which {
+    pub fn sync(self, cx: &Context, push: bool) -> Result<Reply> {
+        self.run(cx, |ws| commands::sync(ws, push), "The stack is up to date")
+    }
+
+    pub fn restack(self, cx: &Context) -> Result<Reply> {
+        self.run(cx, commands::restack, "Every ticket is on its parent already")
+    }
+
+    fn run(
+        self,
+        cx: &Context,
+        command: impl Fn(&Workspace) -> Result<Outcome<Report>>,
+        if_unchanged: &str,
+    ) -> Result<Reply> {
+        let ws = cx.workspace()?;
+        let all = self.all || has_only_stacks(ws)?;
+        if !all {
+            return command(ws).map(|it| Reply::rewritten(it, if_unchanged));
+        }
+        Ok(Reply::or_conflict(on_every_plan(ws, command)?, |(plans, failure)| {
+            let lines = plans.iter().flat_map(|it| {
+                let own = screens::or_note(screens::report::rewrite(&it.report), if_unchanged);
+                [style(&it.plan).bold().to_string()]
+                    .into_iter()
+                    .chain(own.into_iter().map(|line| format!("  {line}")))
+            });
+            let lines = screens::or_note(lines.collect(), "There is no stack here");
+            Reply::change(lines, json!({ "plans": plans })).failing(failure).then(NextStep::None)
+        }))
+    }
+}
