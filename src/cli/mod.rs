@@ -84,7 +84,7 @@ fn suggest_for_git_command(args: &[OsString], mut usage: clap::Error) -> clap::E
         "rebase" => "restack",
         "squash" => "phase squash",
         "delete" => "ticket delete",
-        "untrack" => "ticket abandon",
+        "untrack" => "plan abandon",
         "move" | "reorder" => "ticket move",
         "rename" => "ticket edit --branch",
         "pr" => "forge",

@@ -1,6 +1,6 @@
 //! Questions for a person at a terminal.
 
-use dialoguer::{Confirm, Input, MultiSelect, Select};
+use dialoguer::{Confirm, FuzzySelect, Input, MultiSelect, Select};
 
 use super::style::{clipped, safe};
 use crate::error::{Code, Error, Result};
@@ -43,6 +43,16 @@ pub(super) fn pick(
     first: usize,
 ) -> Result<usize> {
     let select = Select::new().with_prompt(safe(question)).items(one_line_each(items));
+    ask(|| select.default(first).interact_opt())
+}
+
+/// As [`pick`], for a list that may be long: what the user types narrows it.
+pub(super) fn search(
+    question: &str,
+    items: impl IntoIterator<Item = String>,
+    first: usize,
+) -> Result<usize> {
+    let select = FuzzySelect::new().with_prompt(question).items(one_line_each(items));
     ask(|| select.default(first).interact_opt())
 }
 

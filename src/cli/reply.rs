@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::screens;
 use crate::engine::report::Report;
-use crate::engine::rewrite::Outcome;
+use crate::engine::rewrite::{Conflict, Outcome};
 use crate::error::{Code, Error};
 use crate::hint::{Action, Command, Flag, hint};
 use crate::plans::change::Edited;
@@ -84,11 +84,14 @@ impl Reply {
 
     /// The reply that `done` makes, or the conflict screen.
     pub fn or_conflict<T>(outcome: Outcome<T>, done: impl FnOnce(T) -> Self) -> Self {
-        let conflict = match outcome {
-            Outcome::Done(value) => return done(value),
-            Outcome::Stopped(conflict) => conflict,
-        };
-        let place = screens::conflict::place(&conflict);
+        match outcome {
+            Outcome::Done(value) => done(value),
+            Outcome::Stopped(conflict) => Self::conflict(&conflict),
+        }
+    }
+
+    pub fn conflict(conflict: &Conflict) -> Self {
+        let place = screens::conflict::place(conflict);
         let message = format!("{} stopped at a conflict in {place}", conflict.operation);
         let hint = if conflict.is_dry_run {
             hint!("run it without {}, then resolve the conflict", Flag::DryRun)
@@ -96,7 +99,7 @@ impl Reply {
             let (resume, abort) = (Command::Continue, Command::Abort);
             hint!("resolve it, `git add` the files and run {}; {} cancels it", resume, abort)
         };
-        Self::answer(screens::conflict::screen(&conflict), json!({ "conflict": conflict }))
+        Self::answer(screens::conflict::screen(conflict), json!({ "conflict": conflict }))
             .failing(Some(Error::new(Code::Conflict, message, hint)))
     }
 }

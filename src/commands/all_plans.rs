@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::log::plans_with_branches;
 use crate::engine::Workspace;
 use crate::engine::report::Report;
-use crate::engine::rewrite::Outcome;
-use crate::error::Result;
+use crate::engine::rewrite::{Conflict, Outcome};
+use crate::error::{Code, Error, Result};
 use crate::model::Slug;
 use crate::model::text::count;
 
@@ -17,15 +17,23 @@ pub(crate) struct PlanReport {
     pub report: Report,
 }
 
+#[derive(Default)]
+pub(crate) struct PlanReports {
+    pub finished: Vec<PlanReport>,
+    /// The last plan's that failed. Earlier ones are warnings.
+    pub failure: Option<Error>,
+    pub conflict: Option<Box<Conflict>>,
+}
+
 /// Runs a command on each plan that has branches, as one operation each, up to the first conflict.
 /// A plan that fails otherwise does not stop the rest.
 pub(crate) fn on_every_plan(
     ws: &Workspace,
     command: impl Fn(&Workspace) -> Result<Outcome<Report>>,
-) -> Result<Outcome<(Vec<PlanReport>, Option<crate::error::Error>)>> {
+) -> Result<PlanReports> {
     ws.recover()?;
     ws.require_can_rewrite()?;
-    let (mut plans, mut reports, mut failure) = (plans_with_branches(ws)?, Vec::new(), None);
+    let (mut plans, mut all) = (plans_with_branches(ws)?, PlanReports::default());
     if plans.is_empty() && ws.store.exists() {
         // A sync of any plan brings trunk up to date.
         plans.extend(ws.store.plans()?.first().map(|plan| plan.id));
@@ -34,7 +42,7 @@ pub(crate) fn on_every_plan(
         ws.current_plan.set(Some(id));
         let Some(plan) = ws.store.plan(id)?.map(|plan| plan.slug) else { continue };
         match command(ws) {
-            Ok(Outcome::Done(report)) => reports.push(PlanReport { plan, report }),
+            Ok(Outcome::Done(report)) => all.finished.push(PlanReport { plan, report }),
             Ok(Outcome::Stopped(conflict)) => {
                 if let left @ 1.. = plans.len() - done {
                     ws.warn(format!(
@@ -42,22 +50,23 @@ pub(crate) fn on_every_plan(
                         count(left, "more plan")
                     ));
                 }
-                return Ok(Outcome::Stopped(conflict));
+                all.failure.take().into_iter().for_each(|earlier| ws.warn(earlier));
+                return Ok(PlanReports { conflict: Some(conflict), ..all });
             }
             Err(error) => {
                 let error =
                     error.prefixed(format!("plan {plan}: ")).map_hint(|it| it.for_plan(&plan));
-                failure.replace(error).into_iter().for_each(|earlier| ws.warn(earlier));
+                all.failure.replace(error).into_iter().for_each(|earlier| ws.warn(earlier));
             }
         }
     }
     ws.current_plan.set(None);
-    Ok(Outcome::Done((reports, failure)))
+    Ok(all)
 }
 
 /// Whether the clone has several stacks, none with a written plan, and HEAD is on none of them.
 pub(crate) fn has_only_stacks(ws: &Workspace) -> Result<bool> {
     ws.recover()?;
-    let is_ambiguous = ws.plan_id().is_err_and(|it| it.code == crate::error::Code::AmbiguousPlan);
+    let is_ambiguous = ws.plan_id().is_err_and(|it| it.code == Code::AmbiguousPlan);
     Ok(is_ambiguous && ws.candidate_plans()?.iter().all(|plan| plan.implicit))
 }

@@ -133,9 +133,13 @@ pub(super) fn source_branch(ws: &Workspace) -> Result<Source> {
     ws.require_can_rewrite()?;
     let worktree = ws.repo.worktree()?;
     let head = worktree.head.branch().cloned().zip(ws.repo.head_commit(&worktree.head)?);
+    let message = match worktree.head.branch() {
+        Some(branch) => format!("{branch} has no commits"),
+        None => "HEAD is detached".into(),
+    };
     head.map(|(branch, tip)| Source { worktree, branch, tip }).ok_or_else(|| {
         let hint = hint!("check a ticket out with {}", Command::Switch.arg("TICKET"));
-        Error::new(Code::DetachedHead, "HEAD is detached, or its branch has no commits", hint)
+        Error::new(Code::DetachedHead, message, hint)
     })
 }
 

@@ -13,7 +13,7 @@ pub(crate) fn fold(
     selector: Option<&str>,
     close: CloseReview,
 ) -> Result<Outcome<Edited>> {
-    let verb = Verb::new("fold into", "Folded it into");
+    let verb = Verb::new("fold", "Folded");
     with_review_closed(ws, verb, selector, close, |edit, index| {
         let plan = &edit.stack.plan;
         edit.stack.require_branch(index)?;
@@ -28,10 +28,11 @@ pub(crate) fn fold(
             return Err(Error::new(Code::InvalidPosition, message, hint));
         };
         let id = plan.tickets[parent].id;
-        [parent, index].into_iter().try_for_each(|at| give_commits_phases(edit, at))?;
+        let label = format!("{} into {}", plan.label(index), plan.label(parent));
+        [parent, index].into_iter().try_for_each(|at| give_commits_phases(&mut edit.stack, at))?;
         let (shape, plan) = (Shape::of(&edit.stack), &mut edit.stack.plan);
         plan.join_tickets(index, parent);
         plan.remove_ticket(index, edit.now);
-        Ok((shape, Item::Ticket(plan.require_ticket(id)?)))
+        Ok((shape, Item::Ticket(plan.require_ticket(id)?).called(label)))
     })
 }

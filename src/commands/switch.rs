@@ -57,7 +57,7 @@ fn find(ws: &Workspace, plan: &Plan, name: &str) -> Result<Option<usize>> {
         _ if name == "trunk" => Ok(None),
         (Err(error), Ok(branch)) => match base_branch(&ws.repo, plan) {
             Ok(trunk) if trunk == branch => Ok(None),
-            _ => plan.owner_of(&branch).map(Some).ok_or(error),
+            _ => Err(error),
         },
         (found, _) => found.map(Some),
     }

@@ -1,7 +1,7 @@
 //! `stack ticket`: edits, moves and deletes tickets, and makes the status changes that need no commit or push.
 
 use crate::engine::Workspace;
-use crate::engine::branch_name::require_free_branch;
+use crate::engine::branch_name::{require_free_branch, require_no_plan_on};
 use crate::engine::edit::Edit;
 use crate::engine::merged::mark_merged_by_hand;
 use crate::engine::reshape::Shape;
@@ -87,6 +87,7 @@ fn rename_branch(
     if new == branch {
         return Ok(());
     }
+    require_no_plan_on(edit.ws, &branch)?;
     let is_name_on_remote =
         plan.tickets[index].remote_branch() == Some(&new) && edit.ws.repo.tip(&new)?.is_none();
     let new = if is_name_on_remote { new } else { require_free_branch(edit.ws, plan, new)? };
@@ -123,7 +124,9 @@ fn restore_upstream(ws: &Workspace, id: TicketId) -> Result<()> {
 pub(crate) fn move_to(ws: &Workspace, selector: &str, position: usize) -> Result<Outcome<Edited>> {
     reshape_plan(ws, Verb::MOVE, |edit, _| {
         let (shape, plan) = (Shape::of(&edit.stack), &mut edit.stack.plan);
-        Ok((shape, Item::Ticket(plan.move_ticket(plan.find_ticket(selector)?, position)?)))
+        let index = plan.find_ticket(selector)?;
+        let label = format!("{} to position {position}", plan.label(index));
+        Ok((shape, Item::Ticket(plan.move_ticket(index, position)?).called(label)))
     })
 }
 

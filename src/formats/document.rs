@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Format;
 use super::read_only::ReadOnlyValue;
 use crate::model::graph::dependencies_first;
-use crate::model::{On, Plan, Task, TaskStatus, Ticket, TicketId};
+use crate::model::{On, PhaseId, Plan, Task, TaskStatus, Ticket, TicketId};
 
 /// A plan file that has been read.
 #[derive(Clone, Debug)]
@@ -24,6 +24,8 @@ pub struct Document {
     pub(super) is_export: bool,
     /// The values in it that a file cannot change, each with its line.
     pub(super) read_only: Vec<(usize, ReadOnlyValue)>,
+    /// The short id of the commit that a phase's heading names.
+    pub(crate) commits: HashMap<PhaseId, String>,
     /// Whether it was exported from the current plan. Only then can it untick a task.
     pub(crate) is_current: bool,
 }

@@ -1,5 +1,6 @@
 //! A reader's output. Until it is resolved, slugs may repeat and references are only text.
 
+use crate::model::PhaseId;
 use std::collections::{HashMap, HashSet};
 
 use super::Finding;
@@ -16,6 +17,7 @@ pub(super) struct Parsed {
     /// Whether `stack` wrote the file.
     pub is_export: bool,
     pub read_only: Vec<(usize, ReadOnlyValue)>,
+    pub commits: HashMap<PhaseId, String>,
     /// The tickets whose slugs the file gives.
     named: HashSet<usize>,
     numbers: HashMap<String, usize>,
@@ -60,6 +62,7 @@ impl Parsed {
             findings,
             is_export: false,
             read_only: Vec::new(),
+            commits: HashMap::new(),
             named,
             numbers,
             references,

@@ -183,6 +183,9 @@ pub(crate) fn set_ticket_fields(
     let on = fields.on.as_deref().map(|on| match on {
         "trunk" => Ok(On::Trunk),
         PREVIOUS | "" => Ok(On::Previous),
+        name if plan.base_branch.as_deref() == Some(name) && plan.find_ticket(name).is_err() => {
+            Ok(On::Trunk)
+        }
         selector => other(selector).map(On::Ticket),
     });
     let after = fields.after.as_deref().map(listed).map(|after| match after == [PREVIOUS] {

@@ -1,13 +1,14 @@
 //! Applies a plan file to a stored plan. It runs none of the file's commands.
 
 use serde::Serialize;
+use std::collections::HashSet;
 
 use super::fields::{PlanFields, set_plan_fields};
 use super::file::{Checked, PlanFile, single_owner};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::Report;
-use crate::engine::reshape::Shape;
+use crate::engine::reshape::{Shape, give_phases_where};
 use crate::engine::rewrite::{Outcome, RewriteOptions, rewrite};
 use crate::engine::script::JobKind;
 use crate::engine::survey::Stack;
@@ -161,10 +162,13 @@ fn apply(
     fields: &PlanFields,
     source: Option<String>,
 ) -> Result<(Vec<String>, RewriteOptions)> {
+    let named: HashSet<&String> = document.commits.values().collect();
+    give_phases_where(&mut edit.stack, |id| named.contains(&id.short()))?;
     let updated = formats::update(&edit.stack.plan, document)?;
     let (mut plan, mut options) = (updated.plan, RewriteOptions::default());
     set_plan_fields(&edit.ws.repo, &mut plan, fields)?;
-    if plan == edit.before {
+    if plan == edit.stack.plan {
+        edit.stack.plan = edit.before.clone();
         return Ok((Vec::new(), options));
     }
     plan.imported_from = source.or(plan.imported_from);

@@ -84,7 +84,9 @@ impl Txn<'_> {
                 let root = worktree.root.display();
                 return Err(Error::new(
                     Code::WorktreeBusy,
-                    format!("{branch} is checked out in {root}, so it cannot be deleted"),
+                    format!(
+                        "{branch} is checked out in {root}, so it cannot be deleted or renamed"
+                    ),
                     format!(
                         "run {}, then run the command again",
                         worktree.command("switch --detach")

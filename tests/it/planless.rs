@@ -218,7 +218,7 @@ fn log_switch_and_all_cover_every_stack() {
     assert_eq!(r.log("main~..stack/a") + "; " + &r.log("main~..stack/b"), "theirs, a; theirs, b");
 
     let mut session = on_terminal(&r, "stack switch");
-    answer(&mut session, "Switch to", "k\n");
+    answer(&mut session, "Switch to", "k/a\n");
     session.exp_string("exit=0").unwrap();
     assert_eq!(r.branch(), "stack/a");
 }
@@ -250,4 +250,17 @@ fn status_and_log_fit_80_columns_and_show_the_new_subject() {
         has(&said, "needs approval");
         assert!(said.lines().all(|line| line.chars().count() <= 80), "{said}");
     }
+}
+
+#[test]
+fn the_stacks_that_were_finished_before_a_conflict_are_reported() {
+    let r = Repo::new();
+    r.sh("for it in a b; do git switch -q main; echo ours >$it; stack create -am $it; done; git switch -q main");
+    let last = each(&r.json("restack --all")["plans"], "plan").split_off(2);
+    r.sh(&format!("echo theirs >{last}; git add {last}; git commit -qm theirs"));
+    let stopped = r.json_exits(3, "restack --all");
+    assert_eq!(stopped["plans"].as_array().unwrap().len(), 1);
+    assert_eq!(stopped["plans"][0]["restacked"].as_array().unwrap().len(), 1);
+    r.stack("abort");
+    has(&r.exits(3, "restack --all"), "Those are done");
 }

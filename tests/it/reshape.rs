@@ -131,7 +131,7 @@ fn a_commit_is_split_by_files_or_hunks() {
 fn on_a_terminal_split_asks_for_the_commits() {
     let r = Repo::stacked(&[3]);
     let mut session = on_terminal(&r, "stack split");
-    answer(&mut session, "Split what?", "\n");
+    answer(&mut session, "What to split", "\n");
     answer(&mut session, "begin a new ticket", " j \n");
     session.exp_string("exit=0").unwrap();
     assert_eq!(layout(&r), "t1:1.1 phase-1-2:1.2 phase-1-3:1.3");
@@ -199,4 +199,40 @@ fn a_split_after_the_push_is_not_taken_for_an_amendment_when_the_old_version_is_
     r.other().sh("git merge -q --squash origin/stack/p-t1; git commit -qm squashed; git push -q");
     r.stack("sync");
     assert_eq!((r.tickets("merged"), r.branches()), ("true true".into(), "main".into()));
+}
+
+#[test]
+fn an_edit_to_another_file_at_a_conflict_stays_in_the_stack() {
+    let r = Repo::new();
+    r.sh("echo a >same; stack create -am a; echo b >same; stack create -am b");
+    has(&r.exits(3, "ticket move b 1"), "for this commit only");
+    r.sh("echo resolved >same; echo kept >other; git add -A; stack continue");
+    assert_eq!(r.sh("git show stack/a:same stack/a:other stack/b:same | xargs"), "b kept resolved");
+}
+
+#[test]
+fn a_branch_that_others_need_is_not_taken_away() {
+    let r = Repo::stacked(&[1, 1]);
+    r.stack("submit");
+    r.other().sh("git fetch -q; git switch -q stack/p-t2; echo >theirs; git add theirs; git commit -qm theirs; git push -q");
+    r.sh("git fetch -q");
+    r.refuses("fold 2", "remote_changed");
+    r.sh("stack sync; git switch -q main; echo >x; stack create -am x; stack plan edit --base stack/p-t2; stack switch t1");
+    for line in ["fold 2", "ticket delete 2", "ticket edit 2 --branch new"] {
+        has(&r.refuses(line, "branch_blocked"), "stack plan edit --base BRANCH --plan x");
+    }
+    r.sh("stack plan edit --base main --plan x; stack fold 2");
+    assert_eq!(layout(&r), "t1:1.1,2.1,theirs");
+}
+
+#[test]
+fn a_forked_stack_is_reordered_by_its_branch_names() {
+    let r = Repo::new();
+    r.sh("for it in a b; do echo >$it; stack create -am $it; done; stack down; git mv a d; echo >e; stack create -am d
+          stack split stack/d/1 -m moved -- d");
+    assert_eq!(r.sh("git diff --name-status main stack/d~ | xargs"), "A d");
+    r.sh("stack undo; echo >f; git reset -q --hard stack/a; stack commit -am d; stack ticket move stack/d 1");
+    assert_eq!(r.log("main..stack/b"), "d, a, b");
+    r.stack("ticket edit stack/b --on main");
+    assert_eq!(r.log("main..stack/b"), "b");
 }

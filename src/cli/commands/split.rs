@@ -76,9 +76,12 @@ impl Args {
             let question = format!("{} {why}. Which ticket?", file.path.display());
             prompt::pick(&question, file.tickets.iter().map(screens::label), 0)
         };
-        let source = self.from.clone().map_or("Your changes stay uncommitted here".into(), |it| {
-            format!("{} is unchanged", safe(&it))
-        });
+        let source = self
+            .from
+            .clone()
+            .map_or("Your changes stay here too; `git stash -u` puts them away".into(), |it| {
+                format!("{} is unchanged", safe(&it))
+            });
         let options = ByPlanOptions {
             from: self.from,
             assign: self.assign,
@@ -122,14 +125,19 @@ fn choose(cx: &Context, selector: Option<&str>) -> Result<Choice> {
         return Ok(Choice::Hunks(id(0)));
     }
     let ways = ["The ticket, between its commits", "One commit, by hunks"].map(String::from);
-    if prompt::pick("Split what?", ways, 0)? == 1 {
-        return prompt::pick("Which commit?", labels(), commits.len() - 1)
+    if prompt::pick("What to split", ways, 0)? == 1 {
+        return prompt::pick("The commit to split", labels(), commits.len() - 1)
             .map(|at| Choice::Hunks(id(at)));
     }
-    let chosen =
-        prompt::pick_some("Which commits begin a new ticket? (space chooses)", labels().skip(1))?;
+    let chosen = prompt::pick_some(
+        "The commits that begin a new ticket (Space marks one)",
+        labels().skip(1),
+    )?;
     match chosen.is_empty() {
-        true => Err(prompt::cancelled()),
+        true => {
+            Err(prompt::cancelled()
+                .with_hint("no commit was marked; press Space on one, then Enter"))
+        }
         false => Ok(Choice::Tickets(chosen.into_iter().map(|at| id(at + 1)).collect())),
     }
 }

@@ -14,7 +14,7 @@ pub(in crate::cli) struct Args {
     /// [default: the checked-out ticket]
     ticket: Option<String>,
     /// Submit every started ticket
-    #[arg(long, short, conflicts_with = "ticket")]
+    #[arg(long, short, alias = "stack", conflicts_with = "ticket")]
     all: bool,
     /// Push even with uncommitted phases; run no acceptance checks, and leave statuses alone
     #[arg(long, conflicts_with = "complete")]

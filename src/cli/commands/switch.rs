@@ -30,7 +30,7 @@ fn pick_branch(cx: &Context) -> Result<String> {
         return Err(Error::new(Code::Usage, "there is no terminal to choose a branch on", hint));
     }
     let here = branches.iter().position(|&branch| Some(branch) == log.branch.as_ref());
-    Ok(branches[prompt::pick("Switch to", lines, here.unwrap_or(0))?].to_string())
+    Ok(branches[prompt::search("Switch to", lines, here.unwrap_or(0))?].to_string())
 }
 
 pub(in crate::cli) fn reply(switched: Switched) -> Reply {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::cli::{Context, NextStep, Reply, screens};
 use crate::commands;
-use crate::commands::all_plans::{has_only_stacks, on_every_plan};
+use crate::commands::all_plans::{PlanReports, has_only_stacks, on_every_plan};
 use crate::engine::Workspace;
 use crate::engine::report::Report;
 use crate::engine::rewrite::Outcome;
@@ -38,15 +38,24 @@ impl Which {
         if !all {
             return command(ws).map(|it| Reply::rewritten(it, if_unchanged));
         }
-        Ok(Reply::or_conflict(on_every_plan(ws, command)?, |(plans, failure)| {
-            let lines = plans.iter().flat_map(|it| {
-                let own = screens::or_note(screens::report::rewrite(&it.report), if_unchanged);
-                [style(&it.plan).bold().to_string()]
-                    .into_iter()
-                    .chain(own.into_iter().map(|line| format!("  {line}")))
-            });
-            let lines = screens::or_note(lines.collect(), "There is no stack here");
-            Reply::change(lines, json!({ "plans": plans })).failing(failure).then(NextStep::None)
-        }))
+        let PlanReports { finished, failure, conflict } = on_every_plan(ws, command)?;
+        let lines = finished.iter().flat_map(|it| {
+            let own = screens::or_note(screens::report::rewrite(&it.report), if_unchanged);
+            [style(&it.plan).bold().to_string()]
+                .into_iter()
+                .chain(own.into_iter().map(|line| format!("  {line}")))
+        });
+        let mut lines: Vec<String> = lines.collect();
+        let Some(conflict) = conflict else {
+            let lines = screens::or_note(lines, "There is no stack here");
+            let reply = Reply::change(lines, json!({ "plans": finished }));
+            return Ok(reply.failing(failure).then(NextStep::None));
+        };
+        if !lines.is_empty() {
+            lines.push("Those are done, and `stack abort` leaves them so.\n".into());
+        }
+        let json = json!({ "plans": finished, "conflict": conflict });
+        let stopped = Reply::conflict(&conflict);
+        Ok(Reply::answer([lines, stopped.text].concat(), json).failing(stopped.failure))
     }
 }

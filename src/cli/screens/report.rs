@@ -88,7 +88,10 @@ pub(in crate::cli) fn submitted(submitted: &Submitted) -> Vec<String> {
     let rows = submitted.tickets.iter().map(|sent| {
         let item = &sent.ticket;
         let branch = safe(item.remote_branch.as_deref().unwrap_or_default());
-        let base = safe(item.base_branch.as_deref().unwrap_or_default());
+        let parent =
+            submitted.tickets.iter().find(|it| Some(&it.ticket.slug) == item.parent.as_ref());
+        let base = parent.map_or(&item.base_branch, |it| &it.ticket.remote_branch);
+        let base = safe(base.as_deref().unwrap_or_default());
         let mark = if sent.pushed { style("↑").green() } else { style("=").dim() };
         let name = ticket(item.position, &item.name);
         vec![format!("{mark} {name}"), item.status.words(), format!("{branch} → {base}")]

@@ -1,6 +1,6 @@
 //! The stack, top first, including the tickets that are not started.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use console::{StyledObject, measure_text_width, style};
 
@@ -133,7 +133,10 @@ fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) 
         format!("{}{mark} {}", tree::margin(column), if is_current { name.bold() } else { name }),
         if ticket.merged { "merged".into() } else { ticket.status.words() },
         match is_planless && committed == all {
-            true => count(committed + ticket.unowned_commits.len(), "commit"),
+            true => {
+                let own = active(ticket).filter(|it| !it.folded).filter_map(|it| it.commit);
+                count(own.collect::<HashSet<_>>().len() + ticket.unowned_commits.len(), "commit")
+            }
             false => format!("{committed}/{all} phases"),
         },
     ]
@@ -212,5 +215,10 @@ fn details(
     rows.extend(
         by_hand.map(|it| (commit(style("+").yellow(), it.commit, &it.subject), note.clone())),
     );
+    if is_planless {
+        // As in the log: each commit once, and the newest first.
+        rows.dedup();
+        rows.reverse();
+    }
     rows
 }

@@ -22,7 +22,7 @@ pub(crate) fn find_phase(edit: &mut Edit, selector: Option<&str>) -> Result<Phas
     }
     let found = edit.stack.commit(&edit.ws.repo, selector)?;
     let named = found.phase.map(|at| plan.phase(at).id);
-    give_commits_phases(edit, found.ticket)?;
+    give_commits_phases(&mut edit.stack, found.ticket)?;
     let phases = &edit.stack.plan.tickets[found.ticket].phases;
     let is_it = |id: PhaseId, own| own == Some(found.commit.id) && named.is_none_or(|it| it == id);
     let phase = phases.iter().position(|it| is_it(it.id, it.linked(Link::Own)));
@@ -45,7 +45,8 @@ pub(crate) fn move_to(
     ticket: Option<&str>,
     position: Option<usize>,
 ) -> Result<Outcome<Edited>> {
-    reshape_plan(ws, Verb::MOVE, |edit, _| {
+    let mut emptied = None;
+    let outcome = reshape_plan(ws, Verb::MOVE, |edit, _| {
         let before = edit.stack.plan.clone();
         let at = find_phase(edit, Some(selector))?;
         let (shape, plan) = (Shape::of(&edit.stack), &mut edit.stack.plan);
@@ -78,10 +79,14 @@ pub(crate) fn move_to(
             let checks = plan.tickets[at.ticket].acceptance.clone();
             add_missing(&mut plan.tickets[to].acceptance, &checks);
             let (label, delete) = (plan.label(at.ticket), Command::TicketDelete.arg(at.ticket + 1));
-            ws.warn(hint!("{label} has no commits left; {} removes it", delete));
+            emptied = Some(hint!("{label} has no commits left; {} removes it", delete));
         }
         Ok((shape, Item::Phase(plan.locate(id)?)))
-    })
+    })?;
+    if let (Some(emptied), Outcome::Done(_)) = (emptied, &outcome) {
+        ws.warn(emptied);
+    }
+    Ok(outcome)
 }
 
 /// Joins a phase with the one before. With no `text`, the commit has both messages.
@@ -90,13 +95,14 @@ pub(crate) fn squash(
     selector: Option<&str>,
     text: Option<&str>,
 ) -> Result<Outcome<Edited>> {
-    reshape_plan(ws, Verb::new("squash into", "Squashed it into"), |edit, _| {
+    reshape_plan(ws, Verb::new("squash", "Squashed"), |edit, _| {
         let at = find_phase(edit, selector)?;
         let (mut shape, plan) = (Shape::of(&edit.stack), &edit.stack.plan);
         let (joined, phases) = (sharing(plan, at), &plan.tickets[at.ticket].phases);
         let into =
             phases[..at.phase].iter().rposition(|it| it.is_active() && !joined.contains(&it.id));
         let into = PhaseAt { phase: into.ok_or_else(|| nothing_before(plan, at))?, ..at };
+        let label = format!("{} into {}", plan.phase_label(at), plan.phase_label(into));
         if plan.phase(at).commit().or(plan.phase(into).commit()).is_some() {
             let [first, second] = [into, at].map(|at| ws.repo.commit(plan.own_commit(at)?));
             let (first, second) = (first?, second?);
@@ -134,7 +140,7 @@ pub(crate) fn squash(
             let from = edit.stack.plan.locate(id)?;
             edit.plan().join_phases(from, into.phase);
         }
-        Ok((shape, Item::Phase(into)))
+        Ok((shape, Item::Phase(into).called(label)))
     })
 }
 

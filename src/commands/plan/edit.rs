@@ -2,11 +2,12 @@
 
 use std::fs;
 
+use super::export::export_stack;
 use super::render::plan_folder;
 use crate::engine::Workspace;
 use crate::engine::rewrite::Outcome;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::formats::{self, Format};
+use crate::formats::Format;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::plans::change::{Edited, Item, Verb, change_plan};
@@ -32,11 +33,12 @@ pub(crate) fn edit(ws: &Workspace, fields: &PlanFields) -> Result<Outcome<Edited
 
 /// `plan edit --editor`. The edited file is kept if it cannot be applied.
 pub(crate) fn edit_in_editor(ws: &Workspace, confirm: Confirm) -> Result<Outcome<Imported>> {
-    let plan = ws.stack()?.plan;
+    let stack = ws.stack()?;
+    let plan = stack.plan.clone();
     let folder = plan_folder(ws, &plan)?;
     let draft = tempfile::Builder::new().prefix("edit-").suffix(".md").tempfile_in(&folder);
     let draft = draft.at(&folder)?.into_temp_path();
-    fs::write(&draft, formats::export(&plan, Format::Stack)?).at(&draft)?;
+    fs::write(&draft, export_stack(stack, Format::Stack)?).at(&draft)?;
     let applied = ws.repo.edit(&draft, ws.progress.is_attended()).map(|()| {
         let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
         let mut document = read_importable(ws, &PlanFile::read(&draft)?, &options)?;

@@ -2,7 +2,9 @@
 
 mod by_plan;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 pub(crate) use by_plan::{ByPlanOptions, Unassigned, by_plan};
 
@@ -82,15 +84,25 @@ pub(crate) fn commit(
     let (old, base) = (&found.commit, repo.tree_before(&found.commit)?);
     let tree = match part {
         Part::Paths(pathspecs) => {
-            let paths = repo.changed_paths_matching(&ws.folder, [base, old.tree], pathspecs)?;
+            let mut paths = repo.changed_paths_matching(&ws.folder, [base, old.tree], pathspecs)?;
+            // Half of a rename would be a copy, or a deletion.
+            let chosen: HashSet<PathBuf> = paths.iter().cloned().collect();
+            for (from, to) in repo.renames(base, old.tree)? {
+                paths.extend(match (chosen.contains(&from), chosen.contains(&to)) {
+                    (true, false) => Some(to),
+                    (false, true) => Some(from),
+                    _ => None,
+                });
+            }
             repo.with_files_of(base, old.tree, &paths)?
         }
         Part::Hunks => TempIndex::new(repo, &repo.worktree()?)?.choose_hunks(base, old.tree)?,
     };
     if tree == base || tree == old.tree {
-        let (how_much, label) =
+        let (how_many, label) =
             (if tree == base { "none" } else { "all" }, stack.commit_label(&found));
-        let message = format!("that is {how_much} of {label}, so there is nothing to split");
+        let message =
+            format!("you chose {how_many} of the changes of {label}, which splits nothing");
         let hint = format!(
             "choose a part of its changes, which are to {}",
             list_paths(&repo.paths_of(old)?)

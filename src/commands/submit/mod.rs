@@ -170,7 +170,7 @@ fn prepare(
             hint!("commit to it with {} and {}, or take it out with {}", switch, commit, delete);
         return Err(Error::new(Code::NothingToCommit, message, hint));
     }
-    if !options.no_verify {
+    if !options.no_verify && stack.needs_push(index) {
         require_workers_in_scope(ws, stack, index, &options.selection).map_err(|error| {
             let anyway = Command::Submit.arg(index + 1).flag_if(draft, Flag::Draft);
             let hint =

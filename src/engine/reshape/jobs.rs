@@ -5,15 +5,16 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::layout::PickAt;
 use super::{OldBranch, Shape, committed_phases};
-use crate::engine::branch_name::free_branch;
+use crate::engine::branch_name::{free_branch, require_no_plan_on};
 use crate::engine::checkout::busy_elsewhere;
 use crate::engine::edit::Edit;
 use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::RewriteOptions;
 use crate::engine::script::{Job, JobKind, Parent, Pick};
 use crate::engine::survey::branch_missing;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Repo, TreeId, Worktree};
+use crate::hint::{Command, hint};
 use crate::model::{CommitId, Plan, TicketStatus, TrackedBranch};
 
 /// A commit and a set of picks on it, in any order.
@@ -46,6 +47,10 @@ impl Shape {
         for old in &self.branches {
             if plan.tickets[plan.require_ticket(old.ticket)?].tracked.is_none() && old.exists {
                 require_movable(repo, plan, old, &worktrees)?;
+                require_no_plan_on(edit.ws, &old.tracked.branch)?;
+                if !old.picks.iter().all(|pick| self.deleted.contains(&pick.commit)) {
+                    require_pulled(repo, &edit.before, old)?;
+                }
                 options.jobs.push(Job::delete(
                     old.ticket,
                     old.tracked.branch.clone(),
@@ -224,4 +229,21 @@ fn require_movable(
         ));
     }
     busy_elsewhere(repo, &old.tracked.branch, worktrees)?.map_or(Ok(()), Err)
+}
+
+/// A sync looks only at live tickets, so it would never bring in what is on a joined one's remote branch.
+fn require_pulled(repo: &Repo, plan: &Plan, old: &OldBranch) -> Result<()> {
+    let index = plan.require_ticket(old.ticket)?;
+    let (Some(pushed), Ok(remote)) = (plan.tickets[index].pushed, repo.config()?.push_remote())
+    else {
+        return Ok(());
+    };
+    let branch = plan.require_remote_branch(index)?;
+    match repo.remote_tip(remote, branch)? {
+        Some(there) if there != pushed.tip && !repo.is_ancestor(there, old.tracked.tip)? => {
+            let message = format!("{remote}/{branch} has commits that {} lacks", plan.label(index));
+            Err(Error::new(Code::RemoteChanged, message, hint!("run {} first", Command::Sync)))
+        }
+        _ => Ok(()),
+    }
 }

@@ -79,8 +79,11 @@ impl Shape {
                 hint!("keep its ticket, or run {} first", Command::PhaseDelete.arg(id.short())),
             ),
             _ => (
-                format!("several phases have the commit {}, so they cannot be parted", id.short()),
-                hint!("keep them in one ticket; {} shows them", Command::PlanShow),
+                format!(
+                    "several phases have the commit {}, so they must stay in one ticket",
+                    id.short()
+                ),
+                hint!("move them together; {} shows them", Command::PlanShow),
             ),
         };
         Err(Error::new(Code::AlreadyCommitted, message, hint))

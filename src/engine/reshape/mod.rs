@@ -13,7 +13,6 @@
 mod jobs;
 mod layout;
 
-use super::edit::Edit;
 use super::script::Pick;
 use super::survey::{Stack, link_phase};
 use crate::error::Result;
@@ -96,16 +95,26 @@ fn committed_phases(ticket: &Ticket) -> Vec<PhaseId> {
 }
 
 /// Gives each of a ticket's commits a phase, and puts the phases in the order of their commits.
-pub(crate) fn give_commits_phases(edit: &mut Edit, index: usize) -> Result<()> {
-    let by_hand: Vec<_> = edit.stack.unowned(index).filter(|it| !it.is_merge()).cloned().collect();
-    let order: Vec<_> = edit.stack.commits(index).iter().map(|commit| commit.id).collect();
+pub(crate) fn give_commits_phases(stack: &mut Stack, index: usize) -> Result<()> {
+    let by_hand: Vec<_> = stack.unowned(index).filter(|it| !it.is_merge()).cloned().collect();
+    let order: Vec<_> = stack.commits(index).iter().map(|commit| commit.id).collect();
     for commit in by_hand {
-        let at = edit.plan().add_phase(index, &commit.name())?;
-        link_phase(edit.plan().phase_mut(at), &commit, Link::Own);
+        let at = stack.plan.add_phase(index, &commit.name())?;
+        link_phase(stack.plan.phase_mut(at), &commit, Link::Own);
     }
-    edit.plan().tickets[index].phases.sort_by_key(|phase| {
+    stack.plan.tickets[index].phases.sort_by_key(|phase| {
         let place = order.iter().position(|&id| Some(id) == phase.commit());
         (!phase.is_active(), phase.commit().is_none(), place)
     });
     Ok(())
+}
+
+/// Does that for each ticket with a `wanted` commit that has no phase, so that a file can move it.
+pub(crate) fn give_phases_where(
+    stack: &mut Stack,
+    wanted: impl Fn(CommitId) -> bool,
+) -> Result<()> {
+    let has_one = |&index: &usize| stack.unowned(index).any(|it| !it.is_merge() && wanted(it.id));
+    let tickets: Vec<usize> = stack.plan.live_tickets().filter(has_one).collect();
+    tickets.into_iter().try_for_each(|index| give_commits_phases(stack, index))
 }

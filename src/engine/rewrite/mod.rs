@@ -70,7 +70,13 @@ pub(crate) fn rewrite(
     let mut script = schedule(ws, &mut edit, options)?;
     match (replay(ws, &mut script)?, only) {
         (None, _) => finish(ws, edit, script, None).map(Outcome::Done),
-        (Some(stop), None) => pause(ws, &edit.txn, script, &stop).map(Outcome::Stopped),
+        (Some(stop), None) => {
+            let ticket = script.position()?.1;
+            if script.known_trees_above(ticket).next().is_some() {
+                ws.warn("your resolution is for this commit only: the top of the stack keeps its version of those files");
+            }
+            pause(ws, &edit.txn, script, &stop).map(Outcome::Stopped)
+        }
         (Some(stop), Some(index)) => Err(Error::new(
             Code::Conflict,
             format!("{} {}", edit.stack.plan.label(index), stop.in_words()),

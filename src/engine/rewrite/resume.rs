@@ -8,12 +8,13 @@ use super::pause::{conflict_state, show_conflict};
 use super::replay::replay;
 use super::worktree::with_hint_for_conflict;
 use crate::hint::{Command, Flag, hint};
+use std::collections::BTreeSet;
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::script::Paused;
+use crate::engine::script::{Paused, Script};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, TempIndex, TreeId, Worktree};
+use crate::git::{Head, TempIndex, TreeId, Worktree, list_paths};
 use crate::model::text::list;
 use crate::store::Slot;
 use crate::txn::Txn;
@@ -85,9 +86,12 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
         if !ws.dry_run {
             ws.repo.end_conflict(&here.root, true)?;
         }
-        paused.script.position()?;
+        let ticket = paused.script.position()?.1;
         let edits = side_edits(&ws.repo, &paused, resolved)?;
-        paused.side_edits.extend((edits[0] != edits[1]).then_some(edits));
+        if edits[0] != edits[1] {
+            paused.side_edits.push(edits);
+            carry_edits(ws, &mut paused.script, ticket, edits)?;
+        }
         let script = &mut paused.script;
         script.resolve(resolved);
         let Some(stop) = replay(ws, script)? else {
@@ -100,6 +104,26 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
         show_conflict(ws, &mut paused, &here)?;
     }
     describe_conflict(ws, &paused, paused.at.paths.clone()).map(Outcome::Stopped)
+}
+
+/// Adds the user's edits to files that did not conflict to the trees that later commits will get.
+fn carry_edits(
+    ws: &Workspace,
+    script: &mut Script,
+    ticket: usize,
+    [without, with]: [TreeId; 2],
+) -> Result<()> {
+    let mut reverted = BTreeSet::new();
+    for tree in script.known_trees_above(ticket) {
+        let (edited, conflicting) = ws.repo.merge_around_conflicts(without, *tree, with)?;
+        *tree = edited;
+        reverted.extend(conflicting);
+    }
+    if !reverted.is_empty() {
+        let files = list_paths(&reverted);
+        ws.warn(format!("a later commit changes the lines that you edited in {files}, and wins"));
+    }
+    Ok(())
 }
 
 /// The tree that the user has staged, or committed, as the answer to the conflict.

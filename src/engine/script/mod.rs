@@ -203,6 +203,19 @@ impl Script {
         }
     }
 
+    /// The trees that are known in advance for the commits above the one that it stopped at.
+    pub fn known_trees_above(&mut self, ticket: usize) -> impl Iterator<Item = &mut TreeId> {
+        let plan = &self.plan;
+        let is_above =
+            move |id| plan.index_of(id).is_some_and(|at| plan.downstack(at).contains(&ticket));
+        let picks = self.jobs.iter_mut().filter_map(move |job| match &mut job.kind {
+            JobKind::Replay { picks, .. } if is_above(job.ticket) => Some(picks),
+            _ => None,
+        });
+        let top = self.same_tree.iter_mut().map(|(_, tree)| tree);
+        picks.flatten().filter_map(|pick| pick.tree.as_mut()).chain(top)
+    }
+
     /// The commits that the rest of the script needs. Some may be on no branch.
     pub fn commits(&self) -> Vec<CommitId> {
         let picks = self.jobs.iter().flat_map(Job::picks);

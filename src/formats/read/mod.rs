@@ -57,9 +57,9 @@ pub(super) fn read_any_size(text: &str, options: &ReadOptions) -> Result<Documen
     };
     parsed.resolve();
     rules::apply(&mut parsed, format, &options.single_owner);
-    let Parsed { plan, mut findings, is_export, read_only, .. } = parsed;
+    let Parsed { plan, mut findings, is_export, read_only, commits, .. } = parsed;
     findings.sort_by_key(|finding| finding.line);
-    Ok(Document { plan, format, findings, is_export, read_only, is_current: false })
+    Ok(Document { plan, format, findings, is_export, read_only, commits, is_current: false })
 }
 
 fn read_markdown(text: &str, options: &ReadOptions) -> Result<(Format, Parsed)> {

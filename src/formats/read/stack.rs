@@ -178,7 +178,8 @@ pub(super) fn read_block(builder: &mut PlanBuilder, ticket: usize, at: usize) {
         let (raw, dropped) = names::split_strikethrough(raw);
         let phase = builder.phase(ticket, plain(raw));
         phase.status = if dropped { PhaseStatus::Dropped } else { PhaseStatus::Active };
-        let name = phase.name.clone();
+        let (id, name) = (phase.id, phase.name.clone());
+        builder.parsed.commits.extend((!commit.is_empty()).then(|| (id, commit.to_owned())));
         builder.parsed.record_read_only(block.line(), ReadOnlyField::Commit, &name, commit);
     } else if let Some((label, _)) =
         split_label(block).filter(|_| builder.owner == Owner::Ticket(ticket))

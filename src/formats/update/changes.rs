@@ -79,8 +79,11 @@ fn compare<T, Id: Copy + Hash + Ord>(
     let moved = moved(&Vec::from_iter(old.iter().map(id)), &Vec::from_iter(kept));
     let mut lines = Vec::new();
     for (at, item) in new.iter().enumerate() {
+        // Names may repeat, so the commit shows which phase moves.
+        let commit = entry(item).commit.map(|id| format!(" with commit {}", id.short()));
+        let commit = commit.unwrap_or_default();
         let Some(&before) = by_id.get(&id(item)) else {
-            lines.push(format!("+ {}", label(at)));
+            lines.push(format!("+ {}{commit}", label(at)));
             continue;
         };
         let (was, is) = (entry(before), entry(item));
@@ -88,7 +91,7 @@ fn compare<T, Id: Copy + Hash + Ord>(
         if was.name != is.name {
             notes.insert(0, format!("was \"{}\"", one_line(was.name)));
         }
-        notes.extend(moved.contains(&is.id).then(|| "moved".into()));
+        notes.extend(moved.contains(&is.id).then(|| format!("moved{commit}")));
         let sign = match (was.active, is.active) {
             (true, false) => Some('-'),
             (false, true) => {

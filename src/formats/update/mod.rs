@@ -47,7 +47,7 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
         unapproved: guard::unapproved_texts(current),
         now: Time::now(),
     };
-    let plan = merge.plan(current, &edited.plan);
+    let plan = merge.plan(current, &moved::with_known_ids(current, edited))?;
     guard::check(current, &plan)?;
     plan.check_order()?;
     let mut changes = changes::list(current, &plan);
@@ -80,10 +80,10 @@ fn pick<T: Clone + Default + PartialEq>(has_field: bool, old: &T, new: &T) -> T 
 }
 
 impl Merge<'_> {
-    fn plan(&self, old: &Plan, new: &Plan) -> Plan {
+    fn plan(&self, old: &Plan, new: &Plan) -> Result<Plan> {
         // A file with no intent gets its title as the intent.
         let has_intent = self.is_export || new.title.as_deref().unwrap_or("Plan") != new.intent;
-        Plan {
+        Ok(Plan {
             title: pick(self.is_export, &old.title, &new.title),
             intent: if has_intent { &new.intent } else { &old.intent }.clone(),
             branch: pick(self.is_export, &old.branch, &new.branch),
@@ -92,12 +92,12 @@ impl Merge<'_> {
             plan_type: pick(self.has_settings, &old.plan_type, &new.plan_type),
             closed_decisions: pick(self.has_settings, &old.closed_decisions, &new.closed_decisions),
             notes: new.notes.clone(),
-            tickets: self.tickets(&old.tickets, &new.tickets),
+            tickets: self.tickets(&old.tickets, &new.tickets)?,
             ..old.clone()
-        }
+        })
     }
 
-    fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Vec<Ticket> {
+    fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Result<Vec<Ticket>> {
         let slots = pair(old, new, |ticket| Key::ticket(ticket, self.is_export), |_| true);
         let mut ids: HashMap<TicketId, TicketId> = HashMap::new();
         for slot in &slots {
@@ -112,19 +112,17 @@ impl Merge<'_> {
             let depends_on = ticket.depends_on.as_ref().map(|all| all.iter().map(id).collect());
             Ticket { on, depends_on, ..ticket.clone() }
         };
-        let merged =
-            slots.iter().zip(moved::old_phases(old, new, &slots)).map(
-                |(slot, phases)| match *slot {
-                    Slot::Kept(was, is) => self.ticket(&old[was], &phases, &relinked(&new[is])),
-                    Slot::Added(is) => Ticket {
-                        phases: self.phases(&phases, &new[is].phases),
-                        ..relinked(&new[is])
-                    },
-                    Slot::Removed(was) => {
-                        self.drop_or_restore(Ticket { phases, ..old[was].clone() }, false)
-                    }
-                },
-            );
+        let merged = slots.iter().zip(moved::old_phases(old, new, &slots)?).map(
+            |(slot, phases)| match *slot {
+                Slot::Kept(was, is) => self.ticket(&old[was], &phases, &relinked(&new[is])),
+                Slot::Added(is) => {
+                    Ticket { phases: self.phases(&phases, &new[is].phases), ..relinked(&new[is]) }
+                }
+                Slot::Removed(was) => {
+                    self.drop_or_restore(Ticket { phases, ..old[was].clone() }, false)
+                }
+            },
+        );
         let mut tickets: Vec<Ticket> = merged.collect();
         let is_added = |slot: &Slot| matches!(slot, Slot::Added(_));
         let (added, others): (Vec<_>, Vec<_>) =
@@ -135,7 +133,7 @@ impl Merge<'_> {
             ticket.slug = ticket.slug.unique(|slug| taken.contains(slug));
             taken.insert(ticket.slug.to_string());
         }
-        tickets
+        Ok(tickets)
     }
 
     fn ticket(&self, old: &Ticket, phases: &[Phase], new: &Ticket) -> Ticket {

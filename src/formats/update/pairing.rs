@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::Hash;
 
-use crate::model::{Approval, Phase, Task, TaskStatus, Ticket};
+use crate::model::{Approval, Phase, PhaseId, Task, TaskStatus, Ticket};
 
 /// Above this many comparisons, the file is another plan and not an edit.
 const MAX_COMPARISONS: usize = 250_000;
@@ -12,8 +12,9 @@ const MIN_SIMILARITY: f64 = 0.5;
 const MIN_SHARED_CONTENT: f64 = 0.3;
 
 /// What an item is matched by.
-#[derive(PartialEq, Eq, Hash)]
 pub(super) struct Key<'a> {
+    /// The file's phase has the plan's id if its heading names that phase's commit.
+    id: Option<PhaseId>,
     slug: Option<&'a str>,
     name: &'a str,
     content: Vec<&'a str>,
@@ -38,17 +39,23 @@ impl<'a> Key<'a> {
             content.extend(phases().map(|phase| &*phase.name).filter(|&name| name != ticket.name));
         }
         let slug = by_slug.then_some(&*ticket.slug);
-        Self { slug, name: &ticket.name, content, dropped: !ticket.is_in_plan() }
+        Self { id: None, slug, name: &ticket.name, content, dropped: !ticket.is_in_plan() }
     }
 
     pub fn phase(phase: &'a Phase) -> Self {
         let content = phase.active_tasks().map(|(_, task)| &*task.text).collect();
-        Self { slug: None, name: &phase.name, content, dropped: !phase.is_active() }
+        Self {
+            id: Some(phase.id),
+            slug: None,
+            name: &phase.name,
+            content,
+            dropped: !phase.is_active(),
+        }
     }
 
     pub fn task(task: &'a Task) -> Self {
         let dropped = task.status == TaskStatus::Dropped;
-        Self { slug: None, name: &task.text, content: Vec::new(), dropped }
+        Self { id: None, slug: None, name: &task.text, content: Vec::new(), dropped }
     }
 }
 
@@ -77,8 +84,12 @@ pub(super) fn pair<'a, T>(
     let [old, new] = &[old, new].map(|items| Vec::from_iter(items.iter().map(&key)));
     let mut pairing =
         Pairing { old, new, partner: vec![None; new.len()], taken: vec![false; old.len()] };
-    if old.len() == new.len() {
-        (0..old.len()).filter(|&at| old[at] == new[at]).for_each(|at| pairing.join(at, at));
+    pairing.by(|key| key.id);
+    for at in pairing.free_new().into_iter().filter(|_| old.len() == new.len()) {
+        let [was, is] = [&old[at], &new[at]].map(|it| (it.slug, it.name, &it.content, it.dropped));
+        if was == is && !pairing.taken[at] {
+            pairing.join(at, at);
+        }
     }
     pairing.by(|key| key.slug);
     pairing.by(|key| Some((key.name, &key.content, key.dropped)));

@@ -29,6 +29,10 @@ impl Repo {
         Ok(ours.map(|entry| entry.to).collect())
     }
 
+    pub fn has_been_at(&self, branch: &Branch, id: CommitId) -> Result<bool> {
+        Ok(self.refs().log(&branch.full())?.iter().any(|entry| entry.to == id))
+    }
+
     /// How many moves of HEAD are recorded.
     pub fn head_moves(&self) -> Result<usize> {
         Ok(self.refs().log("HEAD")?.len())

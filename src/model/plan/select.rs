@@ -53,23 +53,28 @@ fn out_of_range(selector: &str, what: &str, owner: &str, len: usize, add: Action
 impl Plan {
     pub(crate) fn find_ticket(&self, selector: &str) -> Result<usize> {
         let by_slug = || self.tickets.iter().position(|ticket| *ticket.slug == *selector);
-        index_of(selector, self.tickets.len()).or_else(by_slug).ok_or_else(|| {
-            let tickets =
-                self.tickets.iter().zip(1..).map(|(ticket, n)| format!("{n} {}", ticket.slug));
-            let hint = match self.tickets.len() {
-                0 => hint!("it has no tickets yet: {}", Command::TicketAdd.arg("NAME")),
-                _ => hint!("give a position or a slug: {}", list(tickets)),
-            };
-            Error::new(
-                Code::NotFound,
-                format!("plan {} has no ticket `{selector}`", self.slug),
-                hint,
-            )
-        })
+        let by_branch = || self.owner_of(&selector.parse().ok()?);
+        index_of(selector, self.tickets.len()).or_else(by_slug).or_else(by_branch).ok_or_else(
+            || {
+                let tickets =
+                    self.tickets.iter().zip(1..).map(|(ticket, n)| format!("{n} {}", ticket.slug));
+                let hint = match self.tickets.len() {
+                    0 => hint!("it has no tickets yet: {}", Command::TicketAdd.arg("NAME")),
+                    _ => hint!("give a position, a slug or a branch: {}", list(tickets)),
+                };
+                Error::new(
+                    Code::NotFound,
+                    format!("plan {} has no ticket `{selector}`", self.slug),
+                    hint,
+                )
+            },
+        )
     }
 
     pub(crate) fn find_phase(&self, selector: &str) -> Result<PhaseAt> {
-        let [ticket, position] = selector.split('/').collect::<Vec<_>>()[..] else {
+        let is_ticket = |name: &str| !name.contains('/') || self.find_ticket(name).is_ok();
+        let Some((ticket, position)) = selector.rsplit_once('/').filter(|it| is_ticket(it.0))
+        else {
             return Err(malformed(selector, "phase", "TICKET/N, such as 1/2"));
         };
         let ticket = self.find_ticket(ticket)?;
@@ -81,8 +86,9 @@ impl Plan {
     }
 
     pub(crate) fn find_task(&self, selector: &str) -> Result<TaskAt> {
-        let Some((phase, position)) =
-            selector.rsplit_once('/').filter(|_| selector.matches('/').count() == 2)
+        let Some((phase, position)) = selector
+            .rsplit_once('/')
+            .filter(|it| it.0.matches('/').count() == 1 || self.find_phase(it.0).is_ok())
         else {
             return Err(malformed(selector, "task", "TICKET/N/M, such as 1/2/1"));
         };

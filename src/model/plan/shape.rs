@@ -96,7 +96,8 @@ impl Plan {
         if last != parent {
             let parent = parent.map(|parent| self.tickets[parent].id);
             self.tickets[index].on = parent.map_or(On::Trunk, On::Ticket);
-            self.tickets[index].depends_on = Some(Vec::from_iter(parent));
+            // With no written plan, a dependency would only stand in the way of a later move.
+            self.tickets[index].depends_on = (!self.implicit).then(|| Vec::from_iter(parent));
         }
         Ok(index)
     }

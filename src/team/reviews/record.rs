@@ -4,6 +4,7 @@ use crate::engine::Workspace;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Review, Update};
+use crate::hint::{Command, hint};
 use crate::model::text::one_line;
 use crate::model::{
     Checks, Decision, PublishedReview, ReviewRecord, ReviewRequests, ReviewSnapshot, ReviewState,
@@ -78,7 +79,16 @@ pub(crate) fn close_review(ws: &Workspace, ticket: TicketId) {
             let forge = connect_forge(ws)?;
             let review = forge.review(seen.number)?;
             seen.state = review.state;
-            if review.state.is_open() {
+            let plan = ws.current_plan()?;
+            let pushed = plan.tickets[plan.require_ticket(ticket)?].pushed.map(|it| it.tip);
+            if review.state.is_open() && review.head_sha.zip(pushed).is_some_and(|(a, b)| a != b) {
+                ws.warn(hint!(
+                    "{} has commits that this clone lacks, so it stays open; {} and {} bring them in",
+                    one_line(url),
+                    Command::Undo,
+                    Command::Sync
+                ));
+            } else if review.state.is_open() {
                 forge.update(&review, &Update { close: true, ..Update::default() })?;
                 ws.progress.output(format!("Closed {}\n", one_line(url)).as_bytes());
                 seen.state = ReviewState::Closed;

@@ -24,6 +24,8 @@ pub struct Change<'a> {
     pub named: &'a Words,
     /// Whether a conflict was resolved to nothing, which opens its phase again.
     pub has_discarded: bool,
+    /// The words whose commits the user has deleted.
+    pub deleted: &'a Words,
 }
 
 /// The commands that move commits between tickets, and those that take commits out.
@@ -32,7 +34,7 @@ pub const DELETING: [&str; 2] = ["ticket delete", "phase delete"];
 
 pub fn check(change: &Change) {
     change.replies.iter().for_each(nothing_breaks);
-    no_commit_reverts(change.before, change.after);
+    no_commit_reverts(change.before, change.after, change.deleted);
     phases_have_their_commits(change.after);
     a_refusal_changes_nothing(change);
     pushes_are_checked_and_recorded(change);
@@ -85,14 +87,14 @@ pub fn in_old_bases(state: &State) -> Words {
     &bases - &own
 }
 
-/// No edit removes a word, so no commit may.
-pub fn no_commit_reverts(before: &State, after: &State) {
+/// No edit removes a word, so no commit may, unless a merge has brought back a `deleted` one.
+pub fn no_commit_reverts(before: &State, after: &State, deleted: &Words) {
     for (old, new) in [(&before.branches, &after.branches), (&before.origin, &after.origin)] {
         let moved =
             new.iter().filter(|(name, tip)| old.get(*name).is_none_or(|it| it.id != tip.id));
         for (name, tip) in moved {
             for (commit, parent) in tip.line().zip(tip.line().skip(1)) {
-                let reverted = &*parent.words - &*commit.words;
+                let reverted = &(&*parent.words - &*commit.words) - deleted;
                 let id = commit.id;
                 assert!(
                     reverted.is_empty(),

@@ -25,6 +25,8 @@ pub struct Trial {
     /// The edits that an abort or an undo may take away: those that resolved a conflict, and those
     /// that the user had thrown away before.
     undoable: Words,
+    /// The words whose commits the user has deleted.
+    deleted: Words,
     conflict: Conflict,
 }
 
@@ -49,8 +51,18 @@ impl Trial {
         let world = World::new();
         let mut objects = ["work", "origin.git"].map(|name| Objects::open(&world.home(name)));
         let state = State::read(&world, &mut objects, None);
-        let (edits, undoable, conflict, log) = Default::default();
-        Self { world, dice: Dice::new(seed), state, log, objects, edits, undoable, conflict }
+        let (edits, undoable, deleted, conflict, log) = Default::default();
+        Self {
+            world,
+            dice: Dice::new(seed),
+            state,
+            log,
+            objects,
+            edits,
+            undoable,
+            deleted,
+            conflict,
+        }
     }
 
     /// Reads the state again, and returns the one before.
@@ -105,7 +117,7 @@ impl Trial {
     pub fn git(&mut self, script: &str) {
         let before = self.sh(script);
         self.conflict.before = None;
-        rules::no_commit_reverts(&before, &self.state);
+        rules::no_commit_reverts(&before, &self.state, &self.deleted);
         rules::tickets_keep_their_work(&before, &self.state, &Words::new(), false);
         // git lets the user leave a commit behind on a detached HEAD.
         if before.branch.is_none() && !before.has_conflict {
@@ -216,6 +228,7 @@ impl Trial {
             stopped: self.conflict.command.as_ref(),
             named: &self.conflict.named,
             has_discarded: self.conflict.has_discarded,
+            deleted: &self.deleted,
         });
         if before.has_conflict && replies[0].is(&["continue"]) {
             self.undoable.extend(&before.in_index() & &self.conflict.made);
@@ -242,6 +255,7 @@ impl Trial {
         if replies.iter().chain(&ended.command).any(|reply| reply.is(&rules::DELETING)) {
             let deleted = &words_on(&before.branches) - &words_on(&self.state.branches);
             self.undoable.extend(&deleted);
+            self.deleted.extend(&deleted);
             excused.extend(deleted);
         }
         self.forget(&(&excused - &rules::kept(&self.state)));

@@ -63,3 +63,34 @@ fn the_editor_shows_what_will_happen_and_keeps_a_refused_edit() {
         assert_eq!(layout(&r), after);
     }
 }
+
+#[test]
+fn a_heading_means_the_commit_that_it_names() {
+    let r = Repo::new();
+    r.sh("for it in 'create a a' 'create b b' 'commit wip y' 'commit wip z'; do set -- $it; echo >$3; stack $1 -am $2; done
+          echo >h; git add h; git commit -qm by-hand");
+    let (export, tree) = (r.stack("plan export"), top_tree(&r));
+    let heading = |name, at: &str| format!("### {name} [{}]", &r.rev(at)[..7]);
+    let (y, by_hand) = (heading("wip", "HEAD~2"), heading("by-hand", "HEAD"));
+    let moved =
+        |old: &str, new: &str| export.replace(old, "").replace("## 2", &format!("{new}\n\n## 2"));
+    r.write("../plan.md", &export);
+    has(&r.stack("plan import ../plan.md --update"), "already matches");
+    r.write("../plan.md", &moved(&y, "### wip").replace(&heading("wip", "HEAD~"), "### wip"));
+    has(&r.refuses("plan import ../plan.md --update --yes", "invalid_plan_file"), "several phases");
+    for (old, new, files) in [
+        (&y, y.clone(), "a y"),
+        (&y, y.replace("wip", "Why"), "a y"),
+        (&by_hand, by_hand.clone(), "a h"),
+    ] {
+        r.write("../plan.md", &moved(old, &new));
+        has(
+            &r.refuses("plan import ../plan.md --update", "needs_input"),
+            &old[old.len() - 8..][..7],
+        );
+        r.stack("plan import ../plan.md --update --yes");
+        assert_eq!(r.sh("git diff --name-only main stack/a | xargs"), files);
+        assert_eq!(top_tree(&r), tree);
+        r.stack("undo");
+    }
+}

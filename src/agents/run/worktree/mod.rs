@@ -85,10 +85,12 @@ impl TicketWorktree {
     fn attach(&self) -> Result<()> {
         let (repo, (stack, index)) = (&self.ws.repo, stack_at(&self.ws, self.ticket)?);
         let (_lock, here) = (self.ws.lock()?, repo.worktree()?);
-        if here.head.branch().is_none()
-            && here.require_idle().and(require_nothing_left_behind(repo, &here.head)).is_ok()
-        {
-            let branch = &stack.require_branch(index)?.branch;
+        let Head::Detached(head) = here.head else { return Ok(()) };
+        let branch = &stack.require_branch(index)?.branch;
+        // The branch may have been rebased since.
+        let loses_nothing = require_nothing_left_behind(repo, &here.head).is_ok()
+            || repo.has_been_at(branch, head)?;
+        if loses_nothing && here.require_idle().is_ok() {
             require_not_checked_out(&Head::Branch(branch.clone()), &repo.worktrees()?)?;
             repo.switch(&here, branch, false)?;
         }
