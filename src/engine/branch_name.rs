@@ -29,7 +29,9 @@ pub(crate) fn require_free_branch(ws: &Workspace, plan: &Plan, wanted: Branch) -
     }
     let mut places = taken_names(ws, plan)?.into_iter();
     let other = places.find_map(|(place, names)| {
-        let blocks = |name: &String| wanted.unique(&[name.clone()]).ok().as_ref() != Some(&wanted);
+        let blocks = |name: &String| {
+            wanted.unique(std::slice::from_ref(name)).ok().as_ref() != Some(&wanted)
+        };
         Some(format!("{} {place}", names.into_iter().find(blocks)?))
     });
     let message = format!("there is a branch {} already", other.unwrap_or(wanted.to_string()));
