@@ -30,14 +30,14 @@ pub(crate) use hint;
 #[rustfmt::skip]
 pub(crate) enum Command {
     Abort, Absorb, Adopt, Amend, Commit, CommitPhase, Continue, Create, Diff, Doctor, Fold,
-    ForgePublish, History, HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Log,
+    ForgePublish, Get, History, HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Log,
     Mcp, Next, PhaseAdd, PhaseDelete, PhaseDrop, PhaseEdit, PhaseMove, PhaseRestore, PhaseSquash,
     PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
     PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
     Redo, Restack, Reviewed, Reword, Run, SkillsInstall, SkillsList, SkillsShow, Split, Start,
     Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone, TaskDrop, TaskEdit, TaskReopen,
     TicketAbandon, TicketAdd, TicketApprove, TicketDelete, TicketDrop, TicketEdit, TicketMove,
-    TicketReopen, TicketRestore, Undo, Verify,
+    TicketReopen, TicketRestore, TicketUnfreeze, Undo, Verify,
 }
 
 /// A flag that a hint can name. `NoVerify` is `--no-verify`.
@@ -47,8 +47,8 @@ pub(crate) enum Command {
 pub(crate) enum Flag {
     Accept, Adopt, After, All, AllowMarkers, Architect, Assign, At, Base, Branch, Brief, BriefState,
     ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
-    Force, Format, From, Help, InPlace, Json, MaxIterations, Merged, Message, Method, NoVerify, On,
-    Ours, Plan, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
+    Force, ForgetResolutions, Format, From, Help, InPlace, Json, MaxIterations, Merge, Merged, Message, Method, NoVerify, On,
+    Ours, Plan, Push, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }
 
 /// One argument of an action.

@@ -1,5 +1,7 @@
 //! Progress reports for slow work. Only the CLI prints; lower layers report through this trait.
 
+use crate::error::Result;
+
 /// Receives the progress of pushes, fetches, hooks and checks.
 pub(crate) trait Progress {
     /// A slow step has started.
@@ -12,6 +14,10 @@ pub(crate) trait Progress {
     fn output(&self, _bytes: &[u8]) {}
     /// The step has ended.
     fn end(&self) {}
+    /// Says what is about to happen, and fails if the person at the terminal does not want it.
+    fn confirm(&self, _fact: &str) -> Result<()> {
+        Ok(())
+    }
     /// Whether a person is at the terminal and can answer git's prompts.
     fn is_attended(&self) -> bool {
         false

@@ -92,6 +92,8 @@ pub(super) enum Command {
     /// Track existing branches as tickets
     #[command(visible_alias = "track")]
     Adopt(adopt::Args),
+    /// Fetch a colleague's stack, to read it or build on it
+    Get(get::Args),
 
     /// Amend any commit in the stack, and rebase the branches above
     #[command(visible_alias = "modify")]
@@ -107,6 +109,9 @@ pub(super) enum Command {
         /// Then submit the tickets that are finished or were pushed before
         #[arg(long)]
         push: bool,
+        /// Only fetch, and record what was merged
+        #[arg(long, conflicts_with_all = ["push", "merge", "skip_conflicts"])]
+        no_restack: bool,
         #[command(flatten)]
         which: sync::Which,
     },
@@ -192,11 +197,12 @@ impl Command {
             Self::Top => commands::top(cx.workspace()?).map(switch::reply),
             Self::Bottom => commands::bottom(cx.workspace()?).map(switch::reply),
             Self::Adopt(args) => args.run(cx),
+            Self::Get(args) => args.run(cx),
             Self::Amend(args) => args.run(cx),
             Self::Reword(args) => args.run(cx),
             Self::Absorb(args) => args.run(cx),
             Self::Restack(which) => which.restack(cx),
-            Self::Sync { push, which } => which.sync(cx, push),
+            Self::Sync { push, no_restack, which } => which.sync(cx, push, no_restack),
             Self::Continue { allow_markers } => {
                 commands::r#continue(cx.workspace()?, allow_markers)
                     .map(|it| Reply::rewritten(it, "Done"))

@@ -55,10 +55,11 @@ impl Context {
         if let Some(workspace) = self.workspace.get() {
             return Ok(workspace);
         }
-        let spinner = Spinner::new(self.is_interactive(), self.globals.quiet);
+        let spinner = Spinner::new(self.is_interactive(), self.globals.quiet, self.globals.yes);
         let mut workspace = Workspace::open(".")?
             .with_progress(Box::new(spinner))
             .with_dry_run(self.globals.dry_run);
+        workspace.may_rewrite_pushed = self.globals.yes;
         if let Some(slug) = &self.plan {
             workspace = workspace.with_plan(slug);
         }

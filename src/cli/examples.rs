@@ -33,6 +33,8 @@ ticket restore dashboard
 ticket abandon 2
 ticket reopen 2
 ticket approve 3
+ticket freeze 1
+ticket unfreeze 1
 phase add token-bucket "Count tokens"
 phase edit 1/2 --name "Share counts between servers"
 phase move 1/3 2
@@ -64,6 +66,8 @@ up 2
 down
 top
 bottom
+get ada/api
+get '#41'
 adopt schema api ui --intent "Add billing"
 amend 1/2
 amend 1/2 --staged -m "Share counts through Redis"

@@ -6,7 +6,7 @@ use clap::Command;
 pub(super) const GROUPS: [(&str, &[&str]); 8] = [
     ("Everyday", &["create", "commit", "amend", "log", "status", "submit", "sync", "land"]),
     ("Follow a plan", &["plan", "ticket", "phase", "task", "next", "start", "commit-phase"]),
-    ("Move between branches", &["switch", "up", "down", "top", "bottom", "adopt"]),
+    ("Move between branches", &["switch", "up", "down", "top", "bottom", "adopt", "get"]),
     ("Rebase and reshape", &["restack", "absorb", "reword", "fold", "split", "continue", "abort"]),
     ("Check and review", &["diff", "verify", "forge", "reviewed", "complete"]),
     ("Undo and repair", &["undo", "redo", "history", "doctor"]),

@@ -1,13 +1,14 @@
 //! Progress on a terminal, and other programs' output around it.
 
 use std::cell::RefCell;
-
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
+use super::prompt;
 use super::style::safe;
-use super::terminal::write_stderr;
+use super::terminal::{stderr_line, write_stderr};
+use crate::error::Result;
 use crate::progress::Progress;
 
 /// How much of an unfinished line is buffered.
@@ -16,14 +17,16 @@ const LINE_LIMIT: usize = 4096;
 pub(super) struct Spinner {
     interactive: bool,
     quiet: bool,
+    /// Whether `--yes` has answered every question.
+    yes: bool,
     bar: RefCell<Option<ProgressBar>>,
     /// The start of a line, which the spinner would draw over.
     partial: RefCell<Vec<u8>>,
 }
 
 impl Spinner {
-    pub fn new(interactive: bool, quiet: bool) -> Self {
-        Self { interactive, quiet, bar: RefCell::new(None), partial: RefCell::default() }
+    pub fn new(interactive: bool, quiet: bool, yes: bool) -> Self {
+        Self { interactive, quiet, yes, bar: RefCell::new(None), partial: RefCell::default() }
     }
 
     fn show(&self, label: &str) -> Option<ProgressBar> {
@@ -84,6 +87,11 @@ impl Progress for Spinner {
         if !line.is_empty() {
             write_stderr(&[&line[..], b"\n"].concat());
         }
+    }
+
+    fn confirm(&self, fact: &str) -> Result<()> {
+        stderr_line(&format!("warning: {}", safe(fact)));
+        (self.yes || prompt::confirm("Go on?")?).then_some(()).ok_or_else(prompt::cancelled)
     }
 
     fn is_attended(&self) -> bool {

@@ -6,12 +6,12 @@ use super::diff::changed_files;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::{Amended, Report};
-use crate::engine::rewrite::{Outcome, Revision, RewriteOptions, Rewritten, rewrite};
+use crate::engine::rewrite::{Outcome, Revision, RewriteOptions, Rewritten, only_adds, rewrite};
 use crate::engine::script::{Pick, Purpose};
 use crate::engine::staging::{StagedChanges, Take, require_in_scope, stage_changes, trailers};
-use crate::engine::survey::Stack;
+use crate::engine::survey::{Stack, StackCommit};
 use crate::error::{Code, Error, Result};
-use crate::git::{RefMove, Worktree, message};
+use crate::git::{RefMove, Repo, Worktree, message};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, PhaseAt, Plan};
 use crate::txn::CommittedChanges;
@@ -43,6 +43,7 @@ pub(crate) fn amend_ticket(
     let source = source_branch(ws)?;
     let target = stack.commit(repo, options.phase.as_deref())?;
     let (old, ticket, label) = (&target.commit, target.ticket, stack.commit_label(&target));
+    stack.plan.require_unfrozen(ticket)?;
     let old_tip = Some(stack.require_branch(ticket)?.tip);
     let verify = !options.no_verify;
     let mut staged = stage_changes(ws, &source.worktree, source.tip, &options.take)?;
@@ -59,8 +60,12 @@ pub(crate) fn amend_ticket(
     if verify {
         require_in_scope(repo, &stack.plan, ticket, staged.base, staged.tree)?;
     }
+    let adds = !staged.is_empty() && only_adds(ws, &stack.plan, ticket)?;
     let mut new_message = None;
-    if rewords && !ws.dry_run {
+    if adds && !ws.dry_run {
+        let draft = options.message.clone().unwrap_or_else(|| amendment_subject(&stack, &target));
+        new_message = Some(staged.hooks(ws, verify, options.edit).message(draft.as_bytes(), &[])?);
+    } else if rewords && !ws.dry_run {
         // A squashed commit names several phases, and keeps them all.
         let phases =
             message::phases(&old.message).chain(target.phase.map(|at| stack.plan.phase(at).id));
@@ -71,7 +76,8 @@ pub(crate) fn amend_ticket(
     }
     let mut patches = vec![old.id];
     if !staged.is_empty() {
-        if repo.merge(staged.base, old.tree, staged.tree)?.clean() == Some(old.tree) {
+        let onto = if adds { repo.tree_of(stack.require_branch(ticket)?.tip)? } else { old.tree };
+        if repo.merge(staged.base, onto, staged.tree)?.clean() == Some(onto) {
             let message = format!("{label} has these changes already: they undo a later commit");
             let hint = hint!("{} finds the phase that last touched those lines", Command::Absorb);
             return Err(Error::new(Code::NoChange, message, hint));
@@ -88,27 +94,56 @@ pub(crate) fn amend_ticket(
 
     let only = alone.then_some(ticket);
     let mut edit = lock_if_unchanged(ws, &stack, &source, only)?;
-    if let (Some(at), Some(new)) = (target.phase, &new_message) {
+    if let (Some(at), Some(new)) = (target.phase.filter(|_| !adds), &new_message) {
         let at = edit.stack.plan.locate(stack.plan.phase(at).id)?;
         follow_subject(edit.plan(), at, &old.subject(), message::subject(new));
     }
     let mut picks: Vec<Pick> = edit.stack.commits(ticket).iter().map(Pick::of).collect();
-    if let Some(pick) = picks.iter_mut().find(|pick| pick.commit == old.id) {
+    let mut amended =
+        Amended::of(&edit.stack.plan, &target, changed_files(repo, staged.base, staged.tree)?);
+    if adds {
+        picks.push(amendment(repo, &stack, &target, new_message, patches[1], &mut amended)?);
+    } else if let Some(pick) = picks.iter_mut().find(|pick| pick.commit == old.id) {
         (pick.patches, pick.message, pick.purpose) = (patches.into(), new_message, Purpose::Amend);
     }
-    let amended =
-        Amended::of(&edit.stack.plan, &target, changed_files(repo, staged.base, staged.tree)?);
     let is_at_or_above = |here| stack.plan.downstack(here).contains(&ticket);
     let verb = if options.take == Take::Nothing { "reword" } else { "amend" };
     let rewriting = RewriteOptions {
         summary: format!("{verb} {label}"),
         only,
+        must_rewrite: staged.is_empty(),
         revisions: [(ticket, Revision { old_tip, picks })].into(),
         taken_stays: stack.current().is_some_and(is_at_or_above),
         report: Report { amended: vec![amended], ..Report::default() },
         ..RewriteOptions::default()
     };
     Ok(rewrite_with_changes(edit, rewriting, &source, &staged)?.map(|done| done.report))
+}
+
+/// Not `fixup!`, which some forges take for a draft.
+fn amendment_subject(stack: &Stack, target: &StackCommit) -> String {
+    let first = target.phase.and_then(|at| stack.plan.phase(at).commit.as_ref());
+    format!("Amend \"{}\"", first.map_or_else(|| target.commit.subject(), |it| it.subject.clone()))
+}
+
+/// The new commit that adds `patch` to a commit that must not be rewritten.
+pub(super) fn amendment(
+    repo: &Repo,
+    stack: &Stack,
+    target: &StackCommit,
+    text: Option<Vec<u8>>,
+    patch: CommitId,
+    report: &mut Amended,
+) -> Result<Pick> {
+    let text =
+        message::strip_space(&text.unwrap_or_else(|| amendment_subject(stack, target).into()));
+    let phase = trailers(repo, target.phase.map(|at| stack.plan.phase(at).id))?;
+    let pick = Pick::adding(repo, phase.into_iter().fold(text, message::with_amends))?;
+    // The patch names it, because two subjects may be the same.
+    let commit =
+        repo.scratch_commit(repo.empty_tree()?, &[patch], &repo.commit(pick.commit)?.subject())?;
+    (report.added, report.commit) = (true, Some(commit));
+    Ok(Pick { commit, patches: [patch].into(), ..pick })
 }
 
 /// With no written plan, a name that only repeats the commit's subject changes with it.

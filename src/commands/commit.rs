@@ -80,6 +80,7 @@ pub(super) fn commit_to<'a>(
         preview.plan.require_open()?;
     }
     preview.plan.require_approved(index)?;
+    preview.plan.require_unfrozen(index)?;
     let at = insert_phase(&mut preview.plan, index, phase.clone());
     if is_new {
         run_pre_hooks(ws, PreHook::Start, &preview, index, None)?;

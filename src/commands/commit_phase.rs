@@ -136,6 +136,7 @@ pub(super) fn write_commit(
     repo.write_commit(&NewCommit {
         tree: staged.tree,
         parent,
+        other_parents: &[],
         replaces: None,
         message: Some(&message),
     })
@@ -149,6 +150,7 @@ fn require_committable(stack: &Stack, at: PhaseAt) -> Result<&TrackedBranch> {
         plan.require_open()?;
     }
     let tracked = stack.require_branch(at.ticket)?;
+    plan.require_unfrozen(at.ticket)?;
     plan.require_active(at)?;
     if let Some(id) = plan.phase(at).commit() {
         let message = format!("{label} is committed already, as {}", id.short());

@@ -4,8 +4,11 @@ use super::ticket::{CloseReview, with_review_closed};
 use crate::engine::Workspace;
 use crate::engine::reshape::{Shape, give_commits_phases};
 use crate::engine::rewrite::Outcome;
+use crate::engine::survey::{Stack, link_phase};
 use crate::error::{Code, Error, Result};
+use crate::git::message;
 use crate::hint::{Arguments, Command, hint};
+use crate::model::{Link, Phase};
 use crate::plans::change::{Edited, Item, Verb};
 
 pub(crate) fn fold(
@@ -29,10 +32,26 @@ pub(crate) fn fold(
         };
         let id = plan.tickets[parent].id;
         let label = format!("{} into {}", plan.label(index), plan.label(parent));
+        reunite_phases(&mut edit.stack, parent, index);
         [parent, index].into_iter().try_for_each(|at| give_commits_phases(&mut edit.stack, at))?;
         let (shape, plan) = (Shape::of(&edit.stack), &mut edit.stack.plan);
         plan.join_tickets(index, parent);
         plan.remove_ticket(index, edit.now);
         Ok((shape, Item::Ticket(plan.require_ticket(id)?).called(label)))
     })
+}
+
+/// A commit that was reset off the parent may still be in the child. Its phase must not stay open.
+fn reunite_phases(stack: &mut Stack, parent: usize, child: usize) {
+    for commit in Vec::from_iter(stack.unowned(child).cloned()) {
+        let phases = &mut stack.plan.tickets[parent].phases;
+        let is_its = |it: &mut Phase| {
+            it.is_active()
+                && it.commit().is_none()
+                && message::phases(&commit.message).any(|id| id == it.id)
+        };
+        let mut found: Vec<Phase> = phases.extract_if(.., is_its).collect();
+        found.iter_mut().for_each(|phase| link_phase(phase, &commit, Link::Own));
+        stack.plan.tickets[child].phases.extend(found);
+    }
 }

@@ -7,6 +7,7 @@ use crate::engine::merged::mark_merged_by_hand;
 use crate::engine::reshape::Shape;
 use crate::engine::rewrite::{Outcome, RewriteOptions};
 use crate::engine::script::Job;
+use crate::engine::upstream::push_remote;
 use crate::error::Result;
 use crate::git::{Head, RefMove};
 use crate::model::text::required;
@@ -114,9 +115,7 @@ fn restore_upstream(ws: &Workspace, id: TicketId) -> Result<()> {
         .zip(ticket.remote_branch())
         .filter(|_| ticket.pushed.is_some() && !ws.dry_run)
     {
-        Some((local, there)) => {
-            ws.repo.set_upstream(local, ws.repo.config()?.push_remote()?, there)
-        }
+        Some((local, there)) => ws.repo.set_upstream(local, push_remote(&ws.repo, &plan)?, there),
         None => Ok(()),
     }
 }
@@ -209,6 +208,20 @@ pub(crate) fn reopen(ws: &Workspace, selector: Option<&str>) -> Result<Outcome<E
         // Its branch was not tracked while it was abandoned, and may have moved.
         let tip = edit.stack.find_branch(&ws.repo, index)?;
         edit.stack.reload_ticket(&ws.repo, index, tip, tip.is_some()).map(|()| index)
+    })
+}
+
+/// A frozen ticket's branch only follows the remote's.
+pub(crate) fn set_frozen(
+    ws: &Workspace,
+    selector: Option<&str>,
+    frozen: bool,
+) -> Result<Outcome<Edited>> {
+    let (command, done) = if frozen { ("freeze", "Froze") } else { ("unfreeze", "Unfroze") };
+    change_ticket(ws, Verb::repeatable(command, done), selector, |edit, index| {
+        edit.stack.plan.require_live(index)?;
+        edit.plan().tickets[index].frozen = frozen;
+        Ok(index)
     })
 }
 

@@ -9,6 +9,7 @@ use super::fired::FiredEvent;
 use super::records::{issue_of, passed_checks};
 use super::survey::Stack;
 use super::view::{PhaseView, PlanView, ReviewView, TicketView};
+use crate::engine::upstream::push_remote;
 use crate::error::Result;
 use crate::formats::review::{Description, describe, describe_commits};
 use crate::git::{Commit, message};
@@ -86,7 +87,7 @@ pub(crate) fn build_event<Kind: Display>(
     }
     let view = view.as_ref();
     let phase: Option<&PhaseView> = view.zip(phase).map(|(ticket, index)| &ticket.phases[index]);
-    let remote = ws.repo.config()?.push_remote().ok();
+    let remote = push_remote(&ws.repo, plan).ok();
     // As a forge knows them.
     let on_remote =
         |local: &Branch| plan.owner_of(local).and_then(|at| plan.tickets[at].remote_branch());

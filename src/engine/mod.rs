@@ -5,6 +5,7 @@ pub(crate) mod checkout;
 pub(crate) mod edit;
 pub(crate) mod events;
 pub(crate) mod fired;
+pub(crate) mod linear;
 pub(crate) mod merged;
 pub(crate) mod records;
 pub(crate) mod report;
@@ -17,6 +18,7 @@ pub(crate) mod skills;
 pub(crate) mod staging;
 pub(crate) mod survey;
 pub(crate) mod trunk;
+pub(crate) mod upstream;
 pub(crate) mod view;
 pub(crate) mod workspace;
 

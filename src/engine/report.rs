@@ -74,6 +74,9 @@ pub(crate) struct Amended {
     pub name: String,
     pub commit: Option<CommitId>,
     pub files: Vec<String>,
+    /// Whether `commit` is a new one, because the phase's own has been pushed and must stay.
+    #[serde(default)]
+    pub added: bool,
 }
 
 impl Amended {
@@ -82,7 +85,7 @@ impl Amended {
             Some(at) => (at.to_string(), plan.phase(at).name.clone()),
             None => (target.commit.id.short(), target.commit.subject()),
         };
-        Self { phase, name, commit: None, files }
+        Self { phase, name, commit: None, files, added: false }
     }
 }
 

@@ -57,6 +57,7 @@ pub(crate) struct TicketView {
     /// Its parent, or the one that it will have; `None` for trunk.
     pub parent: Option<Slug>,
     pub merged: bool,
+    pub frozen: bool,
     pub needs_restack: bool,
     pub needs_push: bool,
     pub branch_missing: bool,
@@ -91,6 +92,8 @@ pub(crate) struct PhaseView {
     pub folded: bool,
     /// The commit that it had, which has left the branch.
     pub missing_commit: Option<CommitId>,
+    /// The later commits that add to it, oldest first.
+    pub amendments: Vec<CommitView>,
     pub tasks: Vec<TaskView>,
 }
 
@@ -111,11 +114,13 @@ pub(crate) struct TaskView {
 pub(crate) struct CommitView {
     pub commit: CommitId,
     pub subject: String,
+    #[serde(skip)]
+    pub is_merge: bool,
 }
 
 impl CommitView {
     pub fn of(commit: &Commit) -> Self {
-        Self { commit: commit.id, subject: commit.subject() }
+        Self { commit: commit.id, subject: commit.subject(), is_merge: commit.is_merge() }
     }
 }
 
@@ -157,6 +162,7 @@ impl PhaseView {
                 .filter(|it| it.link == Link::Own)
                 .map(|it| it.subject.clone()),
             folded: phase.linked(Link::Folded).is_some(),
+            amendments: Vec::new(),
             missing_commit: phase.linked(Link::Missing),
             tasks: phase
                 .tasks
@@ -226,6 +232,7 @@ impl TicketView {
             head_sha: tracked.map(|tracked| tracked.tip),
             parent: parent.map(slug),
             merged: ticket.merged,
+            frozen: ticket.frozen,
             needs_restack: stack.needs_restack(index),
             needs_push: stack.needs_push(index),
             branch_missing: stack.is_missing(index),
@@ -244,7 +251,14 @@ impl TicketView {
                 .phases
                 .iter()
                 .enumerate()
-                .map(|(index, phase)| PhaseView::of(index, phase))
+                .map(|(at, phase)| {
+                    let amends = |it: &&Commit| {
+                        stack.phase_amended_by(index, it).is_some_and(|it| it.id == phase.id)
+                    };
+                    let amendments =
+                        stack.commits(index).iter().filter(amends).map(CommitView::of).collect();
+                    PhaseView { amendments, ..PhaseView::of(at, phase) }
+                })
                 .collect(),
             unowned_commits: stack.unowned(index).map(CommitView::of).collect(),
         }

@@ -76,6 +76,7 @@ impl MergeRequest {
             body: self.description.unwrap_or_default(),
             state,
             base: self.target_branch,
+            head: self.source_branch,
             head_sha: commit(self.sha),
             merged_as: merged_as.filter(|_| state == ReviewState::Merged),
             node_id: None,

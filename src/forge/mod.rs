@@ -103,6 +103,8 @@ pub(crate) struct Review {
     pub body: String,
     pub state: ReviewState,
     pub base: String,
+    /// Its branch, which may be a fork's.
+    pub head: String,
     pub head_sha: Option<CommitId>,
     /// Once merged, the resulting commit on the base, if the forge reports it.
     pub merged_as: Option<CommitId>,

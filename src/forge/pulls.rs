@@ -59,6 +59,7 @@ impl Pull {
         Review {
             number: self.number,
             url: self.html_url,
+            head: self.head.r#ref,
             title: title.to_owned(),
             body: self.body.unwrap_or_default(),
             state,

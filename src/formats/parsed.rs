@@ -1,11 +1,11 @@
 //! A reader's output. Until it is resolved, slugs may repeat and references are only text.
 
-use crate::model::PhaseId;
 use std::collections::{HashMap, HashSet};
 
 use super::Finding;
 use super::names;
 use super::read_only::{ReadOnlyField, ReadOnlyValue};
+use crate::model::PhaseId;
 use crate::model::naming::{Noun, choose_slug, slug};
 use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
 

@@ -90,6 +90,8 @@ impl Commit {
 pub(crate) struct NewCommit<'a> {
     pub tree: TreeId,
     pub parent: CommitId,
+    /// What it merges.
+    pub other_parents: &'a [CommitId],
     /// The commit that it replaces, whose author it keeps.
     pub replaces: Option<&'a Commit>,
     /// `None` keeps the replaced commit's.
@@ -173,14 +175,16 @@ impl Repo {
         let encoding = encoding.filter(|name| {
             !name.eq_ignore_ascii_case("utf-8") && !name.eq_ignore_ascii_case("utf8")
         });
+        let parents = [&[draft.parent], draft.other_parents].concat();
         if !self.signs(draft.replaces)? {
             let people = [author, self.committer()?];
-            return self.write_object(draft.tree, &[draft.parent], people, encoding, message);
+            return self.write_object(draft.tree, &parents, people, encoding, message);
         }
         let setting = format!("i18n.commitEncoding={}", encoding.unwrap_or("UTF-8"));
         let mut git = self.git_with(self.command_dir(), &["-c", &setting], "commit-tree");
         git.command.envs(author.as_author_variables());
-        let git = git.args(["-S", "-p", &draft.parent.to_string(), &draft.tree.to_string()]);
+        let parents = parents.iter().flat_map(|id| ["-p".into(), id.to_string()]);
+        let git = git.arg("-S").args(parents).arg(draft.tree.to_string());
         let hint = "check that `git commit -S` can sign here; no branch was moved";
         git.input(message)?.line().map_err(|error| error.with_hint(hint))?.parse()
     }
@@ -194,6 +198,11 @@ impl Repo {
     ) -> Result<CommitId> {
         let nobody = Ident(format!("stack <> {} +0000", Time::now().unix_seconds()).into_bytes());
         self.write_object(tree, parents, [&nobody; 2], None, format!("{message}\n").as_bytes())
+    }
+
+    /// Writes such a commit whose change is from `before` to `after`.
+    pub fn scratch_patch(&self, before: TreeId, after: TreeId, subject: &str) -> Result<CommitId> {
+        self.scratch_commit(after, &[self.scratch_commit(before, &[], "before")?], subject)
     }
 
     fn write_object(

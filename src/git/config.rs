@@ -6,10 +6,18 @@ use super::Repo;
 use super::command::{Git, fields};
 use crate::error::{Code, Error, Result};
 use crate::model::naming::DEFAULT_PREFIX;
-use crate::model::text;
+use crate::model::{Branch, text};
 
 /// Every setting, in the order git read them.
 pub(crate) struct Config(Vec<(String, Option<String>)>);
+
+/// How a branch is brought up to date with its parent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub(crate) enum SyncMethod {
+    Rebase,
+    Merge,
+}
 
 impl Repo {
     fn config_listing(&self) -> Git {
@@ -104,6 +112,12 @@ impl Config {
         self.0.iter().any(|(key, _)| key == "extensions.partialclone" || key.ends_with(".promisor"))
     }
 
+    pub fn sync_method(&self) -> Result<SyncMethod> {
+        let (key, expected) = ("stack.syncMethod", "rebase or merge");
+        let parse = |value: &str| value.parse().map_err(|_| invalid(key, value, expected));
+        self.get(key).map_or(Ok(SyncMethod::Rebase), parse)
+    }
+
     pub fn branch_prefix(&self) -> &str {
         self.get("stack.branchPrefix").unwrap_or(DEFAULT_PREFIX)
     }
@@ -134,9 +148,55 @@ impl Config {
         Err(Error::new(Code::NoRemote, message, hint))
     }
 
-    /// Where tickets' branches are pushed.
+    /// Where a branch is pushed, unless it has settings of its own.
     pub fn push_remote(&self) -> Result<&str> {
-        self.named_remote("stack.pushRemote")?.map_or_else(|| self.remote(), Ok)
+        self.push_remote_of(&[], None)
+    }
+
+    /// Where `git push` would send `branches`, unless a setting of ours says otherwise.
+    pub fn push_remote_of(&self, branches: &[&Branch], base: Option<&Branch>) -> Result<&str> {
+        let remotes = self.remotes();
+        let branches = if remotes.len() > 1 { branches } else { &[] };
+        let known = |key: &str| self.get(key).filter(|name| remotes.contains(name));
+        let own =
+            branches.iter().filter_map(|it| Some((it, known(&format!("branch.{it}.pushRemote"))?)));
+        let own: Vec<_> = own.collect();
+        if let Some(&[(first, one), (second, other)]) = own.windows(2).find(|it| it[0].1 != it[1].1)
+        {
+            return Err(Error::new(
+                Code::InvalidConfig,
+                format!(
+                    "{first} is pushed to {one} and {second} to {other}, but a stack has one remote"
+                ),
+                format!(
+                    "choose one, as with `git config {} {one}`",
+                    shell_words::quote(&format!("branch.{second}.pushRemote"))
+                ),
+            ));
+        }
+        let set = own.first().map(|it| it.1).or(self.named_remote("stack.pushRemote")?);
+        if let Some(name) =
+            set.or(known("remote.pushDefault")).or(self.named_remote("stack.remote")?)
+        {
+            return Ok(name);
+        }
+        // An upstream that is the base says where the branch is from, not where it goes.
+        let mut upstreams = branches.iter().filter_map(|it| self.upstream(it));
+        upstreams.find(|(_, name)| Some(name) != base).map_or_else(|| self.remote(), |it| Ok(it.0))
+    }
+
+    /// The remote and the branch there that `git pull` uses.
+    pub fn upstream(&self, branch: &Branch) -> Option<(&str, Branch)> {
+        let remote = self.get(&format!("branch.{branch}.remote"))?;
+        let name = self.get(&format!("branch.{branch}.merge"))?.strip_prefix("refs/heads/")?;
+        self.get(&format!("remote.{remote}.url")).and(Some((remote, name.parse().ok()?)))
+    }
+
+    /// Whether the branch has an upstream, and git is told to push it to another remote.
+    pub fn is_triangular(&self, branch: &Branch) -> bool {
+        let pushed_to =
+            self.get(&format!("branch.{branch}.pushRemote")).or(self.get("remote.pushDefault"));
+        self.upstream(branch).zip(pushed_to).is_some_and(|((remote, _), other)| remote != other)
     }
 
     fn named_remote(&self, key: &str) -> Result<Option<&str>> {

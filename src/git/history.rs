@@ -30,6 +30,12 @@ impl Repo {
         }
     }
 
+    /// All of them: a history with merges in both directions has several.
+    pub fn merge_bases(&self, a: CommitId, b: CommitId) -> Result<Vec<CommitId>> {
+        let bases = found(self.graph().merge_bases(oid(a)?, oid(b)?))?;
+        Ok(bases.iter().flat_map(|it| it.iter().copied()).map(commit_id).collect())
+    }
+
     /// The commits `base..tip`, oldest first, if they are a short linear history on `base`.
     pub fn linear_commits(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
         let mut line = Vec::new();

@@ -5,8 +5,25 @@ use crate::model::PhaseId;
 
 const TRAILER: &str = "Stack-Phase:";
 
+/// Marks a later commit of a phase, which was added because the first must not be rewritten.
+const AMENDS: &str = "Stack-Amends:";
+
+fn named_on(line: &[u8], trailer: &str) -> Option<PhaseId> {
+    str::from_utf8(line.strip_prefix(trailer.as_bytes())?).ok()?.trim().parse().ok()
+}
+
 fn phase_on(line: &[u8]) -> Option<PhaseId> {
-    str::from_utf8(line.strip_prefix(TRAILER.as_bytes())?).ok()?.trim().parse().ok()
+    named_on(line, TRAILER)
+}
+
+/// The phase that a commit adds to.
+pub(crate) fn amended_phase(message: &[u8]) -> Option<PhaseId> {
+    message.split(|&byte| byte == b'\n').find_map(|line| named_on(line, AMENDS))
+}
+
+/// Says that the commit adds to this phase. Call [`strip_space`] first.
+pub(crate) fn with_amends(message: Vec<u8>, phase: PhaseId) -> Vec<u8> {
+    with_trailer(message, AMENDS, phase)
 }
 
 /// The phases that a message names. A squash leaves trailers mid-message, so every line counts.
@@ -21,7 +38,9 @@ pub(crate) fn subject(message: &[u8]) -> String {
 
 /// A message without the trailers that name phases.
 pub(crate) fn without_trailers(message: &[u8]) -> Vec<u8> {
-    let lines = split_lines(message).into_iter().filter(|line| phase_on(line).is_none());
+    let lines = split_lines(message)
+        .into_iter()
+        .filter(|line| phase_on(line).or(named_on(line, AMENDS)).is_none());
     strip_space(&lines.collect::<Vec<_>>().concat())
 }
 
@@ -48,17 +67,21 @@ pub(crate) fn strip_space(message: &[u8]) -> Vec<u8> {
 
 /// Adds a trailer for each of `ids` that `message` lacks. Call [`strip_space`] first.
 pub(crate) fn with_trailers(mut message: Vec<u8>, ids: &[PhaseId]) -> Vec<u8> {
-    for id in ids {
-        if phases(&message).any(|named| named == *id) {
-            continue;
+    for &id in ids {
+        if phases(&message).all(|named| named != id) {
+            message = with_trailer(message, TRAILER, id);
         }
-        let lines = split_lines(&message);
-        let last_paragraph =
-            lines.iter().rposition(|line| *line == b"\n").map(|blank| &lines[blank + 1..]);
-        let ends_in_trailers = last_paragraph.is_some_and(|lines| lines.iter().all(is_trailer));
-        let gap = if ends_in_trailers { "" } else { "\n" };
-        message.extend(format!("{gap}{TRAILER} {id}\n").bytes());
     }
+    message
+}
+
+fn with_trailer(mut message: Vec<u8>, trailer: &str, id: PhaseId) -> Vec<u8> {
+    let lines = split_lines(&message);
+    let last_paragraph =
+        lines.iter().rposition(|line| *line == b"\n").map(|blank| &lines[blank + 1..]);
+    let ends_in_trailers = last_paragraph.is_some_and(|lines| lines.iter().all(is_trailer));
+    let gap = if ends_in_trailers { "" } else { "\n" };
+    message.extend(format!("{gap}{trailer} {id}\n").bytes());
     message
 }
 

@@ -38,6 +38,7 @@ pub(crate) use command::input_file;
 pub(crate) use commit::{Commit, Ident, NewCommit};
 pub(crate) use commit_hooks::CommitHooks;
 pub(crate) use config::Config;
+pub(crate) use config::SyncMethod;
 pub(crate) use diff::FileChange;
 pub(crate) use diff::PatchId;
 pub(crate) use lines::{Hunk, hunks, split_lines};

@@ -1,6 +1,6 @@
 //! Pushing and fetching, through the git executable and so with the user's hooks and credentials.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{BufRead, BufReader, Read};
 use std::sync::LazyLock;
 
@@ -39,10 +39,26 @@ pub(crate) enum PushResult {
     NotPushed,
 }
 
+impl PushResult {
+    /// The result for a remote with several URLs. If any has the commit, so has the tracking ref.
+    pub fn of_several<'a>(results: impl Iterator<Item = &'a Self>) -> Self {
+        let rank = |it: &&Self| match it {
+            Self::Moved => 0,
+            Self::Stale => 1,
+            Self::Rejected(_) => 2,
+            Self::NotPushed => 3,
+            Self::UpToDate => 4,
+        };
+        results.min_by_key(rank).cloned().unwrap_or(Self::NotPushed)
+    }
+}
+
 /// The result of a push.
 pub(crate) struct PushReport {
     /// One for each branch, in order.
     pub results: Vec<PushResult>,
+    /// The same for each URL that answered.
+    pub by_url: Vec<(String, Vec<PushResult>)>,
     pub succeeded: bool,
     pub atomic: bool,
     /// The output of git, its hooks and the server.
@@ -64,7 +80,10 @@ impl Repo {
         verify: bool,
         progress: &dyn Progress,
     ) -> Result<PushReport> {
-        let marker = self.mark_locks(&[&format!("refs/remotes/{remote}"), "config.lock"])?;
+        let tracking =
+            self.config()?.remotes().contains(&remote).then(|| format!("refs/remotes/{remote}"));
+        let marker = self
+            .mark_locks(&Vec::from_iter(tracking.as_deref().into_iter().chain(["config.lock"])))?;
         let push = |options: &[&str]| {
             let leases = pushes.iter().map(|push| lease(&push.branch.full(), push.lease));
             let git = self
@@ -93,6 +112,7 @@ impl Repo {
         if dry_run.succeeded {
             return push(&[]);
         }
+        dry_run.by_url.clear();
         for result in dry_run.results.iter_mut().filter(|result| **result == PushResult::Moved) {
             *result = PushResult::NotPushed;
         }
@@ -162,8 +182,44 @@ impl Repo {
         branches: &[&Branch],
         progress: &dyn Progress,
     ) -> Result<HashMap<Branch, CommitId>> {
-        let url = self.git("remote").args(["get-url", "--push", "--", remote]).line()?;
-        let git = self.git("ls-remote").args(["--", &url]);
+        self.ls_url(
+            self.push_urls(remote)?.first().map_or(remote, |url| url),
+            remote,
+            branches,
+            progress,
+        )
+    }
+
+    /// Asks the remote which branch its HEAD names.
+    pub fn default_branch(&self, remote: &str, progress: &dyn Progress) -> Result<Option<Branch>> {
+        let git = self.git("ls-remote").args(["--symref", "--", remote, "HEAD"]);
+        let done = require_success(transfer(git, &format!("Asking {remote}"), progress)?, remote)?;
+        let line = done.stdout.lines().find_map(|line| line.strip_prefix("ref: refs/heads/"));
+        Ok(line.and_then(|line| line.strip_suffix("\tHEAD")?.parse().ok()))
+    }
+
+    pub fn set_remote_head(&self, remote: &str, branch: &Branch) -> Result<()> {
+        let marker = self.mark_locks(&[&format!("refs/remotes/{remote}")])?;
+        marker
+            .share_with(self.git("remote").args(["set-head", "--", remote, branch]))?
+            .run()
+            .map(drop)
+    }
+
+    pub fn push_urls(&self, remote: &str) -> Result<Vec<String>> {
+        let urls = self.git("remote").args(["get-url", "--push", "--all", "--", remote]).run()?;
+        Ok(text(&urls).lines().map(str::to_owned).collect())
+    }
+
+    /// The same at one of its URLs.
+    pub fn ls_url(
+        &self,
+        url: &str,
+        remote: &str,
+        branches: &[&Branch],
+        progress: &dyn Progress,
+    ) -> Result<HashMap<Branch, CommitId>> {
+        let git = self.git("ls-remote").args(["--", url]);
         let refs = list_refs(git.args(branches.iter().map(|it| it.full())), remote, progress)?;
         let tips = refs
             .into_iter()
@@ -173,8 +229,33 @@ impl Repo {
 
     /// Updates the remote-tracking refs of these branches, whatever the clone's own refspec covers.
     pub fn fetch(&self, remote: &str, branches: &[&Branch], progress: &dyn Progress) -> Result<()> {
+        let mut names = BTreeSet::new();
+        for branch in branches {
+            // A stale `a` is in the way of `a/b` until it is pruned.
+            for (end, _) in branch.match_indices('/') {
+                if let Ok(folder) = branch[..end].parse()
+                    && self.remote_tip(remote, &folder)?.is_some()
+                {
+                    names.insert(&branch[..end]);
+                }
+            }
+            names.insert(&branch[..]);
+        }
+        self.fetch_names(remote, names, progress)
+    }
+
+    pub fn fetch_all(&self, remote: &str, progress: &dyn Progress) -> Result<()> {
+        self.fetch_names(remote, [""].into(), progress)
+    }
+
+    fn fetch_names(
+        &self,
+        remote: &str,
+        names: BTreeSet<&str>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
         // As patterns, because git fails the whole fetch over a plain name that the remote lacks.
-        let refspecs = branches
+        let refspecs = names
             .iter()
             .map(|branch| format!("+refs/heads/{branch}*:refs/remotes/{remote}/{branch}*"));
         // Each new commit's trees are read next, and each would otherwise need its own fetch.
@@ -264,7 +345,7 @@ pub(super) fn transfer(
 
 /// Parses `git push --porcelain`. The pre-push hook writes to the same standard output.
 fn report(done: &TransferOutput, pushes: &[Push], atomic: bool) -> PushReport {
-    let mut results = HashMap::new();
+    let mut urls: Vec<(&str, HashMap<&str, PushResult>)> = Vec::new();
     let mut output = String::new();
     for line in done.stdout.lines() {
         match line.splitn(3, '\t').collect::<Vec<_>>()[..] {
@@ -276,16 +357,29 @@ fn report(done: &TransferOutput, pushes: &[Push], atomic: bool) -> PushReport {
                     "!" => PushResult::Rejected(summary.to_owned()),
                     _ => PushResult::Moved,
                 };
-                results.insert(refs.rsplit(':').next().unwrap_or(refs), result);
+                if let Some((_, results)) = urls.last_mut() {
+                    results.insert(refs.rsplit(':').next().unwrap_or(refs), result);
+                }
             }
-            _ if line == "Done" || line.starts_with("To ") || line.starts_with("branch '") => {}
+            _ if line.starts_with("To ") => urls.push((&line[3..], HashMap::new())),
+            _ if line == "Done" || line.starts_with("branch '") => {}
             _ => output.extend([line, "\n"]),
         }
     }
     let stderr = done.stderr.lines().filter(|line| *line != "Everything up-to-date");
     output.extend(stderr.flat_map(|line| [line, "\n"]));
-    let result_of =
-        |push: &Push| results.remove(&*push.branch.full()).unwrap_or(PushResult::NotPushed);
-    let results = pushes.iter().map(result_of).collect();
-    PushReport { results, succeeded: done.succeeded, atomic, output }
+    let by_url = urls.into_iter().filter(|(_, it)| !it.is_empty()).map(|(url, mut results)| {
+        let of =
+            |push: &Push| results.remove(&*push.branch.full()).unwrap_or(PushResult::NotPushed);
+        (url.to_owned(), Vec::from_iter(pushes.iter().map(of)))
+    });
+    let by_url: Vec<_> = by_url.collect();
+    let of = |at: usize| PushResult::of_several(by_url.iter().map(|(_, results)| &results[at]));
+    PushReport {
+        results: (0..pushes.len()).map(of).collect(),
+        by_url,
+        succeeded: done.succeeded,
+        atomic,
+        output,
+    }
 }

@@ -12,7 +12,6 @@ use super::command::{Git, KEEP_SHARED_INDEX, fields};
 use super::locks::{link_or_copy, unless_missing};
 use super::{Repo, TreeId, Worktree, dir_entries, list_paths};
 use crate::error::{Code, Error, IoContext, Result};
-
 use crate::sys;
 
 const PREFIX: &str = "stack-index-";

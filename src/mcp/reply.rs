@@ -7,7 +7,6 @@ use super::compact::compact;
 use crate::engine::report::{Report, Submitted};
 use crate::engine::rewrite::{Conflict, Outcome};
 use crate::error::{Code, Error};
-
 use crate::hint::{Command, hint};
 use crate::plans::change::Edited;
 

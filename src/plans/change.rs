@@ -142,7 +142,8 @@ pub(crate) fn change_stack(
     options.retarget = reparented(&edit.before, &edit.stack.plan);
     if !options.retarget.is_empty() {
         let merged = |plan: &Plan| plan.tickets.iter().filter(|ticket| ticket.merged).count();
-        if merged(&edit.stack.plan) > merged(&edit.before) {
+        options.must_rewrite = merged(&edit.stack.plan) == merged(&edit.before);
+        if !options.must_rewrite {
             // The merge may have reached only the remote's trunk.
             edit.stack.trunk_target = edit.stack.trunk.newest(&ws.repo)?;
         }

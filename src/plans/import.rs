@@ -1,7 +1,8 @@
 //! Applies a plan file to a stored plan. It runs none of the file's commands.
 
-use serde::Serialize;
 use std::collections::HashSet;
+
+use serde::Serialize;
 
 use super::fields::{PlanFields, set_plan_fields};
 use super::file::{Checked, PlanFile, single_owner};

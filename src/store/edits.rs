@@ -136,6 +136,7 @@ fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
         "started_at": ticket.started_at,
         "pushed_at": ticket.pushed_at,
         "pushed_as": ticket.pushed_as,
+        "frozen": ticket.frozen,
         "status_changed_at": ticket.status_changed_at,
     })
 }

@@ -173,7 +173,7 @@ fn plan(c: &mut Columns) -> rusqlite::Result<Plan> {
 
 pub(super) const TICKETS: &str = "SELECT id, slug, name, detail, status, merged, skills, stacks_on, depends_on, write_scope,
         acceptance, milestone, kind, approval, branch, base_sha, tip_sha, pushed_base_sha, pushed_tip_sha,
-        landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at, pushed_as
+        landed_at_sha, landed_tip_sha, started_at, pushed_at, status_changed_at, pushed_as, frozen
     FROM tickets WHERE plan_id = ? ORDER BY position";
 
 fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
@@ -206,6 +206,7 @@ fn ticket(c: &mut Columns) -> rusqlite::Result<Ticket> {
         pushed_at: c.optional()?,
         status_changed_at: c.parsed()?,
         pushed_as: c.optional()?,
+        frozen: c.plain()?,
         phases: Vec::new(),
     })
 }

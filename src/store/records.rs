@@ -19,6 +19,8 @@ pub(crate) enum RecordKind {
     Stops,
     /// Where HEAD was at the last `plan use`.
     Choice,
+    /// The tip of a local trunk that a sync kept the stack off, because the remote lacks it.
+    UnpushedTrunk,
     /// The id and valid length of the copy of the plans.
     Copy,
 }

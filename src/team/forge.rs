@@ -1,6 +1,7 @@
 //! Connects to the forge of the repository's remote.
 
 use crate::engine::Workspace;
+use crate::engine::upstream::push_remote;
 use crate::error::Result;
 use crate::forge::issues::Tracker;
 use crate::forge::{self, Forge, Settings};
@@ -10,7 +11,9 @@ const TIME_LIMIT: u32 = 30;
 
 pub(crate) fn connect_forge(ws: &Workspace) -> Result<Box<dyn Forge + '_>> {
     let config = ws.repo.config()?;
-    let (upstream, fork) = (config.remote()?, config.push_remote()?);
+    let plan = ws.current_plan.get().map(|id| ws.store.plan(id)).transpose()?.flatten();
+    let fork = plan.map_or_else(|| config.push_remote(), |plan| push_remote(&ws.repo, &plan));
+    let (upstream, fork) = (config.remote()?, fork?);
     let fork_url = (fork != upstream).then(|| ws.repo.remote_url(fork)).transpose()?;
     let settings = Settings {
         remote_url: &ws.repo.remote_url(upstream)?,

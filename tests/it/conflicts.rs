@@ -28,8 +28,8 @@ during: restack
 ○ 5 t5   waiting
 ○ 4 t4   waiting
 ✗ 3 t3   stopped here
-✓ 2 t2   rebased
-✓ 1 t1   rebased
+✓ 2 t2   restacked
+✓ 1 t1   restacked
 
 No branch has moved yet.
 Resolve the files, `git add` them and run `stack continue`.
@@ -89,7 +89,7 @@ fn rerere_and_mergetool_understand_it() {
           git config mergetool.t.cmd 'cat \"$LOCAL\" \"$REMOTE\" >\"$MERGED\"'");
     r.exits(3, "restack");
     r.sh("git mergetool -y --tool=t; stack continue; stack undo");
-    r.exits(3, "restack");
+    r.exits(3, "restack --forget-resolutions");
     assert_eq!(r.read("f3.1"), "trunk\n3.1\n");
 }
 

@@ -15,6 +15,7 @@ mod forges;
 mod gates;
 mod harness;
 mod hints;
+mod histories;
 mod hook_scripts;
 mod hooks;
 mod import;

@@ -200,10 +200,6 @@ fn a_suggested_command_quotes_a_branch_or_scope_from_the_plan() {
     r.stack("submit");
     assert_eq!(r.origin().branches(), format!("{branch} main"));
 
-    r.sh("git branch side main; git switch -q side; touch s; git add s; git commit -qm side; git switch -q -; git merge -q --no-edit side");
-    r.on_trunk("touch moved");
-    paste(&r, suggested(&r.refuses("restack", "merge_commit"), "git rebase"));
-
     let r = Repo::planned(&[1]);
     let folder = shell_words::quote("../$(cd;>obeyed) 'x");
     let next = r.json(&format!("start --worktree {folder}"))["next"].take();

@@ -4,6 +4,7 @@
 //! | variable | effect |
 //! |---|---|
 //! | `STACK_MODEL_SEEDS=100..400` | runs these seeds, at least four; add `--include-ignored` |
+//! | `STACK_TEAM_SEEDS=0..50` | the same for the tests in `team.rs` |
 //! | `STACK_MODEL_BIN=PATH` | tests another binary |
 //! | `STACK_MODEL_KEEP=1` | keeps the folder of a seed that fails |
 //!
@@ -18,6 +19,7 @@ mod overlap;
 mod rules;
 mod state;
 mod steps;
+mod team;
 mod trial;
 mod words;
 mod world;

@@ -236,3 +236,11 @@ fn a_forked_stack_is_reordered_by_its_branch_names() {
     r.stack("ticket edit stack/b --on main");
     assert_eq!(r.log("main..stack/b"), "b");
 }
+
+#[test]
+fn a_fold_gives_an_open_phase_its_commit_back() {
+    let r = Repo::stacked(&[2, 1]);
+    r.sh("git branch kept stack/p-t1; git branch -f stack/p-t1 stack/p-t1~; stack restack; git cherry-pick kept; stack fold");
+    assert_eq!(each(&r.show()["tickets"][0]["phases"], "name"), "phase 1.1 phase 2.1 phase 1.2");
+    assert_eq!(r.show()["tickets"][0]["phases"][2]["commit"], r.rev("HEAD"));
+}

@@ -98,17 +98,6 @@ fn signed_commits_stay_signed() {
 }
 
 #[test]
-fn a_merge_commit_with_work_in_it_is_refused() {
-    let r = Repo::stacked(&[1]);
-    r.sh("git switch -qc side main; echo s >s; git add s; git commit -qm side; git switch -q -; git merge -q --no-edit side");
-    r.stack("restack");
-    r.on_trunk("echo t >t");
-    has(&r.refuses("restack", "merge_commit"), "Merge branch 'side'");
-    r.sh("git merge -q --no-edit main");
-    assert_eq!(r.tickets("needs_restack"), "false");
-}
-
-#[test]
 fn a_plain_merge_of_trunk_is_dropped_aloud() {
     let r = Repo::planned(&[2]);
     r.build(&[1]);
@@ -239,16 +228,6 @@ fn a_phase_whose_change_was_beneath_it_is_not_lost_in_silence() {
     r.sh("stack down; git commit -q --allow-empty -m first; git cherry-pick stack/p-t2; stack restack; stack up");
     has(&r.stack("ticket abandon 1"), "git cherry-pick");
     has(&r.stack("status"), "is no longer on the branch");
-}
-
-#[test]
-fn an_amend_beneath_a_resolved_merge_is_refused_before_any_conflict() {
-    let r = Repo::planned(&[1]);
-    r.stack("start");
-    r.commit("shared", "ours\n");
-    r.on_trunk("echo theirs >shared");
-    r.sh("git merge -q main || true; echo both >shared; git commit -qam merged; echo new >new");
-    r.refuses("amend 1/1", "merge_commit");
 }
 
 #[test]

@@ -255,8 +255,7 @@ fn a_merge_that_only_the_remote_has_comes_with_a_way_on() {
         "git merge -q --no-commit main; echo extra >extra; git add extra; git commit -qm merge",
     );
     r.sh("echo ours >ours; stack amend 1/1");
-    has(&r.refuses("sync", "merge_commit"), "git merge origin/stack/p-t1");
-    r.sh("stack switch 1; git merge -q --no-edit origin/stack/p-t1; stack sync --push; stack top");
+    r.stack("sync --push");
     assert!(r.exists("extra") && r.exists("ours"));
 }
 

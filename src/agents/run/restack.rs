@@ -6,9 +6,10 @@ use super::job::run_job;
 use super::schedule::Schedule;
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
+use crate::engine::edit::Edit;
 use crate::engine::records::CheckSequence;
 use crate::engine::report::Report;
-use crate::engine::rewrite::{RewriteOptions, rewrite_around_conflicts};
+use crate::engine::rewrite::{Outcome, RewriteOptions, rewrite};
 use crate::engine::run_state::worktrees_folder;
 use crate::error::Result;
 use crate::sys::is_interrupted;
@@ -55,22 +56,24 @@ pub(super) fn restack_and_verify(
 
 /// A restack that leaves the user's own checkouts alone, and the stack where it is on trunk.
 fn restack(ws: &Workspace) -> Result<Report> {
-    rewrite_around_conflicts(ws, |stack| {
-        let (plan, worktrees) = (&stack.plan, ws.repo.worktrees()?);
-        let run_folder = worktrees_folder(&ws.repo, plan)?;
-        let mut options =
-            RewriteOptions { summary: "restack after a run".into(), ..RewriteOptions::default() };
-        for index in plan.live_tickets() {
-            let live = plan.require_live(index)?;
-            if plan.parent(index).is_some() || !is_on_trunk(&ws.repo, stack, live.base)? {
-                options.retarget.push(index);
-            }
-            let holder = worktrees.iter().find(|worktree| worktree.holds(&live.branch));
-            if let Some(holder) = holder.filter(|holder| !holder.root.starts_with(&run_folder)) {
-                let reason = format!("it is checked out in {}", holder.root.display());
-                options.leave.insert(index, reason);
-            }
+    let edit = Edit::begin(ws)?;
+    let (stack, plan, worktrees) = (&edit.stack, &edit.stack.plan, ws.repo.worktrees()?);
+    let run_folder = worktrees_folder(&ws.repo, plan)?;
+    let summary = "restack after a run".into();
+    let mut options = RewriteOptions { summary, skip_conflicts: true, ..RewriteOptions::default() };
+    for index in plan.live_tickets() {
+        let live = plan.require_live(index)?;
+        if plan.parent(index).is_some() || !is_on_trunk(&ws.repo, stack, live.base)? {
+            options.retarget.push(index);
         }
-        Ok(options)
+        let holder = worktrees.iter().find(|worktree| worktree.holds(&live.branch));
+        if let Some(holder) = holder.filter(|holder| !holder.root.starts_with(&run_folder)) {
+            let reason = format!("it is checked out in {}", holder.root.display());
+            options.leave.insert(index, reason);
+        }
+    }
+    Ok(match rewrite(ws, edit, options)? {
+        Outcome::Done(done) => done.report,
+        Outcome::Stopped(_) => Report::default(),
     })
 }

@@ -9,6 +9,7 @@ pub(super) mod demo;
 pub(super) mod diff;
 pub(super) mod doctor;
 pub(super) mod forge;
+pub(super) mod get;
 pub(super) mod history;
 pub(super) mod hooks;
 pub(super) mod log;

@@ -6,6 +6,8 @@ use serde_json::json;
 use crate::cli::{Context, NextStep, Reply, screens};
 use crate::commands;
 use crate::commands::all_plans::{PlanReports, has_only_stacks, on_every_plan};
+use crate::commands::restack::RestackOptions;
+use crate::commands::sync::SyncOptions;
 use crate::engine::Workspace;
 use crate::engine::report::Report;
 use crate::engine::rewrite::Outcome;
@@ -16,15 +18,33 @@ pub(in crate::cli) struct Which {
     /// Every stack in the clone, not only the current one
     #[arg(long, short, conflicts_with = "plan")]
     all: bool,
+    /// Merge each parent into a pushed branch, so that it needs no force-push
+    #[arg(long)]
+    merge: bool,
+    /// Leave a ticket that conflicts where it is, and restack the rest
+    #[arg(long)]
+    skip_conflicts: bool,
+    /// Ask again about conflicts that were resolved before
+    #[arg(long)]
+    forget_resolutions: bool,
 }
 
 impl Which {
-    pub fn sync(self, cx: &Context, push: bool) -> Result<Reply> {
-        self.run(cx, |ws| commands::sync(ws, push), "The stack is up to date")
+    pub fn sync(self, cx: &Context, push: bool, no_restack: bool) -> Result<Reply> {
+        let options = SyncOptions { push, no_restack, restack: self.options() };
+        let unchanged =
+            if no_restack { "Nothing new was merged" } else { "The stack is up to date" };
+        self.run(cx, |ws| commands::sync(ws, &options), unchanged)
     }
 
     pub fn restack(self, cx: &Context) -> Result<Reply> {
-        self.run(cx, commands::restack, "Every ticket is on its parent already")
+        let options = self.options();
+        self.run(cx, |ws| commands::restack(ws, options), "Every ticket is on its parent already")
+    }
+
+    fn options(&self) -> RestackOptions {
+        let Self { merge, skip_conflicts, forget_resolutions, .. } = *self;
+        RestackOptions { merge, skip_conflicts, forget_resolutions }
     }
 
     fn run(

@@ -50,13 +50,17 @@ pub(in crate::cli) enum Command {
     Abandon(Which),
     /// Put a submitted, completed or abandoned ticket back in progress
     Reopen(Which),
+    /// Keep a ticket from being rewritten or pushed; `sync` follows the remote
+    Freeze(Which),
+    /// Let a frozen ticket be changed and pushed
+    Unfreeze(Which),
     /// Approve a ticket that waits for approval
     Approve(Which),
 }
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Which {
-    /// A slug or a position [default: the checked-out ticket]
+    /// A slug, a position or a branch [default: the checked-out ticket]
     ticket: Option<String>,
 }
 
@@ -167,6 +171,8 @@ impl Command {
             Self::Restore(which) => ticket::restore(ws, which.get()),
             Self::Abandon(which) => ticket::abandon(ws, which.get()),
             Self::Reopen(which) => ticket::reopen(ws, which.get()),
+            Self::Freeze(which) => ticket::set_frozen(ws, which.get(), true),
+            Self::Unfreeze(which) => ticket::set_frozen(ws, which.get(), false),
             Self::Approve(which) => ticket::approve(ws, which.get()),
         }?))
     }

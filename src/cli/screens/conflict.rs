@@ -2,8 +2,8 @@
 
 use console::style;
 
-use super::label;
-use crate::cli::style::{safe, table};
+use crate::cli::style::{clipped, safe, screen_width, table};
+use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::Conflict;
 use crate::engine::script::CheckedOut;
 
@@ -12,6 +12,7 @@ pub(in crate::cli) fn place(conflict: &Conflict) -> String {
     let Conflict { ticket, commit, .. } = conflict;
     let what = match (&conflict.phase, &conflict.phase_name) {
         (Some(selector), Some(name)) => format!("phase {selector} \"{}\"", safe(name)),
+        _ if conflict.is_new_commit => format!("the new commit \"{}\"", safe(&commit.subject)),
         _ => format!("commit {} \"{}\"", commit.commit.short(), safe(&commit.subject)),
     };
     format!("ticket {} \"{}\", {what}", ticket.position, safe(&ticket.name))
@@ -47,10 +48,13 @@ pub(in crate::cli) fn screen(conflict: &Conflict) -> Vec<String> {
         lines.push("    every file is resolved".into());
     }
     lines.push(String::new());
-    let row = |mark, ticket, state: &str| vec![format!("{mark} {}", label(ticket)), state.into()];
+    let room = screen_width().saturating_sub(24).max(12);
+    let row = |mark, ticket: &TicketSummary, state: &str| {
+        vec![format!("{mark} {} {}", ticket.position, clipped(&ticket.name, room)), state.into()]
+    };
     let waiting = conflict.remaining.iter().rev().map(|it| row(style("○").dim(), it, "waiting"));
     let here = row(style("✗").red(), &conflict.ticket, "stopped here");
-    let done = conflict.done.iter().rev().map(|it| row(style("✓").green(), it, "rebased"));
+    let done = conflict.done.iter().rev().map(|it| row(style("✓").green(), it, "restacked"));
     lines.extend(table(waiting.chain([here]).chain(done)));
     lines.push(String::new());
     if conflict.is_dry_run {

@@ -50,7 +50,9 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
     lines.extend(each("Approved, so now reviewed:", &report.approved));
     lines.extend(each("Retargeted the pull request of", &report.retargeted));
     for amended in &report.amended {
-        let now = amended.commit.map(|id| format!(", now {}", short(Some(id)))).unwrap_or_default();
+        let how = if amended.added { "in the new commit" } else { "now" };
+        let now =
+            amended.commit.map(|id| format!(", {how} {}", short(Some(id)))).unwrap_or_default();
         lines.push(format!("Amended {} {}{now}", amended.phase, safe(&amended.name)));
         lines.extend(
             (!amended.files.is_empty()).then(|| format!("  with {}", safe(&list(&amended.files)))),

@@ -135,7 +135,10 @@ fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) 
         match is_planless && committed == all {
             true => {
                 let own = active(ticket).filter(|it| !it.folded).filter_map(|it| it.commit);
-                count(own.collect::<HashSet<_>>().len() + ticket.unowned_commits.len(), "commit")
+                let others =
+                    active(ticket).flat_map(|it| &it.amendments).chain(&ticket.unowned_commits);
+                let others = others.filter(|it| !it.is_merge).map(|it| it.commit);
+                count(own.chain(others).collect::<HashSet<_>>().len(), "commit")
             }
             false => format!("{committed}/{all} phases"),
         },
@@ -168,6 +171,7 @@ pub(in crate::cli) fn review(review: &ReviewView) -> String {
 pub(super) fn notes(ticket: &TicketView) -> Vec<String> {
     let was_submitted = ticket.pushed_at.is_some() || ticket.status != TicketStatus::InProgress;
     let notes = [
+        (ticket.frozen && !ticket.merged, "frozen"),
         (ticket.branch_missing, "branch deleted"),
         (ticket.needs_restack, "needs restack"),
         (ticket.needs_push && was_submitted, "needs push"),
@@ -209,9 +213,12 @@ fn details(
                 (format!("{mark} {name}"), (tasks > 0).then(|| format!("{done}/{tasks} tasks")))
             }
         });
+        let added = phase.amendments.iter().filter(|_| is_current);
+        rows.extend(added.map(|it| (commit(style("✓").green(), it.commit, &it.subject), None)));
     }
     let note = (!is_planless).then(|| "in no phase".to_owned());
-    let by_hand = ticket.unowned_commits.iter().filter(|_| is_current || !is_planless);
+    let by_hand =
+        ticket.unowned_commits.iter().filter(|it| !it.is_merge && (is_current || !is_planless));
     rows.extend(
         by_hand.map(|it| (commit(style("+").yellow(), it.commit, &it.subject), note.clone())),
     );

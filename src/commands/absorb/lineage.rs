@@ -1,7 +1,7 @@
 //! Follows each line of a file through a series of commits, so that all of them can be edited.
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::git::{Commit, Hunk, Repo, hunks, split_lines};
@@ -17,6 +17,8 @@ struct Line {
 
 #[derive(Clone)]
 struct Version {
+    /// What the file is called there.
+    path: PathBuf,
     text: Vec<u8>,
     lines: Vec<Line>,
 }
@@ -34,17 +36,23 @@ pub(super) struct Placed {
 
 impl Lineage {
     pub fn trace(repo: &Repo, history: &[Commit], path: &Path) -> Result<Self> {
-        let read = |tree| repo.text_file(tree, path).map(Option::unwrap_or_default);
+        let read = |tree, path: &Path| repo.text_file(tree, path).map(Option::unwrap_or_default);
         let Some(first) = history.first() else {
             return Ok(Self(Vec::new()));
         };
-        let text = read(repo.tree_before(first)?)?;
+        let mut paths = vec![path.to_owned()];
+        for commit in history.iter().rev() {
+            paths.push(path_before(repo, commit, &paths[paths.len() - 1])?);
+        }
+        let path = paths.pop().unwrap_or_default();
+        let text = read(repo.tree_before(first)?, &path)?;
         let lines =
             (0..split_lines(&text).len()).map(|number| Line { owner: None, number }).collect();
-        let mut current = Version { text, lines };
+        let mut current = Version { path, text, lines };
         let mut versions = Vec::new();
         for (at, commit) in history.iter().enumerate() {
-            let text = read(commit.tree)?;
+            current.path = paths.pop().unwrap_or_default();
+            let text = read(commit.tree, &current.path)?;
             if text != current.text {
                 for Hunk { old, new } in hunks(&current.text, &text)?.into_iter().rev() {
                     current.lines.splice(old, new.map(|number| Line { owner: Some(at), number }));
@@ -90,8 +98,8 @@ impl Lineage {
         Ok(placed.collect())
     }
 
-    /// The new content of each version that `edits` change, by commit index.
-    pub fn edited(&self, edits: &[Placed]) -> impl Iterator<Item = (usize, Vec<u8>)> {
+    /// The path and the new content of each version that `edits` change, by commit index.
+    pub fn edited(&self, edits: &[&Placed]) -> impl Iterator<Item = (usize, &Path, Vec<u8>)> {
         let first = edits.iter().map(|edit| edit.owner).min().unwrap_or(self.0.len());
         self.0.iter().enumerate().skip(first).map(|(at, version)| {
             let mut lines = split_lines(&version.text);
@@ -99,7 +107,19 @@ impl Lineage {
             for edit in edits.iter().rev().filter(|edit| edit.owner <= at) {
                 lines.splice(edit.ranges[at - edit.owner].clone(), [&edit.text[..]]);
             }
-            (at, lines.concat())
+            (at, &*version.path, lines.concat())
         })
     }
+}
+
+/// What the file at `path` was called before `commit`.
+fn path_before(repo: &Repo, commit: &Commit, path: &Path) -> Result<PathBuf> {
+    let before = repo.tree_before(commit)?;
+    let is_new = repo.tree_has(commit.tree, path)? && !repo.tree_has(before, path)?;
+    // Looking for renames takes a process, and only a deleted file can have been renamed.
+    if is_new && repo.changes(commit.tree, before)?.iter().any(|it| it.is_addition()) {
+        let found = repo.renames(before, commit.tree)?.into_iter().find(|(_, new)| new == path);
+        return Ok(found.map_or(path.into(), |(old, _)| old));
+    }
+    Ok(path.into())
 }

@@ -6,14 +6,14 @@ use std::collections::{BTreeMap, HashMap};
 
 use lineage::Lineage;
 
-use super::amend::{lock_if_unchanged, rewrite_with_changes, source_branch};
-
+use super::amend::{amendment, lock_if_unchanged, rewrite_with_changes, source_branch};
 use crate::engine::Workspace;
+use crate::engine::linear::linearize;
 use crate::engine::report::{Amended, Report};
-use crate::engine::rewrite::{Outcome, Revision, RewriteOptions};
+use crate::engine::rewrite::{Outcome, Revision, RewriteOptions, only_adds};
 use crate::engine::script::{Pick, Purpose};
 use crate::engine::staging::{Take, stage_changes};
-use crate::engine::survey::{StackCommit, own_commits};
+use crate::engine::survey::{Stack, StackCommit, own_commits};
 use crate::error::{Code, Error, Result};
 use crate::git::{Commit, Repo, TreeId};
 use crate::model::{CommitId, Span};
@@ -29,10 +29,9 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
         let message = "there are no changes to absorb";
         return Err(Error::new(Code::NothingToCommit, message, "change some files first"));
     }
-    let base = plan.require_live(tickets[0])?.base;
-    let history = own_commits(repo, Span { base, tip: source.tip })?;
+    let history = linear_history(repo, &stack, &tickets, source.tip)?;
     let mut owners: HashMap<CommitId, StackCommit> = HashMap::new();
-    for &ticket in &tickets {
+    for &ticket in tickets.iter().filter(|&&ticket| !plan.tickets[ticket].frozen) {
         let commits = stack.commits(ticket).iter().filter(|commit| !commit.is_merge());
         owners.extend(commits.map(|commit| (commit.id, stack.with_phase(ticket, commit))));
     }
@@ -54,7 +53,7 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
     }
     let names = left.iter().map(|path| path.display().to_string());
     let report = Report { left: names.collect(), ..Report::default() };
-    let Placed { trees, received, .. } = placed;
+    let Placed { trees, received, files, .. } = placed;
     if received.is_empty() {
         return Ok(Outcome::Done(report));
     }
@@ -75,17 +74,95 @@ pub(crate) fn absorb(ws: &Workspace, take: &Take, no_verify: bool) -> Result<Out
         Pick { patches: [patch].into(), purpose, ..Pick::of(commit) }
     };
     for ticket in tickets {
-        if stack.commits(ticket).iter().any(|commit| patches.contains_key(&commit.id)) {
+        let commits = stack.commits(ticket);
+        let is_own = |at: &usize| commits.iter().any(|it| it.id == history[*at].id);
+        let own = received.iter().filter(|(at, _)| is_own(at));
+        let mut amended: Vec<_> = own
+            .map(|(&at, files)| (at, Amended::of(plan, &owners[&history[at].id], files.clone())))
+            .collect();
+        let picks = match (0..history.len()).rfind(is_own) {
+            Some(last) if only_adds(ws, plan, ticket)? => {
+                if history[last].tree == repo.tree_of(plan.require_live(ticket)?.tip)? {
+                    rewriting.merged_trees.insert(ticket, trees[last]);
+                }
+                let mut picks: Vec<Pick> = commits.iter().map(Pick::of).collect();
+                let (mut so_far, mut before) = (Vec::new(), history[last].tree);
+                for (at, report) in &mut amended {
+                    so_far.push(*at);
+                    let after = edited_tree(repo, &files, &so_far, last, before)?;
+                    let patch = repo.scratch_patch(
+                        std::mem::replace(&mut before, after),
+                        after,
+                        "your changes",
+                    )?;
+                    picks.push(amendment(
+                        repo,
+                        &stack,
+                        &owners[&history[*at].id],
+                        None,
+                        patch,
+                        report,
+                    )?);
+                }
+                (!amended.is_empty()).then_some(picks)
+            }
+            _ => commits
+                .iter()
+                .any(|it| patches.contains_key(&it.id))
+                .then(|| commits.iter().map(pick).collect()),
+        };
+        if let Some(picks) = picks {
             let old_tip = Some(stack.require_branch(ticket)?.tip);
-            let picks = stack.commits(ticket).iter().map(pick).collect();
             rewriting.revisions.insert(ticket, Revision { old_tip, picks });
         }
+        rewriting.report.amended.extend(amended.into_iter().map(|(_, report)| report));
     }
-    rewriting.report.amended = received
-        .into_iter()
-        .map(|(at, files)| Amended::of(plan, &owners[&history[at].id], files))
-        .collect();
     Ok(rewrite_with_changes(edit, rewriting, &source, &staged)?.map(|done| done.report))
+}
+
+/// The commits of `tickets` up to `tip`. Where they have merges, each has its tree and parent as a
+/// rebase would give them.
+fn linear_history(
+    repo: &Repo,
+    stack: &Stack,
+    tickets: &[usize],
+    tip: CommitId,
+) -> Result<Vec<Commit>> {
+    if !tickets.iter().flat_map(|&ticket| stack.commits(ticket)).any(Commit::is_merge) {
+        return own_commits(repo, Span { base: stack.plan.require_live(tickets[0])?.base, tip });
+    }
+    let mut history: Vec<Commit> = Vec::new();
+    for &ticket in tickets.iter().rev() {
+        let mut own = Vec::new();
+        for linear in linearize(repo, stack.commits(ticket), &stack.history_below(repo, ticket)?)? {
+            let (mut commit, patch) = (linear.original, repo.commit(linear.patch)?);
+            (commit.tree, commit.parents) = (patch.tree, patch.parents);
+            own.push(commit);
+        }
+        let above = history.first().map_or_else(|| repo.tree_of(tip), |it| repo.tree_before(it))?;
+        if own.last().is_some_and(|it| it.tree != above) {
+            break;
+        }
+        history.splice(..0, own);
+    }
+    Ok(history)
+}
+
+/// `tree`, which is that of the commit `at`, with the hunks that go to `owners`.
+fn edited_tree(
+    repo: &Repo,
+    files: &[(Lineage, Vec<lineage::Placed>)],
+    owners: &[usize],
+    at: usize,
+    mut tree: TreeId,
+) -> Result<TreeId> {
+    for (lineage, edits) in files {
+        let edits: Vec<_> = edits.iter().filter(|edit| owners.contains(&edit.owner)).collect();
+        if let Some((_, path, content)) = lineage.edited(&edits).find(|it| it.0 == at) {
+            tree = repo.with_content(tree, path, &content)?;
+        }
+    }
+    Ok(tree)
 }
 
 /// Where the hunks go.
@@ -96,6 +173,7 @@ struct Placed {
     tree: TreeId,
     /// The files that each commit gets hunks of, by its index.
     received: BTreeMap<usize, Vec<String>>,
+    files: Vec<(Lineage, Vec<lineage::Placed>)>,
 }
 
 /// Edits the trees of `history`. Nothing is merged, so nothing can conflict.
@@ -107,20 +185,22 @@ fn place_hunks(
 ) -> Result<Placed> {
     let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
     let mut received: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+    let mut files = Vec::new();
     for path in repo.changed_paths(base, tree)? {
         let Some(wanted) = repo.text_file(tree, &path)? else { continue };
         let lineage = Lineage::trace(repo, history, &path)?;
         let edits = lineage.place(&wanted, |at| owners.contains_key(&history[at].id))?;
-        for (at, content) in lineage.edited(&edits) {
-            trees[at] = repo.with_content(trees[at], &path, &content)?;
+        for (at, path, content) in lineage.edited(&Vec::from_iter(&edits)) {
+            trees[at] = repo.with_content(trees[at], path, &content)?;
         }
         for edit in &edits {
             let files = received.entry(edit.owner).or_default();
             files.push(path.display().to_string());
             files.dedup();
         }
+        files.push((lineage, edits));
     }
-    Ok(Placed { tree: trees.last().copied().unwrap_or(base), trees, received })
+    Ok(Placed { tree: trees.last().copied().unwrap_or(base), trees, received, files })
 }
 
 /// Maps each commit, from the first whose tree changes, to a temporary commit with its new tree.

@@ -8,13 +8,16 @@ use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::survey::{Stack, link_phase, own_commits};
 use crate::engine::trunk::{Trunk, resolve_base};
+use crate::engine::upstream::{push_remote, rename_on_remote};
 use crate::engine::view::StackView;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::{list, required};
-use crate::model::{Branch, CommitId, Link, Move, On, Plan, PlanStatus, Span, Time, TrackedBranch};
+use crate::model::{
+    Branch, CommitId, Link, Move, On, Plan, PlanId, PlanStatus, Span, Time, TrackedBranch,
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct AdoptOptions {
@@ -35,16 +38,34 @@ pub(crate) fn adopt(ws: &Workspace, options: &AdoptOptions) -> Result<StackView>
 /// Adds the branches to the plan that is named or that they are on, or else to a new one. With
 /// none named, those are the checked-out branch and the ones below it.
 pub(super) fn begin_adopting<'a>(ws: &'a Workspace, options: &AdoptOptions) -> Result<Edit<'a>> {
-    let repo = &ws.repo;
-    let is_new_plan = options.intent.is_some() || options.slug.is_some() || options.base.is_some();
-    let mut joined = if is_new_plan { None } else { ws.named_plan()? };
+    let joined = if options.is_new_plan() { None } else { ws.named_plan()? };
+    adopt_tips(ws, options, in_stack_order(&ws.repo, &options.branches)?, joined)
+}
+
+impl AdoptOptions {
+    fn is_new_plan(&self) -> bool {
+        self.intent.is_some() || self.slug.is_some() || self.base.is_some()
+    }
+}
+
+/// The same for `branches`, bottom first, which need not exist yet.
+pub(super) fn adopt_tips<'a>(
+    ws: &'a Workspace,
+    options: &AdoptOptions,
+    mut branches: Vec<(Branch, CommitId)>,
+    mut joined: Option<PlanId>,
+) -> Result<Edit<'a>> {
+    let (repo, is_new_plan) = (&ws.repo, options.is_new_plan());
     let known = joined.map(|id| ws.store.plan(id)).transpose()?.flatten();
     let mut base = options
         .base
         .clone()
         .or(known.and_then(|it| it.base_branch.map(|it| it.to_string()).or(it.base_ref)));
     let (trunk, _) = resolve_base(repo, base.as_deref())?;
-    let mut branches = in_stack_order(repo, &options.branches, &trunk)?;
+    if branches.iter().any(|(branch, _)| *branch == trunk) {
+        let message = format!("{trunk} is the base of the stack");
+        return Err(Error::new(Code::InvalidInput, message, "name only the branches above it"));
+    }
     let (top, tip) = branches.first().cloned().map_or_else(|| checked_out(repo, &trunk), Ok)?;
     let chain = chain_below(ws, &trunk, &top, tip)?;
     if branches.is_empty() {
@@ -107,11 +128,7 @@ fn new_plan(options: &AdoptOptions, branches: &[(Branch, CommitId)]) -> Result<P
 }
 
 /// The branches with their tips, each after those that it contains and otherwise as given.
-fn in_stack_order(
-    repo: &Repo,
-    names: &[String],
-    trunk: &Branch,
-) -> Result<Vec<(Branch, CommitId)>> {
+fn in_stack_order(repo: &Repo, names: &[String]) -> Result<Vec<(Branch, CommitId)>> {
     let mut ordered: Vec<(Branch, CommitId)> = Vec::new();
     for name in names {
         let branch: Branch = name.strip_prefix("refs/heads/").unwrap_or(name).parse()?;
@@ -119,10 +136,6 @@ fn in_stack_order(
             let hint = "`git branch` lists them; `git switch NAME` makes a remote one local";
             Error::new(Code::NotFound, format!("there is no local branch {branch}"), hint)
         })?;
-        if branch == *trunk {
-            let message = format!("{branch} is the base of the stack");
-            return Err(Error::new(Code::InvalidInput, message, "name only the branches above it"));
-        }
         let mut at = 0;
         while at < ordered.len()
             && (ordered[at].1 == tip || !repo.is_ancestor(tip, ordered[at].1)?)
@@ -157,15 +170,18 @@ fn adopt_branch(edit: &mut Edit, branch: Branch, tip: CommitId) -> Result<()> {
         link_phase(plan.phase_mut(at), commit, Link::Own);
     }
     let ticket = &mut plan.tickets[index];
-    if let Ok(remote) = repo.config()?.push_remote()
-        && let Some(pushed) = repo.remote_tip(remote, &branch)?
-        && repo.is_ancestor(pushed, tip)?
-    {
-        ticket.pushed = Some(Span { base, tip: pushed });
-    }
     (ticket.on, ticket.started_at, ticket.tracked) =
         (on, Some(now), Some(TrackedBranch { branch, base, tip }));
-    edit.advance(index, Move::Start).map(drop)
+    edit.advance(index, Move::Start)?;
+    let plan = edit.plan();
+    rename_on_remote(repo, plan)?;
+    if let Ok(remote) = push_remote(repo, plan)
+        && let Some(pushed) = repo.remote_tip(remote, plan.require_remote_branch(index)?)?
+        && repo.is_ancestor(pushed, tip)?
+    {
+        plan.tickets[index].pushed = Some(Span { base, tip: pushed });
+    }
+    Ok(())
 }
 
 /// Finds the parent that leaves the ticket the fewest commits of its own, and its base there.

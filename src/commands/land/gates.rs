@@ -10,6 +10,7 @@ use crate::model::{Checks, Decision, ReviewState, TicketStatus};
 pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     plan.require_live(index)?;
+    plan.require_unfrozen(index)?;
     plan.require_all_approved(index)?;
     if ticket.status != TicketStatus::InProgress && ticket.pushed.is_some() {
         return Ok(());

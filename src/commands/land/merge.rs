@@ -6,6 +6,7 @@ use super::gates::require_mergeable;
 use super::unreviewed::pushed_by_others;
 use super::{Landing, merged_reviews};
 use crate::engine::survey::Stack;
+use crate::engine::upstream::push_remote;
 use crate::error::{Code, Error, Result};
 use crate::forge::{MergeOutcome, Review};
 use crate::hint::{Command, hint};
@@ -45,7 +46,7 @@ pub(super) fn merge_review(landing: &Landing, stack: &mut Stack, index: usize) -
             _ if review.state == ReviewState::Merged => return Ok(()),
             _ if review.head_sha != Some(tip) => {
                 // Either the forge is behind, or somebody else has pushed.
-                let remote = ws.repo.config()?.push_remote()?;
+                let remote = push_remote(&ws.repo, &stack.plan)?;
                 let tips = ws.repo.ls_remote(remote, &[&branch], &*ws.progress)?;
                 if tips.get(&branch) != Some(&tip) {
                     return Err(pushed_by_others(landing, &label));

@@ -6,6 +6,7 @@ mod gates;
 mod merge;
 mod unreviewed;
 
+use crate::engine::upstream::push_remote;
 use gates::{require_mergeable, require_submitted};
 use merge::merge_review;
 use serde::Serialize;
@@ -13,7 +14,7 @@ pub(super) use unreviewed::accept_restack;
 use unreviewed::{check_incoming, require_all_pushed, unmerged};
 
 use super::submit::{Selection, SubmitOptions, submit};
-use super::sync::sync_checked;
+use super::sync::{SyncOptions, sync_checked};
 use crate::engine::Workspace;
 use crate::engine::edit::require_no_worker;
 use crate::engine::report::TicketSummary;
@@ -175,7 +176,9 @@ fn update_after_merges(landing: &Landing, landed: &mut Landed) -> Result<Outcome
     require_all_pushed(landing, &stack, unmerged(&stack))?;
     // Restack only after a merge, because a restack discards approvals and passed checks.
     if stack.plan.live_tickets().any(|index| review_is(&stack, index, ReviewState::Merged)) {
-        let synced = sync_checked(ws, false, |edit, index| check_incoming(landing, edit, index))?;
+        let synced = sync_checked(ws, &SyncOptions::default(), |edit, index| {
+            check_incoming(landing, edit, index)
+        })?;
         let Outcome::Done(report) = synced else {
             return pause_landing(ws, &landing.again.to_string()).map(Outcome::Stopped);
         };
@@ -223,7 +226,7 @@ fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> 
     if merged.is_empty() {
         return Ok(Vec::new());
     }
-    let remote = ws.repo.config()?.push_remote()?;
+    let remote = push_remote(&ws.repo, &stack.plan)?;
     let branches: Vec<_> = merged.iter().map(|seen| &seen.head).collect();
     let tips = ws.repo.ls_remote(remote, &branches, &*ws.progress)?;
     let mut deleted = Vec::new();

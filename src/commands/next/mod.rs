@@ -14,6 +14,7 @@ use crate::git::Worktree;
 use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
 use crate::model::text::count;
 use crate::model::{Link, PlanStatus, Slug, Ticket, TicketKind};
+use crate::store::RecordKind;
 use crate::txn::Txn;
 
 #[derive(Debug, Default, Serialize)]
@@ -228,7 +229,19 @@ fn add_repairs(ws: &Workspace, stack: &Stack, next: &mut Next) -> Result<()> {
         let summary = format!("Deliver {} again", count(waiting, "hook event"));
         next.ready.push(Step::new(StepKind::RetryHooks, Command::HooksRetry, summary));
     }
-    let outdated = plan.live_tickets().find(|&index| stack.needs_restack(index));
+    // A ticket that went onto local trunk's own commits would publish them.
+    let unpushed =
+        plan.base_branch.as_ref().map(|it| ws.store.record(RecordKind::UnpushedTrunk, it));
+    let is_kept_off =
+        unpushed.transpose()?.flatten().is_some_and(|tip| Some(tip) == stack.trunk.local);
+    let is_on_remote_trunk = |index: usize| {
+        let base = plan.tickets[index].live().map(|it| it.base);
+        is_kept_off
+            && plan.parent(index).is_none()
+            && base.is_some_and(|it| stack.trunk.remote.contains(&it))
+    };
+    let outdated =
+        plan.live_tickets().find(|&index| stack.needs_restack(index) && !is_on_remote_trunk(index));
     if let Some(index) = outdated.filter(|_| plan.status != PlanStatus::Abandoned) {
         let summary = format!("Put {} back on its parent", plan.label(index));
         next.ready.push(Step::new(StepKind::Restack, Command::Restack, summary).on(stack, index));

@@ -109,6 +109,7 @@ fn submit_step(stack: &Stack) -> Option<Step> {
         is_ready[index] =
             stack.is_reviewable(index) && plan.parent(index).is_none_or(|parent| is_ready[parent]);
         if is_ready[index]
+            && !plan.tickets[index].frozen
             && (stack.needs_push(index) || plan.tickets[index].status == TicketStatus::InProgress)
         {
             wanted.push(index);

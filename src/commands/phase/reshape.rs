@@ -24,17 +24,17 @@ pub(crate) fn find_phase(edit: &mut Edit, selector: Option<&str>) -> Result<Phas
     let named = found.phase.map(|at| plan.phase(at).id);
     give_commits_phases(&mut edit.stack, found.ticket)?;
     let phases = &edit.stack.plan.tickets[found.ticket].phases;
-    let is_it = |id: PhaseId, own| own == Some(found.commit.id) && named.is_none_or(|it| it == id);
+    let is_it = |id: PhaseId, own| named.map_or(own == Some(found.commit.id), |it| it == id);
     let phase = phases.iter().position(|it| is_it(it.id, it.linked(Link::Own)));
     Ok(PhaseAt { ticket: found.ticket, phase: phase.unwrap_or_default() })
 }
 
-/// The phases of `at`'s ticket that have its commit: several, after a squash with plain git.
+/// The phases of `at`'s ticket that have its commit: several, after a squash with plain git, or if
+/// it makes their change too.
 fn sharing(plan: &Plan, at: PhaseAt) -> Vec<PhaseId> {
     let (named, phases) = (plan.phase(at), plan.tickets[at.ticket].phases.iter());
     let own = named.linked(Link::Own);
-    let same =
-        phases.filter(|it| it.id == named.id || (own.is_some() && it.linked(Link::Own) == own));
+    let same = phases.filter(|it| it.id == named.id || (own.is_some() && it.commit() == own));
     same.map(|phase| phase.id).collect()
 }
 
@@ -107,8 +107,10 @@ pub(crate) fn squash(
             let [first, second] = [into, at].map(|at| ws.repo.commit(plan.own_commit(at)?));
             let (first, second) = (first?, second?);
             if second.parent() != Some(first.id) {
-                let message =
-                    format!("a merge lies between {} and the phase before", plan.phase_label(at));
+                let message = format!(
+                    "another commit lies between {} and the phase before",
+                    plan.phase_label(at)
+                );
                 return Err(Error::new(
                     Code::InvalidPosition,
                     message,
@@ -163,6 +165,7 @@ pub(crate) fn delete(ws: &Workspace, selector: &str) -> Result<Outcome<Edited>> 
         shape.delete(plan.phase(at).linked(Link::Own));
         let label = plan.phase_label(at);
         for id in sharing(plan, at) {
+            shape.delete(shape.amendments_of(id));
             at = plan.remove_phase(plan.locate(id)?);
         }
         Ok((shape, Item::Phase(at).called(label)))

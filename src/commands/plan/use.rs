@@ -3,7 +3,6 @@
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::error::Result;
-
 use crate::model::Plan;
 use crate::plans::change::{Edited, Item};
 use crate::store;

@@ -264,6 +264,7 @@ fn commit_ticket(
         false => repo.write_commit(&NewCommit {
             tree,
             parent: base,
+            other_parents: &[],
             replaces: None,
             message: Some(&text),
         })?,

@@ -2,10 +2,13 @@
 
 mod push;
 mod select;
+mod upstream;
 
-use push::{dry_run_push, push, push_failure, without_boilerplate};
+use crate::engine::upstream::push_remote;
+use push::{announce_foreign_commits, dry_run_push, push, push_failure, without_boilerplate};
 pub(crate) use select::Selection;
 use select::{outdated_above, select};
+pub(super) use upstream::follow_upstreams;
 
 use super::verify::require_verified;
 use crate::engine::Workspace;
@@ -21,7 +24,8 @@ use crate::git::{Push, PushReport, PushResult};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{count, list};
 use crate::model::{
-    EventKind, Move, PlanStatus, PreHook, ReviewRequests, TicketId, TicketStatus, TrackedBranch,
+    EventKind, Move, PhaseAt, PlanStatus, PreHook, ReviewRequests, TicketId, TicketStatus,
+    TrackedBranch,
 };
 use crate::team::forge::connect_forge;
 use crate::team::reviews::{has_forge_hook, publish_unmoved, retarget_before_push};
@@ -57,7 +61,8 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     if let Some(paused) = ws.paused()?.filter(|paused| paused.script.plan.id == stack.plan.id) {
         return Err(paused.error());
     }
-    let remote = ws.repo.config()?.push_remote()?.to_owned();
+    follow_upstreams(ws, &mut stack)?;
+    let remote = push_remote(&ws.repo, &stack.plan)?.to_owned();
     let chosen = select(&stack, &options.selection)?.into_iter();
     let outgoing: Vec<_> =
         chosen.map(|index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
@@ -72,6 +77,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     retarget_before_push(ws, &mut stack).map_err(|error| {
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
     })?;
+    announce_foreign_commits(ws, &stack, outgoing.iter().map(|ticket| ticket.index))?;
     let pushes = outgoing.iter().map(|ticket| Push {
         branch: stack.plan.tickets[ticket.index]
             .remote_branch()
@@ -94,8 +100,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     } else if report.succeeded {
         ws.progress.output(report.output.as_bytes());
     }
-    let failure =
-        (!report.succeeded).then(|| push_failure(&ws.repo, &stack, &remote, &pushes, &report));
+    let failure = (!report.succeeded).then(|| push_failure(ws, &stack, &remote, &pushes, &report));
     let (stack, tickets, unmoved) = record_push(ws, &outgoing, &report, options)?;
     failure.map_or(Ok(()), Err)?;
     if matches!(options.selection, Selection::Downstack(_)) {
@@ -156,6 +161,17 @@ fn prepare(
         let open = count(ticket.open_phases().count(), "uncommitted phase");
         let hint =
             hint!("{}, or push it as it is with {}", stack.how_to_finish(index), Flag::Draft);
+        let gone = ticket
+            .open_phases()
+            .next()
+            .filter(|_| plan.implicit)
+            .map(|phase| PhaseAt { ticket: index, phase });
+        let hint = match gone {
+            Some(at) => {
+                hint!("{}; if you took its commit out, run {}", hint, Command::PhaseDelete.arg(at))
+            }
+            None => hint,
+        };
         return Err(Error::new(Code::UncommittedPhases, format!("{label} has {open}"), hint));
     }
     if !draft

@@ -7,8 +7,8 @@ use regex::Regex;
 use crate::engine::Workspace;
 use crate::engine::survey::{Stack, is_same_change};
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, Push, PushReport, PushResult, Repo};
-use crate::hint::{Command, hint};
+use crate::git::{Commit, Push, PushReport, PushResult, Repo, SyncMethod};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::CommitId;
 use crate::model::text::list;
 
@@ -22,12 +22,46 @@ pub(super) fn push(
     let report = push_with_leases(ws, remote, pushes, verify)?;
     for (Push { branch, local, .. }, result) in pushes.iter().zip(&report.results) {
         if (report.succeeded || *result == PushResult::Moved)
+            && !ws.repo.config()?.is_triangular(local)
             && let Err(error) = ws.repo.set_upstream(local, remote, branch)
         {
             ws.warn(format!("the upstream of {local} was not set: {error}"));
         }
     }
     Ok(report)
+}
+
+/// Names the commits that these tickets would publish, but that are beneath them all.
+pub(super) fn announce_foreign_commits(
+    ws: &Workspace,
+    stack: &Stack,
+    tickets: impl Iterator<Item = usize>,
+) -> Result<()> {
+    let (repo, plan, mut names) = (&ws.repo, &stack.plan, Vec::new());
+    let is_lowest = |index| plan.parent(index).is_none_or(|parent| plan.tickets[parent].frozen);
+    for index in tickets.filter(|&index| is_lowest(index) && stack.needs_push(index)) {
+        let mut published = stack.trunk.remote.clone();
+        if published.is_empty() {
+            published =
+                repo.trunk().ok().map(|it| repo.remote_tips(&it)).transpose()?.unwrap_or_default();
+        }
+        let base = plan.require_live(index)?.base;
+        if published.is_empty() || published.contains(&base) {
+            continue;
+        }
+        published.extend(plan.tickets.iter().filter_map(|it| Some(it.pushed?.tip)));
+        let commits = repo.commits(&published, base)?;
+        names.extend(commits.iter().map(|it| format!("{} \"{}\"", it.id.short(), it.name())));
+    }
+    if !names.is_empty() {
+        let names = list(names);
+        let fact = format!("this push also publishes {names}, from beneath your tickets");
+        match ws.progress.is_attended() && !ws.dry_run {
+            true => ws.progress.confirm(&fact)?,
+            false => ws.warn(fact),
+        }
+    }
+    Ok(())
 }
 
 /// Pushes again where a lease was stale but nothing on the remote would be lost.
@@ -38,6 +72,12 @@ fn push_with_leases(
     verify: bool,
 ) -> Result<PushReport> {
     let report = ws.repo.push(remote, pushes, verify, &*ws.progress)?;
+    if !report.succeeded
+        && report.by_url.iter().any(|(_, results)| results.contains(&PushResult::Stale))
+        && report.by_url.len() > 1
+    {
+        return catch_up(ws, remote, pushes, verify, report);
+    }
     if !report.results.contains(&PushResult::Stale) || report.results.contains(&PushResult::Moved) {
         return Ok(report);
     }
@@ -53,13 +93,60 @@ fn push_with_leases(
     if renewed { ws.repo.push(remote, pushes, verify, &*ws.progress) } else { Ok(report) }
 }
 
+/// Pushes to each of several URLs with its own leases, since one may have missed an earlier push.
+fn catch_up(
+    ws: &Workspace,
+    remote: &str,
+    pushes: &[Push],
+    verify: bool,
+    first: PushReport,
+) -> Result<PushReport> {
+    let (repo, branches) = (&ws.repo, Vec::from_iter(pushes.iter().map(|push| &push.branch)));
+    let mut all =
+        PushReport { succeeded: true, output: String::new(), by_url: Vec::new(), ..first };
+    for url in repo.push_urls(remote)? {
+        let (there, mut own) =
+            (repo.ls_url(&url, remote, &branches, &*ws.progress)?, pushes.to_vec());
+        for push in &mut own {
+            let actual = there.get(&push.branch).copied();
+            let former = repo.former_tips(&push.local)?;
+            let pushed = repo.former_remote_tips(remote, &push.branch)?;
+            let was_ours =
+                |id| former.contains(&id) || (pushed.contains(&id) && pushed.first() != Some(&id));
+            if actual.is_some_and(was_ours) || may_replace(repo, remote, push, actual)? {
+                push.lease = actual;
+            }
+        }
+        let report = repo.push(&url, &own, verify, &*ws.progress)?;
+        all.succeeded &= report.succeeded;
+        all.output += &report.output;
+        all.by_url.extend(report.by_url);
+    }
+    for (at, result) in
+        all.results.iter_mut().enumerate().filter(|(_, it)| **it != PushResult::Moved)
+    {
+        *result = PushResult::of_several(all.by_url.iter().map(|(_, results)| &results[at]));
+    }
+    Ok(all)
+}
+
 /// Whether a push over the remote's `actual` loses nothing of anyone else's.
 fn may_replace(repo: &Repo, remote: &str, push: &Push, actual: Option<CommitId>) -> Result<bool> {
     let Some(id) = actual else { return Ok(true) };
     // Ours also contains a branch that someone reset to an older commit, but they may mean that.
     let went_forward = push.lease.map_or(Ok(true), |lease| repo.is_ancestor(lease, id))?;
-    Ok((went_forward && repo.is_ancestor(id, push.tip)?)
+    Ok((went_forward && (repo.is_ancestor(id, push.tip)? || was_pulled(repo, push, id)?))
         || repo.pushed_from_here(remote, &push.branch, id)?)
+}
+
+/// Whether plain git has pulled the remote's `tip`, and we still have a version of each new commit.
+fn was_pulled(repo: &Repo, push: &Push, tip: CommitId) -> Result<bool> {
+    let Some(lease) = push.lease else { return Ok(false) };
+    if !repo.former_tips(&push.local)?.contains(&tip) {
+        return Ok(false);
+    }
+    let (ours, theirs) = (repo.commits(&[lease], push.tip)?, repo.commits(&[lease], tip)?);
+    Ok(theirs.iter().all(|it| ours.iter().any(|own| is_same_change(own, it))))
 }
 
 /// What the push would do, going by the remote-tracking branches.
@@ -87,7 +174,7 @@ pub(super) fn dry_run_push(ws: &Workspace, remote: &str, pushes: &[Push]) -> Res
     for result in results.iter_mut().filter(|result| !succeeded && **result == PushResult::Moved) {
         *result = PushResult::NotPushed;
     }
-    Ok(PushReport { results, succeeded, atomic: true, output: String::new() })
+    Ok(PushReport { results, succeeded, atomic: true, output: String::new(), by_url: Vec::new() })
 }
 
 /// A push's output, without the forge's progress notes and its links to open or visit a review.
@@ -101,19 +188,24 @@ pub(super) fn without_boilerplate(output: &str) -> String {
 }
 
 pub(super) fn push_failure(
-    repo: &Repo,
+    ws: &Workspace,
     stack: &Stack,
     remote: &str,
     pushes: &[Push],
     report: &PushReport,
 ) -> Error {
+    let repo = &ws.repo;
     let outcomes = || pushes.iter().map(|push| &push.branch).zip(&report.results);
     let having = |wanted: PushResult| {
         list(outcomes().filter(|(_, result)| **result == wanted).map(|(branch, _)| branch))
     };
     let is_refusal = |it: &PushResult| matches!(it, PushResult::Stale | PushResult::Rejected(_));
     let is_refused = report.results.iter().any(is_refusal);
+    let has_all = |it: &PushResult| matches!(it, PushResult::Moved | PushResult::UpToDate);
+    let urls =
+        list(report.by_url.iter().filter(|(_, all)| all.iter().all(has_all)).map(|(url, _)| url));
     let extent = match having(PushResult::Moved) {
+        _ if !urls.is_empty() => format!("only {urls} has it, and no status was changed"),
         moved if moved.is_empty() && is_refused => "nothing was pushed".to_owned(),
         moved if moved.is_empty() => "nothing seems to have been pushed".to_owned(),
         moved => format!("it has no atomic push, so {moved} did go; no status was changed"),
@@ -130,6 +222,15 @@ pub(super) fn push_failure(
         };
         return Error::new(Code::RemoteChanged, message, hint);
     }
+    if let Some((url, _)) = report.by_url.iter().find(|(_, all)| all.contains(&PushResult::Stale)) {
+        let hint =
+            hint!("{} pulls in what the remote's first URL has; then submit again", Command::Sync);
+        return Error::new(
+            Code::RemoteChanged,
+            format!("someone else has pushed to {url}; {extent}"),
+            hint,
+        );
+    }
     let mut message = format!("the push to {remote} failed; {extent}\n");
     for (branch, result) in outcomes() {
         if let PushResult::Rejected(reason) = result {
@@ -142,9 +243,14 @@ pub(super) fn push_failure(
             && push.lease.is_some_and(|lease| repo.is_ancestor(lease, push.tip) == Ok(false))
     };
     let hint = match pushes.iter().zip(&report.results).find(is_forced) {
-        Some((push, _)) => format!(
-            "fix the error above. If {remote} forbids force-pushes, have them allowed, or {}",
+        Some((push, _)) if ws.sync_method() == Ok(SyncMethod::Merge) => hint!(
+            "{} adds to the pushed commits instead, unless they have moved between tickets. Then have a force-push allowed, or {}",
+            Command::Sync.flag(Flag::Push),
             rename(push)
+        ),
+        Some(_) => hint!(
+            "fix the error above. If {remote} forbids force-pushes, run `git config stack.syncMethod merge` and {}",
+            Command::Sync.flag(Flag::Push)
         ),
         None => "fix the error above, then submit again".into(),
     };

@@ -22,6 +22,17 @@ pub(crate) enum Selection {
 
 /// The tickets to push, each after its parent.
 pub(super) fn select(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
+    let (frozen, ours): (Vec<_>, Vec<_>) =
+        named(stack, selection)?.into_iter().partition(|&index| stack.plan.tickets[index].frozen);
+    match (selection, frozen.last()) {
+        (Selection::Downstack(_) | Selection::All, Some(&top)) if ours.is_empty() => {
+            stack.plan.require_unfrozen(top).map(|()| ours)
+        }
+        _ => Ok(ours),
+    }
+}
+
+fn named(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
     let plan = &stack.plan;
     match selection {
         Selection::Downstack(selector) => {

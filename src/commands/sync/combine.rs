@@ -30,8 +30,9 @@ pub(super) fn combine(
     let (ws, repo) = (edit.ws, &edit.ws.repo);
     let tracked = edit.stack.plan.require_live(index)?.clone();
     let known = edit.stack.plan.tickets[index].pushed;
+    let version = |span| version(repo, &edit.stack, index, span);
     let [common, ours, theirs] =
-        [version(repo, known)?, version(repo, Some(tracked.span()))?, version(repo, Some(span))?];
+        [version(known)?, version(Some(tracked.span()))?, version(Some(span))?];
     let rows = align(&common, &ours, &theirs);
     let is_related = rows.iter().any(|row| row.ours.is_some() && row.theirs.is_some());
     if known.is_none() && !is_related && !repo.is_ancestor(tracked.tip, span.tip)? {
@@ -92,11 +93,15 @@ pub(super) fn combine(
         let all = theirs.iter().map(|entry| &entry.commit).chain(extra);
         return Ok(Some(all.map(Pick::of).collect()));
     }
+    let they_merged = theirs.iter().any(|entry| entry.commit.is_merge());
     let mut picks = Vec::new();
     for (commit, Decided { row, verdict, fork }) in our_rows {
         match (verdict, row.theirs.map(|entry| &entry.commit)) {
             (Verdict::DroppedByThem, _) => relink(edit, index, commit, commit, Link::Missing),
-            (Verdict::Theirs, Some(theirs)) => {
+            // Their merge has resolved conflicts of their version.
+            (Verdict::Theirs | Verdict::Either, Some(theirs))
+                if *verdict == Verdict::Theirs || they_merged =>
+            {
                 relink(edit, index, commit, theirs, Link::Own);
                 picks.push(Pick::of(theirs));
             }
@@ -206,8 +211,7 @@ fn pick_added(edit: &Edit, index: usize, commit: &Commit) -> Result<Option<Pick>
 fn amendment(repo: &Repo, old: &Commit, new: &Commit) -> Result<CommitId> {
     let rebased = repo.merge(repo.tree_before(old)?, repo.tree_before(new)?, old.tree)?;
     let Some(before) = rebased.clean() else { return Ok(new.id) };
-    let before = repo.scratch_commit(before, &[], "the version that they began from")?;
-    repo.scratch_commit(new.tree, &[before], "the remote's amendment")
+    repo.scratch_patch(before, new.tree, "the remote's amendment")
 }
 
 /// The version before `common`, if `theirs` lacks the amendment that led from that to `common`:

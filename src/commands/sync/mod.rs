@@ -1,67 +1,70 @@
 //! `stack sync`: fetches, finds what was merged, pulls in what others pushed, and restacks.
 
 mod combine;
+mod fetch;
 mod incoming;
 mod versions;
 
-use std::collections::HashMap;
+use fetch::{Fetched, fetch};
+use incoming::{drop_merged_picks, pull_in, warn_of_deleted_frozen};
 
-use incoming::{drop_merged_picks, pull_in};
-
-use super::submit::{Selection, SubmitOptions, submit};
+use super::restack::RestackOptions;
+use super::submit::{Selection, SubmitOptions, follow_upstreams, submit};
 use crate::engine::Workspace;
 use crate::engine::checkout::busy_elsewhere;
 use crate::engine::edit::Edit;
-use crate::engine::merged::{mark_merged, restore_unmerged};
+use crate::engine::merged::{mark_merged, mark_merged_into_parents, restore_unmerged};
 use crate::engine::report::Report;
 use crate::engine::rewrite::{Outcome, RewriteOptions, Rewritten, rewrite};
 use crate::engine::script::{FollowUp, Job};
-use crate::engine::trunk::{base_branch, trunk_with_merges};
+use crate::engine::trunk::trunk_with_merges;
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Worktree};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
+use crate::store::RecordKind;
 use crate::team::epics::{close_merged_issues, find_shared_issues};
 use crate::team::reviews::{close_review, mark_approved, retarget_orphans, try_refresh_reviews};
 use crate::team::share::warn_of_newer_plan;
 
-pub(crate) fn sync(ws: &Workspace, then_push: bool) -> Result<Outcome<Report>> {
-    sync_checked(ws, then_push, |_, _| Ok(()))
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SyncOptions {
+    pub push: bool,
+    /// Whether to move no ticket's branch, but only fetch and record merges.
+    pub no_restack: bool,
+    pub restack: RestackOptions,
+}
+
+pub(crate) fn sync(ws: &Workspace, how: &SyncOptions) -> Result<Outcome<Report>> {
+    sync_checked(ws, how, |_, _| Ok(()))
 }
 
 /// `check` may refuse to pull in a ticket's remote commits. It runs before any branch moves.
 pub(super) fn sync_checked(
     ws: &Workspace,
-    then_push: bool,
+    how: &SyncOptions,
     check: impl Fn(&Edit, usize) -> Result<()>,
 ) -> Result<Outcome<Report>> {
     let (repo, mut before) = (&ws.repo, ws.stack()?);
     ws.require_can_rewrite()?;
+    follow_upstreams(ws, &mut before)?;
     // Before the fetch, so that the fetch includes every merge that the forge reports.
     let has_forge = try_refresh_reviews(ws, &mut before)?;
-    let config = repo.config()?;
-    let (upstream, fork) = (config.remote()?, config.push_remote()?);
-    let trunk = base_branch(repo, &before.plan)?;
-    let live = before.plan.tickets.iter().filter(|ticket| ticket.live().is_some());
-    let mut wanted: Vec<&Branch> = live.filter_map(|ticket| ticket.remote_branch()).collect();
-    let mut last_seen = HashMap::new();
-    for &branch in &wanted {
-        last_seen.extend(repo.remote_tip(fork, branch)?.map(|tip| (branch.clone(), tip)));
-    }
-    if fork != upstream && !wanted.is_empty() {
-        repo.fetch(fork, &std::mem::take(&mut wanted), &*ws.progress)?;
-    }
-    wanted.push(&trunk);
-    repo.fetch(upstream, &wanted, &*ws.progress)?;
+    let upstream = repo.config()?.remote()?;
+    let Fetched { last_seen, base: trunk, merged_base } = fetch(ws, &before.plan)?;
     warn_of_newer_plan(ws, &before.plan)?;
 
     let mut edit = Edit::begin_rewrite(ws)?;
     edit.stack.reviews = before.reviews.clone();
+    if merged_base.is_some() {
+        let plan = edit.plan();
+        (plan.base_branch, plan.base_ref, plan.base_sha) = (Some(trunk.clone()), None, merged_base);
+        edit.stack.refresh(repo, &[])?;
+    }
     let worktrees = repo.worktrees()?;
     let mut options = RewriteOptions {
-        summary: "sync".into(),
-        follow_up: FollowUp { retarget_reviews: has_forge, push: then_push, close_review: None },
-        ..RewriteOptions::default()
+        follow_up: FollowUp { retarget_reviews: has_forge, push: how.push, close_review: None },
+        ..how.restack.begin(ws, "sync")?
     };
     let (local, remote) = (repo.tip(&trunk)?, repo.remote_tip(upstream, &trunk)?);
     match remote {
@@ -80,15 +83,20 @@ pub(super) fn sync_checked(
     edit.stack.trunk_target = trunk_with_merges(repo, &edit.stack.plan, &tips)?;
     edit.stack.refresh(repo, &[])?;
 
-    pull_in(&mut edit, fork, &last_seen, &worktrees, &mut options)?;
-    mark_merged(ws, &mut edit, &mut options)?;
+    if !how.no_restack {
+        pull_in(&mut edit, &last_seen, &worktrees, &mut options)?;
+    }
+    mark_merged(ws, &mut edit, &mut options, !how.no_restack)?;
+    // After that, because a parent may have reached trunk without what was merged into it.
+    let in_parents = mark_merged_into_parents(&mut edit, &mut options)?;
+    warn_of_deleted_frozen(&edit)?;
     drop_merged_picks(&mut edit, &mut options);
     options.report.taken_in.iter().try_for_each(|ticket| check(&edit, ticket.position - 1))?;
-    remove_merged(&edit, &trunk, tips[0], &worktrees, &mut options)?;
+    remove_merged(&edit, &trunk, tips[0], &in_parents, &worktrees, &mut options)?;
     if has_forge {
         options.report.approved = mark_approved(&mut edit)?;
     }
-    options.retarget = edit.stack.plan.live_tickets().collect();
+    options.retarget = edit.stack.plan.live_tickets().filter(|_| !how.no_restack).collect();
     let outcome = rewrite(ws, edit, options)?.try_map(|done| follow_up(ws, done))?;
     if has_forge {
         find_shared_issues(ws, &before.plan)?;
@@ -109,6 +117,9 @@ fn fast_forward(
         return Ok(());
     };
     let repo = &ws.repo;
+    if !repo.is_ancestor(local, remote)? && !ws.dry_run {
+        ws.store.set_record(RecordKind::UnpushedTrunk, trunk, &local)?;
+    }
     let mut obstacle = match repo.is_ancestor(local, remote)? {
         true => busy_elsewhere(repo, trunk, worktrees)?.map(|error| error.message),
         false => Some("it has commits that the remote lacks".into()),
@@ -129,18 +140,24 @@ fn fast_forward(
     Ok(())
 }
 
-/// Deletes the branch of each merged ticket, if all its commits are in `trunk_tip`.
+/// Deletes the branch of each merged ticket, if all its commits are in `trunk_tip` or it is
+/// one of those `in_parents`.
 fn remove_merged(
     edit: &Edit,
     trunk: &Branch,
     trunk_tip: CommitId,
+    in_parents: &[usize],
     worktrees: &[Worktree],
     options: &mut RewriteOptions,
 ) -> Result<()> {
     let (repo, plan) = (&edit.ws.repo, &edit.stack.plan);
     let holder_of = |branch: &Branch| worktrees.iter().find(|worktree| worktree.holds(branch));
     for (index, ticket) in plan.tickets.iter().enumerate() {
-        let Some(Landed { at, tip: Some(landed) }) = ticket.landed else { continue };
+        let (at, landed) = match (ticket.landed, &ticket.tracked) {
+            (Some(Landed { at, tip: Some(landed) }), _) => (at, landed),
+            (_, Some(tracked)) if in_parents.contains(&index) => (trunk_tip, tracked.tip),
+            _ => continue,
+        };
         let Some(branch) = ticket.branch() else { continue };
         let Some(tip) = repo.tip(branch)? else { continue };
         // What was just pulled in from the remote may be a newer version of the same work.
@@ -159,7 +176,8 @@ fn remove_merged(
                 continue;
             }
             // Switch to the next ticket, or else to trunk, or else detach HEAD.
-            let next = plan.live_tickets().find(|&other| other > index);
+            let parent = edit.before.parent(index).filter(|_| in_parents.contains(&index));
+            let next = parent.or(plan.live_tickets().find(|&other| other > index));
             options.switch_to = Some(Head::Detached(edit.stack.trunk_target.unwrap_or(tip)));
             for other in next.and_then(|at| plan.tickets[at].branch()).into_iter().chain([trunk]) {
                 if repo.tip(other)?.is_some() && holder_of(other).is_none() {
@@ -168,6 +186,7 @@ fn remove_merged(
                 }
             }
         }
+        options.refs.retain(|step| step.branch != *branch);
         options.jobs.push(Job::delete(ticket.id, branch.clone(), tip));
     }
     Ok(())

@@ -2,7 +2,7 @@
 //!
 //! Whatever either side added or changed is kept, and no timestamp decides anything.
 
-use crate::engine::survey::{is_same_change, own_commits};
+use crate::engine::survey::{Stack, is_same_change};
 use crate::error::Result;
 use crate::git::{Commit, PatchId, Repo};
 use crate::model::Span;
@@ -14,12 +14,17 @@ pub(super) struct Entry {
 }
 
 /// A branch's own commits, oldest first.
-pub(super) fn version(repo: &Repo, span: Option<Span>) -> Result<Vec<Entry>> {
+pub(super) fn version(
+    repo: &Repo,
+    stack: &Stack,
+    index: usize,
+    span: Option<Span>,
+) -> Result<Vec<Entry>> {
     let mut entries = Vec::new();
     if let Some(span) = span
         && repo.has_commit(span.tip)?
     {
-        for commit in own_commits(repo, span)? {
+        for commit in stack.commits_in(repo, index, span)? {
             entries.push(Entry { edits: repo.patch_id_without_context(&commit)?, commit });
         }
     }

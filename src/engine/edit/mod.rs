@@ -12,6 +12,7 @@ use super::fired::FiredEvent;
 use super::skills::warn_of_unknown_skills;
 use super::survey::Stack;
 use crate::error::Result;
+use crate::git::RefMove;
 use crate::hint::{Arguments, Command, hint};
 use crate::model::{EventKind, Move, Plan, Time, TrackedBranch};
 use crate::txn::{Request, Txn};
@@ -136,6 +137,7 @@ impl<'a> Edit<'a> {
     ) -> Result<Stack> {
         self.enforce_gates()?;
         self.confine_worker()?;
+        self.protect_frozen(&request.change.refs)?;
         let Self { ws, txn, mut stack, now, fired, .. } = self;
         warn_of_unknown_skills(ws, stack.stored.as_ref(), &stack.plan)?;
         stack.plan.updated_at = now;
@@ -168,6 +170,19 @@ impl<'a> Edit<'a> {
             ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
         }
         Ok(stack)
+    }
+
+    /// A frozen ticket's branch may only go to where the remote has it.
+    pub fn protect_frozen(&self, refs: &[RefMove]) -> Result<()> {
+        let plan = &self.stack.plan;
+        for step in refs.iter().filter(|step| step.old.and(step.new).is_some()) {
+            if let Some(index) = plan.owner_of(&step.branch)
+                && plan.tickets[index].pushed.map(|it| it.tip) != step.new
+            {
+                plan.require_unfrozen(index)?;
+            }
+        }
+        Ok(())
     }
 
     /// Records that trunk has the ticket, which also completes it.

@@ -47,7 +47,12 @@ pub(super) fn amendment(
         return Ok(None);
     };
     let Some(pushed) = without_moved_commits(edit, index, pushed)? else { return Ok(None) };
-    let (before, now) = (on_base(repo, pushed, tracked.span())?, repo.tree_of(tracked.tip)?);
+    // On top of the merge, every commit that it still has is one that trunk lacks, pushed or not.
+    let before = match merge.commits == 0 && repo.is_ancestor(merge.at, tracked.base)? {
+        true => repo.tree_of(tracked.base)?,
+        false => on_base(repo, pushed, tracked.span())?,
+    };
+    let now = repo.tree_of(tracked.tip)?;
     if before == now || (!with_added && repo.is_ancestor(pushed.tip, tracked.tip)?) {
         return Ok(None);
     }
@@ -60,8 +65,7 @@ pub(super) fn amendment(
         return Ok(None);
     }
     let subject = follow_up_name(ticket);
-    let parent = repo.scratch_commit(before, &[], "stack: the version that was pushed")?;
-    let patch = repo.scratch_commit(now, &[parent], &subject)?;
+    let patch = repo.scratch_patch(before, now, &subject)?;
     let message = Some(format!("{subject}\n").into_bytes());
     Ok(Some(Pick { patches: [patch].into(), message, ..Pick::of(last) }))
 }

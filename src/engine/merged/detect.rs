@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::trunk_commits::TrunkCommits;
 use crate::engine::survey::{Stack, is_same_change};
+use crate::engine::upstream::push_remote;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::model::{CommitId, Link, PhaseId, ReviewState, Span};
@@ -207,7 +208,7 @@ impl Detector<'_> {
 fn earlier_pushes(repo: &Repo, stack: &Stack, index: usize) -> Result<Vec<Span>> {
     let (ticket, mut versions) = (&stack.plan.tickets[index], Vec::new());
     let (Some(pushed), Some(branch), Ok(remote)) =
-        (ticket.pushed, ticket.remote_branch(), repo.config()?.push_remote())
+        (ticket.pushed, ticket.remote_branch(), push_remote(repo, &stack.plan))
     else {
         return Ok(versions);
     };

@@ -2,12 +2,15 @@
 
 mod amendments;
 mod detect;
+mod elsewhere;
 mod trunk_commits;
 
+use crate::git::Commit;
 use std::collections::HashMap;
 
 use amendments::{Amendments, amendment};
 use detect::{Merge, find_merges};
+pub(crate) use elsewhere::{is_merged_into, mark_merged_into_parents};
 
 use super::Workspace;
 use super::edit::Edit;
@@ -18,11 +21,13 @@ use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Landed, Link, PhaseId, Plan, TicketStatus};
 
-/// Marks the tickets that trunk has as merged and completed.
+/// Marks the tickets that trunk has as merged and completed. One that was amended since is left
+/// unless the caller `restacks`, which carries the amendment.
 pub(crate) fn mark_merged(
     ws: &Workspace,
     edit: &mut Edit,
     options: &mut RewriteOptions,
+    restacks: bool,
 ) -> Result<()> {
     let mut amendments = Amendments::default();
     loop {
@@ -30,8 +35,25 @@ pub(crate) fn mark_merged(
         let before = options.report.merged.len();
         for index in edit.stack.plan.stack_order() {
             let Some(merge) = merges.get(&index) else { continue };
-            let amendment = amendment(edit, index, merge, false)?;
-            if record_merge(ws, edit, index, merge, &trailer_commits, amendment.is_some())? {
+            // Where commits are only ever added, those are how a ticket is amended.
+            let later = edit.stack.commits(index).get(merge.commits..).unwrap_or_default();
+            let is_added =
+                |it: &Commit| it.is_merge() || edit.stack.phase_amended_by(index, it).is_some();
+            let with_added = !later.is_empty() && later.iter().all(is_added);
+            let amendment = amendment(edit, index, merge, with_added)?;
+            let only_merges =
+                with_added && amendment.is_none() && later.iter().all(Commit::is_merge);
+            let merge = &Merge {
+                commits: merge.commits + if only_merges { later.len() } else { 0 },
+                ..*merge
+            };
+            if amendment.is_some() && !restacks {
+                let label = edit.stack.plan.label(index);
+                ws.warn(hint!(
+                    "{label} was merged without your later changes; {} keeps them in the stack",
+                    Command::Restack
+                ));
+            } else if record_merge(ws, edit, index, merge, &trailer_commits, amendment.is_some())? {
                 amendments.pass_up(edit, index, amendment, options)?;
                 options.report.merged.push(TicketSummary::of(&edit.stack.plan, index));
                 edit.mark_merged(index)?;

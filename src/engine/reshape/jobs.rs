@@ -12,6 +12,7 @@ use crate::engine::report::TicketSummary;
 use crate::engine::rewrite::RewriteOptions;
 use crate::engine::script::{Job, JobKind, Parent, Pick};
 use crate::engine::survey::branch_missing;
+use crate::engine::upstream::push_remote;
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, RefMove, Repo, TreeId, Worktree};
 use crate::hint::{Command, hint};
@@ -234,8 +235,7 @@ fn require_movable(
 /// A sync looks only at live tickets, so it would never bring in what is on a joined one's remote branch.
 fn require_pulled(repo: &Repo, plan: &Plan, old: &OldBranch) -> Result<()> {
     let index = plan.require_ticket(old.ticket)?;
-    let (Some(pushed), Ok(remote)) = (plan.tickets[index].pushed, repo.config()?.push_remote())
-    else {
+    let (Some(pushed), Ok(remote)) = (plan.tickets[index].pushed, push_remote(repo, plan)) else {
         return Ok(());
     };
     let branch = plan.require_remote_branch(index)?;

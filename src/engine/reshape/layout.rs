@@ -35,9 +35,11 @@ impl Shape {
                 let phases: Vec<_> =
                     self.pick(at).phases.iter().filter(|it| owned.contains(it)).collect();
                 group_of.extend(phases.iter().map(|&&phase| (phase, groups.len())));
-                match groups[start..].last_mut() {
+                let amended =
+                    self.amendments.get(&self.pick(at).commit).and_then(|it| group_of.get(it));
+                match amended.copied().or((start..groups.len()).last()) {
                     _ if !phases.is_empty() => groups.push(vec![at]),
-                    Some(group) => group.push(at),
+                    Some(group) => groups[group].push(at),
                     None => first.push(at),
                 }
             }
@@ -56,12 +58,12 @@ impl Shape {
                 &mut own,
                 &Vec::from_iter(phases.iter().filter_map(|it| group_of.get(it).copied())),
             );
-            // Phases may have been committed out of their order, which is no reason to move them.
-            if old.is_some_and(|old| self.branches[old].phases == phases) {
-                own.sort_unstable();
-            }
             let first = old.into_iter().flat_map(|old| &first_picks[old]);
             layout[index] = first.chain(own.iter().flat_map(|&it| &groups[it])).copied().collect();
+            // Phases may have been committed out of their order, which is no reason to move them.
+            if old.is_some_and(|old| self.branches[old].phases == phases) {
+                layout[index].sort_unstable();
+            }
         }
         self.require_each_once(plan, &layout).map(|()| layout)
     }

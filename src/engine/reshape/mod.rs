@@ -13,6 +13,8 @@
 mod jobs;
 mod layout;
 
+use std::collections::HashMap;
+
 use super::script::Pick;
 use super::survey::{Stack, link_phase};
 use crate::error::Result;
@@ -24,6 +26,8 @@ pub(crate) struct Shape {
     branches: Vec<OldBranch>,
     /// The commits that are taken out.
     deleted: Vec<CommitId>,
+    /// The commits that add to a phase, which go where that phase goes.
+    amendments: HashMap<CommitId, PhaseId>,
 }
 
 struct OldBranch {
@@ -65,11 +69,19 @@ impl Shape {
                 picks: picks.collect(),
             })
         });
-        Self { branches: branches.collect(), deleted: Vec::new() }
+        let amendments = order.iter().flat_map(|&index| {
+            let commits = stack.commits(index).iter();
+            commits.filter_map(move |it| Some((it.id, stack.phase_amended_by(index, it)?.id)))
+        });
+        Self { branches: branches.collect(), deleted: Vec::new(), amendments: amendments.collect() }
     }
 
     pub fn delete(&mut self, commits: impl IntoIterator<Item = CommitId>) {
         self.deleted.extend(commits);
+    }
+
+    pub fn amendments_of(&self, phase: PhaseId) -> Vec<CommitId> {
+        self.amendments.iter().filter(|(_, of)| **of == phase).map(|(id, _)| *id).collect()
     }
 
     /// Replaces `count` picks, from that of `commit` on, with others that end in the same tree.

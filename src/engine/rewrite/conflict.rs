@@ -38,6 +38,9 @@ pub(crate) struct Conflict {
     /// Whether this is a dry run, so that there is nothing to resolve.
     #[serde(skip)]
     pub is_dry_run: bool,
+    /// Whether `commit` only stands for one that is yet to be made.
+    #[serde(skip)]
+    pub is_new_commit: bool,
 }
 
 pub(crate) fn read_conflict(ws: &Workspace, paused: &Paused) -> Result<Box<Conflict>> {
@@ -88,6 +91,7 @@ pub(super) fn describe_conflict(
         files,
         checked_out: CheckedOut::Conflict,
         marked: Vec::new(),
+        is_new_commit: pick.purpose.is_new(),
         then: paused.landing.clone(),
         is_dry_run: ws.dry_run && paused.at.before.is_some(),
         done: done.map(|index| TicketSummary::of(plan, index)).collect(),

@@ -1,7 +1,6 @@
 //! Ends a rewrite: moves every branch and the work tree in one transaction.
 
 use super::worktree::restore_worktree;
-
 use crate::engine::Workspace;
 use crate::engine::checkout::{after_checkout, warn_of_submodules};
 use crate::engine::edit::Edit;
@@ -12,7 +11,6 @@ use crate::error::{Code, Error, Result};
 use crate::git::{TreeId, list_paths};
 use crate::hint::{Command, hint};
 use crate::model::CommitId;
-
 use crate::txn::{CommittedChanges, FileMove, MatchedEdits, Switch};
 
 /// A rewrite that has ended.
@@ -97,7 +95,7 @@ pub(super) fn finish(
         edit.into_stack()
     };
     let mut report = script.report;
-    for amended in report.amended.iter_mut().filter(|_| !ws.dry_run) {
+    for amended in report.amended.iter_mut().filter(|it| !ws.dry_run && !it.added) {
         let replaced = script.replaced.iter().find(|(old, _)| old.short() == amended.phase);
         let at = stack.plan.find_phase(&amended.phase).ok();
         amended.commit =

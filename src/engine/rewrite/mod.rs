@@ -7,31 +7,33 @@ mod abort;
 mod conflict;
 mod finish;
 mod merges;
+mod method;
 mod pause;
 mod replay;
+mod resolutions;
 mod resume;
 mod schedule;
+mod skip;
 #[cfg(test)]
 mod tests;
 mod worktree;
-
-use std::collections::HashMap;
 
 pub(crate) use abort::abort_pause;
 pub(crate) use conflict::{Conflict, read_conflict};
 pub(crate) use finish::Rewritten;
 use finish::finish;
+pub(crate) use method::only_adds;
+use method::require_fast_forwards;
 use pause::pause;
-
 use replay::replay;
+pub(crate) use resolutions::forget_resolutions;
 pub(crate) use resume::{pause_landing, require_pause, resume};
 use schedule::schedule;
 pub(crate) use schedule::{Revision, RewriteOptions};
+use skip::skip;
 
 use super::Workspace;
 use super::edit::Edit;
-use super::report::Report;
-use super::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
 
@@ -66,39 +68,28 @@ pub(crate) fn rewrite(
     // Checked now, because a rewrite that stops at a conflict stores the edit for `continue`.
     edit.enforce_gates()?;
     edit.confine_worker()?;
-    let only = options.only;
+    edit.protect_frozen(&options.refs)?;
+    let (only, skips) = (options.only, options.skip_conflicts);
+    // What they take from a merged ticket is nowhere else in the stack.
+    let needed: Vec<usize> = options.first_picks.keys().copied().collect();
     let mut script = schedule(ws, &mut edit, options)?;
-    match (replay(ws, &mut script)?, only) {
-        (None, _) => finish(ws, edit, script, None).map(Outcome::Done),
-        (Some(stop), None) => {
-            let ticket = script.position()?.1;
-            if script.known_trees_above(ticket).next().is_some() {
-                ws.warn("your resolution is for this commit only: the top of the stack keeps its version of those files");
-            }
-            pause(ws, &edit.txn, script, &stop).map(Outcome::Stopped)
+    require_fast_forwards(ws, &edit.before, &script)?;
+    while let Some(stop) = replay(ws, &mut script)? {
+        if skips && skip(&edit, &mut script, &stop, &needed)? {
+            continue;
         }
-        (Some(stop), Some(index)) => Err(Error::new(
-            Code::Conflict,
-            format!("{} {}", edit.stack.plan.label(index), stop.in_words()),
-            hint!("run {}, and resolve it", Command::Restack),
-        )),
+        if let Some(index) = only {
+            return Err(Error::new(
+                Code::Conflict,
+                format!("{} {}", edit.stack.plan.label(index), stop.in_words()),
+                hint!("run {}, and resolve it", Command::Restack),
+            ));
+        }
+        let ticket = script.position()?.1;
+        if script.known_trees_above(ticket).next().is_some() {
+            ws.warn("your resolution is for this commit only: the top of the stack keeps its version of those files");
+        }
+        return pause(ws, &edit.txn, script, &stop).map(Outcome::Stopped);
     }
-}
-
-/// A rewrite with nobody to resolve conflicts: a ticket that has one is left where it is.
-pub(crate) fn rewrite_around_conflicts(
-    ws: &Workspace,
-    options: impl Fn(&Stack) -> Result<RewriteOptions>,
-) -> Result<Report> {
-    let mut conflicting = HashMap::new();
-    loop {
-        let mut edit = Edit::begin(ws)?;
-        let mut options = options(&edit.stack)?;
-        options.leave.extend(conflicting.clone());
-        let mut script = schedule(ws, &mut edit, options)?;
-        let Some(stop) = replay(ws, &mut script)? else {
-            return Ok(finish(ws, edit, script, None)?.report);
-        };
-        conflicting.insert(script.position()?.1, format!("it {}", stop.in_words()));
-    }
+    finish(ws, edit, script, None).map(Outcome::Done)
 }

@@ -3,15 +3,15 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use super::merges::{cannot_replay_merge, is_plain_update};
+use super::resolutions::reuse;
 use crate::engine::Workspace;
+use crate::engine::linear::merge_base_tree;
 use crate::engine::report::TicketSummary;
 use crate::engine::script::{Cursor, JobKind, Parent, Pick, Purpose, Script};
 use crate::engine::survey::link_phase;
-use crate::engine::trunk::Trunk;
 use crate::error::Result;
-use crate::git::{Commit, NewCommit, RefMove, Repo, TreeId, TreeMerge};
-use crate::hint::{Command, hint};
+use crate::git::{Commit, NewCommit, RefMove, Repo, TreeId, TreeMerge, list_paths};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Link, Phase, PhaseAt, Plan, TrackedBranch};
 
@@ -82,16 +82,20 @@ fn replay_picks(
     picks: &mut VecDeque<Pick>,
 ) -> Result<Option<PatchConflict>> {
     let tracked = script.plan.require_live(ticket)?.clone();
-    let base = match onto {
-        Parent::Commit(id) => id,
-        Parent::Ticket(id) => script.plan.require_live(script.plan.require_ticket(id)?)?.tip,
-    };
+    let base = tip_of(&script.plan, onto)?;
     let mut cursor = match script.cursor.take() {
         Some(cursor) => cursor,
         None => Cursor { base, head: base, tree: ws.repo.tree_of(base)? },
     };
     while let Some(mut pick) = picks.pop_front() {
         let commit = ws.repo.commit(pick.commit)?;
+        if let Purpose::MergeParent(parent) = pick.purpose {
+            let (repo, target) = (&ws.repo, tip_of(&script.plan, parent)?);
+            let since = merge_base_tree(repo, cursor.base, cursor.head, target)?;
+            let patch = repo.scratch_patch(since, repo.tree_of(target)?, &commit.subject())?;
+            (pick.patches, pick.other_parents) = ([patch].into(), vec![target]);
+            pick.purpose = Purpose::MergeBase(target);
+        }
         let is_in_place = pick.is_unchanged()
             && (commit.parent() == Some(cursor.head)
                 || ([cursor.base, cursor.head] == [tracked.base; 2]
@@ -100,12 +104,15 @@ fn replay_picks(
             (cursor.head, cursor.tree) = (commit.id, commit.tree);
             Picked::As(commit.id)
         } else {
-            apply_pick(ws, &script.plan, ticket, &mut cursor, &mut pick, &commit)?
+            apply_pick(ws, tracked.base, &mut cursor, &mut pick, &commit)?
         };
         if let Picked::Conflict(conflict) = picked {
             picks.push_front(pick);
             script.cursor = Some(cursor);
             return Ok(Some(conflict));
+        }
+        if let Purpose::MergeBase(base) = pick.purpose {
+            cursor.base = base;
         }
         record_pick(ws, script, &pick, &commit, &picked);
         let phases = script.plan.tickets[ticket].phases.iter_mut();
@@ -113,7 +120,7 @@ fn replay_picks(
             relink_phase(&ws.repo, phase, &picked, cursor.head)?;
         }
     }
-    if cursor.base != tracked.base {
+    if cursor.base != tracked.base && cursor.head != tracked.tip {
         script.report.restacked.push(TicketSummary::of(&script.plan, ticket));
     }
     for phase in 0..script.plan.tickets[ticket].phases.len() {
@@ -124,26 +131,23 @@ fn replay_picks(
     Ok(None)
 }
 
+fn tip_of(plan: &Plan, parent: Parent) -> Result<CommitId> {
+    match parent {
+        Parent::Commit(id) => Ok(id),
+        Parent::Ticket(id) => Ok(plan.require_live(plan.require_ticket(id)?)?.tip),
+    }
+}
+
 fn apply_pick(
     ws: &Workspace,
-    plan: &Plan,
-    ticket: usize,
+    old_base: CommitId,
     cursor: &mut Cursor,
     pick: &mut Pick,
     commit: &Commit,
 ) -> Result<Picked> {
-    let (repo, tracked) = (&ws.repo, plan.require_live(ticket)?);
-    if commit.is_merge() {
-        let mut below = Trunk::read(repo, plan.base_branch.as_ref())?.tips();
-        below.extend([tracked.base, cursor.base]);
-        if pick.purpose == Purpose::Amend || !is_plain_update(repo, commit, &below)? {
-            return Err(cannot_replay_merge(
-                &plan.label(ticket),
-                &tracked.branch,
-                tracked.base,
-                commit,
-            ));
-        }
+    let repo = &ws.repo;
+    // Version 0.1.0 stored such a pick, for a merge with no changes of its own.
+    if commit.is_merge() && pick.is_unchanged() {
         return Ok(Picked::Redundant(cursor.head));
     }
     if let Some(tree) = pick.tree {
@@ -155,41 +159,94 @@ fn apply_pick(
         match repo.merge(repo.tree_before(change)?, cursor.tree, change.tree)? {
             TreeMerge::Clean(tree) => cursor.tree = tree,
             TreeMerge::Conflict { tree, paths } => {
-                return Ok(match same_patch_below(repo, change, tracked.base, cursor.base)? {
-                    Some(twin) if pick.purpose == Purpose::Rebase => Picked::Redundant(twin),
-                    _ => Picked::Conflict(PatchConflict { patch, tree, paths }),
-                });
+                if pick.purpose == Purpose::Rebase
+                    && let Some(twin) = same_patch_below(repo, change, old_base, cursor.base)?
+                {
+                    return Ok(Picked::Redundant(twin));
+                }
+                let conflict = PatchConflict { patch, tree, paths };
+                if let Some(left) = resolve_as_before(ws, cursor, change, conflict)? {
+                    pick.patches[0] = left.patch;
+                    return Ok(Picked::Conflict(left));
+                }
+                if pick.purpose == Purpose::Rebase {
+                    pick.purpose = Purpose::Resolved;
+                }
             }
         }
         pick.patches.pop_front();
     }
-    if cursor.tree == repo.tree_of(cursor.head)? && commit.tree != repo.tree_before(commit)? {
+    let mut other_parents = Vec::new();
+    for &id in &pick.other_parents {
+        other_parents.extend((!repo.is_ancestor(id, cursor.head)?).then_some(id));
+    }
+    if cursor.tree == repo.tree_of(cursor.head)? && other_parents.is_empty() {
+        let was_empty = !commit.is_merge() && commit.tree == repo.tree_before(commit)?;
         match pick.purpose {
-            Purpose::Rebase => {
-                return Ok(Picked::Redundant(
-                    same_patch_below(repo, commit, tracked.base, cursor.base)?
-                        .unwrap_or(cursor.head),
-                ));
+            new if new.is_new() => return Ok(Picked::Redundant(cursor.head)),
+            Purpose::Rebase if !was_empty => {
+                let twin = same_patch_below(repo, commit, old_base, cursor.base)?;
+                return Ok(Picked::Redundant(twin.unwrap_or(cursor.head)));
             }
-            Purpose::Resolved => return Ok(Picked::Discarded),
-            Purpose::Amend => {}
+            Purpose::Resolved if !was_empty => return Ok(Picked::Discarded),
+            _ => {}
         }
     }
-    let draft = NewCommit {
-        tree: cursor.tree,
-        parent: cursor.head,
-        replaces: Some(commit),
-        message: pick.message.as_deref(),
-    };
     if commit.is_signed() && !repo.signs(Some(commit))? {
         ws.warn("someone else's signed commit was rewritten, and is no longer signed: you have no signing key set");
     }
     cursor.head = match ws.dry_run {
         // Signing may ask for a passphrase or a touch.
-        true => repo.scratch_commit(draft.tree, &[draft.parent], &commit.subject())?,
-        false => repo.write_commit(&draft)?,
+        true => {
+            let parents = [vec![cursor.head], other_parents].concat();
+            repo.scratch_commit(cursor.tree, &parents, &commit.subject())?
+        }
+        false => repo.write_commit(&NewCommit {
+            tree: cursor.tree,
+            parent: cursor.head,
+            other_parents: &other_parents,
+            replaces: (!pick.purpose.is_new()).then_some(commit),
+            message: pick.message.as_deref(),
+        })?,
     };
     Ok(Picked::As(cursor.head))
+}
+
+/// Applies to the cursor the resolutions that were given before, and returns what still conflicts.
+fn resolve_as_before(
+    ws: &Workspace,
+    cursor: &mut Cursor,
+    change: &Commit,
+    conflict: PatchConflict,
+) -> Result<Option<PatchConflict>> {
+    let repo = &ws.repo;
+    let (resolved, reused) = reuse(repo, conflict.tree, &conflict.paths)?;
+    if reused.is_empty() {
+        return Ok(Some(conflict));
+    }
+    let mut left = None;
+    if reused == conflict.paths {
+        cursor.tree = resolved;
+    } else {
+        let (before, ours) =
+            (repo.tree_before(change)?, repo.with_files_of(cursor.tree, resolved, &reused)?);
+        let rest = repo.with_files_of(change.tree, before, &reused)?;
+        match repo.merge(before, ours, rest)? {
+            // After a rename, a conflict's path may not be the one that the patch changed.
+            TreeMerge::Conflict { tree, paths } if paths.iter().all(|it| !reused.contains(it)) => {
+                let patch = repo.scratch_patch(before, rest, &change.subject())?;
+                (cursor.tree, left) = (ours, Some(PatchConflict { patch, tree, paths }));
+            }
+            _ => return Ok(Some(conflict)),
+        }
+    }
+    let (files, forget) = (list_paths(&reused), Command::Restack.flag(Flag::ForgetResolutions));
+    ws.warn(hint!(
+        "resolved {files} as you did before; to be asked again, run {} and {}, then this command",
+        Command::Undo,
+        forget
+    ));
+    Ok(left)
 }
 
 /// After `git merge PARENT` the ticket's first commits are older than its base. While the
@@ -201,14 +258,10 @@ fn keeps_merge(
     commit: &Commit,
 ) -> Result<bool> {
     if repo.is_ancestor(tracked.base, commit.id)? {
-        return Ok(false);
+        return Ok(commit.is_merge());
     }
-    for later in later.iter().take_while(|pick| pick.is_unchanged()) {
-        if repo.commit(later.commit)?.parents.iter().skip(1).any(|&parent| parent == tracked.base) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    let last = later.iter().take_while(|pick| pick.is_unchanged()).map(|pick| pick.commit);
+    repo.is_in_any(tracked.base, &Vec::from_iter(last))
 }
 
 /// A commit that the new base has gained with the same patch as `commit`.
@@ -235,10 +288,19 @@ fn same_patch_below(
 
 /// Records the pick for git's `post-rewrite` hook, and warns if its commit was left out.
 fn record_pick(ws: &Workspace, script: &mut Script, pick: &Pick, old: &Commit, picked: &Picked) {
+    if pick.purpose.is_new() {
+        let new = if let Picked::As(new) = *picked { Some(new) } else { None };
+        let reported = script.report.amended.iter_mut().filter(|it| it.commit == Some(old.id));
+        return reported.for_each(|it| it.commit = new.filter(|_| !ws.dry_run));
+    }
     script.amended.extend((pick.purpose == Purpose::Amend).then_some(old.id));
     let why = match *picked {
         Picked::As(new) => return script.replaced.extend((new != old.id).then_some((old.id, new))),
-        Picked::Redundant(_) if old.is_merge() => hint!("it only merged in the ticket's new base"),
+        Picked::Redundant(_) if old.is_merge() => {
+            return ws.warn(
+                "left out merges that only merged in a new base; what they resolved is kept",
+            );
+        }
         Picked::Redundant(_) => hint!("an earlier commit already makes the same change"),
         Picked::Discarded | Picked::Conflict(_) => {
             hint!("it is empty after your resolution ({} brings it back)", Command::Undo)

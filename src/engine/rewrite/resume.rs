@@ -1,20 +1,21 @@
 //! Resumes a paused rewrite with the resolution of its conflict.
 
+use std::collections::BTreeSet;
+
 use super::Outcome;
 use super::abort::side_edits;
 use super::conflict::{Conflict, describe_conflict, files_with_markers, read_conflict};
 use super::finish::{Rewritten, finish};
 use super::pause::{conflict_state, show_conflict};
 use super::replay::replay;
+use super::resolutions::record;
 use super::worktree::with_hint_for_conflict;
-use crate::hint::{Command, Flag, hint};
-use std::collections::BTreeSet;
-
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::script::{Paused, Script};
 use crate::error::{Code, Error, Result};
 use crate::git::{Head, TempIndex, TreeId, Worktree, list_paths};
+use crate::hint::{Command, Flag, hint};
 use crate::model::text::list;
 use crate::store::Slot;
 use crate::txn::Txn;
@@ -91,6 +92,11 @@ pub(crate) fn resume(ws: &Workspace, allow_markers: bool) -> Result<Outcome<Resu
         if edits[0] != edits[1] {
             paused.side_edits.push(edits);
             carry_edits(ws, &mut paused.script, ticket, edits)?;
+        }
+        if let Some(Err(error)) =
+            (!ws.dry_run).then(|| record(&ws.repo, paused.at.merged, resolved))
+        {
+            ws.warn(format!("the resolution will not be remembered: {error}"));
         }
         let script = &mut paused.script;
         script.resolve(resolved);

@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
-use super::merges::require_replayable_merges;
+use super::merges::{has_merged, replace_merges};
+use super::method::{merge_of_parent, merge_of_push, only_adds, rewritten_push};
 use crate::engine::Workspace;
 use crate::engine::checkout::why_unmovable;
 use crate::engine::edit::Edit;
 use crate::engine::report::{Report, Skipped, TicketSummary};
-use crate::engine::script::{FollowUp, Job, Parent, Pick, Script};
+use crate::engine::script::{FollowUp, Job, JobKind, Parent, Pick, Purpose, Script};
 use crate::engine::survey::Stack;
 use crate::error::Result;
 use crate::git::{Head, RefMove, TreeId};
@@ -32,6 +33,12 @@ pub(crate) struct RewriteOptions {
     pub onto: Option<CommitId>,
     /// Tickets that must not move, each with the reason.
     pub leave: HashMap<usize, String>,
+    /// Whether a ticket that conflicts is left where it is too.
+    pub skip_conflicts: bool,
+    /// Whether it changes the stack's shape or a message, which no added commit can do.
+    pub must_rewrite: bool,
+    /// The trees that tickets must end with, if their parents are merged into them.
+    pub merged_trees: HashMap<usize, TreeId>,
     /// Jobs that come before those for the tickets above.
     pub jobs: Vec<Job>,
     pub same_tree: Option<(TicketId, TreeId)>,
@@ -90,11 +97,23 @@ pub(super) fn schedule(
             picks: state.commits.iter().map(Pick::of).collect(),
         };
         let mut revision = options.revisions.remove(&index);
-        if let Some(first) = options.first_picks.remove(&index) {
-            revision.get_or_insert_with(unchanged).picks.splice(..0, first);
+        let first = options.first_picks.remove(&index);
+        let (follows, is_frozen) = (
+            options.retarget.contains(&index) || below != Decision::Untouched,
+            plan.tickets[index].frozen,
+        );
+        let adds = !options.must_rewrite && only_adds(ws, plan, index)?;
+        let lacks_push = adds
+            && follows
+            && !is_frozen
+            && why_unmovable(&ws.repo, stack, index, &worktrees)?.is_none()
+            && rewritten_push(&ws.repo, plan, index, tracked.tip)?.is_some()
+            && merge_of_push(&ws.repo, stack, index)?.is_some();
+        if first.is_some() || lacks_push {
+            revision.get_or_insert_with(unchanged);
         }
-        let follows = options.retarget.contains(&index) || below != Decision::Untouched;
         let rebases = follows
+            && !is_frozen
             && below != Decision::Skipped
             && (below == Decision::Moves || target != tracked.base);
         let mut skip = |reason: String| {
@@ -117,28 +136,33 @@ pub(super) fn schedule(
             }
             skip(format!("{error}; {}", error.hint))
         } else {
-            let Revision { old_tip, picks } = revision.unwrap_or_else(unchanged);
-            let stay = if rebases {
-                0
-            } else {
-                picks.iter().take_while(|pick| pick.is_unchanged()).count()
-            };
-            require_replayable_merges(
-                &ws.repo,
-                stack,
-                index,
-                old_tip.unwrap_or(tracked.tip),
-                &picks[stay..],
-            )?;
+            let Revision { old_tip, mut picks } = revision.unwrap_or_else(unchanged);
             let is_picked = |job: &Job| job.picks().any(|pick| pick.commit == tracked.base);
             if rebases && !jobs.iter().any(is_picked) {
                 warn_of_rewind(ws, stack, index, target)?;
             }
-            let onto = match parent.filter(|_| options.onto.is_none()) {
-                _ if !rebases => Parent::Commit(tracked.base),
+            let stays = Parent::Commit(tracked.base);
+            let mut onto = match parent.filter(|_| options.onto.is_none()) {
+                _ if !rebases => stays,
                 Some(parent) => Parent::Ticket(plan.tickets[parent].id),
                 None => Parent::Commit(target),
             };
+            let is_merged = rebases
+                && below != Decision::Moves
+                && first.is_none()
+                && has_merged(&ws.repo, stack, index, &picks, target)?;
+            if rebases && (adds || is_merged) {
+                let merge =
+                    merge_of_parent(&ws.repo, plan, index, std::mem::replace(&mut onto, stays))?;
+                picks.push(Pick { tree: options.merged_trees.remove(&index), ..merge });
+            }
+            let first = first.into_iter().flatten();
+            if adds {
+                picks.extend(first.map(|pick| Pick { purpose: Purpose::Add, ..pick }));
+                picks.extend(merge_of_push(&ws.repo, stack, index)?);
+            } else {
+                picks.splice(..0, first);
+            }
             jobs.push_back(Job::replay(
                 &plan.tickets[index],
                 tracked.branch.clone(),
@@ -148,6 +172,12 @@ pub(super) fn schedule(
             ));
             Decision::Moves
         };
+    }
+    for job in &mut jobs {
+        if matches!(job.kind, JobKind::Replay { .. }) {
+            plan.require_unfrozen(plan.require_ticket(job.ticket)?)?;
+        }
+        replace_merges(&ws.repo, stack, job)?;
     }
     let RewriteOptions { summary, refs, taken, taken_stays, switch_to, follow_up, report, .. } =
         options;

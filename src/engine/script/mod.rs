@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::fired::FiredEvent;
 use super::report::Report;
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, Head, RefMove, TreeId};
+use crate::git::{Commit, Head, RefMove, Repo, TreeId, message};
 use crate::hint::{Command, hint};
 use crate::model::{Branch, CommitId, PhaseId, Plan, Ticket, TicketId};
 use crate::txn::CommittedChanges;
@@ -73,7 +73,6 @@ pub(crate) struct Job {
     pub kind: JobKind,
 }
 
-/// It is stored by name, so another kind, such as a merge of the parent, needs no upgrade.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum JobKind {
@@ -82,7 +81,7 @@ pub(crate) enum JobKind {
 }
 
 /// What a job's first commit goes on.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Parent {
     Commit(CommitId),
@@ -93,7 +92,7 @@ pub(crate) enum Parent {
 /// Makes one commit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Pick {
-    /// The commit that it replaces, which gives it its author.
+    /// The commit that it replaces, which gives it its author. For a new one, it only has the subject.
     pub commit: CommitId,
     /// The phases that the new commit will belong to: none for a hand-made commit, several for a squash.
     #[serde(default)]
@@ -105,6 +104,9 @@ pub(crate) struct Pick {
     /// The tree that the patches give, if that is known without merging them.
     #[serde(default)]
     pub tree: Option<TreeId>,
+    /// What it merges.
+    #[serde(default)]
+    pub other_parents: Vec<CommitId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +119,18 @@ pub(crate) enum Purpose {
     Resolved,
     /// Changed on purpose.
     Amend,
+    /// A new commit.
+    Add,
+    /// A new merge of the ticket's parent, whose tip is not known yet.
+    MergeParent(Parent),
+    /// That merge, once it is. The commit becomes the ticket's base.
+    MergeBase(CommitId),
+}
+
+impl Purpose {
+    pub fn is_new(self) -> bool {
+        matches!(self, Self::Add | Self::MergeParent(_) | Self::MergeBase(_))
+    }
 }
 
 /// How far the first job has got.
@@ -138,7 +152,15 @@ impl Pick {
             message: None,
             purpose,
             tree: None,
+            other_parents: Vec::new(),
         }
+    }
+
+    /// A new commit, with no patches yet.
+    pub fn adding(repo: &Repo, text: Vec<u8>) -> Result<Self> {
+        let named = repo.scratch_commit(repo.empty_tree()?, &[], &message::subject(&text))?;
+        let (patches, purpose) = (VecDeque::new(), Purpose::Add);
+        Ok(Self { patches, purpose, message: Some(text), ..Self::of(&repo.commit(named)?) })
     }
 
     pub fn is_unchanged(&self) -> bool {
@@ -219,7 +241,9 @@ impl Script {
     /// The commits that the rest of the script needs. Some may be on no branch.
     pub fn commits(&self) -> Vec<CommitId> {
         let picks = self.jobs.iter().flat_map(Job::picks);
-        let waiting = picks.flat_map(|pick| pick.patches.iter().copied().chain([pick.commit]));
+        let waiting = picks.flat_map(|pick| {
+            pick.patches.iter().chain(&pick.other_parents).copied().chain([pick.commit])
+        });
         let bases = self.jobs.iter().filter_map(|job| match job.kind {
             JobKind::Replay { onto: Parent::Commit(id), .. } => Some(id),
             _ => None,

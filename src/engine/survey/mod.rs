@@ -4,6 +4,7 @@
 //! survey finds is stored with the next change; a command that only reads writes nothing.
 
 mod base;
+mod below;
 mod phases;
 mod remote;
 mod selectors;
@@ -17,8 +18,10 @@ pub(crate) use squashed::makes_change_of;
 
 use super::trunk::Trunk;
 use crate::error::{Code, Error, Result};
-use crate::git::{Commit, RefMove, Repo};
-use crate::model::{Branch, CommitId, Link, Plan, ReviewRecord, Span, TicketId, TrackedBranch};
+use crate::git::{Commit, RefMove, Repo, message};
+use crate::model::{
+    Branch, CommitId, Link, Phase, Plan, ReviewRecord, Span, TicketId, TrackedBranch,
+};
 
 /// A plan and its branches.
 pub(crate) struct Stack {
@@ -44,6 +47,7 @@ pub(crate) struct BranchState {
     pub exists: bool,
     /// Whether it was deleted, and nothing is left to restore it from.
     pub is_lost: bool,
+    base: CommitId,
     /// The ticket's own commits, oldest first.
     pub commits: Vec<Commit>,
     /// The commit that they should be based on.
@@ -141,7 +145,7 @@ impl Stack {
         // `git gc` may have removed a deleted branch's commits.
         let has_tip = exists || repo.has_commit(span.tip)?;
         let commits = match has_tip {
-            true => own_commits(repo, span)?,
+            true => self.commits_in(repo, index, span)?,
             false => Vec::new(),
         };
         // It would seem to add every file, and a replay would bring back those that trunk deleted.
@@ -175,7 +179,8 @@ impl Stack {
         let is_lost =
             !has_tip && repo.remote_tips(self.plan.require_remote_branch(index)?)?.is_empty();
         let ticket = self.plan.tickets[index].id;
-        self.branches[index] = Some(BranchState { ticket, exists, is_lost, commits, target });
+        self.branches[index] =
+            Some(BranchState { ticket, exists, is_lost, base: span.base, commits, target });
         Ok(())
     }
 
@@ -209,7 +214,7 @@ impl Stack {
 
     pub fn needs_restack(&self, index: usize) -> bool {
         self.branch_state(index)
-            .zip(self.plan.tickets[index].live())
+            .zip(self.plan.tickets[index].live().filter(|_| !self.plan.tickets[index].frozen))
             .is_some_and(|(state, tracked)| state.target != tracked.base)
     }
 
@@ -224,9 +229,17 @@ impl Stack {
     /// The ticket's commits that belong to no phase, oldest first.
     pub fn unowned(&self, index: usize) -> impl Iterator<Item = &Commit> {
         let phases = &self.plan.tickets[index].phases;
-        self.commits(index)
-            .iter()
-            .filter(|commit| phases.iter().all(|phase| phase.linked(Link::Own) != Some(commit.id)))
+        self.commits(index).iter().filter(move |commit| {
+            phases.iter().all(|phase| phase.linked(Link::Own) != Some(commit.id))
+                && self.phase_amended_by(index, commit).is_none()
+        })
+    }
+
+    /// The committed phase of the ticket that `commit` adds to.
+    pub fn phase_amended_by(&self, index: usize, commit: &Commit) -> Option<&Phase> {
+        let id = message::amended_phase(&commit.message)?;
+        let mut phases = self.plan.tickets[index].phases.iter();
+        phases.find(|phase| phase.id == id && phase.linked(Link::Own).is_some())
     }
 
     /// The hand-made commit that the next phase would adopt: the first after the last phase's

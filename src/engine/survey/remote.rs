@@ -10,6 +10,7 @@ impl Stack {
         let ticket = &self.plan.tickets[index];
         ticket
             .live()
+            .filter(|_| !ticket.frozen)
             .is_some_and(|tracked| ticket.pushed.is_none_or(|pushed| pushed.tip != tracked.tip))
     }
 

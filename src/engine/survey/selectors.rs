@@ -61,7 +61,10 @@ impl Stack {
 
     pub fn with_phase(&self, ticket: usize, commit: &Commit) -> StackCommit {
         let phases = &self.plan.tickets[ticket].phases;
-        let phase = phases.iter().rposition(|phase| phase.linked(Link::Own) == Some(commit.id));
+        let amended = self.phase_amended_by(ticket, commit).map(|phase| phase.id);
+        let phase = phases
+            .iter()
+            .rposition(|it| it.linked(Link::Own) == Some(commit.id) || Some(it.id) == amended);
         StackCommit {
             ticket,
             commit: commit.clone(),

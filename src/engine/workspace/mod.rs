@@ -3,6 +3,7 @@
 mod current_plan;
 mod side_effects;
 
+use crate::git::SyncMethod;
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
@@ -30,6 +31,10 @@ pub struct Workspace {
     pub(crate) dry_run: bool,
     /// Whether the caller is an agent, which may not bypass a person's approval.
     pub(crate) for_agent: bool,
+    /// What the command says, in place of `stack.syncMethod`.
+    pub(crate) chosen_method: Cell<Option<SyncMethod>>,
+    /// Whether the user agrees to a change that needs a force-push, though that method is `merge`.
+    pub(crate) may_rewrite_pushed: bool,
     /// The work tree to take the team's hooks from, if not this one.
     hooks_root: Option<PathBuf>,
     plan_slug: Option<String>,
@@ -64,6 +69,8 @@ impl Workspace {
             progress: Box::new(Silent),
             dry_run: false,
             for_agent: false,
+            chosen_method: Cell::new(None),
+            may_rewrite_pushed: false,
             plan_slug: None,
             current_plan: Cell::new(None),
             side_effects: RefCell::default(),
@@ -90,6 +97,10 @@ impl Workspace {
     /// Makes every operation stop before it changes anything.
     pub(crate) fn with_dry_run(self, dry_run: bool) -> Self {
         Self { dry_run, ..self }
+    }
+
+    pub(crate) fn sync_method(&self) -> Result<SyncMethod> {
+        self.chosen_method.get().map_or_else(|| self.repo.config()?.sync_method(), Ok)
     }
 
     pub(crate) fn take_side_effects(&self) -> SideEffects {

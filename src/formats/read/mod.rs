@@ -16,11 +16,12 @@ mod superpowers;
 mod tasks;
 mod yaml;
 
+use builder::PlanBuilder;
+
 use super::markdown::Markdown;
 use super::parsed::Parsed;
 use super::{Document, Finding, Format, decode, json, limits, rules};
 use crate::error::Result;
-use builder::PlanBuilder;
 
 /// How to read a plan file.
 #[derive(Clone, Debug, Default)]

@@ -9,6 +9,8 @@ mod unapplied;
 
 use std::collections::{HashMap, HashSet};
 
+use pairing::{Key, Slot, is_replaceable, pair};
+
 use super::limits::invalid;
 use super::order::clamp_depths;
 use super::{Document, Format};
@@ -17,7 +19,6 @@ use crate::hint::{Arguments, Command, hint};
 use crate::model::{
     Approval, On, Phase, PhaseStatus, Plan, Task, TaskStatus, Ticket, TicketId, TicketStatus, Time,
 };
-use pairing::{Key, Slot, is_replaceable, pair};
 
 /// A plan with an edit applied.
 #[derive(Debug)]

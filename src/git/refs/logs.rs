@@ -55,6 +55,11 @@ impl Repo {
         Ok(self.remote_log(remote, branch)?.iter().map(|entry| entry.to).collect())
     }
 
+    /// Whether any recorded update of the remote's `branch` is a push from this clone.
+    pub fn was_pushed_from_here(&self, remote: &str, branch: &Branch) -> Result<bool> {
+        Ok(self.remote_log(remote, branch)?.iter().any(|entry| entry.message == b"update by push"))
+    }
+
     /// Whether the last recorded update of the remote's `branch` is our push of `id`.
     pub fn pushed_from_here(&self, remote: &str, branch: &Branch, id: CommitId) -> Result<bool> {
         let log = self.remote_log(remote, branch)?;

@@ -1,7 +1,5 @@
 //! The tools that add and change tickets.
 
-use crate::engine::rewrite::Outcome;
-use crate::plans::change::Edited;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -10,10 +8,12 @@ use crate::commands;
 use crate::commands::plan::NewTicket;
 use crate::commands::verify::VerifyOptions;
 use crate::engine::Workspace;
+use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::{Named, Selector};
 use crate::model::{TicketKind, TicketStatus};
+use crate::plans::change::Edited;
 use crate::plans::fields::{NewPhase, TicketFields};
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,9 +9,11 @@ use crate::commands;
 use crate::commands::amend::AmendOptions;
 use crate::commands::commit::commit_phase_or_new;
 use crate::commands::commit_phase::{CommitOptions, Committed};
+use crate::commands::restack::RestackOptions;
 use crate::commands::reword::RewordOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
+use crate::commands::sync::SyncOptions;
 use crate::commands::verify::VerifyOptions;
 use crate::engine::Workspace;
 use crate::engine::edit::{require_agent_may_commit, ticket_for_agent};
@@ -209,21 +211,36 @@ impl Arguments for Reword {
 
 /// Rebase each branch onto its parent, without fetching.
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Restack {}
+pub(super) struct Restack {
+    /// Leave a ticket that conflicts, and do the rest.
+    #[serde(default)]
+    skip_conflicts: bool,
+}
 
 impl Arguments for Restack {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        commands::restack(workspace).map(Reply::rewritten)
+        commands::restack(
+            workspace,
+            RestackOptions { skip_conflicts: self.skip_conflicts, ..RestackOptions::default() },
+        )
+        .map(Reply::rewritten)
     }
 }
 
 /// Fetch, delete merged branches, and rebase onto trunk. It pushes nothing.
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Synchronize {}
+pub(super) struct Synchronize {
+    /// Leave a ticket that conflicts, and do the rest.
+    #[serde(default)]
+    skip_conflicts: bool,
+}
 
 impl Arguments for Synchronize {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        commands::sync(workspace, false).map(Reply::rewritten)
+        let restack =
+            RestackOptions { skip_conflicts: self.skip_conflicts, ..RestackOptions::default() };
+        commands::sync(workspace, &SyncOptions { restack, ..SyncOptions::default() })
+            .map(Reply::rewritten)
     }
 }
 

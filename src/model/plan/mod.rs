@@ -103,6 +103,9 @@ pub struct Ticket {
     /// Its name on the remote, if it was renamed here after a push. A review cannot change its branch.
     #[serde(default)]
     pub(crate) pushed_as: Option<Branch>,
+    /// Whether its branch only follows the remote's: nothing here rewrites or pushes it.
+    #[serde(default)]
+    pub(crate) frozen: bool,
     /// Where it was seen in trunk. `None` if the user marked it as merged.
     pub(crate) landed: Option<Landed>,
     /// When its branch was created.
@@ -301,6 +304,7 @@ impl Ticket {
             tracked: None,
             pushed: None,
             pushed_as: None,
+            frozen: false,
             landed: None,
             started_at: None,
             pushed_at: None,

@@ -51,6 +51,18 @@ impl Plan {
         })
     }
 
+    pub(crate) fn require_unfrozen(&self, index: usize) -> Result<()> {
+        if !self.tickets[index].frozen {
+            return Ok(());
+        }
+        let unfreeze = Command::TicketUnfreeze.arg(index + 1);
+        Err(Error::new(
+            Code::InvalidTransition,
+            format!("{} is frozen", self.label(index)),
+            hint!("{} builds on it; {} lets you change and push it", Command::Create, unfreeze),
+        ))
+    }
+
     /// The name that a live ticket's branch has on the remote.
     pub(crate) fn require_remote_branch(&self, index: usize) -> Result<&Branch> {
         let local = &self.require_live(index)?.branch;

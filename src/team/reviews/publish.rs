@@ -9,6 +9,7 @@ use super::update::{bring_up_to_date, find_or_open, review_content};
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
 use crate::engine::survey::Stack;
+use crate::engine::upstream::push_remote;
 use crate::engine::view::ReviewView;
 use crate::engine::workspace::SideEffects;
 use crate::error::Result;
@@ -121,10 +122,13 @@ pub(crate) fn is_published<'a>(
 /// The tickets that can have a review now, bottom first, and why others cannot.
 pub(crate) fn publishable(repo: &Repo, stack: &Stack) -> Result<(Vec<usize>, Vec<String>)> {
     let (plan, config) = (&stack.plan, repo.config()?);
-    let is_fork = config.push_remote()? != config.remote()?;
+    let is_fork = push_remote(repo, plan)? != config.remote()?;
     let (mut tickets, mut waiting, mut above_fork) = (Vec::new(), Vec::new(), Vec::new());
     for index in plan.stack_order() {
-        let Some(pushed) = plan.tickets[index].pushed else { continue };
+        let Some(pushed) = plan.tickets[index].pushed.filter(|_| !plan.tickets[index].frozen)
+        else {
+            continue;
+        };
         match plan.parent(index) {
             Some(_) if is_fork => above_fork.push(plan.label(index)),
             Some(parent) if plan.tickets[parent].pushed.is_none() => {

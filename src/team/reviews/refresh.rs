@@ -132,7 +132,8 @@ fn warn_of_new_problems(
     }
 }
 
-/// What the ticket's review targeted in the last snapshot, if it was open.
+/// What the ticket's review targeted in the last snapshot, if it was open and is ours to change.
 fn open_base(stack: &Stack, index: usize) -> Option<Branch> {
-    stack.review_snapshot(index).filter(|seen| seen.state.is_open())?.base.parse().ok()
+    let is_ours = !stack.plan.tickets[index].frozen;
+    stack.review_snapshot(index).filter(|seen| is_ours && seen.state.is_open())?.base.parse().ok()
 }

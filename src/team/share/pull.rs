@@ -1,13 +1,12 @@
 //! `stack plan pull`: merges the remote's version of a plan into this clone's, as one change.
 
-use super::document::TicketDoc;
-use crate::model::{PhaseStatus, TicketStatus};
 use std::collections::HashSet;
 
 use serde::Serialize;
 
 use super::branches::BranchUpdate;
 use super::document::PlanDoc;
+use super::document::TicketDoc;
 use super::json_file::unusable;
 use super::merge::{Clash, Side, ThreeWay, Work, merge};
 use super::remote_refs;
@@ -21,6 +20,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::RefMove;
 use crate::hint::{Arguments, Command, hint};
 use crate::model::{Branch, Check, Plan, PlanStatus, Shared, Slug, Ticket};
+use crate::model::{PhaseStatus, TicketStatus};
 
 /// How a push or a pull ended.
 pub(crate) enum SyncOutcome<T> {

@@ -73,6 +73,10 @@ impl Reply {
         commands.iter().any(|command| format!("{} ", self.line).starts_with(&format!("{command} ")))
     }
 
+    pub fn warns(&self, words: &str) -> bool {
+        self.json["warnings"].to_string().contains(words)
+    }
+
     pub fn has_flag(&self, flag: &str) -> bool {
         self.line.split(' ').any(|word| word == flag)
     }

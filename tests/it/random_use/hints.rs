@@ -54,7 +54,7 @@ fn get_past(trial: &mut Trial, failed: &Reply, trail: &mut Vec<String>) -> bool 
     }
     let hint = text(&failed.json["error"], "hint");
     assert!(!hint.is_empty(), "an error has no hint: {}", error_of(failed));
-    let seen = format!("`{}` {}", failed.line, error_of(failed));
+    let seen = format!("`{}` {}; {hint}", failed.line, error_of(failed));
     assert!(!trail.contains(&seen), "hints go round in a circle: {seen:?}, after {trail:#?}");
     trail.push(seen);
     let ways: Vec<_> = ways(hint).iter().filter_map(|way| complete(trial, failed, way)).collect();
@@ -71,7 +71,7 @@ fn get_past(trial: &mut Trial, failed: &Reply, trail: &mut Vec<String>) -> bool 
         };
         prepare(trial, line);
         let reply = trial.stack(line);
-        let is_same = error_of(&reply) == error_of(failed);
+        let is_same = error_of(&reply) == error_of(failed) && reply.json["error"]["hint"] == hint;
         assert!(!is_same, "a hint fails with the same error: `{line}` {}", error_of(failed));
         if !get_past(trial, &reply, trail) {
             return false;

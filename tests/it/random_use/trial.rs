@@ -1,9 +1,11 @@
 //! One seed's repositories. It carries out each action, logs it, and checks the rules after it.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::action::{Edit, Line, Overlap, Reply};
 use super::dice::Dice;
+use super::objects::Commit;
 use super::objects::Objects;
 use super::overlap;
 use super::rules::{self, Change};
@@ -77,6 +79,10 @@ impl Trial {
         self.edits.insert(*word);
         self.conflict.made.extend(self.state.has_conflict.then_some(*word));
         self.undoable.extend(self.conflict.files.contains(path).then_some(*word));
+        // The top keeps its version of a file that conflicts in a reshaping, and the user is told so.
+        let is_reshaping =
+            self.conflict.command.as_ref().is_some_and(|it| it.warns("for this commit only"));
+        self.deleted.extend(is_reshaping.then_some(*word));
         self.conflict.before = None;
     }
 
@@ -246,6 +252,7 @@ impl Trial {
         }
         let ended = std::mem::take(&mut self.conflict);
         let mut excused = &ended.named | &rules::in_old_bases(&before);
+        excused.extend(&self.deleted);
         if replies.iter().any(|reply| reply.is(&["abort", "undo", "redo"])) {
             self.undoable.extend(&rules::kept(&self.state) - &self.edits);
             excused.extend(&self.undoable);
@@ -253,7 +260,11 @@ impl Trial {
         // A push replaces the teammate's commit that the user threw away.
         excused.extend(self.undoable.iter().filter(|word| word.0 == Author::Theirs));
         if replies.iter().chain(&ended.command).any(|reply| reply.is(&rules::DELETING)) {
-            let deleted = &words_on(&before.branches) - &words_on(&self.state.branches);
+            let lost = |(name, old): (&String, &Rc<Commit>)| match self.state.branches.get(name) {
+                Some(new) => &*old.words - &*new.words,
+                None => &*old.words - &words_on(&self.state.branches),
+            };
+            let deleted: Words = before.branches.iter().flat_map(lost).collect();
             self.undoable.extend(&deleted);
             self.deleted.extend(&deleted);
             excused.extend(deleted);

@@ -6,7 +6,6 @@ use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
 use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure};
-
 use crate::commands::diff::diff;
 use crate::engine::run_state::TicketRecord;
 use crate::engine::scratch::Scratch;

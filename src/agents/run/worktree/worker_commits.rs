@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use super::TicketWorktree;
 use crate::agents::run::context::stack_at;
 use crate::agents::run::dependency_base::{dependency_base, lacks_a_dependency};
-
 use crate::commands::amend::{AmendOptions, amend_ticket};
 use crate::commands::commit_phase::{CommitOptions, commit_phase};
 use crate::engine::edit::Edit;

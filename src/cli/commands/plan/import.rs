@@ -5,12 +5,10 @@ use std::path::PathBuf;
 use super::fields::Naming;
 use super::update::{confirm, reply};
 use crate::cli::commands::named;
-
 use crate::cli::{Context, Reply};
 use crate::commands;
 use crate::error::Result;
 use crate::formats::Format;
-
 use crate::plans::file::PlanFile;
 use crate::plans::import::ImportOptions;
 

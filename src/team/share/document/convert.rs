@@ -121,6 +121,7 @@ impl TicketDoc {
             pushed_as: local
                 .and_then(|it| it.pushed_as.clone())
                 .filter(|it| self.branch.as_ref() == Some(it)),
+            frozen: local.is_some_and(|local| local.frozen),
             landed: local.and_then(|local| local.landed),
             started_at: self.started_at,
             pushed_at: local.and_then(|local| local.pushed_at),
