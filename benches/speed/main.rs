@@ -82,6 +82,17 @@ impl Repos {
         assert_eq!(trees(&self.stack), trees(&self.git));
     }
 
+    /// `restack --merge` of a stack that has been pushed. Each is undone.
+    fn merge_upward(&mut self) -> f64 {
+        let times = (0..SLOW_ROUNDS).map(|_| {
+            self.move_trunk(false);
+            let taken = time([self.stack.command(STACK, &["restack", "--merge"])]);
+            self.stack.run(STACK, &["undo"]);
+            taken
+        });
+        median(&times.collect::<Vec<_>>())
+    }
+
     fn submit(&self, timings: &mut Timings) {
         let branches = self.git.branches();
         let mut push = vec!["push", "--atomic", "--force-with-lease", "origin"];
@@ -218,6 +229,7 @@ fn commands(folder: &Path) {
         repos.restack(&mut restack, false);
         repos.submit(&mut submit);
     }
+    let upward = repos.merge_upward();
     (0..SLOW_ROUNDS).for_each(|_| repos.restack(&mut merging, true));
     restack.print("`restack`", Some(0.12));
     merging.print("`restack`, a third need a content merge", None);
@@ -225,6 +237,10 @@ fn commands(folder: &Path) {
     first_submit.print("`submit --all`, the first time (one run)", None);
     repos.status().print("`status`", Some(2.0));
     repos.print_reshapings(&restack);
+    println!(
+        "`restack --merge`: {upward:.0} ms, {:.2}× a restack (target: 1×)",
+        upward / median(&restack.stack)
+    );
     repos.start().print("`start`", Some(4.0));
     repos.commit().print("`commit-phase --all`", Some(1.0));
     repos.create().print("`create --all`", Some(1.2));

@@ -207,7 +207,10 @@ pub(super) fn rewrite_with_changes(
     staged: &StagedChanges,
 ) -> Result<Outcome<Rewritten>> {
     let (ws, branch) = (edit.ws, source.branch.clone());
-    rewriting.taken =
-        (!staged.is_empty()).then_some(CommittedChanges { branch, tree: staged.tree });
+    rewriting.taken = (!staged.is_empty()).then_some(CommittedChanges {
+        branch,
+        tree: staged.tree,
+        tip: Some(source.tip),
+    });
     staged.stage_for(ws, || rewrite(ws, edit, rewriting))
 }

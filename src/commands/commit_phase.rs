@@ -96,7 +96,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     edit.plan().tickets[at.ticket].tracked = Some(TrackedBranch { tip: id, ..tracked });
     let mut request = edit.request(format!("commit {}", edit.stack.plan.phase_label(at)));
     request.change.refs.push(RefMove { branch: branch.clone(), old: Some(parent), new: Some(id) });
-    request.change.taken = Some(CommittedChanges { branch, tree });
+    request.change.taken = Some(CommittedChanges { branch, tree, tip: Some(parent) });
     request.files =
         Some(FileMove { root: worktree.root.clone(), from: tree, to: tree, index: None });
     let hooks = CommitHooks { index: worktree.index(), ..staged.hooks(ws, verify, options.edit) };

@@ -2,13 +2,11 @@
 
 use super::ticket::{CloseReview, with_review_closed};
 use crate::engine::Workspace;
-use crate::engine::reshape::{Shape, give_commits_phases};
+use crate::engine::reshape::{Shape, give_commits_phases, is_waiting_for};
 use crate::engine::rewrite::Outcome;
-use crate::engine::survey::{Stack, link_phase};
+use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
-use crate::git::message;
 use crate::hint::{Arguments, Command, hint};
-use crate::model::{Link, Phase};
 use crate::plans::change::{Edited, Item, Verb};
 
 pub(crate) fn fold(
@@ -45,13 +43,7 @@ pub(crate) fn fold(
 fn reunite_phases(stack: &mut Stack, parent: usize, child: usize) {
     for commit in Vec::from_iter(stack.unowned(child).cloned()) {
         let phases = &mut stack.plan.tickets[parent].phases;
-        let is_its = |it: &mut Phase| {
-            it.is_active()
-                && it.commit().is_none()
-                && message::phases(&commit.message).any(|id| id == it.id)
-        };
-        let mut found: Vec<Phase> = phases.extract_if(.., is_its).collect();
-        found.iter_mut().for_each(|phase| link_phase(phase, &commit, Link::Own));
+        let found = Vec::from_iter(phases.extract_if(.., |it| is_waiting_for(it, &commit)));
         stack.plan.tickets[child].phases.extend(found);
     }
 }

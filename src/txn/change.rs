@@ -66,6 +66,9 @@ pub(crate) struct CommittedChanges {
     pub branch: Branch,
     /// Its tree with those changes.
     pub tree: TreeId,
+    /// Where that branch was, which `tree` is relative to.
+    #[serde(default)]
+    pub tip: Option<CommitId>,
 }
 
 /// Files whose uncommitted edits were also in the tree that was checked out.

@@ -125,7 +125,12 @@ impl Txn<'_> {
         direction: Direction,
         worktrees: &[Worktree],
     ) -> Result<()> {
-        for RefMove { branch, old, .. } in &change.refs {
+        // Changes that went to another branch would come back without what this one has gained.
+        let source = change.taken.iter().filter(|it| {
+            it.tip.is_some() && change.refs.iter().all(|step| step.branch != it.branch)
+        });
+        let moved = change.refs.iter().map(|step| (&step.branch, &step.old));
+        for (branch, old) in moved.chain(source.map(|it| (&it.branch, &it.tip))) {
             let tip = self.repo.tip(branch)?;
             if tip != *old {
                 let (name, holder) = (quote(branch), worktrees.iter().find(|it| it.holds(branch)));

@@ -164,3 +164,10 @@ fn redo_keeps_what_was_pushed_after_the_operation() {
     r.sh("stack undo; stack redo");
     assert_eq!((r.snapshot(), r.tickets("needs_push")), (before, "false".into()));
 }
+
+#[test]
+fn changes_do_not_come_back_over_a_later_commit_of_the_branch_that_they_left() {
+    let r = Repo::stacked(&[1, 1]);
+    r.sh("stack down; echo new >new; stack amend 2/1; echo later >>shared; git commit -qam later");
+    has(&r.refuses("undo", "ref_moved"), "stack/p-t1 has changed since");
+}

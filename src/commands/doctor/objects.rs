@@ -49,7 +49,8 @@ pub(super) fn check_objects(ws: &Workspace, found: &mut Diagnosis) -> Result<boo
     let pins = broken_pins(repo)?;
     if !pins.is_empty() {
         let refs = count(pins.len(), "ref");
-        let message = format!("{refs} under refs/stack/keep keep commits that lack their files");
+        let message =
+            format!("commits that lack their files are kept by {refs} under refs/stack/keep");
         found.add(Health::Fixable, message, "keep only the complete commits");
     }
     if found.fixing && found.findings.len() > before {

@@ -35,6 +35,7 @@ pub(super) fn pull_in(
         let base = edit.stack.base_of(repo, index, known.map_or(base, |known| known.base), tip)?;
         let theirs = without_remote_parent(edit, index, remote, Span { base, tip })?;
         let went_forward = known.map_or(Ok(true), |known| repo.is_ancestor(known.tip, tip))?;
+        let theirs = if tip == ours { edit.stack.plan.require_live(index)?.span() } else { theirs };
         let is_frozen = edit.stack.plan.tickets[index].frozen;
         if is_frozen && tip != ours && known.is_none_or(|known| known.tip != ours) {
             let (label, unfreeze) =
@@ -42,7 +43,8 @@ pub(super) fn pull_in(
             ws.warn(hint!("{label} is frozen, but has changed both here and on {remote}; {} lets a sync combine the two", unfreeze));
         } else if is_frozen && why_unmovable(repo, &edit.stack, index, worktrees)?.is_none() {
             follow(edit, index, theirs, options)?;
-        } else if (went_forward && repo.is_ancestor(tip, ours)?)
+        } else if tip == ours
+            || (went_forward && repo.is_ancestor(tip, ours)?)
             || repo.pushed_from_here(remote, &branch, tip)?
         {
             edit.plan().tickets[index].pushed = Some(theirs);
@@ -127,7 +129,10 @@ pub(super) fn drop_merged_picks(edit: &mut Edit, options: &mut RewriteOptions) {
         let ticket = &mut edit.stack.plan.tickets[index];
         let Some(tracked) = ticket.tracked.as_ref() else { continue };
         if let Some(last) = revision.picks.iter().position(|pick| pick.commit == tracked.base) {
-            revision.picks.drain(..=last);
+            // A commit that only the remote has comes last, whatever it is based on.
+            let is_below =
+                |pick: &Pick| edit.ws.repo.is_ancestor(pick.commit, tracked.base) == Ok(true);
+            revision.picks.extract_if(..=last, |pick| is_below(pick)).for_each(drop);
         }
         // Trunk has the remote's version, but our branch has commits that were never pushed.
         let last = revision.picks.last().map(|pick| pick.commit);

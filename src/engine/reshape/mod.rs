@@ -18,7 +18,8 @@ use std::collections::HashMap;
 use super::script::Pick;
 use super::survey::{Stack, link_phase};
 use crate::error::Result;
-use crate::model::{CommitId, Link, Phase, PhaseId, Ticket, TicketId, TrackedBranch};
+use crate::git::{Commit, message};
+use crate::model::{CommitId, Link, Phase, PhaseAt, PhaseId, Ticket, TicketId, TrackedBranch};
 
 /// The stack's commits before a change.
 pub(crate) struct Shape {
@@ -111,7 +112,12 @@ pub(crate) fn give_commits_phases(stack: &mut Stack, index: usize) -> Result<()>
     let by_hand: Vec<_> = stack.unowned(index).filter(|it| !it.is_merge()).cloned().collect();
     let order: Vec<_> = stack.commits(index).iter().map(|commit| commit.id).collect();
     for commit in by_hand {
-        let at = stack.plan.add_phase(index, &commit.name())?;
+        let named =
+            stack.plan.tickets[index].phases.iter().position(|it| is_waiting_for(it, &commit));
+        let at = match named {
+            Some(phase) => PhaseAt { ticket: index, phase },
+            None => stack.plan.add_phase(index, &commit.name())?,
+        };
         link_phase(stack.plan.phase_mut(at), &commit, Link::Own);
     }
     stack.plan.tickets[index].phases.sort_by_key(|phase| {
@@ -129,4 +135,11 @@ pub(crate) fn give_phases_where(
     let has_one = |&index: &usize| stack.unowned(index).any(|it| !it.is_merge() && wanted(it.id));
     let tickets: Vec<usize> = stack.plan.live_tickets().filter(has_one).collect();
     tickets.into_iter().try_for_each(|index| give_commits_phases(stack, index))
+}
+
+/// Whether the phase has no commit, though this one's trailer names it.
+pub(crate) fn is_waiting_for(phase: &Phase, commit: &Commit) -> bool {
+    phase.is_active()
+        && phase.commit().is_none()
+        && message::phases(&commit.message).any(|id| id == phase.id)
 }

@@ -210,7 +210,7 @@ impl Host {
     pub fn forbid_force_pushes(&self, glob: &str) {
         let Backend::Real(gitea) = &self.0 else { panic!("only Gitea can do this") };
         let rule = serde_json::json!({ "rule_name": glob, "enable_push": true });
-        gitea.ask_as(OWNER, "POST", "/branch_protections", rule);
+        gitea.ask_as(AUTHOR, "POST", "/branch_protections", rule);
     }
 
     /// Makes GitLab's project fast-forward only. The others rebase as they are.

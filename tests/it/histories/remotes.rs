@@ -93,3 +93,11 @@ fn a_stale_tracking_ref_blocks_nothing() {
     r.stack("sync");
     assert!(r.exists("x"));
 }
+
+#[test]
+fn our_own_rewrite_that_arrives_by_a_fetch_changes_nothing() {
+    let r = Repo::stacked(&[1, 1]);
+    r.sh("stack submit; stack down; echo n >n; stack create --insert -m new; echo more >n; git commit -qa --amend -m other
+          git push -qf ../origin.git stack/p-t2 stack/p-new; stack sync");
+    assert_eq!(r.log("main..stack/p-t2"), "phase 1.1, other, phase 2.1");
+}
