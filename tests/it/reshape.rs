@@ -244,3 +244,10 @@ fn a_fold_gives_an_open_phase_its_commit_back() {
     assert_eq!(each(&r.show()["tickets"][0]["phases"], "name"), "phase 1.1 phase 2.1 phase 1.2");
     assert_eq!(r.show()["tickets"][0]["phases"][2]["commit"], r.rev("HEAD"));
 }
+
+#[test]
+fn head_does_not_go_to_a_branch_that_was_deleted() {
+    let r = Repo::stacked(&[1, 1, 1]);
+    r.sh("git branch -qD stack/p-t2; stack ticket delete 3");
+    assert_eq!((&*r.branch(), &*r.changes()), ("stack/p-t1", ""));
+}

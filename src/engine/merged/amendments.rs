@@ -48,10 +48,11 @@ pub(super) fn amendment(
     };
     let Some(pushed) = without_moved_commits(edit, index, pushed)? else { return Ok(None) };
     // On top of the merge, every commit that it still has is one that trunk lacks, pushed or not.
-    let before = match merge.commits == 0 && repo.is_ancestor(merge.at, tracked.base)? {
-        true => repo.tree_of(tracked.base)?,
-        false => on_base(repo, pushed, tracked.span())?,
-    };
+    let before =
+        match !with_added && merge.commits == 0 && repo.is_ancestor(merge.at, tracked.base)? {
+            true => repo.tree_of(tracked.base)?,
+            false => on_base(repo, pushed, tracked.span())?,
+        };
     let now = repo.tree_of(tracked.tip)?;
     if before == now || (!with_added && repo.is_ancestor(pushed.tip, tracked.tip)?) {
         return Ok(None);

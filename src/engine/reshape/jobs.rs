@@ -204,9 +204,10 @@ impl Shape {
                 .map(Head::Branch));
         }
         let below = std::iter::successors(Some(here), |&at| self.branches[at].parent);
-        let mut places = holder.into_iter().chain(below.map(|at| self.branches[at].ticket));
+        let places = holder.into_iter().chain(below.map(|at| self.branches[at].ticket));
         let trunk = plan.base_branch.clone().filter(|_| edit.stack.trunk.local.is_some());
-        let branch = places.find_map(live).or(trunk);
+        let exists = |id: &_| self.branch_of(*id).is_none_or(|at| self.branches[at].exists);
+        let branch = places.filter(exists).find_map(live).or(trunk);
         Ok(Some(branch.map_or(Head::Detached(self.bottom_base(Some(here))), Head::Branch)))
     }
 }
