@@ -82,15 +82,16 @@ impl Repos {
         assert_eq!(trees(&self.stack), trees(&self.git));
     }
 
-    /// `restack --merge` of a stack that has been pushed. Each is undone.
+    /// `restack --merge` of a stack that has been pushed.
     fn merge_upward(&mut self) -> f64 {
         let times = (0..SLOW_ROUNDS).map(|_| {
             self.move_trunk(false);
-            let taken = time([self.stack.command(STACK, &["restack", "--merge"])]);
-            self.stack.run(STACK, &["undo"]);
-            taken
+            time([self.stack.command(STACK, &["restack", "--merge"])])
         });
-        median(&times.collect::<Vec<_>>())
+        let taken = median(&times.collect::<Vec<_>>());
+        // The later rows are for a stack with no merges.
+        (0..SLOW_ROUNDS).for_each(|_| drop(self.stack.run(STACK, &["undo"])));
+        taken
     }
 
     fn submit(&self, timings: &mut Timings) {
@@ -229,7 +230,6 @@ fn commands(folder: &Path) {
         repos.restack(&mut restack, false);
         repos.submit(&mut submit);
     }
-    let upward = repos.merge_upward();
     (0..SLOW_ROUNDS).for_each(|_| repos.restack(&mut merging, true));
     restack.print("`restack`", Some(0.12));
     merging.print("`restack`, a third need a content merge", None);
@@ -237,6 +237,8 @@ fn commands(folder: &Path) {
     first_submit.print("`submit --all`, the first time (one run)", None);
     repos.status().print("`status`", Some(2.0));
     repos.print_reshapings(&restack);
+    repos.stack.run(STACK, &["submit", "--all"]);
+    let upward = repos.merge_upward();
     println!(
         "`restack --merge`: {upward:.0} ms, {:.2}× a restack (target: 1×)",
         upward / median(&restack.stack)

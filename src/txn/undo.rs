@@ -5,7 +5,7 @@ use shell_words::quote;
 use super::Txn;
 use super::change::{Change, CommittedChanges, FileMove, HistoryUpdate, Intent, Request, Switch};
 use crate::error::{Code, Error, Result};
-use crate::git::{Head, RefMove, TempIndex, Worktree, missing_objects};
+use crate::git::{Head, TempIndex, Worktree, missing_objects};
 use crate::store::{Operation, OperationState, RowEdit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
