@@ -164,7 +164,8 @@ impl Repo {
 
     /// Writes a commit for the user's history.
     pub fn write_commit(&self, draft: &NewCommit) -> Result<CommitId> {
-        self.require_new_objects(self.tree_of(draft.parent)?, draft.tree)?;
+        let merged = draft.other_parents.first().map(|&id| self.tree_of(id)).transpose()?;
+        self.require_new_objects([Some(self.tree_of(draft.parent)?), merged], draft.tree)?;
         let author = draft.replaces.map_or_else(|| self.author(), |old| Ok(&old.author))?;
         let (message, encoding) = match (draft.message, draft.replaces) {
             (None, Some(old)) => (&old.message[..], old.encoding.as_deref()),

@@ -10,7 +10,9 @@ const MAX_LINEAR_WALK: usize = 32;
 impl Repo {
     /// Whether `old` is `new` or an ancestor of it. False if either commit is missing.
     pub fn is_ancestor(&self, old: CommitId, new: CommitId) -> Result<bool> {
-        Ok(old == new || self.merge_base(old, new)? == Some(old))
+        // The usual case needs no walk, which in a stack of merges would visit them all.
+        let is_parent = || self.commit(new).is_ok_and(|it| it.parents.contains(&old));
+        Ok(old == new || is_parent() || self.merge_base(old, new)? == Some(old))
     }
 
     /// Whether `id` is reachable from any of `tips`.
@@ -24,7 +26,7 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
-        match found(self.graph().merge_base(oid(a)?, oid(b)?)) {
+        match found(self.walker()?.merge_base(oid(a)?, oid(b)?)) {
             Err(_) if !self.has_commit(a)? || !self.has_commit(b)? => Ok(None),
             base => Ok(base?.map(commit_id)),
         }
@@ -32,7 +34,7 @@ impl Repo {
 
     /// All of them: a history with merges in both directions has several.
     pub fn merge_bases(&self, a: CommitId, b: CommitId) -> Result<Vec<CommitId>> {
-        let bases = found(self.graph().merge_bases(oid(a)?, oid(b)?))?;
+        let bases = found(self.walker()?.merge_bases(oid(a)?, oid(b)?))?;
         Ok(bases.iter().flat_map(|it| it.iter().copied()).map(commit_id).collect())
     }
 
@@ -59,7 +61,7 @@ impl Repo {
         {
             return Ok(line);
         }
-        let mut walk = self.graph().revwalk()?;
+        let mut walk = self.walker()?.revwalk()?;
         walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
         walk.push(oid(tip)?)?;
         for &id in hidden {
@@ -68,6 +70,18 @@ impl Repo {
             }
         }
         walk.map(|id| self.commit(commit_id(id?))).collect()
+    }
+
+    /// A second handle, only for walks. libgit2 caches a commit either raw or parsed, so on the
+    /// first handle every walk would inflate again each commit that we have read.
+    fn walker(&self) -> Result<&git2::Repository> {
+        match self.walker.get() {
+            Some(walker) => Ok(walker),
+            None => {
+                let opened = git2::Repository::open(self.common_dir())?;
+                Ok(self.walker.get_or_init(|| opened))
+            }
+        }
     }
 
     /// Whether this commit is reachable from a branch, tag or remote branch.

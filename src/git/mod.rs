@@ -60,6 +60,7 @@ pub(crate) struct Repo {
     reftable: Option<refs::Reftable>,
     /// Set in a linked worktree of a shallow clone, where libgit2 does not see that it is shallow.
     shallow: Option<git2::Repository>,
+    walker: OnceCell<git2::Repository>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,
     /// Receives the output of git's hooks, instead of standard error.

@@ -51,6 +51,7 @@ impl Repo {
             reftable: Reftable::of(&raw)?,
             raw,
             shallow: None,
+            walker: OnceCell::new(),
             config: OnceCell::new(),
             config_reader: Cell::new(None),
             hook_output: RefCell::new(None),

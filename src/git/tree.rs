@@ -157,24 +157,24 @@ impl Repo {
         Ok(self.text_blob(entry.id)?.map(|blob| blob.content().to_vec()))
     }
 
-    /// Fails if an object is missing that `new` has and `old` does not.
-    pub(super) fn require_new_objects(&self, old: TreeId, new: TreeId) -> Result<()> {
+    /// Fails if an object is missing that `new` has and neither of `old` does.
+    pub(super) fn require_new_objects(&self, old: [Option<TreeId>; 2], new: TreeId) -> Result<()> {
         match self.config()?.is_partial_clone() {
             true => Ok(()),
-            false => self.require_new_objects_in(Some(old.0), new.0),
+            false => self.require_new_objects_in(old.map(|tree| Some(tree?.0)), new.0),
         }
     }
 
-    fn require_new_objects_in(&self, old: Option<Oid>, new: Oid) -> Result<()> {
-        for (name, [was, is]) in self.align([old, Some(new)])? {
-            let Some(is) = is.filter(|&is| Some(is) != was && is.mode != SUBMODULE) else {
+    fn require_new_objects_in(&self, old: [Option<Oid>; 2], new: Oid) -> Result<()> {
+        for (name, [was @ .., is]) in self.align([old[0], old[1], Some(new)])? {
+            let Some(is) = is.filter(|&is| !was.contains(&Some(is)) && is.mode != SUBMODULE) else {
                 continue;
             };
             if !self.raw.odb()?.exists(is.id) {
                 return Err(missing_objects(String::from_utf8_lossy(&name)));
             }
             if is.is_folder() {
-                self.require_new_objects_in(folder_id(was), is.id)?;
+                self.require_new_objects_in(was.map(folder_id), is.id)?;
             }
         }
         Ok(())

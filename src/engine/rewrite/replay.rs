@@ -261,7 +261,9 @@ fn keeps_merge(
         return Ok(commit.is_merge());
     }
     let last = later.iter().take_while(|pick| pick.is_unchanged()).map(|pick| pick.commit);
-    repo.is_in_any(tracked.base, &Vec::from_iter(last))
+    let mut newest_first = Vec::from_iter(last);
+    newest_first.reverse();
+    repo.is_in_any(tracked.base, &newest_first)
 }
 
 /// A commit that the new base has gained with the same patch as `commit`.
