@@ -107,6 +107,8 @@ scenes! {
     reorder: Scene::new(after(stack(), "stack switch 1"), "ticket move 2 1").with(Trap::Checkout),
     absorb: Scene::new(after(stack(), "echo 1.1+ >f1.1; echo 2.1+ >kind/f2.1"), "absorb"),
     restack: Scene::new(after(behind(), "git worktree add -q ../tree stack/p-t1"), "restack").with(Trap::Checkout),
+    #[ignore = "slow"]
+    restack_by_merges: Scene::new(after(behind(), "stack submit --all --draft"), "restack --merge").with(Trap::Checkout),
     pause: Scene::new(clashing(), "restack").with(Trap::Checkout),
     continue_to_the_end: Scene::new(after(paused(), RESOLVE), "continue"),
     continue_to_a_conflict: {

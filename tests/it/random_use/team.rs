@@ -14,7 +14,7 @@ use crate::harness::*;
 type Words = BTreeSet<String>;
 
 /// Keeps both sides of each conflict.
-const RESOLVE: &str = "for it in $(git diff --name-only --diff-filter=U); do
+pub const RESOLVE: &str = "for it in $(git diff --name-only --diff-filter=U); do
     grep -v '^[<=>]' $it | awk '!seen[$0]++' >../resolved; cp ../resolved $it; git add $it; done";
 
 struct Team {
@@ -26,13 +26,19 @@ struct Team {
     /// The live tickets, bottom first, as of the last sync.
     tickets: Vec<Value>,
     made: usize,
+    /// Whether the remote refuses force-pushes, so that `stack` must merge.
+    merges: bool,
 }
 
 impl Team {
+    fn word(&mut self) -> String {
+        self.made += 1;
+        format!("w{}", self.made)
+    }
+
     /// A script that makes an edit, which may conflict with others, and its word.
     fn edit(&mut self) -> (String, String) {
-        self.made += 1;
-        let word = format!("w{}", self.made);
+        let word = self.word();
         let file = if self.dice.one_in(2) { "list".into() } else { format!("f-{word}") };
         (format!("echo {word} >>{file}; git add -A"), word)
     }
@@ -89,9 +95,19 @@ impl Team {
                 "git merge -q --no-edit origin/{from} || {{ {RESOLVE}; git commit -q --no-edit; }}"
             )
         };
-        match self.dice.below(4) {
+        match self.dice.below(6) {
             0 => self.add_to(&branch),
             1 => self.add_to("main"),
+            2 => {
+                let word = self.word();
+                let side = format!(
+                    "git switch -qd $(git merge-base HEAD origin/main); echo {word} >f-{word}; git add -A
+                     git commit -qm {word}; side=$(git rev-parse HEAD); git switch -qd origin/{branch}
+                     git merge -q --no-ff --no-edit $side"
+                );
+                self.theirs(&branch, &side);
+                self.own.get_mut(&branch).unwrap().insert(word);
+            }
             _ => {
                 self.add_to(&base);
                 self.theirs(&branch, &merge(&base));
@@ -113,6 +129,31 @@ impl Team {
         );
         let words = self.own.remove(&branch).unwrap();
         self.own.get_mut(&base).unwrap_or(&mut self.trunk).extend(words);
+    }
+
+    /// They take over a ticket, and add to it or amend it. Our sync must follow, and push nothing to it.
+    fn hand_over(&mut self) {
+        let ((branch, _), (edit, word)) = (self.some_ticket(), self.edit());
+        self.stack(&format!("ticket freeze {branch} --plan w1"));
+        let how = if self.merges { "-m more" } else { "--amend --no-edit" };
+        self.theirs(&branch, &format!("{edit}; git commit -q {how}"));
+        self.own.get_mut(&branch).unwrap().insert(word);
+        let tip = self.r.origin().rev(&branch);
+        self.add_to("main");
+        self.stack("sync --push --plan w1");
+        assert_eq!([self.r.rev(&branch), self.r.origin().rev(&branch)], [&*tip; 2]);
+        self.stack(&format!("ticket unfreeze {branch} --plan w1"));
+    }
+
+    /// A colleague with a new clone gets every ticket, at the pushed commit.
+    fn check_get(&self) {
+        let Some(top) = self.tickets.last().and_then(|it| it["branch"].as_str()) else { return };
+        self.r.sh("git clone -q --template= ../origin.git ../colleague");
+        let colleague = self.r.at("../colleague");
+        colleague.stack(&format!("get {top}"));
+        for branch in self.own.keys() {
+            assert_eq!(colleague.rev(branch), self.r.rev(branch));
+        }
     }
 
     fn words(&self, revision: &str) -> Words {
@@ -152,7 +193,8 @@ fn run(merges: bool) {
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         println!("# seed {seed}");
         let (own, trunk, tickets) = Default::default();
-        let mut team = Team { r: Repo::new(), dice: Dice::new(seed), own, trunk, tickets, made: 0 };
+        let (r, dice) = (Repo::new(), Dice::new(seed));
+        let mut team = Team { r, dice, own, trunk, tickets, made: 0, merges };
         team.r.sh("echo first >list; git add list; git commit -qm list; git push -q");
         if merges {
             team.r.sh("git config stack.syncMethod merge; git -C ../origin.git config receive.denyNonFastForwards true");
@@ -162,6 +204,8 @@ fn run(merges: bool) {
                 team.create();
             } else if team.dice.one_in(4) {
                 team.merge_one();
+            } else if team.dice.one_in(5) {
+                team.hand_over();
             } else {
                 for _ in 0..=team.dice.below(3) {
                     if team.dice.one_in(3) { team.our_step() } else { team.their_step() }
@@ -169,6 +213,7 @@ fn run(merges: bool) {
             }
             team.sync_and_check();
         }
+        team.check_get();
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{one_of, some_slug, some_ticket};
 use crate::random_use::hints;
 use crate::random_use::state::text;
+use crate::random_use::team::RESOLVE;
 use crate::random_use::trial::Trial;
 use crate::random_use::words::Author;
 
@@ -18,9 +19,10 @@ fn edit(trial: &mut Trial) -> String {
 pub fn push_or_merge(trial: &mut Trial) {
     let ticket = some_ticket(trial);
     let branch = text(&ticket, "remote_branch");
-    match trial.dice.below(5) {
+    match trial.dice.below(6) {
         0..2 => squash_the_bottom_ticket(trial),
         2 if trial.state.origin.contains_key(branch) => commit_on(trial, branch),
+        3 if trial.state.origin.contains_key(branch) => merge_trunk_into(trial, branch),
         _ => commit_on(trial, "main"),
     }
     match trial.dice.below(6) {
@@ -36,6 +38,16 @@ fn commit_on(trial: &mut Trial, branch: &str) {
     let (edit, n) = (edit(trial), trial.dice.unique());
     trial.git(&format!(
         "({ELSEWHERE}; git switch -qd origin/{branch}; {edit}; git commit -qm teammate-{n}; \
+         git push -q origin HEAD:{branch})"
+    ));
+}
+
+/// As a forge's button does. Both sides of a conflict are kept.
+fn merge_trunk_into(trial: &mut Trial, branch: &str) {
+    commit_on(trial, "main");
+    trial.git(&format!(
+        "({ELSEWHERE}; git switch -qd origin/{branch}; \
+         git merge -q --no-edit origin/main || {{ {RESOLVE}; git commit -q --no-edit; }}; \
          git push -q origin HEAD:{branch})"
     ));
 }
