@@ -8,7 +8,7 @@ use super::commit::{Added, commit_to};
 use super::commit_phase::{CommitOptions, new_files};
 use super::start::warn_of_unpushed;
 use crate::engine::Workspace;
-use crate::engine::branch_name::{free_branch, require_free_branch};
+use crate::engine::branch_name::{new_branch, require_free_branch};
 use crate::engine::edit::Edit;
 use crate::engine::report::{Report, TicketSummary};
 use crate::engine::rewrite::Outcome;
@@ -185,9 +185,7 @@ fn start_ticket(
         Some(name) => require_free_branch(ws, plan, name.parse()?).map_err(|error| {
             error.with_hint(hint!("give another name with {}, or leave that out", Flag::Branch))
         })?,
-        None => {
-            free_branch(ws, plan, plan.planned_branch(index, ws.repo.config()?.branch_prefix())?)?
-        }
+        None => new_branch(ws, plan, index)?,
     };
     edit.start(index, TrackedBranch { branch, base: tip, tip }).map(|()| index)
 }

@@ -12,7 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Repo};
 use crate::hint::{Arguments, Command, hint};
 use crate::model::text::list;
-use crate::model::{Branch, CommitId, ReviewNumber, Span};
+use crate::model::{Branch, CommitId, ReviewNumber, TrackedBranch};
 use crate::team::forge::connect_forge;
 
 /// `name` is a branch on the remote, or `#N` for a review's. It is checked out.
@@ -154,10 +154,8 @@ fn track(ws: &Workspace, remote: &str, chain: Vec<(Branch, CommitId)>) -> Result
     let branches: Vec<Branch> = chain.iter().map(|(branch, _)| branch.clone()).collect();
     let mut edit = adopt_tips(ws, &AdoptOptions::default(), chain, ws.current_plan.get())?;
     for ticket in &mut edit.plan().tickets {
-        if let Some(span) = ticket
-            .live()
-            .filter(|it| branches.contains(&it.branch))
-            .map(|it| Span { base: it.base, tip: it.tip })
+        if let Some(span) =
+            ticket.live().filter(|it| branches.contains(&it.branch)).map(TrackedBranch::span)
         {
             (ticket.frozen, ticket.pushed, ticket.pushed_as) = (true, Some(span), None);
         }

@@ -5,8 +5,13 @@ use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, Plan, PlanStatus};
 
+/// The name for the branch of a ticket that is about to start.
+pub(crate) fn new_branch(ws: &Workspace, plan: &Plan, index: usize) -> Result<Branch> {
+    free_branch(ws, plan, plan.planned_branch(index, ws.repo.config()?.branch_prefix())?)
+}
+
 /// `wanted`, with a number after it if a branch here, on a remote or in a plan is in its way.
-pub(crate) fn free_branch(ws: &Workspace, plan: &Plan, wanted: Branch) -> Result<Branch> {
+fn free_branch(ws: &Workspace, plan: &Plan, wanted: Branch) -> Result<Branch> {
     wanted.unique(&taken_names(ws, plan)?.into_iter().flat_map(|it| it.1).collect::<Vec<_>>())
 }
 

@@ -37,6 +37,7 @@ fn each_reshaping_is_one_operation_with_a_dry_run() {
         ("phase move 1/2 1", "t1:1.2,1.1 t2:2.1,2.2 t3:3.1", "stack/p-t3"),
         ("phase move 2/2 1/2", "t1:1.1,2.2,1.2 t2:2.1 t3:3.1", "stack/p-t3"),
         ("phase move 1/1 t3", "t1:1.2 t2:2.1,2.2 t3:3.1,1.1", "stack/p-t3"),
+        ("phase move 1/1 stack/p-t3/1", "t1:1.2 t2:2.1,2.2 t3:1.1,3.1", "stack/p-t3"),
         ("fold", "t1:1.1,1.2 t2:2.1,2.2,3.1", "stack/p-t2"),
         ("fold 2", "t1:1.1,1.2,2.1,2.2 t3:3.1", "stack/p-t3"),
         ("phase squash 2/2 -m both", "t1:1.1,1.2 t2:both t3:3.1", "stack/p-t3"),

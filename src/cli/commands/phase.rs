@@ -2,7 +2,7 @@
 
 use crate::cli::{Context, Reply};
 use crate::commands::phase;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::plans::fields::{NewPhase, PhaseFields};
 
 #[derive(clap::Subcommand)]
@@ -69,7 +69,7 @@ impl Command {
                 phase::edit(ws, phase.as_deref(), &PhaseFields { name, detail })
             }
             Self::Move { phase, position } => {
-                let (ticket, position) = destination(&position)?;
+                let (ticket, position) = destination(&position);
                 phase::move_to(ws, &phase, ticket, position)
             }
             Self::Squash { phase, message } => {
@@ -82,14 +82,8 @@ impl Command {
     }
 }
 
-fn destination(text: &str) -> Result<(Option<&str>, Option<usize>)> {
-    match text.split_once('/').map(|(ticket, position)| (ticket, position.parse())) {
-        Some((ticket, Ok(position))) => Ok((Some(ticket), Some(position))),
-        Some(_) => Err(Error::new(
-            Code::Usage,
-            format!("`{text}` is not a position"),
-            "write TICKET/M, such as 2/1",
-        )),
-        None => Ok(text.parse().map_or((Some(text), None), |position| (None, Some(position)))),
-    }
+/// TICKET may be a branch's name, with slashes of its own.
+fn destination(text: &str) -> (Option<&str>, Option<usize>) {
+    let (ticket, last) = text.rsplit_once('/').map_or((None, text), |(it, last)| (Some(it), last));
+    last.parse().map_or((Some(text), None), |position| (ticket, Some(position)))
 }

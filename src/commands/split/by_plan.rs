@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use crate::commands::commit_phase::{default_message, mark_committed};
 use crate::engine::Workspace;
-use crate::engine::branch_name::free_branch;
+use crate::engine::branch_name::new_branch;
 use crate::engine::edit::Edit;
 use crate::engine::report::TicketSummary;
 use crate::engine::staging::{Take, stage_changes, trailers};
@@ -271,8 +271,7 @@ fn commit_ticket(
     };
     let phases: Vec<_> =
         phases.into_iter().map(|(phase, _)| PhaseAt { ticket: index, phase }).collect();
-    let branch =
-        free_branch(ws, plan, plan.planned_branch(index, repo.config()?.branch_prefix())?)?;
+    let branch = new_branch(ws, plan, index)?;
     edit.start(index, TrackedBranch { branch, base, tip })?;
     let commit = repo.commit(tip)?;
     phases.into_iter().for_each(|at| mark_committed(edit, at, &commit));

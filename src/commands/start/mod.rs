@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::next::{Next, next_for};
 use crate::engine::Workspace;
-use crate::engine::branch_name::free_branch;
+use crate::engine::branch_name::new_branch;
 use crate::engine::checkout::{after_checkout, require_nothing_left_behind, warn_of_submodules};
 use crate::engine::edit::Edit;
 use crate::engine::events::run_pre_hooks;
@@ -140,8 +140,7 @@ fn plan_start(start: &Start, stack: &mut Stack) -> Result<(usize, TrackedBranch)
         }
     };
     let base = onto.unwrap_or(base);
-    let wanted = stack.plan.planned_branch(index, ws.repo.config()?.branch_prefix())?;
-    Ok((index, TrackedBranch { branch: free_branch(ws, &stack.plan, wanted)?, base, tip: base }))
+    Ok((index, TrackedBranch { branch: new_branch(ws, &stack.plan, index)?, base, tip: base }))
 }
 
 /// The user may expect the new branch to be on the checked-out one, as with `git switch -c`.

@@ -117,10 +117,11 @@ fn fast_forward(
         return Ok(());
     };
     let repo = &ws.repo;
-    if !repo.is_ancestor(local, remote)? && !ws.dry_run {
+    let is_behind = repo.is_ancestor(local, remote)?;
+    if !is_behind && !ws.dry_run {
         ws.store.set_record(RecordKind::UnpushedTrunk, trunk, &local)?;
     }
-    let mut obstacle = match repo.is_ancestor(local, remote)? {
+    let mut obstacle = match is_behind {
         true => busy_elsewhere(repo, trunk, worktrees)?.map(|error| error.message),
         false => Some("it has commits that the remote lacks".into()),
     };

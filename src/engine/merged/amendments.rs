@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::iter::repeat;
 
 use super::detect::Merge;
-use crate::engine::branch_name::free_branch;
+use crate::engine::branch_name::new_branch;
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::{Revision, RewriteOptions};
 use crate::engine::script::Pick;
@@ -121,8 +121,7 @@ fn start_follow_up(edit: &mut Edit, index: usize, options: &mut RewriteOptions) 
     for at in planned {
         plan.tickets[at].on = On::Ticket(plan.tickets[new].id);
     }
-    let branch =
-        free_branch(ws, plan, plan.planned_branch(new, ws.repo.config()?.branch_prefix())?)?;
+    let branch = new_branch(ws, plan, new)?;
     edit.start(new, TrackedBranch { branch, base: tip, tip })?;
     options.revisions.insert(new, Revision { old_tip: None, picks: Vec::new() });
     edit.stack.refresh(&ws.repo, &[]).map(|()| new)

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use super::layout::PickAt;
 use super::{OldBranch, Shape, committed_phases};
-use crate::engine::branch_name::{free_branch, require_no_plan_on};
+use crate::engine::branch_name::{new_branch, require_no_plan_on};
 use crate::engine::checkout::busy_elsewhere;
 use crate::engine::edit::Edit;
 use crate::engine::report::TicketSummary;
@@ -120,8 +120,7 @@ impl Shape {
             let ticket = &plan.tickets[index];
             if ticket.status == TicketStatus::Pending && !committed_phases(ticket).is_empty() {
                 plan.require_approved(index)?;
-                let wanted = plan.planned_branch(index, ws.repo.config()?.branch_prefix())?;
-                let branch = free_branch(ws, plan, wanted)?;
+                let branch = new_branch(ws, plan, index)?;
                 edit.start(index, TrackedBranch { branch, base: tip, tip })?;
                 options.report.created.push(TicketSummary::of(&edit.stack.plan, index));
             }

@@ -51,8 +51,9 @@ pub(super) fn open_worktree(
     let (stack, index) = stack_at(ws, ticket)?;
     let slug = &stack.plan.tickets[index].slug;
     let kept = find_worktree(ws, ticket)?;
-    let root = kept.clone().unwrap_or(worktrees_folder(&ws.repo, &stack.plan)?.join(&**slug));
-    ignore_folder(ws, &worktrees_folder(&ws.repo, &stack.plan)?)?;
+    let folder = worktrees_folder(&ws.repo, &stack.plan)?;
+    let root = kept.clone().unwrap_or(folder.join(&**slug));
+    ignore_folder(ws, &folder)?;
     match kept {
         Some(_) => require_intact(ws, &root)?,
         None => TicketRecord { setting_up: true, ..TicketRecord::read(ws, ticket)? }
