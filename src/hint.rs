@@ -45,7 +45,7 @@ pub(crate) enum Command {
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Accept, Adopt, After, All, AllowMarkers, Architect, Assign, At, Base, Branch, Brief, BriefState,
+    Accept, Admin, Adopt, After, All, AllowMarkers, Architect, Assign, At, Auto, Base, Branch, Brief, BriefState,
     ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
     Force, ForgetResolutions, Format, From, Help, InPlace, Json, MaxIterations, Merge, Merged, Message, Method, NoVerify, On,
     Ours, Plan, Push, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,

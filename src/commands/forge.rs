@@ -8,10 +8,11 @@ use crate::engine::survey::Stack;
 use crate::engine::view::TicketView;
 use crate::error::Result;
 use crate::forge::Kind;
+use crate::hooks::Bundle;
 use crate::model::ReviewRequests;
-use crate::team::forge::connect_forge;
+use crate::team::forge::{connect_forge, forge_host};
 use crate::team::reviews::{
-    Published, is_published, publish_reviews, publishable, refresh_reviews,
+    Published, is_published, landing_lock_name, publish_reviews, publishable, refresh_reviews,
 };
 
 #[derive(Debug, Default)]
@@ -28,7 +29,13 @@ pub(crate) fn publish(ws: &Workspace, options: &PublishOptions) -> Result<Vec<Pu
     let mut stack = ws.stack()?;
     let named =
         options.ticket.as_deref().map(|selector| stack.plan.find_ticket(selector)).transpose()?;
-    let (tickets, waiting) = publishable(&ws.repo, &stack)?;
+    let (mut tickets, waiting) = publishable(&ws.repo, &stack)?;
+    if options.if_changed && ws.store.is_locked(&landing_lock_name(&stack.plan)) {
+        tickets.retain(|&index| stack.review_snapshot(index).is_none());
+        if tickets.is_empty() {
+            return Ok(Vec::new());
+        }
+    }
     let same_invite =
         if options.if_changed { queued_with(ws, &stack, &options.invite)? } else { Vec::new() };
     let invite = |index| {
@@ -57,6 +64,24 @@ fn queued_with(ws: &Workspace, stack: &Stack, invite: &ReviewRequests) -> Result
         wanted.iter().all(|(name, value)| event.variables.get(*name) == Some(value))
     });
     Ok(same_invite.filter_map(|event| stack.plan.find_ticket(event.ticket()?).ok()).collect())
+}
+
+/// The forge's host, if the remote is on one and no hook could open a review there.
+pub(crate) fn unused_forge(ws: &Workspace) -> Result<Option<String>> {
+    let has_hooks = ws.hooks().all()?.iter().any(|hook| hook.event.starts_with("ticket."));
+    Ok((!has_hooks).then(|| forge_host(ws).ok()).flatten())
+}
+
+const OFFER: &str = "stack.offerReviews";
+
+/// Has `ask` offer, once, to open pull requests at each submit. It is given the forge's host.
+pub(crate) fn offer_reviews(ws: &Workspace, ask: impl FnOnce(&str) -> Result<bool>) -> Result<()> {
+    let is_due = ws.repo.config()?.flag(OFFER, true)? && ws.stack().is_ok();
+    match is_due.then(|| unused_forge(ws)).transpose()?.flatten() {
+        Some(host) if ask(&host)? => ws.hooks().install(Bundle::Forge).map(drop),
+        Some(_) => ws.repo.set_config(OFFER, "false"),
+        None => Ok(()),
+    }
 }
 
 #[derive(Debug, Serialize)]

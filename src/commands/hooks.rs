@@ -11,6 +11,7 @@ use crate::hint::{Command, hint};
 use crate::hooks::{Bundle, Hook, InstallResult, Installed};
 use crate::model::{EventKind, Move, PhaseAt, PlanStatus, Ticket, TicketStatus, Transition};
 use crate::store::EventId;
+use crate::team::forge::connect_forge;
 
 /// An event that waits for `stack hooks retry`.
 #[derive(Debug, Serialize)]
@@ -58,6 +59,11 @@ pub(crate) fn install(ws: &Workspace, bundles: &[Bundle]) -> Result<Vec<Installe
         ws.warn(format!(
             "{path} exists and was left alone; to combine the two, add this:\n{script}"
         ));
+    }
+    if bundles.contains(&Bundle::Forge)
+        && let Err(error) = connect_forge(ws)
+    {
+        ws.warn(hint!("no pull request can be opened yet: {}", error));
     }
     Ok(placed)
 }

@@ -10,6 +10,7 @@ pub(crate) mod merged;
 pub(crate) mod records;
 pub(crate) mod report;
 pub(crate) mod reshape;
+pub(crate) mod restacked;
 pub(crate) mod rewrite;
 pub(crate) mod run_state;
 pub(crate) mod scratch;

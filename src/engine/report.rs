@@ -22,6 +22,8 @@ pub(crate) struct Report {
     pub taken_in: Vec<TicketSummary>,
     /// Tickets that became `reviewed` because their reviews are approved.
     pub approved: Vec<TicketSummary>,
+    /// Tickets that are `ready_for_review` again, because their reviews are no longer approved.
+    pub unapproved: Vec<TicketSummary>,
     /// Tickets whose reviews were moved off a branch that has left the stack.
     pub retargeted: Vec<TicketSummary>,
     pub amended: Vec<Amended>,
@@ -102,6 +104,8 @@ pub(crate) struct Submitted {
 pub(crate) struct SubmittedTicket {
     /// Whether the push moved its branch on the remote.
     pub pushed: bool,
+    /// Whether it was left as the remote has it, because it was only restacked.
+    pub only_restacked: bool,
     #[serde(flatten)]
     pub ticket: TicketView,
 }

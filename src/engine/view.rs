@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::survey::Stack;
 use crate::git::Commit;
 use crate::model::{
-    Approval, Branch, Check, Checks, CommitId, Decision, Link, Phase, PhaseId, PhaseStatus, Plan,
-    PlanId, PlanStatus, PlanType, ReviewNumber, ReviewState, Slug, Task, TaskId, TaskStatus,
-    TicketId, TicketKind, TicketStatus, Time,
+    Approval, Branch, Check, Checks, CommitId, Decision, Link, Obstacle, Phase, PhaseId,
+    PhaseStatus, Plan, PlanId, PlanStatus, PlanType, Queue, ReviewNumber, ReviewSnapshot,
+    ReviewState, Slug, Task, TaskId, TaskStatus, TicketId, TicketKind, TicketStatus, Time,
 };
 
 /// A whole plan.
@@ -273,6 +273,15 @@ pub(crate) struct ReviewView {
     pub state: Option<ReviewState>,
     pub checks: Option<Checks>,
     pub decision: Option<Decision>,
+    /// Why the forge would not merge it into trunk, the worst first.
+    pub obstacles: Vec<Obstacle>,
+    pub approved_by: Vec<String>,
+    /// Whether it had an approval that no longer counts.
+    pub approval_dismissed: bool,
+    /// The checks that failed, but that the forge does not require.
+    pub optional_failures: Vec<String>,
+    /// Whether it is in the merge queue.
+    pub queued: bool,
     pub seen_at: Option<Time>,
 }
 
@@ -280,12 +289,19 @@ impl ReviewView {
     pub fn of(stack: &Stack, index: usize) -> Option<Self> {
         let (record, seen) =
             (stack.reviews.get(&stack.plan.tickets[index].id)?, stack.review_snapshot(index));
+        let open = seen.filter(|it| it.state.is_open());
+        let readiness = open.map(|it| it.readiness.clone()).unwrap_or_default();
         (seen.is_some() || record.seen.is_none()).then(|| ReviewView {
             url: record.url.clone(),
             number: seen.map(|seen| seen.number).or_else(|| number_in(&record.url)),
             state: seen.map(|seen| seen.state),
-            checks: seen.map(|seen| seen.checks),
-            decision: seen.map(|seen| seen.decision),
+            checks: seen.map(|seen| seen.readiness.checks),
+            decision: seen.map(|seen| seen.readiness.decision),
+            obstacles: readiness.all_obstacles(),
+            approval_dismissed: open.is_some_and(ReviewSnapshot::has_lost_approval),
+            approved_by: readiness.approved_by,
+            optional_failures: readiness.optional_failures,
+            queued: readiness.queue == Queue::Entered,
             seen_at: seen.map(|seen| seen.at),
         })
     }

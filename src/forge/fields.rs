@@ -7,15 +7,11 @@ use super::{Kind, Review, Update, draft};
 
 /// The body of an edit, or `None` if there is nothing to send.
 pub(super) fn changes(kind: Kind, review: &Review, update: &Update) -> Option<Value> {
-    let base_field = if kind == Kind::Gitlab { "target_branch" } else { "base" };
     let (state_field, closed) =
         if kind == Kind::Gitlab { ("state_event", "close") } else { ("state", "closed") };
-    // In a native stack, GitHub refuses even an unchanged base.
-    let base = update.base.map(ToString::to_string).filter(|base| *base != review.base);
     let fields = [
         ("title", draft::changed_title(kind, review, update)),
         (kind.body_field(), update.body.map(str::to_owned)),
-        (base_field, base),
         (state_field, update.close.then(|| closed.into())),
     ];
     let sent: Vec<_> = fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();

@@ -1,6 +1,7 @@
 //! The only place that talks to a forge: retries, rate limits, redirects and paging.
 
-use std::time::Duration;
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -10,6 +11,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use url::Url;
 
 use super::Kind;
+use super::pace::Pace;
 use super::reply::{self, Reply};
 use super::site::{self, CHECK_ADDRESS, Site};
 use super::token::Token;
@@ -21,6 +23,7 @@ const RETRIES: u32 = 3;
 const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 const MAX_WAIT: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: u32 = 5;
+const GITHUB_VERSION: &str = "2022-11-28";
 const MAX_PAGES: usize = 200;
 /// Enough for a hundred reviews with the longest descriptions.
 const MAX_BODY: u64 = 128 << 20;
@@ -42,7 +45,8 @@ impl From<Error> for Failure {
 
 pub(crate) struct Client<'a> {
     pub(super) site: Site,
-    pub(super) token: Token,
+    token: RefCell<Token>,
+    pace: Pace,
     agent: ureq::Agent,
     progress: &'a dyn Progress,
 }
@@ -63,7 +67,13 @@ impl<'a> Client<'a> {
         if site::is_loopback(&site.root) {
             config = config.proxy(None);
         }
-        Self { site, token, agent: config.build().new_agent(), progress }
+        let (token, pace) = (RefCell::new(token), Pace::default());
+        Self { site, token, pace, agent: config.build().new_agent(), progress }
+    }
+
+    /// Makes a server's text safe to print: one short line, without the token.
+    pub(super) fn sanitize(&self, text: &str) -> String {
+        self.token.borrow().sanitize(text)
     }
 
     /// The API address of `path` in the repository.
@@ -131,26 +141,34 @@ impl<'a> Client<'a> {
         Err(self.site.unavailable(&format!("sent a list of over {MAX_PAGES} pages"), CHECK_ADDRESS))
     }
 
-    /// Sends a request, and repeats it only if the forge says that it did not act on it.
+    /// Sends a request. After a rate limit it waits, but the caller must decide whether to repeat it.
     pub(super) fn send_once(
         &self,
         method: &Method,
         url: &str,
         body: Option<&Value>,
     ) -> Result<Reply, Failure> {
-        let (mut url, mut redirects, mut waits) = (url.to_owned(), 0, 0);
+        let (mut url, mut redirects) = (url.to_owned(), 0);
+        let is_query =
+            body.and_then(|it| it["query"].as_str()).is_some_and(|it| it.starts_with("query"));
+        let is_write = method != Method::GET && !is_query;
+        if is_write && self.site.kind == Kind::Github {
+            std::thread::sleep(self.pace.pause_before_write(Instant::now()));
+        }
         loop {
             let reply =
                 self.on_remote(method, &url, body).map_err(|it| self.network_failure(&it))?;
             let wait = reply.retry_after(Timestamp::now());
             if reply.is_rate_limited() {
-                waits += 1;
-                self.wait("is limiting the rate of requests", wait, waits <= RETRIES)?;
+                let what = "is limiting the rate of requests";
+                // GitHub's secondary limits may name no time, and its docs then ask for a minute.
+                self.wait(what, wait.unwrap_or(MAX_WAIT))?;
+                return Err(Failure::Transient(self.site.unavailable(what, "try again later")));
+            } else if reply.status == 401 && self.token.borrow_mut().renew(&self.site) {
+                continue;
             } else if reply.status >= 500 {
                 let what = format!("failed: {}", reply.message);
-                if wait.is_some() {
-                    self.wait(&what, wait, true)?;
-                }
+                wait.map_or(Ok(()), |wait| self.wait(&what, wait))?;
                 return Err(Failure::Transient(self.site.unavailable(&what, "try again later")));
             } else if (300..400).contains(&reply.status) {
                 redirects += 1;
@@ -159,7 +177,7 @@ impl<'a> Client<'a> {
                 let target = target.filter(|_| keeps_method && redirects <= MAX_REDIRECTS);
                 url = self.resolve(&url, target.ok_or_else(|| self.site.bad_redirect())?)?;
             } else {
-                if method != Method::GET && reply.is_success() && url != self.site.graphql() {
+                if is_write && reply.is_success() {
                     fault::point("forge-write");
                 }
                 return Ok(reply);
@@ -182,7 +200,7 @@ impl<'a> Client<'a> {
             Some(part) => T::deserialize(part).map_err(|cause| cause.to_string()),
             None => Err(format!("missing field `{}`", at.trim_start_matches('/'))),
         };
-        parsed.map_err(|why| self.site.invalid_reply(&self.token.sanitize(&why)))
+        parsed.map_err(|why| self.site.invalid_reply(&self.sanitize(&why)))
     }
 
     /// Gitea sends null for an empty list, and for an item that it fails to load.
@@ -197,11 +215,14 @@ impl<'a> Client<'a> {
         url: &str,
         body: Option<&Value>,
     ) -> Result<Reply, ureq::Error> {
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(method)
             .uri(url)
             .header("accept", "application/json")
-            .header("authorization", self.token.header(self.site.kind));
+            .header("authorization", self.token.borrow().header(self.site.kind));
+        if self.site.kind == Kind::Github {
+            request = request.header("x-github-api-version", GITHUB_VERSION);
+        }
         let response = match body {
             Some(body) => self
                 .agent
@@ -211,7 +232,7 @@ impl<'a> Client<'a> {
         let (head, mut body) = response?.into_parts();
         let bytes = body.with_config().limit(MAX_BODY).read_to_vec()?;
         let json = serde_json::from_slice(&bytes).unwrap_or_else(|_| "not JSON".into());
-        let mut message = self.token.sanitize(&reply::error_message(&json));
+        let mut message = self.sanitize(&reply::error_message(&json));
         if message.is_empty() {
             message = format!("HTTP {}", head.status);
         }
@@ -225,16 +246,13 @@ impl<'a> Client<'a> {
         to.map(String::from).ok_or_else(|| self.site.bad_redirect())
     }
 
-    /// Waits if `may_wait` and the wait is short. Otherwise fails, and says when to try again.
-    fn wait(&self, why: &str, wait: Option<Duration>, may_wait: bool) -> Result<()> {
-        let Some(wait) = wait else {
-            return Err(self.site.unavailable(why, "try again in a minute"));
-        };
+    /// Waits if the wait is short. Otherwise fails, and says when to try again.
+    fn wait(&self, why: &str, wait: Duration) -> Result<()> {
         let span = match wait.as_secs() {
             seconds @ ..120 => format!("{seconds} s"),
             seconds => format!("{} minutes", seconds.div_ceil(60)),
         };
-        if !may_wait || wait > MAX_WAIT {
+        if wait > MAX_WAIT {
             return Err(self.site.unavailable(why, &format!("try again in {span}")));
         }
         self.progress.begin(&format!("Waiting {span}: {} {why}", self.site.host()));
@@ -244,7 +262,7 @@ impl<'a> Client<'a> {
     }
 
     fn network_failure(&self, cause: &ureq::Error) -> Failure {
-        let why = self.token.sanitize(&cause.to_string());
+        let why = self.sanitize(&cause.to_string());
         let (what, hint) = match cause {
             ureq::Error::Timeout(_) => {
                 ("the request timed out", "try again, or raise `stack.forgeTimeout`")

@@ -10,17 +10,19 @@ mod graphql;
 mod http;
 pub(crate) mod issues;
 mod once;
+mod pace;
 mod pulls;
 mod reply;
+mod rules;
 mod site;
-mod status;
 #[cfg(test)]
 mod tests;
 mod token;
 
 use crate::error::Result;
-use crate::model::{Branch, Checks, CommitId, Decision, ReviewNumber, ReviewState};
+use crate::model::{Branch, CommitId, Readiness, ReviewNumber, ReviewState};
 use crate::progress::Progress;
+pub(crate) use github::stacks::{NativeStack, NativeStacks};
 
 /// Finds the forge that `settings` point to, and its token. It sends no request.
 pub(crate) fn connect<'a>(
@@ -31,9 +33,14 @@ pub(crate) fn connect<'a>(
     let token = token::Token::find(&site)?;
     let client = http::Client::new(site, token, settings.timeout, progress);
     Ok(match client.site.kind {
-        Kind::Github | Kind::Gitea => Box::new(pulls::Pulls { client }),
-        Kind::Gitlab => Box::new(gitlab::Gitlab { client, fork_id: Default::default() }),
+        Kind::Github => Box::new(github::Github(client)),
+        Kind::Gitea => Box::new(gitea::Gitea::new(client)),
+        Kind::Gitlab => Box::new(gitlab::Gitlab::new(client)),
     })
+}
+
+pub(crate) fn host(settings: &Settings) -> Result<String> {
+    Ok(site::Site::detect(settings)?.host().to_owned())
 }
 
 /// Which kind of forge it is, as `stack.forge` names it.
@@ -89,6 +96,8 @@ pub(crate) struct Settings<'a> {
     pub kind_is_local: bool,
     /// `stack.forgeUrl`.
     pub url: Option<&'a str>,
+    /// The host name that ssh uses for an alias.
+    pub ssh_host: &'a dyn Fn(&str) -> Option<String>,
     /// `stack.forgeTimeout`: how long one request may take.
     pub timeout: std::time::Duration,
 }
@@ -108,6 +117,8 @@ pub(crate) struct Review {
     pub head_sha: Option<CommitId>,
     /// Once merged, the resulting commit on the base, if the forge reports it.
     pub merged_as: Option<CommitId>,
+    /// Whether it was squashed, where the project's setting can overrule the method.
+    pub squashed: Option<bool>,
     /// Its id in GitHub's GraphQL API.
     node_id: Option<String>,
 }
@@ -125,7 +136,6 @@ pub(crate) struct NewReview<'a> {
 pub(crate) struct Update<'a> {
     pub title: Option<&'a str>,
     pub body: Option<&'a str>,
-    pub base: Option<&'a Branch>,
     pub draft: Option<bool>,
     pub close: bool,
 }
@@ -140,14 +150,35 @@ pub(crate) enum Method {
     Rebase,
 }
 
+/// How to merge a review.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Merge {
+    /// The commit that its branch must be at.
+    pub head: CommitId,
+    pub method: Method,
+    /// Whether to use an admin's right to bypass the rules.
+    pub as_admin: bool,
+    /// Whether to have the forge merge it once the rules are met.
+    pub is_auto: bool,
+    /// Whether it must go through the merge queue.
+    pub by_queue: bool,
+}
+
 /// The forge's answer to a request to merge.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum MergeOutcome {
-    /// The review is merged or queued for merging. Its state tells which.
+    /// It is merged, or will be. Its state tells which.
     Accepted,
+    /// It is in the merge queue, which may still remove it.
+    Queued,
+    /// Its branch must be brought up to date with its base.
+    Behind,
     /// The forge is still checking the review, for this reason. Try again soon.
     NotYet(String),
 }
+
+/// A review and, if it is open, whether it can be merged.
+pub(crate) type Inspected = (Review, Option<Readiness>);
 
 /// The reviews of one repository. Every call is safe to repeat.
 pub(crate) trait Forge {
@@ -170,12 +201,25 @@ pub(crate) trait Forge {
     /// The open review of our branch `head`: never a closed or merged one, nor another fork's.
     fn find_open(&self, head: &Branch) -> Result<Option<Review>>;
 
+    /// The same for several branches, in as few requests as the forge allows.
+    fn find_all_open(&self, heads: &[&Branch]) -> Result<Vec<Option<ReviewNumber>>> {
+        heads.iter().map(|head| Ok(self.find_open(head)?.map(|it| it.number))).collect()
+    }
+
+    /// Anybody's open reviews whose base is this branch.
+    fn targeting(&self, base: &Branch) -> Result<Vec<Review>>;
+
     fn review(&self, number: ReviewNumber) -> Result<Review>;
+
+    /// Reads the reviews, and judges each by the rules of `trunk`, whatever it targets now.
+    fn inspect(&self, numbers: &[ReviewNumber], trunk: &Branch) -> Result<Vec<Inspected>>;
 
     /// Opens a review. If the branch already has one, as after a lost reply, returns that one.
     fn create(&self, new: &NewReview) -> Result<Review>;
 
     fn update(&self, review: &Review, update: &Update) -> Result<()>;
+
+    fn retarget(&self, number: ReviewNumber, base: &Branch) -> Result<()>;
 
     /// Adds `users` as reviewers, and `labels`. Returns a warning for each that was not added.
     fn add_reviewers_and_labels(
@@ -185,11 +229,23 @@ pub(crate) trait Forge {
         labels: &[String],
     ) -> Result<Vec<String>>;
 
-    /// The checks on the review's head.
-    fn checks(&self, review: &Review) -> Result<Checks>;
+    /// It never deletes the branch.
+    fn merge(&self, review: &Review, how: Merge) -> Result<MergeOutcome>;
 
-    fn decision(&self, review: &Review) -> Result<Decision>;
+    /// Why the review last left the merge queue, if the forge says.
+    fn why_dequeued(&self, _number: ReviewNumber) -> Result<Option<String>> {
+        Ok(None)
+    }
 
-    /// Merges the review, but only if its head is `head`. It never deletes the branch.
-    fn merge(&self, review: &Review, head: CommitId, method: Method) -> Result<MergeOutcome>;
+    fn native_stacks(&self) -> Option<NativeStacks<'_>> {
+        (self.kind() == Kind::Github).then(|| NativeStacks(self.client()))
+    }
+}
+
+/// What is in `cell`, or else what `read` gives, which then stays there.
+fn cached<T>(cell: &std::cell::OnceCell<T>, read: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(known) => Ok(known),
+        None => read().map(|value| cell.get_or_init(|| value)),
+    }
 }

@@ -10,9 +10,8 @@ use super::pulls::Pull;
 use super::reply::{self, Reply};
 use super::site::{self, Site};
 use super::token::Token;
-use super::{Kind, Settings, draft, gitlab, status};
+use super::{Kind, Settings, draft};
 use crate::error::{Code, Result};
-use crate::model::{Checks, Decision};
 use crate::progress::Silent;
 
 fn detect(remote_url: &str, kind: Option<&str>, url: Option<&str>) -> Result<Site> {
@@ -22,6 +21,12 @@ fn detect(remote_url: &str, kind: Option<&str>, url: Option<&str>) -> Result<Sit
         fork_url: None,
         kind,
         url,
+        ssh_host: &|alias| match alias {
+            "home" | "gh.personal" => Some("ssh.github.com".into()),
+            "office" | "gitlab.corp.test-2" => Some("gitlab.corp.test".into()),
+            "gitea" => Some("192.0.2.1".into()),
+            other => Some(format!("ssh.{other}")).filter(|_| other.contains('.')),
+        },
         timeout: Duration::ZERO,
     })
 }
@@ -34,6 +39,12 @@ fn a_remote_gives_the_api_and_the_repository() {
         git@GitHub.com:o/r.git - - https://api.github.com/ o/r
         ssh://git@ssh.github.com:443/o/r - - https://api.github.com/ o/r
         https://github.corp.test:8443/o/r - - https://github.corp.test:8443/api/v3/ o/r
+        acme@acme.ghe.com:o/r.git - - https://api.acme.ghe.com/ o/r
+        home:o/r - - https://api.github.com/ o/r
+        ssh://git@gh.personal/o/r - - https://api.github.com/ o/r
+        office:g/r - - https://gitlab.corp.test/api/v4/ g/r
+        git@gitlab.corp.test-2:g/r - - https://gitlab.corp.test/api/v4/ g/r
+        gitea:o/r - - https://gitea/api/v1/ o/r
         git@gitlab.com:g/sub/r.git - - https://gitlab.com/api/v4/ g/sub/r
         ssh://git@my-gitlab.test:2222/g/r - - https://my-gitlab.test/api/v4/ g/r
         https://codeberg.org/o/r - - https://codeberg.org/api/v1/ o/r
@@ -93,6 +104,12 @@ fn an_environment_token_goes_only_to_a_public_or_configured_host() {
     assert_eq!(sent(token("github.com:o/r", None, &set, Some("kept"))), "Bearer secret");
     assert_eq!(sent(token("github.test:o/r", Some("github"), &set, None)), "Bearer secret");
     assert_eq!(sent(token("github.test:o/r", None, &set, Some("kept\n"))), "Bearer kept");
+    let both = [("GH_TOKEN", "cloud"), ("GH_ENTERPRISE_TOKEN", "server")];
+    for (remote, wanted) in
+        [("github.com:o/r", "cloud"), ("a.ghe.com:o/r", "cloud"), ("github.test:o/r", "server")]
+    {
+        assert_eq!(sent(token(remote, Some("github"), &both, None)), format!("Bearer {wanted}"));
+    }
     let named = [("GITLAB_TOKEN", "secret"), ("GITLAB_HOST", "https://gitlab.test/")];
     assert_eq!(sent(token("gitlab.test:o/r", None, &named, None)), "Bearer secret");
     for remote in ["github.com.test:o/r", "gitlab.other.test:o/r", "codeberg.org:o/r"] {
@@ -165,44 +182,6 @@ fn a_wait_is_read_from_any_of_its_headers() {
     assert_eq!(wait(&[("retry-after", "Thu, 01 Jan 1970 00:00:09 GMT")]), Some(9));
     assert_eq!(wait(&[("x-ratelimit-remaining", "0"), ("x-ratelimit-reset", "90")]), Some(90));
     assert_eq!(wait(&[("x-ratelimit-remaining", "5"), ("x-ratelimit-reset", "90")]), None);
-}
-
-#[test]
-fn the_worst_check_counts() {
-    let fold = |names: &[&str]| status::checks(names.iter().copied());
-    assert_eq!(fold(&[]), Checks::None);
-    assert_eq!(fold(&["success", "skipped"]), Checks::Passed);
-    assert_eq!(fold(&["success", "unheard of"]), Checks::Pending);
-    assert_eq!(fold(&["pending", "timed_out"]), Checks::Failed);
-}
-
-#[test]
-fn a_pipeline_of_an_earlier_head_does_not_pass() {
-    let of = |sha: &str, name: &str| {
-        let pipeline = json!({"status": "success", "sha": sha, "ref": name});
-        serde_json::from_value::<gitlab::Pipeline>(pipeline).unwrap().checks(Some("new"))
-    };
-    assert_eq!(of("new", "topic"), Checks::Passed);
-    assert_eq!(of("old", "topic"), Checks::Pending);
-    assert_eq!(of("trial", "refs/merge-requests/1/merge"), Checks::Passed);
-}
-
-#[test]
-fn each_reviewers_latest_vote_counts() {
-    let fold = |votes: &[(&str, &str)]| {
-        let review = |(who, state): &(&str, &str)| json!({"user": {"login": who}, "state": state});
-        status::decision(
-            &serde_json::from_value::<Vec<_>>(votes.iter().map(review).collect()).unwrap(),
-        )
-    };
-    let approved_later = [("a", "CHANGES_REQUESTED"), ("a", "APPROVED"), ("a", "COMMENTED")];
-    assert_eq!(fold(&approved_later), Decision::Approved);
-    assert_eq!(fold(&[("a", "REQUEST_CHANGES"), ("b", "APPROVED")]), Decision::ChangesRequested);
-    assert_eq!(fold(&[("a", "APPROVED"), ("a", "DISMISSED")]), Decision::Undecided);
-    let asked_again = |vote| fold(&[("a", vote), ("a", "REQUEST_REVIEW")]);
-    assert_eq!(asked_again("APPROVED"), Decision::Undecided);
-    assert_eq!(asked_again("REQUEST_CHANGES"), Decision::ChangesRequested);
-    assert_eq!(fold(&[("a", "APPROVED"), ("b", "REQUEST_REVIEW")]), Decision::Approved);
 }
 
 #[test]

@@ -12,8 +12,10 @@ use crate::sys::run_with_timeout;
 /// Long enough to unlock a key ring.
 const CLI_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// `gh` and `glab` would return these for any host, so they are run without them.
-const HIDDEN_FROM_CLI: [&str; 7] = [
+/// The variables that may hold a forge's token. `gh` and `glab` would return them for any host, so
+/// they are run without them.
+pub(crate) const TOKEN_VARIABLES: [&str; 8] = [
+    "GITEA_TOKEN",
     "GH_TOKEN",
     "GITHUB_TOKEN",
     "GH_ENTERPRISE_TOKEN",
@@ -23,8 +25,16 @@ const HIDDEN_FROM_CLI: [&str; 7] = [
     "OAUTH_TOKEN",
 ];
 
+/// The first two are only for Enterprise Server.
+const FOR_GITHUB: [&str; 4] =
+    ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"];
+
 /// It has no `Debug` or `Display`, so that it cannot be printed by accident.
-pub(super) struct Token(String);
+pub(super) struct Token {
+    text: String,
+    /// Whether it is `glab`'s, which may be an OAuth token that expires, and was not renewed yet.
+    is_renewable: bool,
+}
 
 impl Token {
     pub fn find(site: &Site) -> Result<Self> {
@@ -37,7 +47,8 @@ impl Token {
         stored: impl FnOnce() -> Option<String>,
     ) -> Result<Self> {
         let (variables, host_variable, tool): (&[&str], _, _) = match site.kind {
-            Kind::Github => (&["GH_TOKEN", "GITHUB_TOKEN"], Some("GH_HOST"), Some("gh")),
+            Kind::Github if site.is_public() => (&FOR_GITHUB[2..], Some("GH_HOST"), Some("gh")),
+            Kind::Github => (&FOR_GITHUB, Some("GH_HOST"), Some("gh")),
             Kind::Gitlab => (&["GITLAB_TOKEN"], Some("GITLAB_HOST"), Some("glab")),
             Kind::Gitea => (&["GITEA_TOKEN"], None, None),
         };
@@ -62,26 +73,38 @@ impl Token {
                 (format!("there is no usable token for {host}"), hint)
             }
         };
-        stored().and_then(|text| Self::new(&text)).ok_or_else(|| {
+        let stored = stored().and_then(|text| Self::new(&text));
+        stored.map(|it| Self { is_renewable: site.kind == Kind::Gitlab, ..it }).ok_or_else(|| {
             let log_in = tool.map(|tool| format!(", or run `{tool} auth login --hostname {host}`"));
             Error::new(Code::NoToken, message, hint + &log_in.unwrap_or_default())
         })
     }
 
+    /// Has `glab` renew its token, once, and says whether that gave a new one.
+    pub fn renew(&mut self, site: &Site) -> bool {
+        if !std::mem::take(&mut self.is_renewable) {
+            return false;
+        }
+        // Any call of the API renews it.
+        run_cli("glab", &["auth", "status", "--hostname"], site);
+        let new = stored_by_cli(site).and_then(|text| Self::new(&text));
+        new.filter(|new| new.text != self.text).map(|new| *self = new).is_some()
+    }
+
     fn new(text: &str) -> Option<Self> {
         let text = text.trim();
         (!text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic()))
-            .then(|| Self(text.to_owned()))
+            .then(|| Self { text: text.to_owned(), is_renewable: false })
     }
 
     /// The value of the `Authorization` header.
     pub fn header(&self, kind: Kind) -> String {
-        format!("{} {}", if kind == Kind::Gitea { "token" } else { "Bearer" }, self.0)
+        format!("{} {}", if kind == Kind::Gitea { "token" } else { "Bearer" }, self.text)
     }
 
     /// Makes a server's text safe to print: one short line, without the token.
     pub fn sanitize(&self, text: &str) -> String {
-        let text = text.replace(&self.0, "[token]").replace(char::is_control, " ");
+        let text = text.replace(&self.text, "[token]").replace(char::is_control, " ");
         text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(500).collect()
     }
 }
@@ -94,14 +117,18 @@ fn is_same_host(named: &str, host: &str) -> bool {
 
 /// The token that `gh` or `glab` has stored for this host.
 fn stored_by_cli(site: &Site) -> Option<String> {
-    let (program, arguments): (_, &[&str]) = match site.kind {
-        Kind::Github => ("gh", &["auth", "token", "--hostname"]),
-        Kind::Gitlab => ("glab", &["config", "get", "token", "--host"]),
-        Kind::Gitea => return None,
-    };
+    match site.kind {
+        Kind::Github => run_cli("gh", &["auth", "token", "--hostname"], site),
+        Kind::Gitlab => run_cli("glab", &["config", "get", "token", "--host"], site),
+        Kind::Gitea => None,
+    }
+}
+
+/// What the program prints if it succeeds. The host is its last argument.
+fn run_cli(program: &str, arguments: &[&str], site: &Site) -> Option<String> {
     let mut command = Command::new(program);
     command.args(arguments).arg(site.host()).stdin(Stdio::null());
-    for name in HIDDEN_FROM_CLI {
+    for name in TOKEN_VARIABLES {
         command.env_remove(name);
     }
     // An unnamed file keeps the token separate from any notices on standard error.

@@ -12,6 +12,7 @@ use super::locks::PACKED_REFS;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::model::{Branch, CommitId};
 use crate::progress::Progress;
+use crate::sys;
 
 pub(super) type Refs = BTreeMap<String, CommitId>;
 
@@ -143,6 +144,15 @@ impl Repo {
             Some(url) if url.contains("://") || url.contains('@') => Ok(url.to_owned()),
             _ => self.git("remote").args(["get-url", "--", remote]).line(),
         }
+    }
+
+    /// The host that git's ssh would connect to for `alias`. It makes no connection.
+    pub fn ssh_host(&self, alias: &str) -> Option<String> {
+        let set = self.config().ok()?.get("core.sshCommand").map(str::to_owned);
+        let ssh = std::env::var("GIT_SSH_COMMAND").ok().or(set).unwrap_or("ssh".into());
+        let mut command = sys::shell(&format!("{ssh} -G -- {}", shell_words::quote(alias)));
+        let output = command.stdin(std::process::Stdio::null()).output().ok()?;
+        text(&output.stdout).lines().find_map(|it| Some(it.strip_prefix("hostname ")?.to_owned()))
     }
 
     /// The command that moves one remote ref from `old` to `new`, where `None` is absent.

@@ -49,6 +49,11 @@ pub(crate) struct Hook {
 }
 
 impl Hook {
+    /// Whether it is the built-in script that publishes the whole stack's reviews.
+    pub fn publishes_reviews(&self) -> bool {
+        self.path.ends_with("forge-publish")
+    }
+
     /// What happens instead of running it, if it cannot run.
     pub fn effect(&self) -> &'static str {
         match self.state == Trust::Changed && PreHook::iter().any(|it| it.to_string() == self.event)

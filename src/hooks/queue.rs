@@ -42,12 +42,22 @@ impl Hooks<'_> {
     /// Runs the hooks for the claimed events, oldest first. A failure stops only its own event.
     pub fn deliver(&self, delivery: EventDelivery, runs: &mut Vec<HookRun>) -> Result<()> {
         let queue = self.store.events()?.into_iter();
+        // That script does the same for every event, so it would only repeat its error.
+        let mut publish_failure: Option<String> = None;
         for mut queued in queue.filter(|queued| delivery.events.contains(&queued.event.id)) {
             for hook in self.of(&queued.event.kind.to_string())? {
                 if queued.delivered.contains(&hook.name) {
                     continue;
                 }
+                if hook.publishes_reviews() && publish_failure.is_some() {
+                    queued.failure.clone_from(&publish_failure);
+                    self.store.update_event(&queued)?;
+                    break;
+                }
                 let run = self.run(&hook, &queued.event);
+                if hook.publishes_reviews() && run.result == RunResult::Failed {
+                    publish_failure = Some(run.summary());
+                }
                 match run.result {
                     RunResult::Ok => queued.delivered.push(hook.name),
                     RunResult::Failed => queued.failure = Some(run.summary()),

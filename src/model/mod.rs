@@ -6,6 +6,7 @@ pub(crate) mod graph;
 mod ids;
 pub mod naming;
 mod plan;
+mod readiness;
 mod review;
 mod status;
 pub(crate) mod text;
@@ -19,6 +20,7 @@ pub use naming::{Branch, Slug};
 pub(crate) use plan::select::{PhaseAt, TaskAt};
 pub(crate) use plan::shape::add_missing;
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
+pub(crate) use readiness::{Dismissal, Obstacle, Queue, Readiness};
 pub(crate) use review::{
     Checks, Decision, PublishedReview, ReviewNumber, ReviewRecord, ReviewRequests, ReviewSnapshot,
     ReviewState,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, CommitId, Time};
+use super::{Branch, CommitId, Readiness, Time};
 
 /// A pull or merge request's number in its repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ impl ReviewState {
     }
 }
 
-/// The combined result of all checks on a review's head commit.
+/// The combined result of the checks on a review's head commit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Checks {
@@ -49,7 +49,7 @@ pub(crate) enum Checks {
 pub(crate) enum Decision {
     #[default]
     Undecided,
-    /// Someone approves, and nobody asks for changes.
+    /// Someone approves, the forge asks for no more approvals, and nobody asks for changes.
     Approved,
     ChangesRequested,
 }
@@ -74,14 +74,25 @@ pub(crate) struct ReviewSnapshot {
     pub head: Branch,
     pub base: String,
     pub state: ReviewState,
-    pub checks: Checks,
-    pub decision: Decision,
+    #[serde(flatten)]
+    pub readiness: Readiness,
+    /// Whether the forge has called it approved, so that a dismissal can be told from no approval.
+    #[serde(default)]
+    pub was_approved: bool,
     pub head_sha: Option<CommitId>,
     /// The head commit on which the current request for changes was first seen.
     #[serde(default)]
     pub objected_to: Option<CommitId>,
     pub merged_as: Option<CommitId>,
     pub at: Time,
+}
+
+impl ReviewSnapshot {
+    pub fn has_lost_approval(&self) -> bool {
+        self.was_approved
+            && self.readiness.approved_by.is_empty()
+            && self.readiness.decision == Decision::Undecided
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

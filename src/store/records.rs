@@ -15,6 +15,10 @@ pub(crate) enum RecordKind {
     Epics,
     Claims,
     Landings,
+    /// By plan: the pushed and the local tip of each ticket that needs no push, though they differ.
+    LeftUnpushed,
+    /// By plan: the reviews that were last registered as one of GitHub's stacks.
+    NativeStacks,
     Runs,
     Stops,
     /// Where HEAD was at the last `plan use`.

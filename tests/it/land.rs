@@ -1,5 +1,9 @@
 //! `stack land`.
 
+mod cost;
+mod github;
+mod rules;
+
 use crate::forges::{Fault, Host};
 use crate::harness::*;
 use crate::reviews::{fakes, on_every_forge, prepare, shape};
@@ -125,7 +129,7 @@ fn changes_that_were_never_pushed_stop_it(host: &Host, r: &Repo) {
 
     host.clone_beside(r).sh("echo new >other; git add .; git commit -qm other; git push -q");
     r.stack("sync");
-    has(&r.stack("land 1"), "Pushed stack/p-t1, stack/p-t2 to origin");
+    has(&r.stack("land 1 --method squash"), "Pushed stack/p-t2 to origin");
     assert_eq!(shape(host), "t1>main:merged t2>main:open");
 }
 
@@ -198,20 +202,6 @@ fn it_tells_what_it_did_and_a_dry_run_what_it_would_wait_for() {
 
 #[test]
 #[ignore = "slow"]
-fn it_waits_for_checks_and_for_a_merge_queue() {
-    for (host, r) in fakes(1) {
-        r.stack("submit");
-        host.set_check(1, "pending");
-        host.set_check_after(1, 6, "success");
-        host.delay_merges(3);
-        host.writes();
-        r.stack("land");
-        assert_eq!((shape(&host), host.writes().len()), ("t1>main:merged".into(), 1));
-    }
-}
-
-#[test]
-#[ignore = "slow"]
 fn it_goes_on_from_wherever_it_was_killed() {
     // After the merge is recorded, and after the restacked branches are pushed.
     for event in ["ticket.merged", "ticket.pushed"] {
@@ -243,8 +233,8 @@ fn a_branch_stays_until_the_reviews_on_it_are_retargeted() {
     for (host, r) in fakes(2) {
         r.stack("submit");
         host.merge(1, "squash");
-        host.fail("PATCH", "/pulls/2", 2, Fault::Status(403));
-        host.fail("PUT", "/merge_requests/2", 2, Fault::Status(403));
+        host.fail("PATCH", "/pulls/2", 1, Fault::Status(403));
+        host.fail("PUT", "/merge_requests/2", 1, Fault::Status(403));
         assert_eq!(r.json_exits(1, "land")["error"]["code"], "forge_denied");
         assert_eq!(shape(&host), "t1>main:merged t2>t1:open");
         r.stack("land");

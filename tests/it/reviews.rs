@@ -1,6 +1,7 @@
 //! Publishing reviews, and what `status` and `sync` make of them, on each forge.
 
 mod rounds;
+mod set_up;
 
 use crate::forges::{Fault, Host, Which};
 use crate::harness::*;
@@ -110,7 +111,9 @@ fn sync_takes_the_forges_word_and_retargets(host: &Host, r: &Repo) {
     assert_eq!(each(&r.json("sync")["approved"], "slug"), "t1");
     let status = r.stack("status");
     has(&status, "reviewed           1/1 phases   #1 open, approved, checks passed");
-    has(&status, "#2 open, changes requested, checks failed");
+    has(&status, "! 2 t2");
+    has(&status, "changes requested by reviewer");
+    assert!(status.find("checks failed: ci").unwrap() < status.find("#2 open").unwrap());
 
     // Nothing that git has here shows this squash to be the ticket.
     host.clone_beside(r).sh(
@@ -209,9 +212,9 @@ fn a_token_does_not_follow_a_redirect_to_another_host() {
     let address = its_repo.sh("git config stack.forgeUrl");
     for (host, r) in fakes(1) {
         r.stack("submit");
-        for path in ["/pulls/1", "/merge_requests/1"] {
+        for (method, path) in [("POST", "/graphql"), ("GET", "/merge_requests/1")] {
             host.fail(
-                "GET",
+                method,
                 path,
                 1,
                 Fault::Redirect(format!("{address}/api/v3/repos/acme/shop/pulls/1")),

@@ -89,7 +89,9 @@ fn status(cx: &Context) -> Result<Reply> {
     lines.extend(table(status.tickets.iter().rev().map(|ticket| {
         let name = screens::ticket(ticket.position, &ticket.name);
         match &ticket.review {
-            Some(review) => vec![name, screens::stack::review(review), safe(&review.url)],
+            Some(review) => {
+                vec![name, screens::review::notes(review).join(", "), safe(&review.url)]
+            }
             None => vec![name, "no pull request".into()],
         }
     })));
@@ -98,7 +100,7 @@ fn status(cx: &Context) -> Result<Reply> {
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "For each ticket it waits for the checks, merges the pull request, then rebases and pushes the branches above. It can be interrupted and run again."
+    after_help = "For each ticket it waits until the forge's rules are met, and merges the pull request or puts it in the merge queue. It pushes a rebased branch only if it must. It can be interrupted and run again."
 )]
 pub(in crate::cli) struct Land {
     /// The last ticket to merge [default: the checked-out one]
@@ -106,14 +108,22 @@ pub(in crate::cli) struct Land {
     /// How the forge merges each pull request [default: stack.landMethod, else merge]
     #[arg(long, value_parser = named::<Method>())]
     method: Option<Method>,
+    /// Have the forge merge the bottom pull request when it is ready, and do not wait
+    #[arg(long, conflicts_with = "admin")]
+    auto: bool,
+    /// Use an admin's right to merge without the required approvals and checks
+    #[arg(long)]
+    admin: bool,
 }
 
 impl Land {
     pub fn run(self, cx: &Context) -> Result<Reply> {
-        let options = LandOptions { ticket: self.ticket, method: self.method };
+        let Self { ticket, method, auto, admin } = self;
+        let options = LandOptions { ticket, method, admin, auto };
         Ok(Reply::or_conflict(commands::land(cx.workspace()?, &options)?, |landed| {
             let mut lines = report::each("Landed", &landed.merged);
             lines.extend(report::each("Would wait for checks, then land", &landed.waiting));
+            lines.extend(report::each("When it is ready, the forge will merge", &landed.scheduled));
             let mut lines = screens::or_note(lines, "It is merged already");
             let branches = [
                 ("Pushed the restacked", &landed.pushed),

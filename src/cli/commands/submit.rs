@@ -1,6 +1,6 @@
 //! `stack submit`.
 
-use crate::cli::{Context, Reply, screens};
+use crate::cli::{Context, Reply, prompt, screens};
 use crate::commands;
 use crate::commands::submit::{Selection, SubmitOptions};
 use crate::error::Result;
@@ -35,6 +35,11 @@ impl Args {
         let selection = if all { Selection::All } else { Selection::Downstack(ticket) };
         let invite = requests.into_options();
         let options = SubmitOptions { selection, draft, complete, no_verify, invite };
+        if cx.is_interactive() && !cx.globals.dry_run && !cx.globals.yes {
+            commands::forge::offer_reviews(cx.workspace()?, |host| {
+                prompt::confirm(&format!("Open pull requests on {host}, now and at each submit?"))
+            })?;
+        }
         let submitted = commands::submit(cx.workspace()?, &options)?;
         Ok(Reply::change(screens::report::submitted(&submitted), submitted))
     }

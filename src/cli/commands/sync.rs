@@ -31,7 +31,7 @@ pub(in crate::cli) struct Which {
 
 impl Which {
     pub fn sync(self, cx: &Context, push: bool, no_restack: bool) -> Result<Reply> {
-        let options = SyncOptions { push, no_restack, restack: self.options() };
+        let options = SyncOptions { push, no_restack, restack: self.options(), has_reviews: false };
         let unchanged =
             if no_restack { "Nothing new was merged" } else { "The stack is up to date" };
         self.run(cx, |ws| commands::sync(ws, &options), unchanged)

@@ -5,6 +5,7 @@ pub(super) mod import;
 pub(super) mod log;
 pub(super) mod outline;
 pub(super) mod report;
+pub(super) mod review;
 pub(super) mod run;
 pub(super) mod stack;
 mod tree;

@@ -48,6 +48,7 @@ pub(in crate::cli) fn rewrite(report: &Report) -> Vec<String> {
     lines.extend(report.deleted.iter().map(|branch| format!("Deleted {}", safe(branch))));
     lines.extend(each("Pulled the remote's commits for", &report.taken_in));
     lines.extend(each("Approved, so now reviewed:", &report.approved));
+    lines.extend(each("No longer approved:", &report.unapproved));
     lines.extend(each("Retargeted the pull request of", &report.retargeted));
     for amended in &report.amended {
         let how = if amended.added { "in the new commit" } else { "now" };
@@ -83,7 +84,9 @@ pub(in crate::cli) fn switched(head: &Head) -> String {
 
 pub(in crate::cli) fn submitted(submitted: &Submitted) -> Vec<String> {
     let mut lines = verified(&submitted.verified);
+    let left = submitted.tickets.iter().filter(|sent| sent.only_restacked).count();
     lines.push(match submitted.tickets.iter().filter(|sent| sent.pushed).count() {
+        0 if left > 0 => format!("Pushed nothing: {} only restacked", count(left, "branch")),
         0 => format!("{} is up to date", safe(&submitted.remote)),
         pushed => format!("Pushed {} to {}", count(pushed, "branch"), safe(&submitted.remote)),
     });

@@ -5,13 +5,11 @@ use std::collections::{HashMap, HashSet};
 use console::{StyledObject, measure_text_width, style};
 
 use super::tree::{self, Row};
-use super::{applicable, heading, missing_commit};
+use super::{applicable, heading, missing_commit, review};
 use crate::cli::style::{clipped, safe, screen_width, table};
-use crate::engine::view::{PhaseView, ReviewView, StackView, TicketView};
+use crate::engine::view::{PhaseView, StackView, TicketView};
 use crate::model::text::count;
-use crate::model::{
-    Approval, Checks, CommitId, Decision, PhaseStatus, ReviewState, Slug, TaskStatus, TicketStatus,
-};
+use crate::model::{Approval, CommitId, PhaseStatus, Slug, TaskStatus, TicketStatus};
 
 /// What a row needs beside the ticket's name: its mark, number, status and phases.
 const BESIDE_NAME: usize = 40;
@@ -118,6 +116,7 @@ fn active(ticket: &TicketView) -> impl Iterator<Item = &PhaseView> {
 fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) -> Vec<String> {
     let mark = match ticket.status {
         _ if is_current => style("●").cyan(),
+        _ if ticket.review.as_ref().is_some_and(review::has_bad_news) => style("!").red(),
         TicketStatus::Pending | TicketStatus::Dropped => style("○").dim(),
         TicketStatus::InProgress => style("◐").cyan(),
         TicketStatus::Abandoned => style("✗").dim(),
@@ -131,7 +130,16 @@ fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) 
         (active(ticket).count(), active(ticket).filter(|it| it.commit.is_some()).count());
     vec![
         format!("{}{mark} {}", tree::margin(column), if is_current { name.bold() } else { name }),
-        if ticket.merged { "merged".into() } else { ticket.status.words() },
+        match ticket.status {
+            _ if ticket.merged => "merged".into(),
+            // The next sync makes it so.
+            TicketStatus::Reviewed
+                if ticket.review.as_ref().is_some_and(|it| it.approval_dismissed) =>
+            {
+                TicketStatus::ReadyForReview.words()
+            }
+            status => status.words(),
+        },
         match is_planless && committed == all {
             true => {
                 let own = active(ticket).filter(|it| !it.folded).filter_map(|it| it.commit);
@@ -145,28 +153,6 @@ fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) 
     ]
 }
 
-/// `#41 open, approved, checks passed`.
-pub(in crate::cli) fn review(review: &ReviewView) -> String {
-    let decision = match review.decision {
-        Some(Decision::Approved) => Some("approved"),
-        Some(Decision::ChangesRequested) => Some("changes requested"),
-        Some(Decision::Undecided) | None => None,
-    };
-    let checks = match review.checks {
-        Some(Checks::Pending) => Some("checks pending"),
-        Some(Checks::Passed) => Some("checks passed"),
-        Some(Checks::Failed) => Some("checks failed"),
-        Some(Checks::None) | None => None,
-    };
-    let mut words = review.number.map_or(safe(&review.url), |number| format!("#{number}"));
-    words.extend(review.state.map(|state| format!(" {state}")));
-    let is_open = review.state.is_some_and(ReviewState::is_open);
-    words.extend(
-        decision.into_iter().chain(checks).filter(|_| is_open).map(|part| format!(", {part}")),
-    );
-    words
-}
-
 /// Its review, and what it needs.
 pub(super) fn notes(ticket: &TicketView) -> Vec<String> {
     let was_submitted = ticket.pushed_at.is_some() || ticket.status != TicketStatus::InProgress;
@@ -178,7 +164,7 @@ pub(super) fn notes(ticket: &TicketView) -> Vec<String> {
         (ticket.approval == Approval::Required, "needs approval"),
     ];
     let needs = applicable(notes).map(|note| style(note).yellow().to_string());
-    ticket.review.iter().map(review).chain(needs).collect()
+    ticket.review.iter().flat_map(review::notes).chain(needs).collect()
 }
 
 /// Every phase of the current ticket, and another ticket's problems, each with any note.

@@ -4,8 +4,9 @@ use super::Landing;
 use crate::engine::survey::Stack;
 use crate::engine::view::ReviewView;
 use crate::error::{Code, Error, Result};
-use crate::hint::{Arguments, Command, hint};
-use crate::model::{Checks, Decision, ReviewState, TicketStatus};
+use crate::hint::{Arguments, Command, Flag, Hint, hint};
+use crate::model::text::list;
+use crate::model::{Obstacle, ReviewState, TicketStatus};
 
 pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
@@ -20,27 +21,83 @@ pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     Err(Error::new(Code::NoReview, message, hint))
 }
 
-/// Refuses a review that was last seen closed, a draft, with changes requested or failed checks.
-pub(super) fn require_mergeable(landing: &Landing, stack: &Stack, index: usize) -> Result<()> {
+/// Refuses a review that was last seen closed, a draft, or with an obstacle that needs a person.
+/// Returns the obstacles that a wait or a push may end.
+pub(super) fn require_mergeable(
+    landing: &Landing,
+    stack: &Stack,
+    index: usize,
+) -> Result<Vec<Obstacle>> {
     let (Some(seen), Some(view)) = (stack.review_snapshot(index), ReviewView::of(stack, index))
     else {
-        return Ok(());
+        return Ok(Vec::new());
     };
-    let is_of_tip = seen.head_sha == stack.plan.tickets[index].live().map(|tracked| tracked.tip);
-    let (code, what, first) = match seen.state {
+    let refuse = |code, what: &str, first: Hint| {
+        let message = format!("the review of {} {what}: {}", stack.plan.label(index), view.url);
+        Err(landing.error(code, message, first))
+    };
+    match seen.state {
         ReviewState::Closed => {
             let first = hint!("reopen it, or open another with {}", Command::ForgePublish);
-            (Code::ReviewGate, "has been closed", first)
+            return refuse(Code::ReviewGate, "has been closed", first);
         }
-        ReviewState::Draft => (Code::ReviewGate, "is a draft", hint!("mark it as ready")),
-        ReviewState::Open if is_of_tip && seen.decision == Decision::ChangesRequested => {
-            (Code::ReviewGate, "has changes requested", hint!("answer them"))
+        ReviewState::Draft => {
+            return refuse(Code::ReviewGate, "is a draft", hint!("mark it as ready"));
         }
-        ReviewState::Open if is_of_tip && seen.checks == Checks::Failed => {
-            (Code::ChecksFailed, "has failed checks", hint!("fix them with {}", Command::Amend))
+        ReviewState::Merged => return Ok(Vec::new()),
+        ReviewState::Open => {}
+    }
+    let mut obstacles = view.obstacles.clone();
+    if seen.head_sha != stack.plan.tickets[index].pushed.map(|it| it.tip) {
+        obstacles.retain(|it| !it.is_about_head());
+    }
+    if landing.options.admin {
+        let is_rule = |it: &mut Obstacle| !matches!(it, Obstacle::Conflict | Obstacle::Checking);
+        let bypassed = Vec::from_iter(obstacles.extract_if(.., is_rule));
+        if !bypassed.is_empty() {
+            landing.ws.warn(format!("#{} is merged despite: {}", seen.number, in_words(&bypassed)));
         }
-        ReviewState::Open | ReviewState::Merged => return Ok(()),
+    }
+    let may_end = |it: &Obstacle| match it {
+        Obstacle::Behind => true,
+        Obstacle::Approvals { .. }
+        | Obstacle::UnresolvedThreads
+        | Obstacle::ManualChecks { .. }
+        | Obstacle::Rule { .. }
+            if landing.options.auto =>
+        {
+            true
+        }
+        _ => it.is_passing() || (it.is_about_head() && landing.has_newer_version(stack, index)),
     };
-    let message = format!("the review of {} {what}: {}", stack.plan.label(index), view.url);
-    Err(landing.error(code, message, first))
+    let (passing, lasting): (Vec<_>, Vec<_>) = obstacles.into_iter().partition(may_end);
+    let (code, first) = match lasting.first() {
+        None => return Ok(passing),
+        Some(Obstacle::ChangesRequested { .. }) => (Code::ReviewGate, hint!("answer them")),
+        Some(Obstacle::FailedChecks { .. }) => {
+            (Code::ChecksFailed, hint!("fix them with {}", Command::Amend))
+        }
+        Some(Obstacle::Conflict) => {
+            (Code::ForgeRefused, hint!("resolve it with {}", Command::Sync.flag(Flag::Push)))
+        }
+        Some(Obstacle::NotAllowed) => (Code::ForgeDenied, hint!("ask for the right to merge")),
+        Some(Obstacle::Approvals { .. }) => (Code::ReviewGate, hint!("get it approved")),
+        Some(Obstacle::UnresolvedThreads) => (Code::ReviewGate, hint!("have them resolved")),
+        Some(Obstacle::ManualChecks { .. }) => (Code::ReviewGate, hint!("start them on the forge")),
+        Some(_) => (Code::ReviewGate, hint!("see what that page asks for")),
+    };
+    refuse(code, &format!("cannot be merged ({})", in_words(&lasting)), first)
+}
+
+pub(super) fn in_words(obstacles: &[Obstacle]) -> String {
+    obstacles.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+}
+
+pub(super) fn warn_of_optional_failures(landing: &Landing, stack: &Stack, index: usize) {
+    if let Some(seen) = stack.review_snapshot(index)
+        && let names @ [_, ..] = &seen.readiness.optional_failures[..]
+    {
+        let (number, names) = (seen.number, list(names));
+        landing.ws.warn(format!("checks that are not required have failed on #{number}: {names}"));
+    }
 }

@@ -1,41 +1,45 @@
 //! `stack land`: merges the stack from the bottom, one review at a time.
 //!
-//! Each round first reads the forge's state, so it can be interrupted anywhere and run again.
+//! It begins by reading the forge's state, so it can be interrupted anywhere and run again. A branch
+//! is pushed only when it is the next to be merged, or at the end, so each is pushed once at most.
 
+mod backoff;
+mod branches;
+mod dry_run;
 mod gates;
 mod merge;
+mod rounds;
 mod unreviewed;
 
-use crate::engine::upstream::push_remote;
+use std::cell::Cell;
+
 use gates::{require_mergeable, require_submitted};
-use merge::merge_review;
 use serde::Serialize;
 pub(super) use unreviewed::accept_restack;
-use unreviewed::{check_incoming, require_all_pushed, unmerged};
+use unreviewed::{require_all_pushed, unmerged};
 
-use super::submit::{Selection, SubmitOptions, submit};
-use super::sync::{SyncOptions, sync_checked};
 use crate::engine::Workspace;
 use crate::engine::edit::require_no_worker;
 use crate::engine::report::TicketSummary;
-use crate::engine::rewrite::{Outcome, pause_landing};
+use crate::engine::rewrite::Outcome;
 use crate::engine::survey::Stack;
+use crate::engine::trunk::base_branch;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Forge, Method};
 use crate::git::Head;
 use crate::hint::{Action, Arguments, Command, Flag, Hint, hint};
-use crate::model::text::list;
-use crate::model::{Branch, Checks, Plan, PlanStatus, ReviewSnapshot, ReviewState, Slug, TicketId};
-use crate::team::epics::close_merged_issues;
+use crate::model::{Branch, Checks, CommitId, Plan, ReviewSnapshot, ReviewState, Slug, TicketId};
 use crate::team::forge::connect_forge;
-use crate::team::reviews::{
-    publish_reviews, publishable, refresh_reviews, retarget_orphans, show_opened,
-};
+use crate::team::reviews::{landing_lock_name, refresh_reviews};
 
 #[derive(Debug, Default)]
 pub(crate) struct LandOptions {
     pub ticket: Option<String>,
     pub method: Option<Method>,
+    /// Whether to bypass the forge's rules, if the token's user may.
+    pub admin: bool,
+    /// Whether to have the forge merge the bottom review when it is ready, and not wait.
+    pub auto: bool,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -44,6 +48,8 @@ pub(crate) struct Landed {
     pub merged: Vec<TicketSummary>,
     /// In a dry run, the tickets from the first whose checks are pending.
     pub waiting: Vec<TicketSummary>,
+    /// The ticket that the forge will merge by itself.
+    pub scheduled: Vec<TicketSummary>,
     /// Restacked branches that were pushed.
     pub pushed: Vec<Branch>,
     pub deleted: Vec<Branch>,
@@ -60,7 +66,14 @@ struct Landing<'a> {
     forge: &'a dyn Forge,
     /// The tickets to merge, bottom first.
     tickets: Vec<TicketId>,
+    options: &'a LandOptions,
     method: Method,
+    /// The pushed tips of the tickets that had been restacked before it began.
+    superseded: Vec<CommitId>,
+    /// Whether a review had checks when it began, so that a push should start some.
+    had_checks: bool,
+    /// Whether it has pushed or merged anything yet.
+    has_changed_reviews: Cell<bool>,
     /// The command that continues this landing.
     again: Action,
 }
@@ -71,6 +84,11 @@ impl Landing<'_> {
         Error::new(code, message, hint!("{}, then run {} again", first, self.again.clone()))
     }
 
+    /// Whether the user has a restack to push, which may end a conflict or a failed check.
+    fn has_newer_version(&self, stack: &Stack, index: usize) -> bool {
+        stack.plan.tickets[index].pushed.is_some_and(|it| self.superseded.contains(&it.tip))
+    }
+
     fn unmerged_tickets(&self, plan: &Plan) -> Vec<usize> {
         let indices = self.tickets.iter().filter_map(|&id| plan.index_of(id));
         indices.filter(|&index| !plan.tickets[index].merged).collect()
@@ -79,7 +97,7 @@ impl Landing<'_> {
 
 pub(crate) fn land(ws: &Workspace, options: &LandOptions) -> Result<Outcome<Landed>> {
     require_no_worker(ws, "merge pull requests")?;
-    let stack = ws.stack()?;
+    let mut stack = ws.stack()?;
     ws.require_can_rewrite()?;
     let (plan, selector) = (&stack.plan, options.ticket.as_deref());
     let is_all_merged = selector.is_none() && plan.live_tickets().next().is_none();
@@ -90,20 +108,63 @@ pub(crate) fn land(ws: &Workspace, options: &LandOptions) -> Result<Outcome<Land
     if let Some(method) = options.method {
         again = again.option(Flag::Method, method);
     }
+    again = again.flag_if(options.admin, Flag::Admin).flag_if(options.auto, Flag::Auto);
     if ws.implied_plan().ok() != Some(plan.id) {
         again = again.option(Flag::Plan, &plan.slug);
     }
-    let indices = if plan.tickets[target].merged { Vec::new() } else { plan.downstack(target) };
-    indices.iter().try_for_each(|&index| require_submitted(&stack, index))?;
-    let merged = indices.iter().map(|&index| TicketSummary::of(plan, index)).collect();
-    let tickets = indices.iter().map(|&index| plan.tickets[index].id).collect();
+    let mut indices = if plan.tickets[target].merged { Vec::new() } else { plan.downstack(target) };
     let method = options.method.map_or_else(|| configured_method(ws), Ok)?;
-    let landing = Landing { ws, forge: &*connect_forge(ws)?, tickets, method, again };
-    let landed = Landed { merged, ..Landed::default() };
-    match ws.dry_run {
-        true => dry_run(&landing, stack, &indices, landed).map(Outcome::Done),
-        false => merge_all(&landing, plan.status, landed),
+    indices
+        .iter()
+        .take(if options.auto { 1 } else { usize::MAX })
+        .try_for_each(|&it| require_submitted(&stack, it))?;
+    let forge = &*connect_forge(ws)?;
+    let _lock = (!ws.dry_run).then(|| lock(ws, plan)).transpose()?;
+    ws.repo.fetch(ws.repo.config()?.remote()?, &[&base_branch(&ws.repo, plan)?], &*ws.progress)?;
+    stack.refresh(&ws.repo, &[])?;
+    refresh_reviews(ws, forge, &mut stack)?;
+
+    let plan = &stack.plan;
+    if options.auto {
+        let next = indices.iter().position(|&it| !review_is(&stack, it, ReviewState::Merged));
+        indices.truncate(next.map_or(indices.len(), |at| at + 1));
     }
+    let moved =
+        Vec::from_iter(plan.live_tickets().filter(|&index| branches::has_moved(&stack, index)));
+    let has_checks = |seen: &ReviewSnapshot| seen.readiness.checks != Checks::None;
+    let landing = Landing {
+        ws,
+        forge,
+        tickets: indices.iter().map(|&index| plan.tickets[index].id).collect(),
+        options,
+        method,
+        superseded: moved
+            .into_iter()
+            .filter_map(|index| Some(plan.tickets[index].pushed?.tip))
+            .collect(),
+        had_checks: plan
+            .live_tickets()
+            .filter_map(|index| stack.review_snapshot(index))
+            .any(has_checks),
+        has_changed_reviews: Cell::new(false),
+        again,
+    };
+    // Publishing would replace a closed review with a new one, which would be merged unreviewed.
+    for &index in indices.iter().filter(|&&it| review_is(&stack, it, ReviewState::Closed)) {
+        require_mergeable(&landing, &stack, index)?;
+    }
+    require_all_pushed(&landing, &stack, unmerged(&stack))?;
+    match ws.dry_run {
+        true => dry_run::dry_run(&landing, &stack).map(Outcome::Done),
+        false => rounds::merge_all(&landing, stack),
+    }
+}
+
+fn lock(ws: &Workspace, plan: &Plan) -> Result<std::fs::File> {
+    ws.store.lock_if_free(&landing_lock_name(plan))?.ok_or_else(|| {
+        let message = format!("another command is landing plan {}", plan.slug);
+        Error::new(Code::OperationInProgress, message, "wait for it to end")
+    })
 }
 
 fn configured_method(ws: &Workspace) -> Result<Method> {
@@ -114,131 +175,8 @@ fn configured_method(ws: &Workspace) -> Result<Method> {
     })
 }
 
-fn dry_run(
-    landing: &Landing,
-    mut stack: Stack,
-    at: &[usize],
-    mut landed: Landed,
-) -> Result<Landed> {
-    refresh_reviews(landing.ws, landing.forge, &mut stack)?;
-    require_all_pushed(landing, &stack, unmerged(&stack))?;
-    at.iter().try_for_each(|&index| require_mergeable(landing, &stack, index))?;
-    let pending = at.iter().position(|&index| {
-        let seen = stack.review_snapshot(index);
-        seen.is_some_and(|seen| seen.state.is_open() && seen.checks == Checks::Pending)
-    });
-    landed.waiting = landed.merged.split_off(pending.unwrap_or(at.len()));
-    let ahead = unmerged(&stack).into_iter().filter(|&index| stack.is_ahead_of_push(index));
-    landed.pushed = ahead.filter_map(|index| stack.plan.tickets[index].branch().cloned()).collect();
-    Ok(landed)
-}
-
-fn merge_all(landing: &Landing, was: PlanStatus, mut landed: Landed) -> Result<Outcome<Landed>> {
-    let mut merged_last = None;
-    loop {
-        let mut stack = match update_after_merges(landing, &mut landed)? {
-            Outcome::Done(stack) => stack,
-            Outcome::Stopped(conflict) => return Ok(Outcome::Stopped(conflict)),
-        };
-        let Some(&bottom) = landing.unmerged_tickets(&stack.plan).first() else {
-            let completes =
-                was != PlanStatus::Completed && stack.plan.status == PlanStatus::Completed;
-            landed.completed_plan = completes.then_some(stack.plan.slug);
-            return Ok(Outcome::Done(landed));
-        };
-        let label = stack.plan.label(bottom);
-        if merged_last.replace(bottom) == Some(bottom) {
-            let message = format!("the forge merged {label}, but trunk does not have all of it");
-            return Err(landing.error(
-                Code::ForgeRefused,
-                message,
-                hint!("see {}", Command::Status),
-            ));
-        }
-        merge_review(landing, &mut stack, bottom)?;
-        if let Some(seen) = stack.review_snapshot(bottom) {
-            landing.ws.progress.output(format!("Merged #{}, {label}\n", seen.number).as_bytes());
-        }
-    }
-}
-
-/// Brings the stack, its branches on the remote and its reviews up to date with any merge.
-fn update_after_merges(landing: &Landing, landed: &mut Landed) -> Result<Outcome<Stack>> {
-    let Landing { ws, forge, .. } = *landing;
-    let mut stack = ws.stack()?;
-    refresh_reviews(ws, forge, &mut stack)?;
-    // Publishing would replace a closed review with a new one, which would be merged unreviewed.
-    for index in landing.unmerged_tickets(&stack.plan) {
-        if review_is(&stack, index, ReviewState::Closed) {
-            require_mergeable(landing, &stack, index)?;
-        }
-    }
-    require_all_pushed(landing, &stack, unmerged(&stack))?;
-    // Restack only after a merge, because a restack discards approvals and passed checks.
-    if stack.plan.live_tickets().any(|index| review_is(&stack, index, ReviewState::Merged)) {
-        let synced = sync_checked(ws, &SyncOptions::default(), |edit, index| {
-            check_incoming(landing, edit, index)
-        })?;
-        let Outcome::Done(report) = synced else {
-            return pause_landing(ws, &landing.again.to_string()).map(Outcome::Stopped);
-        };
-        landed.deleted.extend(report.deleted);
-        landed.switched_to = report.switched_to.or(landed.switched_to.take());
-        let before = std::mem::replace(&mut stack, ws.stack()?);
-        accept_restack(ws, &before, &stack.plan)?;
-    } else {
-        // An interrupted sync may have recorded a merge without closing its issue.
-        close_merged_issues(ws, &stack.plan)?;
-    }
-    retarget_orphans(ws, &mut stack)?;
-    landed.deleted_on_remote.extend(delete_merged_branches(ws, &stack)?);
-    if stack.plan.live_tickets().any(|index| stack.is_ahead_of_push(index)) {
-        require_all_pushed(landing, &stack, stack.plan.stack_order())?;
-        push_restacked(ws, landed)?;
-        stack = ws.stack()?;
-    }
-    let (tickets, _) = publishable(&ws.repo, &stack)?;
-    show_opened(ws, &publish_reviews(ws, forge, &mut stack, &tickets, |_| None)?);
-    Ok(Outcome::Done(stack))
-}
-
 fn review_is(stack: &Stack, index: usize, state: ReviewState) -> bool {
     stack.review_snapshot(index).is_some_and(|seen| seen.state == state)
-}
-
-fn push_restacked(ws: &Workspace, landed: &mut Landed) -> Result<()> {
-    let submitted = submit(ws, &SubmitOptions::of(Selection::Pushed))?;
-    let moved = submitted.tickets.into_iter().filter(|sent| sent.pushed);
-    let mut branches: Vec<Branch> = moved.filter_map(|sent| sent.ticket.branch).collect();
-    if !branches.is_empty() {
-        let line = format!("Pushed {} to {}\n", list(&branches), submitted.remote);
-        ws.progress.output(line.as_bytes());
-    }
-    branches.retain(|branch| !landed.pushed.contains(branch));
-    landed.pushed.extend(branches);
-    Ok(())
-}
-
-/// Deletes on the remote the branches that are still at the merged commit. No review targets them.
-fn delete_merged_branches(ws: &Workspace, stack: &Stack) -> Result<Vec<Branch>> {
-    let merged: Vec<_> =
-        merged_reviews(stack).filter(|it| it.state == ReviewState::Merged).collect();
-    if merged.is_empty() {
-        return Ok(Vec::new());
-    }
-    let remote = push_remote(&ws.repo, &stack.plan)?;
-    let branches: Vec<_> = merged.iter().map(|seen| &seen.head).collect();
-    let tips = ws.repo.ls_remote(remote, &branches, &*ws.progress)?;
-    let mut deleted = Vec::new();
-    for seen in merged {
-        if let Some(&tip) = tips.get(&seen.head).filter(|&&tip| Some(tip) == seen.head_sha) {
-            match ws.repo.delete_on_remote(remote, &seen.head, tip, &*ws.progress) {
-                Ok(()) => deleted.push(seen.head.clone()),
-                Err(error) => ws.warn(format!("{} stays on {remote}: {error}", seen.head)),
-            }
-        }
-    }
-    Ok(deleted)
 }
 
 /// The reviews of the tickets that are recorded as merged.

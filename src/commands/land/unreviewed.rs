@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Landing, review_is};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::survey::{Stack, own_commits};
+use crate::engine::restacked::is_restack;
+use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
-use crate::git::Repo;
 use crate::hint::{Command, hint};
 use crate::model::text::list;
 use crate::model::{CommitId, Plan, ReviewState, Span};
@@ -72,26 +72,6 @@ pub(super) fn check_incoming(landing: &Landing, edit: &Edit, index: usize) -> Re
     }
     edit.ws.warn(format!("pulled in what was pushed to {label}; check it before you land it"));
     Ok(())
-}
-
-/// Whether the changes of `old`, made on the base of `new`, give the files of `new`.
-fn is_restack(repo: &Repo, old: Span, new: Span) -> Result<bool> {
-    if !repo.has_commit(old.tip)? {
-        return Ok(false);
-    }
-    let (mut tree, wanted) = (repo.tree_of(new.base)?, repo.tree_of(new.tip)?);
-    let whole = repo.merge(repo.tree_of(old.base)?, tree, repo.tree_of(old.tip)?)?;
-    if whole.clean() == Some(wanted) {
-        return Ok(true);
-    }
-    // Commits may apply one by one where their sum does not, as when the base has the first.
-    for commit in own_commits(repo, old)? {
-        match repo.merge(repo.tree_before(&commit)?, tree, commit.tree)?.clean() {
-            Some(next) => tree = next,
-            None => return Ok(false),
-        }
-    }
-    Ok(tree == wanted)
 }
 
 /// Records that the landing's restack turned `before` into `after`, so that it may push the result.

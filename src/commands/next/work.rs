@@ -4,7 +4,7 @@ use super::{Hold, Next, ReadyTask, Step, StepKind};
 use crate::engine::survey::Stack;
 use crate::hint::{Arguments, Command, Flag};
 use crate::model::text::list;
-use crate::model::{Approval, Checks, Decision, PhaseAt, Plan, ReviewState, TicketStatus};
+use crate::model::{Approval, Decision, Obstacle, PhaseAt, Plan, ReviewState, TicketStatus};
 
 /// The checked-out ticket comes first. A finished ticket is submitted before another starts.
 pub(super) fn add(stack: &Stack, next: &mut Next) {
@@ -23,6 +23,7 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
         submit.is_none() && plan.live_tickets().any(|index| plan.tickets[index].pushed.is_some());
     next.ready.extend(submit);
     next.ready.extend(plan.stack_order().into_iter().filter_map(|index| review_step(stack, index)));
+    next.held.extend(plan.stack_order().into_iter().filter_map(|index| review_hold(stack, index)));
     if plan.status.is_open() {
         add_starts(stack, next);
     }
@@ -134,23 +135,33 @@ fn submit_step(stack: &Stack) -> Option<Step> {
 /// What the author must do about a review of the ticket's current tip.
 fn review_step(stack: &Stack, index: usize) -> Option<Step> {
     let seen = stack.review_snapshot(index)?;
-    let tip = stack.plan.tickets[index].live().map(|tracked| tracked.tip);
-    let what = match (seen.checks, seen.decision) {
-        _ if !seen.state.is_open() || stack.needs_push(index) || seen.head_sha != tip => {
-            return None;
+    let (what, why) = stack.obstacles(index).into_iter().find_map(|obstacle| match obstacle {
+        _ if stack.needs_push(index) => None,
+        Obstacle::FailedChecks { names } => Some(("Fix the failed checks", names)),
+        Obstacle::ChangesRequested { by }
+            if seen.objected_to == stack.plan.tickets[index].pushed.map(|it| it.tip) =>
+        {
+            Some(("Make the changes asked for", by))
         }
-        (Checks::Failed, _) => "Fix the failed checks",
-        (_, Decision::ChangesRequested) if seen.objected_to == seen.head_sha => {
-            "Make the changes asked for"
-        }
-        _ => return None,
-    };
+        _ => None,
+    })?;
     let (action, command) = match stack.current() == Some(index) {
         true => (StepKind::Amend, Command::Amend.into()),
         false => (StepKind::Switch, Command::Switch.arg(index + 1)),
     };
-    let summary = format!("{what} on #{}, the review of {}", seen.number, stack.plan.label(index));
+    let why = if why.is_empty() { String::new() } else { format!(" ({})", list(why)) };
+    let summary =
+        format!("{what} on #{}, the review of {}{why}", seen.number, stack.plan.label(index));
     Some(Step::new(action, command, summary).on(stack, index))
+}
+
+/// What keeps a review from being merged, other than work for its author.
+fn review_hold(stack: &Stack, index: usize) -> Option<Hold> {
+    let mut obstacles = stack.obstacles(index);
+    obstacles.retain(|it| !matches!(it, Obstacle::FailedChecks { .. } | Obstacle::Checking));
+    let (number, label) = (stack.review_snapshot(index)?.number, stack.plan.label(index));
+    let summary = format!("#{number}, the review of {label}: {}", list(&obstacles));
+    (!obstacles.is_empty()).then(|| Hold::new(&stack.plan.tickets[index], summary))
 }
 
 fn add_starts(stack: &Stack, next: &mut Next) {
@@ -175,9 +186,10 @@ fn add_starts(stack: &Stack, next: &mut Next) {
 fn land_step(stack: &Stack) -> Option<Step> {
     let index = stack.plan.children(None).into_iter().find(|&index| {
         let open = stack.review_snapshot(index).filter(|seen| seen.state == ReviewState::Open);
-        open.is_some_and(|seen| {
-            seen.decision == Decision::Approved && seen.checks != Checks::Failed
-        }) && !stack.needs_push(index)
+        // `land` waits for checks, and updates a branch that is behind.
+        open.is_some_and(|seen| seen.readiness.decision == Decision::Approved)
+            && stack.obstacles(index).iter().all(|it| it.is_passing() || *it == Obstacle::Behind)
+            && !stack.needs_push(index)
     })?;
     let summary = format!("Merge {}, which is approved", stack.plan.label(index));
     Some(Step::new(StepKind::Land, Command::Land.arg(index + 1), summary).on(stack, index))

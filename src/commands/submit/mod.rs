@@ -4,7 +4,12 @@ mod push;
 mod select;
 mod upstream;
 
+use super::forge::unused_forge;
+use crate::engine::restacked::{leave_unpushed, needless_pushes};
 use crate::engine::upstream::push_remote;
+use crate::team::reviews::{
+    announce_dismissals, has_forge_hook, publish_unmoved, retarget_before_push,
+};
 use push::{announce_foreign_commits, dry_run_push, push, push_failure, without_boilerplate};
 pub(crate) use select::Selection;
 use select::{outdated_above, select};
@@ -27,8 +32,6 @@ use crate::model::{
     EventKind, Move, PhaseAt, PlanStatus, PreHook, ReviewRequests, TicketId, TicketStatus,
     TrackedBranch,
 };
-use crate::team::forge::connect_forge;
-use crate::team::reviews::{has_forge_hook, publish_unmoved, retarget_before_push};
 
 #[derive(Debug)]
 pub(crate) struct SubmitOptions {
@@ -63,9 +66,14 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     }
     follow_upstreams(ws, &mut stack)?;
     let remote = push_remote(&ws.repo, &stack.plan)?.to_owned();
-    let chosen = select(&stack, &options.selection)?.into_iter();
-    let outgoing: Vec<_> =
-        chosen.map(|index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
+    let chosen = select(&stack, &options.selection)?;
+    let mut outgoing: Vec<_> =
+        chosen.iter().map(|&index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
+    let is_landing = matches!(options.selection, Selection::Restacked(_));
+    let left = match is_landing || ws.repo.config()?.flag("stack.pushRestacks", true)? {
+        true => Vec::new(),
+        false => needless_pushes(&ws.repo, &stack, &chosen)?,
+    };
     let mut verified = Vec::new();
     for ticket in outgoing.iter().filter(|_| !options.no_verify) {
         run_pre_hooks(ws, PreHook::Submit, &stack, ticket.index, None)?;
@@ -74,6 +82,19 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         let finished = outgoing.iter().filter(|ticket| !ticket.draft).map(|ticket| ticket.index);
         verified = require_verified(ws, &stack, finished)?;
     }
+    leave_unpushed(ws, &mut stack, &left)?;
+    let mut moving = Vec::new();
+    for Outgoing { index, tracked, .. } in &mut outgoing {
+        match stack.plan.tickets[*index].pushed {
+            Some(pushed) if left.contains(index) => {
+                (tracked.base, tracked.tip) = (pushed.base, pushed.tip)
+            }
+            Some(pushed) if pushed.tip != tracked.tip => moving.push(*index),
+            _ => {}
+        }
+    }
+    let are_fresh = is_landing || matches!(options.selection, Selection::Publishable);
+    announce_dismissals(ws, &mut stack, &moving, are_fresh)?;
     retarget_before_push(ws, &mut stack).map_err(|error| {
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
     })?;
@@ -110,11 +131,11 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     if !report.atomic {
         ws.warn(format!("{remote} has no atomic push, so the branches went one by one"));
     }
-    if stack.plan.implicit && stack.reviews.is_empty() && could_open_reviews(ws)? {
+    if stack.plan.implicit && stack.reviews.is_empty() && unused_forge(ws)?.is_some() {
         let install = Command::HooksInstall.arg("forge");
         ws.warn(hint!("no pull request was opened; after {}, each submit opens them", install));
     }
-    if !unmoved.is_empty() && !ws.dry_run {
+    if !unmoved.is_empty() && !ws.dry_run && !is_landing {
         match publish_unmoved(ws, &unmoved, &options.invite) {
             Ok(false) if options.invite != ReviewRequests::default() => {
                 let problem = "reviewers and labels reach only the tickets that changed";
@@ -125,12 +146,6 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         }
     }
     Ok(Submitted { remote, tickets, verified, plan_status: stack.plan.status })
-}
-
-/// Whether the remote is a forge, and no hook could have opened a review there.
-fn could_open_reviews(ws: &Workspace) -> Result<bool> {
-    let has_hooks = ws.hooks().all()?.iter().any(|hook| hook.event.starts_with("ticket."));
-    Ok(!has_hooks && !connect_forge(ws).is_err_and(|error| error.code == Code::NoForge))
 }
 
 /// Checks that a ticket may be pushed.
@@ -148,7 +163,7 @@ fn prepare(
     let label = plan.label(index);
     let draft = match options.selection {
         Selection::Publishable => !stack.is_reviewable(index),
-        Selection::Pushed => {
+        Selection::Restacked(_) => {
             !stack.is_reviewable(index) || ticket.status == TicketStatus::InProgress
         }
         Selection::Downstack(_) | Selection::All | Selection::These(_) => options.draft,
@@ -287,7 +302,11 @@ fn record_push(
     let mut request = edit.request(format!("submit {slugs}"));
     request.change.pushed = true;
     let stack = if edit.is_changed() { edit.commit(request)? } else { edit.into_stack() };
-    let view = |(index, pushed)| SubmittedTicket { pushed, ticket: TicketView::of(&stack, index) };
+    let view = |(index, pushed)| SubmittedTicket {
+        pushed,
+        only_restacked: stack.is_left_unpushed(index),
+        ticket: TicketView::of(&stack, index),
+    };
     let tickets = sent.into_iter().map(view).collect();
     Ok((stack, tickets, unmoved))
 }

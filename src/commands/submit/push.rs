@@ -55,11 +55,7 @@ pub(super) fn announce_foreign_commits(
     }
     if !names.is_empty() {
         let names = list(names);
-        let fact = format!("this push also publishes {names}, from beneath your tickets");
-        match ws.progress.is_attended() && !ws.dry_run {
-            true => ws.progress.confirm(&fact)?,
-            false => ws.warn(fact),
-        }
+        ws.announce(format!("this push also publishes {names}, from beneath your tickets"))?;
     }
     Ok(())
 }

@@ -16,8 +16,8 @@ pub(crate) enum Selection {
     These(Vec<TicketId>),
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,
-    /// Those that were pushed before. One that is in progress stays a draft.
-    Pushed,
+    /// Those that a landing must push again. One that is in progress stays a draft.
+    Restacked(Vec<TicketId>),
 }
 
 /// The tickets to push, each after its parent.
@@ -45,13 +45,13 @@ fn named(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
             hint!("{} says what there is to do", Command::Next),
         )),
         Selection::All => Ok(plan.stack_order()),
-        Selection::These(ids) => ids.iter().map(|&id| plan.require_ticket(id)).collect(),
-        Selection::Publishable | Selection::Pushed => {
+        Selection::These(ids) | Selection::Restacked(ids) => {
+            ids.iter().map(|&id| plan.require_ticket(id)).collect()
+        }
+        Selection::Publishable => {
             let mut chosen: Vec<usize> = Vec::new();
             for index in plan.stack_order() {
-                let is_new =
-                    matches!(selection, Selection::Publishable) && stack.is_reviewable(index);
-                let wanted = is_new || plan.tickets[index].pushed.is_some();
+                let wanted = stack.is_reviewable(index) || plan.tickets[index].pushed.is_some();
                 if wanted
                     && !stack.is_missing(index)
                     && plan.parent(index).is_none_or(|parent| chosen.contains(&parent))

@@ -24,7 +24,7 @@ use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
 use crate::store::RecordKind;
 use crate::team::epics::{close_merged_issues, find_shared_issues};
-use crate::team::reviews::{close_review, mark_approved, retarget_orphans, try_refresh_reviews};
+use crate::team::reviews::{close_review, follow_approvals, retarget_orphans, try_refresh_reviews};
 use crate::team::share::warn_of_newer_plan;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -33,6 +33,8 @@ pub(crate) struct SyncOptions {
     /// Whether to move no ticket's branch, but only fetch and record merges.
     pub no_restack: bool,
     pub restack: RestackOptions,
+    /// Whether the caller has just read the reviews, and retargets them itself.
+    pub has_reviews: bool,
 }
 
 pub(crate) fn sync(ws: &Workspace, how: &SyncOptions) -> Result<Outcome<Report>> {
@@ -49,7 +51,7 @@ pub(super) fn sync_checked(
     ws.require_can_rewrite()?;
     follow_upstreams(ws, &mut before)?;
     // Before the fetch, so that the fetch includes every merge that the forge reports.
-    let has_forge = try_refresh_reviews(ws, &mut before)?;
+    let has_forge = how.has_reviews || try_refresh_reviews(ws, &mut before)?;
     let upstream = repo.config()?.remote()?;
     let Fetched { last_seen, base: trunk, merged_base } = fetch(ws, &before.plan)?;
     warn_of_newer_plan(ws, &before.plan)?;
@@ -63,7 +65,11 @@ pub(super) fn sync_checked(
     }
     let worktrees = repo.worktrees()?;
     let mut options = RewriteOptions {
-        follow_up: FollowUp { retarget_reviews: has_forge, push: how.push, close_review: None },
+        follow_up: FollowUp {
+            retarget_reviews: has_forge && !how.has_reviews,
+            push: how.push,
+            close_review: None,
+        },
         ..how.restack.begin(ws, "sync")?
     };
     let (local, remote) = (repo.tip(&trunk)?, repo.remote_tip(upstream, &trunk)?);
@@ -94,7 +100,7 @@ pub(super) fn sync_checked(
     options.report.taken_in.iter().try_for_each(|ticket| check(&edit, ticket.position - 1))?;
     remove_merged(&edit, &trunk, tips[0], &in_parents, &worktrees, &mut options)?;
     if has_forge {
-        options.report.approved = mark_approved(&mut edit)?;
+        follow_approvals(&mut edit, &mut options.report)?;
     }
     options.retarget = edit.stack.plan.live_tickets().filter(|_| !how.no_restack).collect();
     let outcome = rewrite(ws, edit, options)?.try_map(|done| follow_up(ws, done))?;

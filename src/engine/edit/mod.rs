@@ -103,7 +103,7 @@ impl<'a> Edit<'a> {
             Move::Submit => Some(EventKind::TicketReadyForReview),
             Move::Review => Some(EventKind::TicketReviewed),
             Move::Complete => Some(EventKind::TicketCompleted),
-            Move::Drop | Move::Restore | Move::Abandon | Move::Reopen => None,
+            Move::Unreview | Move::Drop | Move::Restore | Move::Abandon | Move::Reopen => None,
         };
         if let Some(event) = event.filter(|_| moved) {
             self.fire(event, Some(ticket));

@@ -31,6 +31,8 @@ pub(crate) struct Stack {
     pub plan: Plan,
     pub trunk: Trunk,
     pub reviews: HashMap<TicketId, ReviewRecord>,
+    /// The pushed and the local tip of each ticket whose restack need not be pushed.
+    pub left_unpushed: Vec<[CommitId; 2]>,
     /// By ticket index, for tickets with a live branch.
     branches: Vec<Option<BranchState>>,
     /// Where the bottom tickets belong, if an operation says so.
@@ -62,6 +64,7 @@ impl Stack {
             plan,
             trunk: Trunk::default(),
             reviews: HashMap::new(),
+            left_unpushed: Vec::new(),
             branches: Vec::new(),
             trunk_target: None,
             head: None,

@@ -2,7 +2,7 @@
 
 use super::Stack;
 use crate::hint::{Action, Arguments, Command, Flag};
-use crate::model::{PublishedReview, ReviewSnapshot, TicketStatus};
+use crate::model::{Obstacle, PublishedReview, ReviewSnapshot, TicketStatus};
 
 impl Stack {
     /// Whether the branch has moved since it was last pushed, or has never been.
@@ -12,6 +12,28 @@ impl Stack {
             .live()
             .filter(|_| !ticket.frozen)
             .is_some_and(|tracked| ticket.pushed.is_none_or(|pushed| pushed.tip != tracked.tip))
+            && !self.is_left_unpushed(index)
+    }
+
+    /// Whether it was only restacked, and `submit` or `land` chose not to push that.
+    pub fn is_left_unpushed(&self, index: usize) -> bool {
+        let ticket = &self.plan.tickets[index];
+        let tips = ticket.pushed.zip(ticket.live());
+        tips.is_some_and(|(pushed, tracked)| {
+            self.left_unpushed.contains(&[pushed.tip, tracked.tip])
+        })
+    }
+
+    /// What keeps the ticket's open review from being merged, leaving out what the next push ends.
+    pub fn obstacles(&self, index: usize) -> Vec<Obstacle> {
+        let Some(seen) = self.review_snapshot(index).filter(|it| it.state.is_open()) else {
+            return Vec::new();
+        };
+        let pushed = self.plan.tickets[index].pushed.map(|it| it.tip);
+        let is_current = seen.head_sha == pushed && !self.needs_push(index);
+        let mut obstacles = seen.readiness.all_obstacles();
+        obstacles.retain(|it| is_current || !it.is_about_head());
+        obstacles
     }
 
     /// Whether it is finished, has commits, and needs no approval.

@@ -3,7 +3,7 @@
 mod current_plan;
 mod side_effects;
 
-use crate::git::SyncMethod;
+use crate::git::{Repo, SyncMethod};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
@@ -13,12 +13,11 @@ pub(crate) use side_effects::SideEffects;
 use super::script::Paused;
 use super::survey::Stack;
 use crate::error::{Error, IoContext, Result};
-use crate::git::Repo;
 use crate::hint::Hint;
 use crate::hooks::Hooks;
 use crate::model::{Plan, PlanId};
 use crate::progress::{Progress, Silent};
-use crate::store::{Slot, Store};
+use crate::store::{RecordKind, Slot, Store};
 use crate::txn::Txn;
 
 /// A git repository and the plans in it.
@@ -116,6 +115,15 @@ impl Workspace {
         }
     }
 
+    /// Says what is about to happen. A person at the terminal is asked whether to go on.
+    pub(crate) fn announce(&self, fact: String) -> Result<()> {
+        if self.progress.is_attended() && !self.dry_run {
+            return self.progress.confirm(&fact);
+        }
+        self.warn(fact);
+        Ok(())
+    }
+
     pub(crate) fn hooks(&self) -> Hooks<'_> {
         let team_root = self.hooks_root.as_deref().or(self.repo.root());
         Hooks { repo: &self.repo, store: &self.store, progress: &*self.progress, team_root }
@@ -162,6 +170,8 @@ impl Workspace {
     pub(crate) fn survey(&self, id: PlanId) -> Result<Stack> {
         let mut stack = Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)?;
         stack.reviews = self.store.reviews(id)?;
+        let left = self.store.record(RecordKind::LeftUnpushed, &id.to_string())?;
+        stack.left_unpushed = left.unwrap_or_default();
         Ok(stack)
     }
 

@@ -16,6 +16,7 @@ use crate::hint::hint;
 
 const BLOCKERS: &str = "/dependencies/blocked_by";
 const SUB_ISSUES: &str = "/sub_issues";
+const MAX_BLOCKERS: usize = 50;
 const MAX_SUB_ISSUES: usize = 100;
 /// The account of a workflow's own token. It has no role in the repository.
 const ACTIONS_BOT: &str = "github-actions[bot]";
@@ -98,7 +99,12 @@ impl Tracker for Github<'_> {
         let client = self.client();
         let (url, body) = (client.url(&issue.path(BLOCKERS)), json!({ "issue_id": by.id }));
         let is_done = || Ok(self.blockers(issue)?.contains(&by.number));
-        shared::is_linked(client, once::send(client, (Method::POST, &url, &body), is_done)?)
+        match once::send(client, (Method::POST, &url, &body), is_done)? {
+            Some(reply) if reply.status == 422 && self.blockers(issue)?.len() >= MAX_BLOCKERS => {
+                Ok(false)
+            }
+            refusal => shared::is_linked(client, refusal),
+        }
     }
 
     fn unblock(&self, issue: &Issue, by: &Issue) -> Result<()> {

@@ -61,7 +61,7 @@ pub(crate) trait Tracker {
             let newest = parse_issues(client, client.get_list(&url)?)?;
             Ok(newest.into_iter().find(|issue| issue.body.trim() == body.trim()))
         })?;
-        Ok(Issue { url: client.token.sanitize(&issue.url), ..issue })
+        Ok(Issue { url: client.sanitize(&issue.url), ..issue })
     }
 
     fn change(&self, issue: &Issue, change: Change) -> Result<()>;
@@ -143,7 +143,7 @@ fn comments_path(client: &Client, issue: &Issue) -> String {
 fn parse_issues(client: &Client, listed: Vec<Value>) -> Result<Vec<Issue>> {
     let parse = |json| {
         let issue: Issue = client.parse(json, "")?;
-        Ok(Issue { url: client.token.sanitize(&issue.url), ..issue })
+        Ok(Issue { url: client.sanitize(&issue.url), ..issue })
     };
     listed.iter().filter(|json| json["pull_request"].is_null()).map(parse).collect()
 }

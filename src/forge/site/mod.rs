@@ -30,6 +30,11 @@ pub(super) struct Site {
 
 impl Site {
     pub fn detect(settings: &Settings) -> Result<Self> {
+        let ssh_host =
+            |alias: &str| settings.url.map_or_else(|| (settings.ssh_host)(alias), |_| None);
+        let parse = |url| {
+            Ok::<_, Error>(Remote::parse(url).ok_or_else(no_repository)?.without_alias(ssh_host))
+        };
         let remote = parse(settings.remote_url)?;
         let url = settings.url.map(configured_root).transpose()?;
         let mut root = url.clone().or_else(|| remote.origin.clone()).ok_or_else(|| {
@@ -81,7 +86,7 @@ impl Site {
     /// The address of `path` in the REST API.
     pub fn api(&self, path: &str) -> String {
         match self.kind {
-            Kind::Github if self.is_public() => format!("https://api.github.com/{path}"),
+            Kind::Github if self.is_public() => format!("https://api.{}/{path}", self.host()),
             Kind::Github => self.under_root(&format!("api/v3/{path}")),
             Kind::Gitlab => self.under_root(&format!("api/v4/{path}")),
             Kind::Gitea => self.under_root(&format!("api/v1/{path}")),
@@ -127,10 +132,6 @@ pub(super) fn is_loopback(url: &Url) -> bool {
     })
 }
 
-fn parse(url: &str) -> Result<Remote> {
-    Remote::parse(url).ok_or_else(no_repository)
-}
-
 fn no_repository() -> Error {
     Error::new(
         Code::NoForge,
@@ -160,6 +161,8 @@ fn configured_root(text: &str) -> Result<Url> {
 fn public_kind(host: &str) -> Option<Kind> {
     match host {
         "github.com" => Some(Kind::Github),
+        // Enterprise Cloud with data residency.
+        _ if host.ends_with(".ghe.com") => Some(Kind::Github),
         "gitlab.com" => Some(Kind::Gitlab),
         "codeberg.org" | "gitea.com" => Some(Kind::Gitea),
         _ => None,

@@ -3,6 +3,8 @@
 use gix_url::Scheme;
 use url::Url;
 
+use super::public_kind;
+
 pub(super) struct Remote {
     /// The origin of its web site; `None` for a local path.
     pub origin: Option<Url>,
@@ -33,6 +35,23 @@ impl Remote {
             _ => Some(origin(&format!("https://{}", url.host().unwrap_or(url.scheme.as_str())))?),
         };
         Self::new(site, false, &url.path.to_string())
+    }
+
+    /// Replaces an ssh alias, such as `work` or `github.com-work`, with the host that it stands for.
+    ///
+    /// Any other name stays: a server's ssh address need not be that of its web site.
+    pub fn without_alias(mut self, ssh_host: impl Fn(&str) -> Option<String>) -> Self {
+        let real = |site: &Url| {
+            let alias = site.domain().filter(|it| !self.is_web && public_kind(it).is_none())?;
+            let real = origin(&format!("https://{}", ssh_host(alias)?))?;
+            let host = real.domain()?;
+            (public_kind(host).is_some() || !alias.contains('.') || alias.starts_with(host))
+                .then_some(real)
+        };
+        if let Some(real) = self.origin.as_ref().and_then(real) {
+            self.origin = Some(real);
+        }
+        self
     }
 
     fn new(origin: Option<Url>, is_web: bool, path: &str) -> Option<Self> {

@@ -190,7 +190,7 @@ impl Publisher<'_> {
         }
         for (key, by) in missing.into_iter().filter(|_| !self.ws.dry_run) {
             if !self.tracker.block(&self.found.issues[&key].0, &self.found.issues[&by].0)? {
-                let why = "this repository cannot link an issue to its blockers";
+                let why = "this repository cannot link an issue to its blockers, or not to so many";
                 self.ws.warn(format!("{why}, so only its text names them"));
                 break;
             }

@@ -5,6 +5,7 @@
 use serde::Serialize;
 
 use super::Publication;
+use super::native::{register_native_stack, unregistered_reviews};
 use super::update::{bring_up_to_date, find_or_open, review_content};
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
@@ -16,7 +17,7 @@ use crate::error::Result;
 use crate::forge::Forge;
 use crate::git::Repo;
 use crate::model::text::{list, one_line};
-use crate::model::{EventKind, ReviewRequests, ReviewState, TicketId};
+use crate::model::{EventKind, Plan, ReviewRequests, ReviewState, TicketId};
 use crate::team::epics::find_shared_issues;
 use crate::team::forge::connect_forge;
 
@@ -56,13 +57,19 @@ pub(crate) fn publish_reviews<'a>(
             ReviewView::of(stack, index).filter(|_| !(ws.dry_run && result == Publication::Opened));
         published.push(Published { ticket: TicketSummary::of(&stack.plan, index), result, review });
     }
+    register_native_stack(ws, forge, stack)?;
     Ok(published)
+}
+
+/// The lock that `land` holds. It publishes when it ends, so a hook need not after each push.
+pub(crate) fn landing_lock_name(plan: &Plan) -> String {
+    format!("land-{}.lock", plan.id)
 }
 
 pub(crate) fn has_forge_hook(ws: &Workspace) -> Result<bool> {
     let hooks = ws.hooks().of(&EventKind::TicketPushed.to_string())?;
     let mut enabled = hooks.iter().filter(|hook| hook.why_skipped().is_none());
-    Ok(enabled.any(|hook| hook.path.ends_with("forge-publish")))
+    Ok(enabled.any(|hook| hook.publishes_reviews()))
 }
 
 /// Does the forge hook's work for the tickets that a submit left as they were, and so fired no
@@ -116,7 +123,7 @@ pub(crate) fn is_published<'a>(
             return Ok(false);
         }
     }
-    Ok(true)
+    Ok(unregistered_reviews(ws, stack)?.is_none())
 }
 
 /// The tickets that can have a review now, bottom first, and why others cannot.

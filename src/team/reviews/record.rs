@@ -7,8 +7,8 @@ use crate::forge::{Forge, Review, Update};
 use crate::hint::{Command, hint};
 use crate::model::text::one_line;
 use crate::model::{
-    Checks, Decision, PublishedReview, ReviewRecord, ReviewRequests, ReviewSnapshot, ReviewState,
-    TicketId, Time,
+    Decision, PublishedReview, Readiness, ReviewRecord, ReviewRequests, ReviewSnapshot,
+    ReviewState, TicketId, Time,
 };
 use crate::team::forge::connect_forge;
 
@@ -18,20 +18,22 @@ pub(crate) fn record_review(
     stack: &mut Stack,
     index: usize,
     review: &Review,
-    verdicts: Option<(Checks, Decision)>,
+    readiness: Option<Readiness>,
     sent: Option<(PublishedReview, ReviewRequests)>,
 ) -> Result<()> {
     let ticket = &stack.plan.tickets[index];
     let Some(head) = ticket.remote_branch().cloned() else { return Ok(()) };
     let before = stack.review_snapshot(index).filter(|seen| seen.number == review.number);
-    let carried = before.map(|seen| {
-        let is_valid = seen.head_sha == review.head_sha || seen.checks == Checks::None;
-        (if is_valid { seen.checks } else { Checks::Pending }, seen.decision)
+    let carried = before.map(|seen| match seen.head_sha == review.head_sha {
+        true => seen.readiness.clone(),
+        false => seen.readiness.clone().after_push(),
     });
-    let (checks, decision) = verdicts.or(carried).unwrap_or_default();
+    let readiness = readiness.or(carried).unwrap_or_default();
+    let was_approved = readiness.decision == Decision::Approved
+        || before.is_some_and(|it| it.was_approved || it.readiness.decision == Decision::Approved);
     let Review { number, state, head_sha, merged_as, .. } = *review;
     let objected_to = before.and_then(|seen| seen.objected_to).or(head_sha);
-    let objected_to = objected_to.filter(|_| decision == Decision::ChangesRequested);
+    let objected_to = objected_to.filter(|_| readiness.decision == Decision::ChangesRequested);
     let kept = before.and(stack.reviews.get(&ticket.id));
     let (sent, invited) = sent
         .or_else(|| kept.and_then(|kept| Some((kept.sent.clone()?, kept.invited.clone()))))
@@ -42,8 +44,8 @@ pub(crate) fn record_review(
         head,
         base,
         state,
-        checks,
-        decision,
+        readiness,
+        was_approved,
         head_sha,
         objected_to,
         merged_as,
@@ -51,6 +53,18 @@ pub(crate) fn record_review(
     };
     let record = ReviewRecord { url, sent, invited: invited.unwrap_or_default(), seen: Some(seen) };
     store(ws, stack, index, Some(record))
+}
+
+/// Changes the stored snapshot of the ticket's review, after a change of our own.
+pub(super) fn edit_snapshot(
+    ws: &Workspace,
+    stack: &mut Stack,
+    index: usize,
+    change: impl FnOnce(&mut ReviewSnapshot),
+) -> Result<()> {
+    let mut record = stack.reviews.get(&stack.plan.tickets[index].id).cloned();
+    record.as_mut().and_then(|it| it.seen.as_mut()).map(change);
+    store(ws, stack, index, record)
 }
 
 /// The review that the ticket has now: the recorded one while it is open, else any open one

@@ -1,28 +1,100 @@
-//! Reads the state of reviews, and retargets those that the forge would close or mark as merged.
+//! Reads the state of reviews, and moves the tickets' statuses with it.
 
-use super::record::{current_review, record_review};
+use super::record::{edit_snapshot, record_review};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::report::TicketSummary;
+use crate::engine::report::{Report, TicketSummary};
+use crate::engine::restacked::conflicts;
 use crate::engine::survey::Stack;
+use crate::engine::trunk::base_branch;
 use crate::error::Result;
-use crate::forge::{Forge, Update};
+use crate::forge::{Forge, Kind, Review};
 use crate::hint::hint;
-use crate::model::{Branch, Checks, Decision, Move, ReviewSnapshot, ReviewState, TicketStatus};
+use crate::model::text::list;
+use crate::model::{
+    Decision, Move, Obstacle, Readiness, ReviewNumber, ReviewSnapshot, ReviewState, TicketStatus,
+};
 use crate::team::forge::connect_forge;
 
+/// Reads the review that each pushed ticket has now: the recorded one while it is open, else any
+/// open one of its branch, else the recorded one as it ended.
 pub(crate) fn refresh_reviews(ws: &Workspace, forge: &dyn Forge, stack: &mut Stack) -> Result<()> {
-    for index in stack.plan.stack_order() {
-        if stack.plan.tickets[index].pushed.is_none() && stack.review_snapshot(index).is_none() {
-            continue;
+    let is_open =
+        |stack: &Stack, index| stack.review_snapshot(index).is_some_and(|it| it.state.is_open());
+    let mut tickets = stack.plan.stack_order();
+    tickets.retain(|&it| {
+        stack.plan.tickets[it].pushed.is_some() || stack.review_snapshot(it).is_some()
+    });
+    let (were_open, others): (Vec<_>, Vec<_>) =
+        tickets.into_iter().partition(|&it| is_open(stack, it));
+    let mut reviews = find_reviews(forge, stack, &others)?;
+    reviews
+        .extend(were_open.iter().filter_map(|&it| Some((it, stack.review_snapshot(it)?.number))));
+    inspect_reviews(ws, forge, stack, &reviews)?;
+
+    // One that was merged at the pushed commit has no successor.
+    let is_replaceable = |&index: &usize| {
+        let pushed = stack.plan.tickets[index].pushed.map(|it| it.tip);
+        stack.review_snapshot(index).is_some_and(|seen| match seen.state {
+            ReviewState::Merged => seen.head_sha != pushed,
+            state => !state.is_open(),
+        })
+    };
+    let ended: Vec<_> = were_open.into_iter().filter(is_replaceable).collect();
+    let mut successors = find_reviews(forge, stack, &ended)?;
+    successors.retain(|it| !reviews.contains(it));
+    inspect_reviews(ws, forge, stack, &successors).map(drop)
+}
+
+/// Each ticket's open review, or else its recorded one.
+fn find_reviews(
+    forge: &dyn Forge,
+    stack: &Stack,
+    tickets: &[usize],
+) -> Result<Vec<(usize, ReviewNumber)>> {
+    let heads = tickets.iter().map(|&index| stack.plan.require_remote_branch(index));
+    let found = match heads.collect::<Result<Vec<_>>>()? {
+        none if none.is_empty() => Vec::new(),
+        heads => forge.find_all_open(&heads)?,
+    };
+    let recorded = |index| stack.review_snapshot(index).map(|seen| seen.number);
+    Ok(tickets
+        .iter()
+        .zip(found)
+        .filter_map(|(&it, open)| Some((it, open.or(recorded(it))?)))
+        .collect())
+}
+
+/// Reads these tickets' reviews and whether they can be merged, and records that.
+pub(crate) fn inspect_reviews(
+    ws: &Workspace,
+    forge: &dyn Forge,
+    stack: &mut Stack,
+    reviews: &[(usize, ReviewNumber)],
+) -> Result<Vec<Review>> {
+    let numbers: Vec<_> = reviews.iter().map(|it| it.1).collect();
+    let (found, mut all) =
+        (forge.inspect(&numbers, &base_branch(&ws.repo, &stack.plan)?)?, Vec::new());
+    for (&(index, _), (review, mut readiness)) in reviews.iter().zip(found) {
+        if let Some(readiness) = readiness.as_mut().filter(|_| forge.kind() == Kind::Gitea) {
+            find_conflict(ws, &review, readiness)?;
         }
-        if let Some(review) = current_review(forge, stack, index)? {
-            let verdicts = match review.state.is_open() {
-                true => Some((forge.checks(&review)?, forge.decision(&review)?)),
-                false => None,
-            };
-            record_review(ws, stack, index, &review, verdicts, None)?;
-        }
+        record_review(ws, stack, index, &review, readiness, None)?;
+        all.push(review);
+    }
+    Ok(all)
+}
+
+/// Gitea says the same of a conflict as of a review that it is checking, so git must tell which.
+fn find_conflict(ws: &Workspace, review: &Review, readiness: &mut Readiness) -> Result<()> {
+    if readiness.obstacles.contains(&Obstacle::Checking)
+        && let (Some(head), Ok(base)) = (review.head_sha, review.base.parse())
+        && let Some(target) = ws.repo.remote_tip(ws.repo.config()?.remote()?, &base)?
+        && conflicts(&ws.repo, head, target)?
+    {
+        readiness.obstacles.retain(|it| *it != Obstacle::Checking);
+        readiness.obstacles.push(Obstacle::Conflict);
+        readiness.obstacles.sort();
     }
     Ok(())
 }
@@ -46,70 +118,32 @@ pub(crate) fn try_refresh_reviews(ws: &Workspace, stack: &mut Stack) -> Result<b
     Ok(refreshed.is_ok())
 }
 
-/// Moves the tickets whose reviews are approved to `reviewed`.
-pub(crate) fn mark_approved(edit: &mut Edit) -> Result<Vec<TicketSummary>> {
-    let mut approved = Vec::new();
+/// Moves the tickets whose reviews are approved to `reviewed`, and back if that approval is gone.
+pub(crate) fn follow_approvals(edit: &mut Edit, report: &mut Report) -> Result<()> {
     for index in edit.stack.plan.stack_order() {
-        let is_approved = edit.stack.review_snapshot(index).is_some_and(|seen| {
-            seen.state == ReviewState::Open && seen.decision == Decision::Approved
-        });
-        let plan = &edit.stack.plan;
-        if is_approved
-            && plan.tickets[index].status == TicketStatus::ReadyForReview
-            && plan.require_all_approved(index).is_ok()
-        {
-            edit.advance(index, Move::Review)?;
-            approved.push(TicketSummary::of(&edit.stack.plan, index));
+        let open = edit.stack.review_snapshot(index).filter(|it| it.state == ReviewState::Open);
+        let Some(&ReviewSnapshot { was_approved, ref readiness, .. }) = open else { continue };
+        let (plan, is_approved) = (&edit.stack.plan, readiness.decision == Decision::Approved);
+        let summary = TicketSummary::of(plan, index);
+        match plan.tickets[index].status {
+            TicketStatus::ReadyForReview
+                if is_approved && plan.require_all_approved(index).is_ok() =>
+            {
+                edit.advance(index, Move::Review)?;
+                report.approved.push(summary);
+            }
+            TicketStatus::Reviewed if was_approved && !is_approved => {
+                edit.advance(index, Move::Unreview)?;
+                report.unapproved.push(summary);
+            }
+            _ => {}
+        }
+        // So that a `stack reviewed` from now on stands.
+        if was_approved && !is_approved {
+            edit_snapshot(edit.ws, &mut edit.stack, index, |seen| seen.was_approved = false)?;
         }
     }
-    Ok(approved)
-}
-
-/// Retargets the open reviews whose base is the branch of a ticket that has left the stack.
-pub(crate) fn retarget_orphans(ws: &Workspace, stack: &mut Stack) -> Result<Vec<TicketSummary>> {
-    let plan = &stack.plan;
-    let moves = plan.stack_order().into_iter().filter_map(|index| {
-        let base = plan.owner_on_remote(&open_base(stack, index)?)?;
-        plan.tickets[base].live().is_none().then_some((index, plan.target_branch(index)?.clone()))
-    });
-    let moves: Vec<_> = moves.collect();
-    retarget(ws, stack, &moves)
-}
-
-/// Before a push, moves to trunk each review whose target is no longer its parent.
-///
-/// If that branch came to hold the review's commits, the forge would mark it as merged. Its
-/// new parent may not do either until the push is done, and publishing sets it then.
-pub(crate) fn retarget_before_push(ws: &Workspace, stack: &mut Stack) -> Result<()> {
-    let plan = &stack.plan;
-    let moves = plan.stack_order().into_iter().filter_map(|index| {
-        let base = open_base(stack, index).filter(|base| plan.owner_on_remote(base).is_some())?;
-        (plan.target_branch(index) != Some(&base)).then_some((index, plan.base_branch.clone()?))
-    });
-    let moves: Vec<_> = moves.collect();
-    retarget(ws, stack, &moves).map(drop)
-}
-
-fn retarget(
-    ws: &Workspace,
-    stack: &mut Stack,
-    moves: &[(usize, Branch)],
-) -> Result<Vec<TicketSummary>> {
-    if moves.is_empty() || ws.dry_run {
-        return Ok(moves.iter().map(|(index, _)| TicketSummary::of(&stack.plan, *index)).collect());
-    }
-    let forge = connect_forge(ws)?;
-    let mut moved = Vec::new();
-    for (index, base) in moves {
-        let Some(mut review) = current_review(&*forge, stack, *index)? else { continue };
-        if review.state.is_open() && review.base != **base {
-            forge.update(&review, &Update { base: Some(base), ..Update::default() })?;
-            review.base = base.to_string();
-            moved.push(TicketSummary::of(&stack.plan, *index));
-        }
-        record_review(ws, stack, *index, &review, None, None)?;
-    }
-    Ok(moved)
+    Ok(())
 }
 
 /// Warns of what blocks the ticket's review now, and did not in the snapshot `before`.
@@ -122,18 +156,22 @@ fn warn_of_new_problems(
     let Some(now) = stack.review_snapshot(index).filter(|it| it.state.is_open()) else { return };
     let before = before.filter(|before| before.number == now.number);
     let review = format!("#{}, the review of {}", now.number, stack.plan.label(index));
-    let wants_changes = |it: &ReviewSnapshot| it.decision == Decision::ChangesRequested;
-    if wants_changes(now) && !before.is_some_and(wants_changes) {
-        ws.warn(format!("changes are requested on {review}"));
+    for obstacle in &now.readiness.obstacles {
+        let (what, names) = match obstacle {
+            Obstacle::ChangesRequested { by } => {
+                ("changes are requested", format!(", by {}", list(by)))
+            }
+            Obstacle::FailedChecks { names } => {
+                ("checks have failed", format!(": {}", list(names)))
+            }
+            _ => continue,
+        };
+        let is_known = before.is_some_and(|before| {
+            before.readiness.obstacles.contains(obstacle)
+                && (!obstacle.is_about_head() || before.head_sha == now.head_sha)
+        });
+        if !is_known {
+            ws.warn(format!("{what} on {review}{names}"));
+        }
     }
-    let fails = |it: &ReviewSnapshot| it.checks == Checks::Failed && it.head_sha == now.head_sha;
-    if fails(now) && !before.is_some_and(fails) {
-        ws.warn(format!("checks have failed on {review}"));
-    }
-}
-
-/// What the ticket's review targeted in the last snapshot, if it was open and is ours to change.
-fn open_base(stack: &Stack, index: usize) -> Option<Branch> {
-    let is_ours = !stack.plan.tickets[index].frozen;
-    stack.review_snapshot(index).filter(|seen| is_ours && seen.state.is_open())?.base.parse().ok()
 }

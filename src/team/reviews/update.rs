@@ -5,6 +5,7 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::Publication;
+use super::native::set_base;
 use super::record::{current_review, record_review};
 use crate::engine::Workspace;
 use crate::engine::events::describe_review;
@@ -83,7 +84,6 @@ pub(super) fn bring_up_to_date(
     let update = Update {
         title: retitles.then_some(&sent.title),
         body: body.as_deref(),
-        base: (review.base != *base).then_some(&base),
         draft: toggles_draft.then_some(sent.draft),
         close: false,
     };
@@ -95,12 +95,16 @@ pub(super) fn bring_up_to_date(
         invite.labels.extend(config.all("stack.label"));
     }
     let (updates, invites) = (update != Update::default(), invite != ReviewRequests::default());
+    let retargets = review.base != *base;
     if ws.dry_run {
-        return Ok(updates || invites);
+        return Ok(updates || invites || retargets);
+    }
+    if retargets {
+        set_base(ws, forge, stack, review.number, &base)?;
+        review.base = base.to_string();
     }
     if updates {
         forge.update(&review, &update)?;
-        review.base = base.to_string();
         if toggles_draft {
             review.state = if sent.draft { ReviewState::Draft } else { ReviewState::Open };
         }
@@ -118,7 +122,7 @@ pub(super) fn bring_up_to_date(
         None,
         Some((sent, asked.cloned().unwrap_or_default())),
     )?;
-    Ok(updates || invites)
+    Ok(updates || invites || retargets)
 }
 
 pub(super) fn review_content(ws: &Workspace, stack: &Stack, index: usize) -> Result<ReviewContent> {

@@ -67,6 +67,18 @@ impl Bare {
         self.try_sh(script, &[base, head]).status.code() == Some(1)
     }
 
+    /// Moves a line of `branches`, bottom first, from the commit `old` onto `main`.
+    pub fn rebase_onto_main(&self, old: &str, branches: &[String]) {
+        let script = r#"bare=$1 old=$2 new=origin/main; shift 2
+            work=$(mktemp -d "$bare.XXXXXX"); trap 'rm -rf "$work"' EXIT
+            git clone -q --template= --shared "$bare" "$work"; cd "$work"
+            for it; do
+                tip=$(git rev-parse "origin/$it"); git rebase -q --onto "$new" "$old" "$tip"
+                git push -qf origin "HEAD:refs/heads/$it"; old=$tip new=$(git rev-parse HEAD)
+            done"#;
+        self.sh(script, &Vec::from_iter([old].into_iter().chain(branches.iter().map(|it| &**it))));
+    }
+
     /// Merges `head` into the branch `base`, and returns the new tip and its last parent.
     /// Nothing, on a conflict.
     pub fn merge(&self, base: &str, head: &str, how: &str, title: &str) -> Option<[String; 2]> {

@@ -1,11 +1,12 @@
 //! What people do on the real Gitea, through its API.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
 use super::gitea_server::{Server, wait_for};
-use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, Seen};
+use super::{AUTHOR, NAME, OWNER, Protection, READER, REVIEWER, Seen};
 use crate::harness::Repo;
 
 /// One test's repository on the shared server.
@@ -14,6 +15,8 @@ pub struct Gitea {
     name: String,
     /// The test's home, to run git in.
     home: Repo,
+    /// How many of its requests have been counted.
+    counted: Cell<usize>,
 }
 
 pub fn text(value: &Value) -> String {
@@ -40,7 +43,7 @@ impl Gitea {
         ));
         let new = json!({"name": name, "default_branch": "main"});
         server.call(AUTHOR, "POST", &format!("/orgs/{OWNER}/repos"), new);
-        let gitea = Self { server, name, home: repo.at("..") };
+        let gitea = Self { server, name, home: repo.at(".."), counted: Cell::new(0) };
         for (who, permission) in [(REVIEWER, "write"), (READER, "read")] {
             gitea.ask("PUT", &format!("/collaborators/{who}"), json!({"permission": permission}));
         }
@@ -138,9 +141,50 @@ impl Gitea {
         self.ask("PATCH", &format!("/pulls/{n}"), json!({field: value}));
     }
 
-    pub fn judge(&self, n: u64, event: &str) {
+    pub fn judge(&self, n: u64, who: &str, event: &str) {
         let path = format!("/pulls/{n}/reviews");
-        self.ask_as(REVIEWER, "POST", &path, json!({"event": event, "body": "Read."}));
+        self.ask_as(who, "POST", &path, json!({"event": event, "body": "Read."}));
+    }
+
+    pub fn dismiss_approvals(&self, n: u64) {
+        let reviews = self.get(&format!("/pulls/{n}/reviews"));
+        for review in reviews.as_array().unwrap().iter().filter(|it| it["state"] == "APPROVED") {
+            let path = format!("/pulls/{n}/reviews/{}/dismissals", review["id"]);
+            self.ask("POST", &path, json!({"message": "No longer."}));
+        }
+    }
+
+    pub fn protect(&self, rules: &Protection) {
+        let rule = json!({
+            "rule_name": "main", "enable_push": true, "required_approvals": rules.approvals,
+            "enable_status_check": !rules.checks.is_empty(), "status_check_contexts": rules.checks,
+            "block_on_outdated_branch": rules.up_to_date, "dismiss_stale_approvals": rules.dismisses,
+        });
+        self.ask("POST", "/branch_protections", rule);
+    }
+
+    /// How many requests `stack` has sent since the last call. A GET that is repeated before the
+    /// next write is waiting, and counts once.
+    pub fn requests(&self) -> usize {
+        let mark = self.in_repository(&format!("?mark={}", self.counted.get()));
+        self.server.call(AUTHOR, "GET", &mark, Value::Null);
+        let log =
+            wait_for("the log", || Some(self.server.access_log()).filter(|it| it.contains(&mark)));
+        let ours = log
+            .lines()
+            .filter(|it| it.contains(&self.in_repository("/")) && it.contains(" stack/"));
+        let (mut since_write, mut count) = (Vec::new(), 0);
+        for line in ours.skip(self.counted.get()) {
+            self.counted.set(self.counted.get() + 1);
+            if !line.contains("GET ") {
+                since_write.clear();
+            }
+            if !since_write.contains(&line) {
+                count += 1;
+                since_write.push(line);
+            }
+        }
+        count
     }
 
     pub fn ask_again(&self, n: u64) {
@@ -151,9 +195,13 @@ impl Gitea {
         );
     }
 
-    pub fn set_check(&self, n: u64, state: &str) {
+    pub fn set_check(&self, n: u64, name: &str, state: &str) {
         let sha = text(&self.get(&format!("/pulls/{n}"))["head"]["sha"]);
-        self.ask("POST", &format!("/statuses/{sha}"), json!({"context": "ci", "state": state}));
+        self.ask(
+            "POST",
+            &format!("/statuses/{sha}"),
+            json!({"context": name, "state": state, "description": format!("{name} has ended")}),
+        );
     }
 
     pub fn merge(&self, n: u64, method: &str) {

@@ -42,6 +42,13 @@ ISSUE_INDEXER_TYPE = db
 TYPE = channel
 [log]
 LEVEL = Warn
+logger.access.MODE = access
+ACCESS_LOG_TEMPLATE = {{.Ctx.Req.Method}} {{.Ctx.Req.URL.RequestURI}} {{.Ctx.Req.UserAgent}}
+[log.access]
+MODE = file
+LEVEL = Info
+FILE_NAME = access.log
+FLAGS = none
 ";
 
 /// Runs the server until its own input is closed, then deletes the server's folder.
@@ -160,6 +167,11 @@ impl Server {
 
     pub fn log(&self) -> String {
         fs::read_to_string(self.file("web.log")).unwrap_or_default()
+    }
+
+    /// A line for each request: its method, path and user agent.
+    pub fn access_log(&self) -> String {
+        fs::read_to_string(self.file("log/access.log")).unwrap_or_default()
     }
 
     /// Calls the API as the user `who`. The call must succeed.

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::model::{Model, Refusal, Review, State, Verdict, add};
+use super::model::{Model, Refusal, Review, State, add};
 use super::wire::{Call, Reply, TIME};
-use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, github_issues, routes};
+use super::{
+    AUTHOR, NAME, OWNER, READER, REVIEWER, github_graphql, github_issues, github_stacks, routes,
+};
 
 pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
     let missing = || Reply::error(404, "Not Found");
@@ -16,22 +18,26 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
         return github_issues::answer(model, call, route, &args[2..]);
     }
     let (route, n) = match routes::resolve(routes::GITHUB, call)? {
-        ("graphql", _) => return Ok(Reply::new(200, graphql(model, call))),
+        ("graphql", _) => return Ok(Reply::new(200, github_graphql::answer(model, call))),
         (_, args) if args[..2] != [OWNER, NAME] => return Err(missing()),
         ("list", _) => return Ok(list(model, call)),
         ("create", _) => return create(model, call),
-        (route @ ("status" | "runs"), args) => return Ok(checks(model, call, route, args[2])),
+        (route, args) if route.starts_with("stack") => {
+            return github_stacks::answer(model, call, route, &args[2..]);
+        }
         (route, args) => (route, model.find(args[2]).ok_or_else(missing)?),
     };
     match route {
-        "read" => model.poll_queue(n),
+        "read" => {}
+        "update" if call.text("base").is_some() && github_stacks::index_of(model, n).is_some() => {
+            return Err(Reply::error(422, "The base of a stacked pull request cannot be changed"));
+        }
         "update" => update(model, call, n).map_err(invalid)?,
         "invite" => return invite(model, call, n),
         "label" => {
             add(&mut model.at(n).labels, call.texts("labels"));
             return Ok(Reply::new(200, labels(model.get(n))));
         }
-        "verdicts" => return Ok(call.page(verdicts(model, n))),
         _ => return merge(model, call, n),
     }
     Ok(Reply::new(200, full(model, n)))
@@ -71,6 +77,11 @@ fn create(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
     }
     let head = text("head");
     let (owner, head) = head.split_once(':').unwrap_or((OWNER, &head));
+    if call.text("head_repo").is_some_and(|it| it != format!("{OWNER}/{NAME}-fork")) {
+        return Err(invalid(Refusal::NoHead));
+    }
+    // The one fork stands for one in the organisation too.
+    let owner = call.text("head_repo").map_or(owner, |_| AUTHOR);
     let review = Review {
         owner: owner.into(),
         head: head.into(),
@@ -114,6 +125,10 @@ fn merge(model: &mut Model, call: &Call, n: u64) -> Result<Reply, Reply> {
     if !["merge", "squash", "rebase"].contains(&method) {
         return Err(Reply::error(422, "Invalid request: merge_method"));
     }
+    if github_stacks::index_of(model, n).is_some() {
+        return Err(Reply::error(405, "A stacked pull request needs the asynchronous merge"));
+    }
+    // The token is an admin's, so no rule stops this.
     model.merge(n, method, call.text("sha")).map_err(|refusal| match refusal {
         Refusal::StaleHead => {
             Reply::error(409, "Head branch was modified. Review and try the merge again.")
@@ -121,87 +136,8 @@ fn merge(model: &mut Model, call: &Call, n: u64) -> Result<Reply, Reply> {
         Refusal::Draft => Reply::error(405, "Pull Request is still a draft"),
         _ => Reply::error(405, "Pull Request is not mergeable"),
     })?;
-    let sha = &model.get(n).merge_commit;
-    let message = if sha.is_some() { "Pull Request successfully merged" } else { "Queued" };
-    Ok(Reply::new(200, json!({"sha": sha, "merged": sha.is_some(), "message": message})))
-}
-
-/// GraphQL reports its errors with status 200.
-fn graphql(model: &mut Model, call: &Call) -> Value {
-    if let Some(answer) = github_issues::query(model, call) {
-        return answer;
-    }
-    let error = |message| json!({"data": null, "errors": [{"message": message}]});
-    let query = call.text("query").unwrap_or_default();
-    let mutations = [("markPullRequestReadyForReview", false), ("convertPullRequestToDraft", true)];
-    let Some((name, draft)) = mutations.into_iter().find(|(name, _)| {
-        ["mutation", name, "pullRequestId", "$id"].iter().all(|word| query.contains(word))
-    }) else {
-        return error("the fake has no such operation");
-    };
-    let id = call.body["variables"]["id"].as_str().unwrap_or_default();
-    match id.strip_prefix("PR_node").and_then(|number| model.find(number)) {
-        None => error("Could not resolve to a node with that global id"),
-        Some(n) if model.get(n).state != State::Open => error("Pull request is closed"),
-        Some(n) => {
-            model.at(n).draft = draft;
-            let pull = json!({"id": id, "isDraft": draft});
-            json!({"data": {name: {"clientMutationId": null, "pullRequest": pull}}})
-        }
-    }
-}
-
-/// An odd review's check is a check run and an even one's a commit status, so both must be read.
-fn checks(model: &mut Model, call: &Call, route: &str, sha: &str) -> Reply {
-    let n = model.reviews.iter().rfind(|it| it.head_sha == sha).map(|it| it.number);
-    let n = n.filter(|n| (n % 2 == 1) == (route == "runs"));
-    if let Some(n) = n.filter(|_| call.page_number() == 1) {
-        model.poll_check(n);
-    }
-    let state = n.and(model.check(sha));
-    let padding = state.map_or(0, |_| model.padding);
-    let states = (0..padding).map(|_| "success").chain(state);
-    let entries = states.zip(1..).map(|(state, id): (_, u64)| {
-        let (name, done) = (format!("job {id}"), state != "pending");
-        match route {
-            "runs" => json!({
-                "id": id, "name": name, "head_sha": sha, "html_url": null, "details_url": null,
-                "status": if done { "completed" } else { "in_progress" },
-                "conclusion": done.then_some(state),
-            }),
-            _ => json!({
-                "id": id, "context": name, "state": state, "description": null, "target_url": null,
-            }),
-        }
-    });
-    let entries: Vec<_> = entries.collect();
-    let total = entries.len();
-    let mut reply = call.page(entries);
-    reply.body = match route {
-        "runs" => json!({"total_count": total, "check_runs": reply.body}),
-        // With no statuses at all, the combined state is still `pending`.
-        _ => json!({
-            "state": state.unwrap_or("pending"), "sha": sha, "total_count": total,
-            "statuses": reply.body,
-        }),
-    };
-    reply
-}
-
-fn verdicts(model: &Model, n: u64) -> Vec<Value> {
-    let review = model.get(n);
-    let comments = (0..model.padding).map(|_| ("COMMENTED", &review.head_sha));
-    let verdicts = review.verdicts.iter().map(|(verdict, sha)| match verdict {
-        Verdict::Approved => ("APPROVED", sha),
-        Verdict::ChangesRequested => ("CHANGES_REQUESTED", sha),
-    });
-    let entry = |((state, sha), id): (_, u64)| {
-        json!({
-            "id": id, "user": user(REVIEWER), "state": state, "body": "", "commit_id": sha,
-            "submitted_at": TIME, "author_association": "COLLABORATOR",
-        })
-    };
-    comments.chain(verdicts).zip(1..).map(entry).collect()
+    let (sha, message) = (&model.get(n).merge_commit, "Pull Request successfully merged");
+    Ok(Reply::new(200, json!({"sha": sha, "merged": true, "message": message})))
 }
 
 pub fn user(login: &str) -> Value {

@@ -79,6 +79,9 @@ pub fn answer(model: &mut Model, call: &Call, route: &str, args: &[&str]) -> Res
         }
         _ => {}
     }
+    if route.ends_with("label") {
+        return Ok(Reply::new(200, issue(model, model.issues.get(n))["labels"].take()));
+    }
     let status = if call.method == "POST" { 201 } else { 200 };
     Ok(Reply::new(status, issue(model, model.issues.get(n))))
 }
@@ -136,14 +139,14 @@ fn event((entry, adds): &(Entry, bool)) -> Value {
 /// The answer to a GraphQL query, as opposed to a mutation. Each issue is also ready on another board.
 pub fn query(model: &Model, call: &Call) -> Option<Value> {
     let query = call.text("query").filter(|query| query.starts_with("query"))?;
-    if query.contains("viewer") {
+    if query.starts_with("query { viewer") {
         return Some(json!({"data": {"viewer": {"login": model.issues.caller()}}}));
     }
     let n = call.body["variables"]["number"].as_u64().filter(|_| query.contains("projectItems"))?;
     let card = |board: u64, status: Option<&str>| {
         json!({
             "project": {"url": format!("{}/orgs/{OWNER}/projects/{board}", model.url)},
-            "fieldValueByName": status.map(|name| json!({"name": name})),
+            "fieldValueByName": status.map(|name| json!({"__typename": "ProjectV2ItemFieldSingleSelectValue", "name": name})),
         })
     };
     let nodes = [card(2, Some("Ready")), card(1, model.issues.get(n).status.as_deref())];

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::model::{Model, Refusal, Review, State, Verdict, add};
+use super::rules::Rule;
 use super::wire::{Call, Reply, TIME};
 use super::{AUTHOR, NAME, OWNER, READER, REVIEWER, STRANGER, gitlab_issues, routes};
 
@@ -32,6 +33,12 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
     let owner = owner.ok_or(Reply::error(404, "404 Project Not Found"))?;
     let n = match route {
         "project" => return Ok(Reply::new(200, project(model, owner))),
+        "settings" => {
+            return Ok(Reply::new(
+                200,
+                json!({"reset_approvals_on_push": model.protection.dismisses}),
+            ));
+        }
         "list" => return Ok(list(model, call, owner)),
         "create" => return create(model, call, owner),
         _ => model.find(args[1]).filter(|_| owner == OWNER),
@@ -43,7 +50,26 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
             model.poll_check(n);
         }
         "update" => update(model, call, n)?,
-        "approvals" => return Ok(Reply::new(200, approvals(model.get(n)))),
+        "approvals" => return Ok(Reply::new(200, approvals(model, model.get(n)))),
+        "reviewers" => return Ok(Reply::new(200, reviewers(model.get(n)))),
+        "jobs" => return Ok(Reply::new(200, jobs(model, model.get(n)).into())),
+        "review-notes" => {
+            let why = model.get(n).dequeued.iter();
+            let text = why.map(|it| format!("removed this merge request from the merge train because {it}. [Learn more](/help)."));
+            return Ok(Reply::new(
+                200,
+                text.map(|it| json!({"id": 1, "body": it, "system": true})).collect(),
+            ));
+        }
+        "car" if model.get(n).queued.is_none() => return Err(Reply::error(404, "404 Not found")),
+        "car" => return Ok(Reply::new(200, json!({"id": n, "status": "fresh"}))),
+        "board" if merge_status(model, model.get(n)) != "mergeable" => {
+            return Err(Reply::error(400, "Failed to merge"));
+        }
+        "board" => {
+            model.enqueue(n, call.text("sha")).map_err(invalid)?;
+            return Ok(Reply::new(201, json!([{"id": n, "status": "idle"}])));
+        }
         _ => merge(model, call, n)?,
     }
     Ok(Reply::new(200, full(model, n)))
@@ -137,15 +163,22 @@ fn merge(model: &mut Model, call: &Call, n: u64) -> Result<(), Reply> {
     if call.body["should_remove_source_branch"] == true {
         return Err(Reply::error(400, "the fake deletes no branches"));
     }
-    if merge_status(model, model.get(n)) != "mergeable" {
-        return Err(Reply::error(405, "405 Method Not Allowed"));
+    if model.has_weak_token {
+        return Err(Reply::error(401, "401 Unauthorized"));
     }
-    let method = match call.body["squash"] == true {
+    let method = match call.body["squash"] == true || model.always_squashes {
         true => "squash",
         false if model.fast_forward => "rebase",
         false => "merge",
     };
-    model.merge(n, method, call.text("sha")).map_err(invalid)
+    match merge_status(model, model.get(n)) {
+        "mergeable" => model.merge(n, method, call.text("sha")).map_err(invalid),
+        _ if call.body["auto_merge"] == true => {
+            model.at(n).auto_merge = Some(method.into());
+            Ok(())
+        }
+        _ => Err(Reply::error(405, "405 Method Not Allowed")),
+    }
 }
 
 fn merge_status(model: &Model, review: &Review) -> &'static str {
@@ -154,10 +187,16 @@ fn merge_status(model: &Model, review: &Review) -> &'static str {
         it if it.state != State::Open => "not_open",
         it if it.draft => "draft_status",
         it if !it.had_commits || !upstream.heads().contains_key(&it.base) => "commits_status",
-        it if it.verdict() == Some(Verdict::ChangesRequested) => "requested_changes",
         it if model.conflicts(it) => "conflict",
         it if model.fast_forward && !upstream.contains(&it.head_sha, &it.base_sha) => "need_rebase",
-        _ => "mergeable",
+        // As in the free edition, a request for changes does not show here.
+        it => match model.find(&it.number.to_string()).and_then(|n| model.unmet_rule(n)) {
+            Some(Rule::Changes | Rule::Approvals) => "not_approved",
+            Some(Rule::Checks) => "ci_must_pass",
+            Some(Rule::Threads) => "discussions_not_resolved",
+            Some(Rule::UpToDate) => "need_rebase",
+            None => "mergeable",
+        },
     }
 }
 
@@ -175,6 +214,8 @@ fn project(model: &Model, owner: &str) -> Value {
         "path_with_namespace": format!("{owner}/{NAME}"),
         "web_url": format!("{}/{owner}/{NAME}", model.url), "squash_option": "default_off",
         "merge_method": if model.fast_forward { "ff" } else { "merge" },
+        "only_allow_merge_if_pipeline_succeeds": !model.protection.checks.is_empty(),
+        "merge_trains_enabled": model.protection.queue,
     })
 }
 
@@ -184,12 +225,35 @@ pub fn user(name: &str) -> Value {
 }
 
 /// As in the paid editions, `approved` is true whenever no rule asks for more.
-fn approvals(review: &Review) -> Value {
-    let by = (review.verdict() == Some(Verdict::Approved)).then(|| json!({"user": user(REVIEWER)}));
+fn approvals(model: &Model, review: &Review) -> Value {
+    let (by, required) = (review.votes(Verdict::Approved), model.protection.approvals);
+    let left = required.saturating_sub(by.len());
     json!({
-        "iid": review.number, "approved": true, "approvals_required": 0, "approvals_left": 0,
-        "approved_by": by.into_iter().collect::<Value>(),
+        "iid": review.number, "approved": left == 0, "approvals_required": required, "approvals_left": left,
+        "approved_by": by.into_iter().map(|who| json!({"user": user(who)})).collect::<Value>(),
     })
+}
+
+fn reviewers(review: &Review) -> Value {
+    let objections = review.votes(Verdict::ChangesRequested);
+    let state =
+        |who: &str| if objections.contains(&who) { "requested_changes" } else { "unreviewed" };
+    review.reviewers.iter().map(|who| json!({"user": user(who), "state": state(who)})).collect()
+}
+
+/// Where some checks are required, the others may fail.
+fn jobs(model: &Model, review: &Review) -> Vec<Value> {
+    let required = &model.protection.checks;
+    let job = |(name, state): (String, String)| {
+        let status = match &*state {
+            "pending" => "running",
+            "failure" => "failed",
+            other => other,
+        };
+        let may_fail = !required.is_empty() && !required.contains(&&*name);
+        json!({"id": review.number, "name": name, "status": status, "allow_failure": may_fail})
+    };
+    model.latest_checks(review).into_iter().map(job).collect()
 }
 
 fn state(review: &Review) -> &'static str {
@@ -215,7 +279,8 @@ fn basic(model: &Model, review: &Review) -> Value {
         "reviewers": review.reviewers.iter().map(|name| user(name)).collect::<Value>(),
         "detailed_merge_status": status, "has_conflicts": status == "conflict",
         "merge_commit_sha": review.merge_commit, "squash_commit_sha": review.squash_commit,
-        "squash": review.squash_commit.is_some(), "created_at": TIME, "updated_at": TIME,
+        "squash_on_merge": review.squash_commit.is_some(),
+        "blocking_discussions_resolved": !(model.protection.resolved_threads && review.has_open_thread), "created_at": TIME, "updated_at": TIME,
         "merged_at": (review.state == State::Merged).then_some(TIME),
         "closed_at": (review.state == State::Closed).then_some(TIME),
     })
@@ -225,16 +290,17 @@ fn full(model: &Model, n: u64) -> Value {
     let review = model.get(n);
     let mut request = basic(model, review);
     request["merge_error"] = Value::Null;
-    request["head_pipeline"] = json!(model.check(&review.head_sha).map(|state| {
-        let status = match state {
-            "pending" => "running",
-            "failure" => "failed",
-            other => other,
-        };
-        json!({
-            "id": 500 + n, "sha": review.head_sha, "ref": review.head, "status": status,
-            "web_url": format!("{}/{OWNER}/{NAME}/-/pipelines/{}", model.url, 500 + n),
-        })
-    }));
+    let jobs = jobs(model, review);
+    let has = |status: &&str| {
+        jobs.iter().any(|it| it["status"] == *status && it["allow_failure"] == false)
+    };
+    let status = ["running", "failed", "manual"].into_iter().find(has).unwrap_or("success");
+    let has_warnings = status == "success" && jobs.iter().any(|it| it["status"] == "failed");
+    let pipeline = json!({
+        "id": n, "sha": review.head_sha, "ref": review.head, "status": status,
+        "web_url": format!("{}/{OWNER}/{NAME}/-/pipelines/{n}", model.url),
+        "detailed_status": {"group": if has_warnings { "success-with-warnings" } else { status }},
+    });
+    request["head_pipeline"] = json!((!jobs.is_empty()).then_some(pipeline));
     request
 }

@@ -4,13 +4,16 @@ mod bare;
 mod gitea;
 mod gitea_server;
 mod github;
+mod github_graphql;
 mod github_issues;
+mod github_stacks;
 mod gitlab;
 mod gitlab_issues;
 mod issues;
 mod model;
 mod people;
 mod routes;
+mod rules;
 mod server;
 mod wire;
 
@@ -22,6 +25,7 @@ use gitea::Gitea;
 pub use gitea_server::wait_for;
 pub use issues::SeenIssue;
 use model::{Model, State, Verdict};
+pub use rules::Protection;
 pub use server::Fault;
 use server::{Fake, Rule};
 
@@ -102,6 +106,10 @@ impl Host {
         fakes.into_iter().map(Self::start)
     }
 
+    pub fn is_real(&self) -> bool {
+        matches!(self.0, Backend::Real(_))
+    }
+
     /// The site's root.
     pub fn url(&self) -> String {
         match &self.0 {
@@ -155,7 +163,44 @@ impl Host {
     }
 
     pub fn approve(&self, n: u64) {
-        self.either(|model| model.judge(n, Verdict::Approved), |gitea| gitea.judge(n, "APPROVED"));
+        self.approve_as(REVIEWER, n);
+    }
+
+    pub fn approve_as(&self, who: &'static str, n: u64) {
+        self.either(
+            |model| model.judge(n, who, Verdict::Approved),
+            |gitea| gitea.judge(n, who, "APPROVED"),
+        );
+    }
+
+    pub fn dismiss_approvals(&self, n: u64) {
+        self.either(|model| model.at(n).verdicts.clear(), |gitea| gitea.dismiss_approvals(n));
+    }
+
+    /// Sets the rules of `main`. The token's user is an admin.
+    pub fn protect(&self, rules: Protection) {
+        self.either(|model| model.protection = rules.clone(), |gitea| gitea.protect(&rules));
+    }
+
+    /// Opens someone else's review of a branch that is pushed.
+    pub fn open_review(&self, head: &str, base: &str) {
+        let review = model::Review {
+            owner: OWNER.into(),
+            head: head.into(),
+            base: base.into(),
+            title: "Theirs".into(),
+            ..Default::default()
+        };
+        let body = serde_json::json!({"head": head, "base": base, "title": "Theirs"});
+        self.either(
+            |model| _ = model.open(review).unwrap(),
+            |gitea| _ = gitea.ask_as(REVIEWER, "POST", "/pulls", body),
+        );
+    }
+
+    /// Changes or reads a fake's state.
+    pub fn with_model<T>(&self, action: impl FnOnce(&mut Model) -> T) -> T {
+        self.either(action, |_| panic!("only the fakes can do this"))
     }
 
     /// Asks the reviewer again, as the author can on Gitea's page.
@@ -166,20 +211,27 @@ impl Host {
 
     pub fn request_changes(&self, n: u64) {
         self.either(
-            |model| model.judge(n, Verdict::ChangesRequested),
-            |gitea| gitea.judge(n, "REQUEST_CHANGES"),
+            |model| model.judge(n, REVIEWER, Verdict::ChangesRequested),
+            |gitea| gitea.judge(n, REVIEWER, "REQUEST_CHANGES"),
         );
     }
 
     /// Sets the check on the review's present head: `pending`, `success` or `failure`.
     pub fn set_check(&self, n: u64, state: &str) {
         assert!(["pending", "success", "failure"].contains(&state));
-        self.either(|model| model.set_check(n, state), |gitea| gitea.set_check(n, state));
+        self.set_named_check(n, "ci", state);
+    }
+
+    pub fn set_named_check(&self, n: u64, name: &str, state: &str) {
+        self.either(
+            |model| model.set_check(n, name, state),
+            |gitea| gitea.set_check(n, name, state),
+        );
     }
 
     /// Merges as a person would, by `merge`, `squash` or `rebase`. The branch stays.
     pub fn merge(&self, n: u64, method: &str) {
-        self.either(|model| model.merge_by_hand(n, method), |gitea| gitea.merge(n, method));
+        self.either(|model| model.merge(n, method, None).unwrap(), |gitea| gitea.merge(n, method));
     }
 
     /// Forks the repository, and has `repo` push its branches there.
@@ -236,7 +288,10 @@ impl Host {
 
     /// How many requests came since the last call.
     pub fn requests(&self) -> usize {
-        std::mem::take(&mut self.fake().requests)
+        match &self.0 {
+            Backend::Fake(fake) => std::mem::take(&mut fake.lock().requests),
+            Backend::Real(gitea) => gitea.requests(),
+        }
     }
 
     /// Spoils the next `times` requests whose path, without its query, ends so.
@@ -248,11 +303,6 @@ impl Host {
     /// Puts `n` unrelated entries first in each list. [`Self::reviews`] leaves them out.
     pub fn pad(&self, n: usize) {
         self.fake().model.padding = n as u64;
-    }
-
-    /// From now on a merge is accepted, but the next `polls` reads still find the review open.
-    pub fn delay_merges(&self, polls: usize) {
-        self.fake().model.merge_delay = polls;
     }
 
     /// Sets the check after `polls` more reads of it. Till then a head without one is pending.

@@ -1,11 +1,12 @@
 //! What both fakes know and do, apart from how each says it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use super::bare::Bare;
 use super::issues::Issues;
-use super::{AUTHOR, NAME, OWNER, REVIEWER, Seen, Which};
+use super::rules::Protection;
+use super::{AUTHOR, NAME, OWNER, Seen, Which};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
@@ -50,8 +51,13 @@ pub struct Review {
     pub state: State,
     pub labels: Vec<String>,
     pub reviewers: Vec<String>,
-    /// Oldest first, each with the head it was given on.
-    pub verdicts: Vec<(Verdict, String)>,
+    /// Each person's latest, unless it was dismissed.
+    pub verdicts: BTreeMap<&'static str, Verdict>,
+    pub has_open_thread: bool,
+    /// The method, if it is to be merged once it may be.
+    pub auto_merge: Option<String>,
+    /// Why it last left the queue.
+    pub dequeued: Option<String>,
     pub merge_commit: Option<String>,
     pub squash_commit: Option<String>,
     /// Whether the head has ever had a commit that the base had not.
@@ -73,10 +79,6 @@ impl Review {
         let Self { number, head, base, title, body, labels, reviewers, .. } = self.clone();
         Seen { number, head, base, title, body, state: state.into(), labels, reviewers }
     }
-
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.verdicts.last().map(|(verdict, _)| *verdict)
-    }
 }
 
 /// Adds the names that are not there yet.
@@ -93,10 +95,20 @@ pub struct Model {
     pub url: String,
     home: PathBuf,
     pub reviews: Vec<Review>,
-    /// By commit.
-    checks: HashMap<String, String>,
+    /// Each run's name and state, oldest first, by commit.
+    pub checks: HashMap<String, Vec<(String, String)>>,
+    /// Whether each push passes the check `ci` at once.
+    pub passes_pushes: bool,
     pub padding: u64,
-    pub merge_delay: usize,
+    pub protection: Protection,
+    /// Why the queue removes the next review, if it does.
+    pub queue_failure: Option<String>,
+    /// The reviews of each of GitHub's native stacks, bottom first. `None` on an old server.
+    pub stacks: Option<Vec<Vec<u64>>>,
+    /// Whether the token may not read checks on GitHub, or merge on GitLab.
+    pub has_weak_token: bool,
+    /// Whether GitLab's project squashes whatever is asked.
+    pub always_squashes: bool,
     pub fast_forward: bool,
     pub issues: Issues,
 }
@@ -111,7 +123,12 @@ impl Model {
             reviews,
             checks,
             padding: 0,
-            merge_delay: 0,
+            passes_pushes: false,
+            protection: Protection::default(),
+            queue_failure: None,
+            stacks: Some(Vec::new()),
+            has_weak_token: false,
+            always_squashes: false,
             fast_forward: false,
             issues,
         }
@@ -166,6 +183,14 @@ impl Model {
             if let Some(sha) = pushed {
                 review.head_sha = sha.clone();
                 review.queued = None;
+                if self.protection.dismisses
+                    && (self.which == Which::Gitlab || review.base == "main")
+                {
+                    review.verdicts.retain(|_, verdict| *verdict != Verdict::Approved);
+                }
+                if self.passes_pushes {
+                    self.checks.insert(sha.clone(), vec![("ci".into(), "success".into())]);
+                }
                 self.keep_head(&review);
             }
             if let Some(sha) = base.filter(|sha| pushed.is_some() || **sha != review.base_sha) {
@@ -182,6 +207,11 @@ impl Model {
             }
             let n = review.number;
             *self.at(n) = review;
+            if let Some(method) =
+                self.get(n).auto_merge.clone().filter(|_| self.unmet_rule(n).is_none())
+            {
+                let _ = self.merge(n, &method, None);
+            }
         }
     }
 
@@ -231,33 +261,38 @@ impl Model {
         Ok(())
     }
 
-    pub fn judge(&mut self, n: u64, verdict: Verdict) {
+    pub fn judge(&mut self, n: u64, who: &'static str, verdict: Verdict) {
         let review = self.at(n);
-        review.verdicts.push((verdict, review.head_sha.clone()));
-        add(&mut review.reviewers, [REVIEWER.to_owned()]);
+        review.verdicts.insert(who, verdict);
+        add(&mut review.reviewers, [who.to_owned()]);
     }
 
-    pub fn set_check(&mut self, n: u64, state: &str) {
+    pub fn set_check(&mut self, n: u64, name: &str, state: &str) {
         self.at(n).next_check = None;
-        self.checks.insert(self.get(n).head_sha.clone(), state.into());
+        let runs = self.checks.entry(self.get(n).head_sha.clone()).or_default();
+        runs.push((name.into(), state.into()));
     }
 
-    pub fn check(&self, sha: &str) -> Option<&str> {
-        let coming = self.reviews.iter().any(|it| it.head_sha == sha && it.next_check.is_some());
-        self.checks.get(sha).map(String::as_str).or(coming.then_some("pending"))
+    /// Every run on the review's head, oldest first.
+    pub fn runs(&self, review: &Review) -> Vec<(String, String)> {
+        let coming = review.next_check.as_ref().map(|_| ("ci".into(), "pending".into()));
+        self.checks.get(&review.head_sha).into_iter().flatten().cloned().chain(coming).collect()
     }
 
     /// Counts a read of the review's checks.
     pub fn poll_check(&mut self, n: u64) {
         if let Some(state) = count_down(&mut self.at(n).next_check) {
-            self.set_check(n, &state);
+            self.set_check(n, "ci", &state);
         }
     }
 
     /// Counts a read of the review. One that no longer merges drops out of the queue.
     pub fn poll_queue(&mut self, n: u64) {
         if let Some(method) = count_down(&mut self.at(n).queued) {
-            let _ = self.mergeable(n).and_then(|()| self.merge_now(n, &method));
+            match self.queue_failure.take() {
+                Some(reason) => self.at(n).dequeued = Some(reason),
+                None => _ = self.merge(n, &method, None),
+            }
         }
     }
 
@@ -267,7 +302,7 @@ impl Model {
             && self.bare(OWNER).conflicts(&review.base_sha, &review.head_sha)
     }
 
-    fn mergeable(&self, n: u64) -> Result<(), Refusal> {
+    pub fn mergeable(&self, n: u64) -> Result<(), Refusal> {
         match self.get(n) {
             review if review.state != State::Open => Err(Refusal::NotOpen),
             review if review.draft => Err(Refusal::Draft),
@@ -276,21 +311,24 @@ impl Model {
         }
     }
 
-    /// A merge through the API, which may be queued.
-    pub fn merge(&mut self, n: u64, method: &str, head: Option<&str>) -> Result<(), Refusal> {
+    pub fn require_head(&self, n: u64, head: Option<&str>) -> Result<(), Refusal> {
         self.mergeable(n)?;
         if head.is_some_and(|sha| sha != self.get(n).head_sha) {
-            return Err(Refusal::StaleHead);
+            Err(Refusal::StaleHead)
+        } else {
+            Ok(())
         }
-        match self.merge_delay {
-            0 => self.merge_now(n, method)?,
-            polls => _ = self.at(n).queued.get_or_insert((polls, method.into())),
-        }
-        Ok(())
     }
 
-    pub fn merge_by_hand(&mut self, n: u64, method: &str) {
-        self.mergeable(n).and_then(|()| self.merge_now(n, method)).unwrap();
+    /// It asks no rule of trunk's, as for an admin.
+    pub fn merge(&mut self, n: u64, method: &str, head: Option<&str>) -> Result<(), Refusal> {
+        self.require_head(n, head).and_then(|()| self.merge_now(n, method))
+    }
+
+    /// The queue squashes it after two more reads.
+    pub fn enqueue(&mut self, n: u64, head: Option<&str>) -> Result<(), Refusal> {
+        self.require_head(n, head)
+            .map(|()| _ = self.at(n).queued.get_or_insert((2, "squash".into())))
     }
 
     fn merge_now(&mut self, n: u64, method: &str) -> Result<(), Refusal> {

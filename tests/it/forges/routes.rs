@@ -11,15 +11,18 @@ pub type Route = (&'static str, &'static str, &'static str);
 #[rustfmt::skip]
 pub const GITHUB: &[Route] = &[
     ("list", "GET /api/v3/repos/*/*/pulls", "state head base page per_page"),
-    ("create", "POST /api/v3/repos/*/*/pulls", "title !head !base body draft:bool maintainer_can_modify:bool"),
+    ("create", "POST /api/v3/repos/*/*/pulls", "title !head head_repo !base body draft:bool maintainer_can_modify:bool"),
     ("read", "GET /api/v3/repos/*/*/pulls/*", ""),
     ("update", "PATCH /api/v3/repos/*/*/pulls/*", "title body state base"),
     ("invite", "POST /api/v3/repos/*/*/pulls/*/requested_reviewers", "reviewers:list team_reviewers:list"),
     ("label", "POST /api/v3/repos/*/*/issues/*/labels", "labels:list"),
-    ("verdicts", "GET /api/v3/repos/*/*/pulls/*/reviews", "page per_page"),
-    ("status", "GET /api/v3/repos/*/*/commits/*/status", "page per_page"),
-    ("runs", "GET /api/v3/repos/*/*/commits/*/check-runs", "filter page per_page"),
     ("merge", "PUT /api/v3/repos/*/*/pulls/*/merge", "sha merge_method"),
+    ("stacks", "GET /api/v3/repos/*/*/stacks", "pull_request"),
+    ("stack-new", "POST /api/v3/repos/*/*/stacks", "!pull_requests:list"),
+    ("stack-add", "POST /api/v3/repos/*/*/stacks/*/add", "!pull_requests:list"),
+    ("stack-end", "POST /api/v3/repos/*/*/stacks/*/unstack", ""),
+    ("stack-merge", "PUT /api/v3/repos/*/*/pulls/*/merge-async", "sha merge_method merge_action bypass_rules:bool"),
+    ("stack-merged", "GET /api/v3/repos/*/*/pulls/*/merge-async/*", ""),
     ("graphql", "POST /api/graphql", "!query variables:object"),
 ];
 
@@ -33,7 +36,13 @@ pub const GITLAB: &[Route] = &[
     ("read", "GET /api/v4/projects/*/merge_requests/*", ""),
     ("update", "PUT /api/v4/projects/*/merge_requests/*", "title description target_branch state_event add_labels reviewer_ids:list"),
     ("approvals", "GET /api/v4/projects/*/merge_requests/*/approvals", ""),
-    ("merge", "PUT /api/v4/projects/*/merge_requests/*/merge", "sha squash:bool should_remove_source_branch:bool"),
+    ("merge", "PUT /api/v4/projects/*/merge_requests/*/merge", "sha squash:bool should_remove_source_branch:bool auto_merge:bool merge_when_pipeline_succeeds:bool"),
+    ("reviewers", "GET /api/v4/projects/*/merge_requests/*/reviewers", ""),
+    ("review-notes", "GET /api/v4/projects/*/merge_requests/*/notes", "sort"),
+    ("settings", "GET /api/v4/projects/*/approvals", ""),
+    ("jobs", "GET /api/v4/projects/*/pipelines/*/jobs", "scope[] per_page"),
+    ("car", "GET /api/v4/projects/*/merge_trains/merge_requests/*", ""),
+    ("board", "POST /api/v4/projects/*/merge_trains/merge_requests/*", "sha squash:bool auto_merge:bool when_pipeline_succeeds:bool"),
 ];
 
 #[rustfmt::skip]
@@ -108,7 +117,7 @@ fn check(fields: &str, call: &Call) -> Result<(), String> {
     if let Some(key) = call.query.keys().find(|key| call.method != "GET" || kind(key).is_none()) {
         return Err(format!("unknown query parameter {key}"));
     }
-    if call.method == "GET" || call.method == "DELETE" {
+    if call.method == "GET" || call.method == "DELETE" || fields.clone().count() == 0 {
         return Ok(());
     }
     for (key, value) in call.body.as_object().ok_or("the body is not sent as a JSON object")? {

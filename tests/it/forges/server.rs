@@ -1,10 +1,12 @@
 //! The fakes' HTTP server: the token, the log of requests, and faults.
 
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 use url::Url;
 
@@ -111,7 +113,7 @@ impl Shared {
             url,
         };
         self.requests += 1;
-        if call.method != "GET" {
+        if call.method != "GET" && !call.text("query").is_some_and(|it| it.starts_with("query")) {
             self.writes.push(format!("{} {}", call.method, call.url.path()));
         }
         let authorization = header(request, "Authorization");
@@ -119,6 +121,10 @@ impl Shared {
         if authorization != format!("Bearer {TOKEN}") {
             let message = if on_github { "Bad credentials" } else { "401 Unauthorized" };
             return Some(Reply::error(401, message));
+        }
+        let is_stack = header(request, "User-Agent").starts_with("stack/");
+        if on_github && is_stack && header(request, "X-GitHub-Api-Version").is_empty() {
+            return Some(Reply::error(400, "the fake wants to be told the API's version"));
         }
         Some(match self.fault(&call) {
             None => self.work(&call),
@@ -152,6 +158,32 @@ impl Shared {
         self.model.refresh();
         let answer =
             if self.model.which == Which::Github { github::answer } else { gitlab::answer };
-        answer(&mut self.model, call).unwrap_or_else(|refusal| refusal)
+        let mut reply = answer(&mut self.model, call).unwrap_or_else(|refusal| refusal);
+        record(call, &reply);
+        without_type_names(&mut reply.body);
+        reply
+    }
+}
+
+/// Adds the exchange to the file that `.ci/forge-api` checks against the published descriptions.
+fn record(call: &Call, reply: &Reply) {
+    let Some(path) = std::env::var_os("STACK_TEST_FORGE_LOG") else { return };
+    let exchange = json!({
+        "method": call.method, "path": call.url.path(), "query": call.query, "request": call.body,
+        "status": reply.status, "reply": reply.body,
+    });
+    let mut log = File::options().create(true).append(true).open(path).unwrap();
+    log.write_all(format!("{exchange}\n").as_bytes()).unwrap();
+}
+
+/// The fake names each GraphQL type for that check, but `stack` does not ask for the names.
+fn without_type_names(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.shift_remove("__typename");
+            fields.values_mut().for_each(without_type_names);
+        }
+        Value::Array(items) => items.iter_mut().for_each(without_type_names),
+        _ => {}
     }
 }
