@@ -29,7 +29,8 @@ pub(crate) use hint;
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Command {
-    Abort, Absorb, Adopt, Amend, Commit, CommitPhase, Continue, Create, Diff, Doctor, Fold,
+    Abort, Absorb, Address, Adopt, Amend, Commit, CommitPhase, Continue, Create, Diff, Doctor, Feedback,
+    FeedbackReply, Fold,
     ForgePublish, Get, History, HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Log,
     Mcp, Next, PhaseAdd, PhaseDelete, PhaseDrop, PhaseEdit, PhaseMove, PhaseRestore, PhaseSquash,
     PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
@@ -48,7 +49,7 @@ pub(crate) enum Flag {
     Accept, Admin, Adopt, After, All, AllowMarkers, Architect, Assign, At, Auto, Base, Branch, Brief, BriefState,
     ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
     Force, ForgetResolutions, Format, From, Help, InPlace, Json, MaxIterations, Merge, Merged, Message, Method, NoVerify, On,
-    Ours, Plan, Push, Scope, SkipDone, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
+    Ours, Plan, Push, Scope, SinceSubmit, SkipDone, Submit, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }
 
 /// One argument of an action.

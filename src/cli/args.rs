@@ -115,6 +115,10 @@ pub(super) enum Command {
         #[command(flatten)]
         which: sync::Which,
     },
+    /// Show the reviewers' comments and the failed checks, and answer them
+    Feedback(feedback::Args),
+    /// Have an agent make the changes that the feedback asks for
+    Address(feedback::Address),
     /// Merge pull requests, from the bottom of the stack upwards
     Land(forge::Land),
     /// Continue a rebase after you resolve and stage its conflicts
@@ -207,6 +211,8 @@ impl Command {
                 commands::r#continue(cx.workspace()?, allow_markers)
                     .map(|it| Reply::rewritten(it, "Done"))
             }
+            Self::Feedback(args) => args.run(cx),
+            Self::Address(args) => args.run(cx),
             Self::Land(args) => args.run(cx),
             Self::Forge(command) => command.run(cx),
             Self::Abort => history::abort(cx),

@@ -8,9 +8,9 @@ pub(super) const GROUPS: [(&str, &[&str]); 8] = [
     ("Follow a plan", &["plan", "ticket", "phase", "task", "next", "start", "commit-phase"]),
     ("Move between branches", &["switch", "up", "down", "top", "bottom", "adopt", "get"]),
     ("Rebase and reshape", &["restack", "absorb", "reword", "fold", "split", "continue", "abort"]),
-    ("Check and review", &["diff", "verify", "forge", "reviewed", "complete"]),
+    ("Check and review", &["diff", "verify", "feedback", "forge", "reviewed", "complete"]),
     ("Undo and repair", &["undo", "redo", "history", "doctor"]),
-    ("Work with agents", &["run", "mcp", "skills"]),
+    ("Work with agents", &["run", "address", "mcp", "skills"]),
     ("Learn and set up", &["demo", "hooks", "completions", "manual"]),
 ];
 

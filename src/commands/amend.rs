@@ -74,7 +74,7 @@ pub(crate) fn amend_ticket(
             staged.hooks(ws, verify, options.edit).message(draft, &trailers(repo, phases)?)?;
         new_message = (new != old.message).then_some(new);
     }
-    let mut patches = vec![old.id];
+    let mut patch = None;
     if !staged.is_empty() {
         let onto = if adds { repo.tree_of(stack.require_branch(ticket)?.tip)? } else { old.tree };
         if repo.merge(staged.base, onto, staged.tree)?.clean() == Some(onto) {
@@ -82,7 +82,7 @@ pub(crate) fn amend_ticket(
             let hint = hint!("{} finds the phase that last touched those lines", Command::Absorb);
             return Err(Error::new(Code::NoChange, message, hint));
         }
-        patches.push(repo.scratch_commit(staged.tree, &[source.tip], "your changes")?);
+        patch = Some(repo.scratch_commit(staged.tree, &[source.tip], "your changes")?);
     } else if new_message.is_none() && !(rewords && ws.dry_run) {
         if options.take == Take::Nothing {
             return Ok(Outcome::Done(Report::default()));
@@ -98,14 +98,7 @@ pub(crate) fn amend_ticket(
         let at = edit.stack.plan.locate(stack.plan.phase(at).id)?;
         follow_subject(edit.plan(), at, &old.subject(), message::subject(new));
     }
-    let mut picks: Vec<Pick> = edit.stack.commits(ticket).iter().map(Pick::of).collect();
-    let mut amended =
-        Amended::of(&edit.stack.plan, &target, changed_files(repo, staged.base, staged.tree)?);
-    if adds {
-        picks.push(amendment(repo, &stack, &target, new_message, patches[1], &mut amended)?);
-    } else if let Some(pick) = picks.iter_mut().find(|pick| pick.commit == old.id) {
-        (pick.patches, pick.message, pick.purpose) = (patches.into(), new_message, Purpose::Amend);
-    }
+    let (picks, amended) = revise(&edit, &target, patch, new_message, adds)?;
     let is_at_or_above = |here| stack.plan.downstack(here).contains(&ticket);
     let verb = if options.take == Take::Nothing { "reword" } else { "amend" };
     let rewriting = RewriteOptions {
@@ -118,6 +111,48 @@ pub(crate) fn amend_ticket(
         ..RewriteOptions::default()
     };
     Ok(rewrite_with_changes(edit, rewriting, &source, &staged)?.map(|done| done.report))
+}
+
+/// Adds the change of the commit `patch`, which is from no work tree, to `target`.
+pub(crate) fn amend_with_patch(
+    edit: Edit,
+    target: &StackCommit,
+    patch: CommitId,
+) -> Result<Outcome<Report>> {
+    let (ws, stack, ticket) = (edit.ws, &edit.stack, target.ticket);
+    let old_tip = Some(stack.require_branch(ticket)?.tip);
+    let (picks, amended) =
+        revise(&edit, target, Some(patch), None, only_adds(ws, &stack.plan, ticket)?)?;
+    let rewriting = RewriteOptions {
+        summary: format!("amend {}", stack.commit_label(target)),
+        revisions: [(ticket, Revision { old_tip, picks })].into(),
+        report: Report { amended: vec![amended], ..Report::default() },
+        ..RewriteOptions::default()
+    };
+    Ok(rewrite(ws, edit, rewriting)?.map(|done| done.report))
+}
+
+/// The picks of the target's ticket, with `patch` and `message` in the target or, if it `adds`, on top.
+fn revise(
+    edit: &Edit,
+    target: &StackCommit,
+    patch: Option<CommitId>,
+    message: Option<Vec<u8>>,
+    adds: bool,
+) -> Result<(Vec<Pick>, Amended)> {
+    let (repo, stack) = (&edit.ws.repo, &edit.stack);
+    let mut picks: Vec<Pick> = stack.commits(target.ticket).iter().map(Pick::of).collect();
+    let change = patch.map(|id| repo.commit(id)).transpose()?;
+    let files =
+        change.map(|it| changed_files(repo, repo.tree_before(&it)?, it.tree)).transpose()?;
+    let mut amended = Amended::of(&stack.plan, target, files.unwrap_or_default());
+    if let Some(patch) = patch.filter(|_| adds) {
+        picks.push(amendment(repo, stack, target, message, patch, &mut amended)?);
+    } else if let Some(pick) = picks.iter_mut().find(|pick| pick.commit == target.commit.id) {
+        pick.patches = [pick.commit].into_iter().chain(patch).collect();
+        (pick.message, pick.purpose) = (message, Purpose::Amend);
+    }
+    Ok((picks, amended))
 }
 
 /// Not `fixup!`, which some forges take for a draft.

@@ -1,7 +1,8 @@
 //! A file or folder for each command, named as it is typed.
 //!
 //! Each is a function that returns what happened. None prints or prompts.
-//! Those that call agents are in `agents`: `stack run`, `stack plan draft` and `stack plan intake`.
+//! Those that call agents are in `agents`: `stack run`, `stack address`, `stack plan draft` and
+//! `stack plan intake`.
 //! `stack mcp`, `stack completions`, `stack manual` and `stack demo` are only in `cli`.
 
 mod abort;
@@ -18,6 +19,7 @@ pub(crate) mod create;
 pub(crate) mod diff;
 pub(crate) mod doctor;
 mod down;
+pub(crate) mod feedback;
 mod fold;
 pub(crate) mod forge;
 mod get;

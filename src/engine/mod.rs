@@ -20,6 +20,7 @@ pub(crate) mod staging;
 pub(crate) mod survey;
 pub(crate) mod trunk;
 pub(crate) mod upstream;
+pub(crate) mod versions;
 pub(crate) mod view;
 pub(crate) mod workspace;
 

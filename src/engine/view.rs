@@ -280,6 +280,8 @@ pub(crate) struct ReviewView {
     pub approval_dismissed: bool,
     /// The checks that failed, but that the forge does not require.
     pub optional_failures: Vec<String>,
+    /// How many threads and summaries wait for the author.
+    pub open_feedback: usize,
     /// Whether it is in the merge queue.
     pub queued: bool,
     pub seen_at: Option<Time>,
@@ -299,6 +301,7 @@ impl ReviewView {
             decision: seen.map(|seen| seen.readiness.decision),
             obstacles: readiness.all_obstacles(),
             approval_dismissed: open.is_some_and(ReviewSnapshot::has_lost_approval),
+            open_feedback: open.map_or(0, |it| it.open_feedback),
             approved_by: readiness.approved_by,
             optional_failures: readiness.optional_failures,
             queued: readiness.queue == Queue::Entered,

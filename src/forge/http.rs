@@ -185,6 +185,46 @@ impl<'a> Client<'a> {
         }
     }
 
+    /// The last `size` bytes of the text at `url`, or `None` if it cannot be had.
+    ///
+    /// GitHub redirects to a signed link on another host, which must not get the token.
+    pub(super) fn download_end(&self, url: &str, size: usize) -> Option<String> {
+        let mut response = self.agent.run(self.request(&Method::GET, url).body(()).ok()?).ok()?;
+        if response.status().is_redirection() {
+            let target = Url::parse(url)
+                .ok()?
+                .join(response.headers().get("location")?.to_str().ok()?)
+                .ok()?;
+            let is_safe = target.scheme() == "https" || target.host() == self.site.root.host();
+            response = is_safe.then(|| self.agent.get(target.as_str()).call().ok())??;
+        }
+        let is_success = response.status().is_success();
+        let bytes = response
+            .body_mut()
+            .with_config()
+            .limit(MAX_BODY)
+            .read_to_vec()
+            .ok()
+            .filter(|_| is_success)?;
+        Some(
+            self.token
+                .borrow()
+                .hide(&String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(size)..])),
+        )
+    }
+
+    fn request(&self, method: &Method, url: &str) -> ureq::http::request::Builder {
+        let request = Request::builder()
+            .method(method)
+            .uri(url)
+            .header("accept", "application/json")
+            .header("authorization", self.token.borrow().header(self.site.kind));
+        match self.site.kind {
+            Kind::Github => request.header("x-github-api-version", GITHUB_VERSION),
+            _ => request,
+        }
+    }
+
     /// The body of a successful reply, or the error for a failed one.
     pub(super) fn accept(&self, reply: Reply) -> Result<Value> {
         if reply.is_success() { Ok(reply.json) } else { Err(self.site.error_for(&reply)) }
@@ -215,14 +255,7 @@ impl<'a> Client<'a> {
         url: &str,
         body: Option<&Value>,
     ) -> Result<Reply, ureq::Error> {
-        let mut request = Request::builder()
-            .method(method)
-            .uri(url)
-            .header("accept", "application/json")
-            .header("authorization", self.token.borrow().header(self.site.kind));
-        if self.site.kind == Kind::Github {
-            request = request.header("x-github-api-version", GITHUB_VERSION);
-        }
+        let request = self.request(method, url);
         let response = match body {
             Some(body) => self
                 .agent

@@ -2,6 +2,7 @@
 
 mod draft;
 mod errors;
+pub(crate) mod feedback;
 mod fields;
 mod gitea;
 mod github;
@@ -23,6 +24,7 @@ use crate::error::Result;
 use crate::model::{Branch, CommitId, Readiness, ReviewNumber, ReviewState};
 use crate::progress::Progress;
 pub(crate) use github::stacks::{NativeStack, NativeStacks};
+pub(crate) use token::TOKEN_VARIABLES;
 
 /// Finds the forge that `settings` point to, and its token. It sends no request.
 pub(crate) fn connect<'a>(

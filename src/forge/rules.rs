@@ -112,6 +112,7 @@ impl Rules {
             dismissal: if facts.is_dismissable { self.dismissal } else { Dismissal::Never },
             must_be_current: self.must_be_current && facts.queue == Queue::None,
             queue: facts.queue,
+            ..Readiness::default()
         }
     }
 

@@ -102,9 +102,13 @@ impl Token {
         format!("{} {}", if kind == Kind::Gitea { "token" } else { "Bearer" }, self.text)
     }
 
+    pub fn hide(&self, text: &str) -> String {
+        text.replace(&self.text, "[token]")
+    }
+
     /// Makes a server's text safe to print: one short line, without the token.
     pub fn sanitize(&self, text: &str) -> String {
-        let text = text.replace(&self.text, "[token]").replace(char::is_control, " ");
+        let text = self.hide(text).replace(char::is_control, " ");
         text.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(500).collect()
     }
 }

@@ -8,7 +8,7 @@ use pulldown_cmark::Options;
 use regex::Regex;
 
 use super::markdown::quote::code_in;
-use super::{code_span, pattern};
+use super::{code_span, fenced_as, pattern};
 use crate::model::text::one_line;
 
 /// Invisible. No forge finds a mention or a keyword across it.
@@ -75,6 +75,17 @@ pub(crate) fn checkbox(ticked: bool, text: &str) -> String {
 /// `text` in a code span.
 pub(crate) fn code(text: &str) -> String {
     code_span(&break_markers(&one_line(text)))
+}
+
+/// `text` in a code block, which closes no issue and imitates no marker.
+pub(crate) fn code_block(language: &str, text: &str) -> String {
+    let text = text.replace(|c: char| c.is_control() && !"\n\t".contains(c), "");
+    fenced_as(language, &break_keywords(&break_markers(&text)))
+}
+
+/// What an agent wrote, as [`markdown`] that closes no issue either.
+pub(crate) fn agent_text(text: &str) -> String {
+    break_keywords(&markdown(text))
 }
 
 /// `text` in a block quote, so that no line can start a quick action or a marker.

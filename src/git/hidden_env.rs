@@ -21,7 +21,7 @@ impl Repo {
 
     pub fn hidden_variables(&self) -> Result<Vec<OsString>> {
         const KEY: &str = "stack.hideEnv";
-        let mut names = Vec::new();
+        let mut names = Vec::from_iter(self.also_hidden.get().iter().map(OsString::from));
         for pattern in self.config()?.all(KEY) {
             let glob = Glob::new(&pattern).map_err(|_| {
                 let unset = format!("git config --unset --fixed-value {KEY} {}", quote(&pattern));

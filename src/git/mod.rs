@@ -1,6 +1,7 @@
 //! All use of git. git2 reads history, writes objects and moves refs; the git executable does
 //! whatever involves the index, the work tree, settings, content merges or the network.
 
+mod blame;
 mod checkout;
 mod command;
 mod commit;
@@ -69,6 +70,8 @@ pub(crate) struct Repo {
     committer: OnceCell<Ident>,
     /// The git folders whose `index.lock` is held for a checkout that has not begun.
     reserved_indexes: RefCell<Vec<(PathBuf, locks::Marker)>>,
+    /// Variables to keep from agents and checks, beside those of `stack.hideEnv`.
+    pub also_hidden: Cell<&'static [&'static str]>,
     /// Whether to put a failed git hook's output in the error, for callers that cannot see stderr.
     pub captures_hook_output: bool,
 }

@@ -58,6 +58,7 @@ impl Repo {
             author: OnceCell::new(),
             committer: OnceCell::new(),
             reserved_indexes: RefCell::default(),
+            also_hidden: Cell::new(&[]),
             captures_hook_output: false,
         })
     }

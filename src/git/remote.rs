@@ -254,6 +254,27 @@ impl Repo {
         self.fetch_names(remote, names, progress)
     }
 
+    /// Whether the commit is here, after asking the remote for it if it was not. Not every server gives
+    /// out a commit that no branch has.
+    pub fn fetch_commit(
+        &self,
+        remote: &str,
+        id: CommitId,
+        progress: &dyn Progress,
+    ) -> Result<bool> {
+        if !self.has_commit(id)? {
+            let git = self.git("fetch").args([
+                "--quiet",
+                "--no-tags",
+                "--no-write-fetch-head",
+                "--",
+                remote,
+            ]);
+            transfer(git.args([id.to_string()]), &format!("Fetching from {remote}"), progress)?;
+        }
+        self.has_commit(id)
+    }
+
     pub fn fetch_all(&self, remote: &str, progress: &dyn Progress) -> Result<()> {
         self.fetch_names(remote, [""].into(), progress)
     }

@@ -27,6 +27,12 @@ pub(super) fn compact(value: &mut Value) {
             {
                 checks.retain(|check| check["kind"] != "command" || !check["prints"].is_null());
             }
+            // An item of feedback has no selector but its id.
+            if fields.contains_key("comments")
+                && let Some(id) = fields.shift_remove("id")
+            {
+                fields.shift_insert(0, "item".into(), id);
+            }
             fields.retain(|name, value| {
                 compact(value);
                 ALWAYS.contains(&&**name)

@@ -1,6 +1,7 @@
 //! The plan tree and its rules. Nothing here reads or writes anything.
 
 mod event;
+pub(crate) mod feedback;
 mod git_state;
 pub(crate) mod graph;
 mod ids;
@@ -20,10 +21,9 @@ pub use naming::{Branch, Slug};
 pub(crate) use plan::select::{PhaseAt, TaskAt};
 pub(crate) use plan::shape::add_missing;
 pub use plan::{Approval, Check, On, Phase, Plan, PlanType, Task, Ticket, TicketKind};
-pub(crate) use readiness::{Dismissal, Obstacle, Queue, Readiness};
+pub(crate) use readiness::{Checks, Decision, Dismissal, Obstacle, Queue, Readiness};
 pub(crate) use review::{
-    Checks, Decision, PublishedReview, ReviewNumber, ReviewRecord, ReviewRequests, ReviewSnapshot,
-    ReviewState,
+    PublishedReview, ReviewNumber, ReviewRecord, ReviewRequests, ReviewSnapshot, ReviewState,
 };
 pub(crate) use status::{Move, Transition};
 pub use status::{PhaseStatus, PlanStatus, TaskStatus, TicketStatus};

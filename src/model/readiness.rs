@@ -5,7 +5,29 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::text::{count, list};
-use super::{Checks, Decision};
+
+/// The combined result of the checks on a review's head commit.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Checks {
+    /// There are none, or none yet.
+    #[default]
+    None,
+    Pending,
+    Passed,
+    Failed,
+}
+
+/// The combined decision, from each reviewer's latest review.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Decision {
+    #[default]
+    Undecided,
+    /// Someone approves, the forge asks for no more approvals, and nobody asks for changes.
+    Approved,
+    ChangesRequested,
+}
 
 /// What the forge's own rules make of an open review. It is stored, so every field has a default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +40,10 @@ pub(crate) struct Readiness {
     pub obstacles: Vec<Obstacle>,
     /// Those whose approvals count.
     pub approved_by: Vec<String>,
+    /// Whether the forge says that its diff has changed since each of those approvals.
+    pub has_only_stale_approvals: bool,
+    /// Whether it is known that the token's user may not merge against the rules.
+    pub cannot_be_bypassed: bool,
     /// The checks that have failed but do not count.
     pub optional_failures: Vec<String>,
     pub dismissal: Dismissal,

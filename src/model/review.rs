@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Branch, CommitId, Readiness, Time};
+use super::{Branch, CommitId, Decision, Readiness, Time};
 
 /// A pull or merge request's number in its repository.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,29 +31,6 @@ impl ReviewState {
     }
 }
 
-/// The combined result of the checks on a review's head commit.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Checks {
-    /// There are none, or none yet.
-    #[default]
-    None,
-    Pending,
-    Passed,
-    Failed,
-}
-
-/// The combined decision, from each reviewer's latest review.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Decision {
-    #[default]
-    Undecided,
-    /// Someone approves, the forge asks for no more approvals, and nobody asks for changes.
-    Approved,
-    ChangesRequested,
-}
-
 /// A ticket's review as last fetched. It is stored, so a new field needs a default.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ReviewRecord {
@@ -79,6 +56,9 @@ pub(crate) struct ReviewSnapshot {
     /// Whether the forge has called it approved, so that a dismissal can be told from no approval.
     #[serde(default)]
     pub was_approved: bool,
+    /// How many threads and summaries wait for the author.
+    #[serde(default)]
+    pub open_feedback: usize,
     pub head_sha: Option<CommitId>,
     /// The head commit on which the current request for changes was first seen.
     #[serde(default)]

@@ -14,6 +14,12 @@ pub(crate) enum RecordKind {
     Drafts,
     Epics,
     Claims,
+    /// By plan: the feedback that was last fetched.
+    Feedback,
+    /// By plan: what `address` did with each item of it.
+    Addressed,
+    /// By plan: each ticket's earlier pushed versions.
+    Versions,
     Landings,
     /// By plan: the pushed and the local tip of each ticket that needs no push, though they differ.
     LeftUnpushed,

@@ -1,6 +1,7 @@
 //! Work with other people: reviews, epics and shared plans.
 
 pub(crate) mod epics;
+pub(crate) mod feedback;
 pub(crate) mod forge;
 pub(crate) mod markdown;
 pub(crate) mod reviews;

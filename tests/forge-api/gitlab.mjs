@@ -6,7 +6,7 @@ const file = new URL("node_modules/@gitbeaker/core/dist/index.d.ts", import.meta
 const declared = new Set([...readFileSync(file, "utf8").matchAll(/(\w+)\??:/g)].map((it) => it[1]));
 
 // In GitLab's own API docs, and not in that client.
-const documented = [];
+const documented = ["target_issue_iid"];
 
 const camelCase = (name) => name.replace(/_(\w)/g, (_, letter) => letter.toUpperCase());
 const isKnown = (name) => declared.has(name) || declared.has(camelCase(name)) || documented.includes(name);

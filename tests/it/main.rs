@@ -11,6 +11,7 @@ mod conflicts;
 mod draft;
 mod epics;
 mod faults;
+mod feedback;
 mod forges;
 mod gates;
 mod harness;

@@ -20,7 +20,7 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
         "create_plan import_plan add_ticket add_phase add_task update_plan update_ticket update_phase \
          update_task move_ticket move_phase get_plan list_plans next start_ticket switch_ticket \
          commit_phase verify_ticket submit_ticket_for_review amend_phase reword_phase create_ticket commit fold_ticket squash_phase split split_by_plan \
-         delete_ticket delete_phase restack sync continue abort undo \
+         delete_ticket delete_phase restack sync continue abort undo get_feedback reply_to_feedback \
          render_plan_markdown load_skill"
     );
     let tools = tools.as_array().unwrap();

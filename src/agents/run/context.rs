@@ -17,7 +17,7 @@ pub(super) fn open_workspace(folder: &Path, plan: PlanId) -> Result<Workspace> {
 }
 
 /// The variables that a hook would get.
-pub(super) fn agent_variables(
+pub(in crate::agents) fn agent_variables(
     ws: &Workspace,
     event: &str,
     ticket: TicketId,

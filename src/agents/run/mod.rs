@@ -2,13 +2,11 @@
 //!
 //! A run keeps almost no state of its own. What is committed is done, so running again resumes.
 
-mod context;
+pub(super) mod context;
 mod dependency_base;
 mod ending;
 mod job;
-mod log;
-mod prompt;
-
+pub(super) mod prompt;
 mod report;
 mod restack;
 mod schedule;

@@ -107,7 +107,7 @@ pub(super) fn for_reviewer(plan: &Plan, index: usize, diffs: &[(usize, String)])
     page.text()
 }
 
-fn opening(job: &str, plan: &Plan) -> Markdown {
+pub(in crate::agents) fn opening(job: &str, plan: &Plan) -> Markdown {
     let mut page = Markdown::default();
     page.section("# Your job", job);
     page.section(&format!("## Intent of plan {}", plan.slug), &plan.intent);
@@ -115,7 +115,7 @@ fn opening(job: &str, plan: &Plan) -> Markdown {
     page
 }
 
-fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+pub(in crate::agents) fn bullets(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let lines = items.into_iter().map(|item| format!("- {}", item.as_ref().replace('\n', "\n  ")));
     lines.collect::<Vec<_>>().join("\n")
 }
@@ -135,7 +135,7 @@ fn tasks(phase: &Phase) -> String {
     }
 }
 
-fn checks(ticket: &Ticket) -> String {
+pub(in crate::agents) fn checks(ticket: &Ticket) -> String {
     bullets(ticket.acceptance.iter().map(|check| match check {
         Check::Command { command, prints: None } => format!("must succeed: {command}"),
         Check::Command { command, prints: Some(text) } => {
@@ -152,7 +152,7 @@ fn quoted(failure: &Failure) -> String {
 }
 
 /// A code block, or nothing if there is nothing to put in one.
-fn block(language: &str, text: &str) -> String {
+pub(in crate::agents) fn block(language: &str, text: &str) -> String {
     match text.trim_end() {
         "" => String::new(),
         text => fenced_as(language, text).trim_end().to_owned(),

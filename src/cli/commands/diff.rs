@@ -3,6 +3,7 @@
 use crate::cli::style::Color;
 use crate::cli::{Context, Reply};
 use crate::commands;
+use crate::commands::diff::Since;
 use crate::error::Result;
 
 #[derive(clap::Args)]
@@ -15,6 +16,12 @@ pub(in crate::cli) struct Args {
     /// Show only the files' names
     #[arg(long)]
     name_only: bool,
+    /// Show only what its own change has gained since it was last submitted
+    #[arg(long, conflicts_with = "since_review")]
+    since_submit: bool,
+    /// The same, since it was last reviewed on the forge
+    #[arg(long)]
+    since_review: bool,
 }
 
 impl Args {
@@ -23,15 +30,22 @@ impl Args {
         let mut options = Vec::from_iter(
             self.stat.then_some("--stat").or(self.name_only.then_some("--name-only")),
         );
+        let since = self
+            .since_submit
+            .then_some(Since::Submit)
+            .or(self.since_review.then_some(Since::Review));
         if cx.globals.json {
-            return Ok(Reply::answer(Vec::new(), commands::diff(workspace, ticket, &options)?));
+            return Ok(Reply::answer(
+                Vec::new(),
+                commands::diff(workspace, ticket, since, &options)?,
+            ));
         }
         match cx.globals.color {
             Color::Always => options.push("--color=always"),
             _ if !console::colors_enabled() => options.push("--color=never"),
             _ => {}
         }
-        commands::diff::page_diff(workspace, ticket, &options)
+        commands::diff::page_diff(workspace, ticket, since, &options)
             .map(|()| Reply::answer(Vec::new(), ()))
     }
 }

@@ -8,7 +8,7 @@ use crate::cli::style::{safe, table};
 use crate::cli::{Context, NextStep, Reply};
 use crate::commands;
 use crate::commands::forge::PublishOptions;
-use crate::commands::land::LandOptions;
+use crate::commands::land::{LandOptions, Landed};
 
 use crate::error::Result;
 use crate::forge::Method;
@@ -86,15 +86,17 @@ fn status(cx: &Context) -> Result<Reply> {
     let has_none = status.tickets.iter().all(|ticket| ticket.review.is_none());
     let note = if has_none { ": access works, and there is no pull request yet" } else { "" };
     let mut lines = vec![safe(&status.repository) + note];
-    lines.extend(table(status.tickets.iter().rev().map(|ticket| {
-        let name = screens::ticket(ticket.position, &ticket.name);
-        match &ticket.review {
-            Some(review) => {
-                vec![name, screens::review::notes(review).join(", "), safe(&review.url)]
-            }
-            None => vec![name, "no pull request".into()],
-        }
-    })));
+    for ticket in status.tickets.iter().rev() {
+        let notes = match &ticket.review {
+            Some(review) => [screens::review::notes(review), vec![safe(&review.url)]].concat(),
+            None => vec!["no pull request".into()],
+        };
+        lines.extend(screens::stack::fitted(
+            screens::ticket(ticket.position, &ticket.name),
+            &notes,
+            "   ",
+        ));
+    }
     Ok(Reply::answer(lines, status))
 }
 
@@ -121,21 +123,25 @@ impl Land {
         let Self { ticket, method, auto, admin } = self;
         let options = LandOptions { ticket, method, admin, auto };
         Ok(Reply::or_conflict(commands::land(cx.workspace()?, &options)?, |landed| {
-            let mut lines = report::each("Landed", &landed.merged);
-            lines.extend(report::each("Would wait for checks, then land", &landed.waiting));
-            lines.extend(report::each("When it is ready, the forge will merge", &landed.scheduled));
-            let mut lines = screens::or_note(lines, "It is merged already");
-            let branches = [
-                ("Pushed the restacked", &landed.pushed),
-                ("Deleted", &landed.deleted),
-                ("Deleted the remote's", &landed.deleted_on_remote),
-            ];
-            for (verb, branches) in branches.iter().filter(|(_, names)| !names.is_empty()) {
-                lines.push(format!("{verb} {}", safe(&list(*branches))));
-            }
-            lines.extend(landed.switched_to.iter().map(report::switched));
-            lines.extend(landed.completed_plan.as_deref().map(report::completed));
-            Reply::change(lines, landed)
+            Reply::change(landed_lines(&landed), landed)
         }))
     }
+}
+
+pub(super) fn landed_lines(landed: &Landed) -> Vec<String> {
+    let mut lines = report::each("Landed", &landed.merged);
+    lines.extend(report::each("Would wait for checks, then land", &landed.waiting));
+    lines.extend(report::each("When it is ready, the forge will merge", &landed.scheduled));
+    let mut lines = screens::or_note(lines, "It is merged already");
+    let branches = [
+        ("Pushed the restacked", &landed.pushed),
+        ("Deleted", &landed.deleted),
+        ("Deleted the remote's", &landed.deleted_on_remote),
+    ];
+    for (verb, branches) in branches.iter().filter(|(_, names)| !names.is_empty()) {
+        lines.push(format!("{verb} {}", safe(&list(*branches))));
+    }
+    lines.extend(landed.switched_to.iter().map(report::switched));
+    lines.extend(landed.completed_plan.as_deref().map(report::completed));
+    lines
 }

@@ -8,6 +8,7 @@ pub(super) mod create;
 pub(super) mod demo;
 pub(super) mod diff;
 pub(super) mod doctor;
+pub(super) mod feedback;
 pub(super) mod forge;
 pub(super) mod get;
 pub(super) mod history;

@@ -1,6 +1,7 @@
 //! Results as lines of text.
 
 pub(super) mod conflict;
+pub(super) mod feedback;
 pub(super) mod import;
 pub(super) mod log;
 pub(super) mod outline;

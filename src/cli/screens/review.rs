@@ -4,7 +4,7 @@ use console::style;
 
 use crate::cli::style::{clipped, safe, screen_width};
 use crate::engine::view::ReviewView;
-use crate::model::text::list;
+use crate::model::text::{count, list};
 use crate::model::{Checks, Decision, Obstacle, ReviewState};
 
 /// Room for the margin before a note that has a line of its own.
@@ -34,6 +34,7 @@ pub(in crate::cli) fn notes(review: &ReviewView) -> Vec<String> {
     let optional = (!review.optional_failures.is_empty())
         .then(|| format!("optional checks failed: {}", list(&review.optional_failures)));
     let other = other.iter().filter(|it| ***it != Obstacle::Checking).map(ToString::to_string);
-    let other = other.chain(optional).map(|it| fit(it).yellow());
+    let comments = (review.open_feedback > 0).then(|| count(review.open_feedback, "open comment"));
+    let other = comments.into_iter().chain(other).chain(optional).map(|it| fit(it).yellow());
     bad.chain([style(state)]).chain(other).map(|it| it.to_string()).collect()
 }

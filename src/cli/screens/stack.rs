@@ -57,7 +57,7 @@ pub(in crate::cli) fn draw(
 }
 
 /// `first` with its notes after it, or below it where they do not fit.
-pub(super) fn fitted(first: String, notes: &[String], margin: &str) -> Vec<String> {
+pub(in crate::cli) fn fitted(first: String, notes: &[String], margin: &str) -> Vec<String> {
     let mut lines = vec![first];
     for (note, nth) in notes.iter().zip(0..) {
         let joint = if nth == 0 { "   " } else { ", " };

@@ -40,7 +40,7 @@ pub(super) fn push(
     }
     require_all_pushed(landing, stack, tickets.to_vec())?;
     let (ws, ids) = (landing.ws, tickets.iter().map(|&it| stack.plan.tickets[it].id).collect());
-    let submitted = submit(ws, &SubmitOptions::of(Selection::Restacked(ids)))?;
+    let submitted = submit(ws, &SubmitOptions::of(Selection::Again(ids)))?;
     let moved = submitted.tickets.into_iter().filter(|sent| sent.pushed);
     let mut branches: Vec<Branch> = moved.filter_map(|sent| sent.ticket.branch).collect();
     if !branches.is_empty() {

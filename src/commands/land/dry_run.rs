@@ -1,7 +1,7 @@
 //! What a landing would do, going by the reviews as they are now.
 
 use super::branches::has_moved;
-use super::gates::{require_mergeable, warn_of_optional_failures};
+use super::gates::{require_mergeable, warn_before_merge};
 use super::unreviewed::pushed_by_others;
 use super::{Landed, Landing};
 use crate::engine::report::TicketSummary;
@@ -26,7 +26,7 @@ pub(super) fn dry_run(landing: &Landing, stack: &Stack) -> Result<Landed> {
         {
             return Err(pushed_by_others(landing, &plan.label(index)));
         }
-        warn_of_optional_failures(landing, stack, index);
+        warn_before_merge(landing, stack, index);
         let is_pushed = match is_first {
             true => {
                 obstacles
@@ -41,12 +41,25 @@ pub(super) fn dry_run(landing: &Landing, stack: &Stack) -> Result<Landed> {
             }
         };
         landed.pushed.extend(summary.branch.clone().filter(|_| is_pushed && open.is_some()));
-        match obstacles.iter().all(|it| *it == Obstacle::Behind) && landed.waiting.is_empty() {
+        match obstacles.iter().all(|it| matches!(it, Obstacle::Behind | Obstacle::Checking))
+            && landed.waiting.is_empty()
+        {
             true => landed.merged.push(summary),
             false if landing.options.auto => landed.scheduled.push(summary),
             false => landed.waiting.push(summary),
         }
         is_first = false;
+    }
+    // A squash or a rebase leaves the reviews above with commits that trunk will not have.
+    if landing.method != Method::Merge && landed.scheduled.is_empty() {
+        let is_above = |&index: &usize| {
+            !tickets.contains(&index) && plan.downstack(index).iter().any(|it| tickets.contains(it))
+        };
+        let above =
+            plan.stack_order().into_iter().filter(is_above).map(|index| &plan.tickets[index]);
+        landed
+            .pushed
+            .extend(above.filter(|it| it.pushed.is_some()).filter_map(|it| it.branch().cloned()));
     }
     Ok(landed)
 }

@@ -6,7 +6,7 @@ use crate::engine::view::ReviewView;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
 use crate::model::text::list;
-use crate::model::{Obstacle, ReviewState, TicketStatus};
+use crate::model::{Obstacle, ReviewSnapshot, ReviewState, TicketStatus};
 
 pub(super) fn require_submitted(stack: &Stack, index: usize) -> Result<()> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
@@ -51,11 +51,17 @@ pub(super) fn require_mergeable(
     if seen.head_sha != stack.plan.tickets[index].pushed.map(|it| it.tip) {
         obstacles.retain(|it| !it.is_about_head());
     }
-    if landing.options.admin {
+    if landing.options.admin && seen.readiness.cannot_be_bypassed {
+        landing.ws.warn(hint!("{} has no effect: you may not bypass trunk's rules", Flag::Admin));
+    } else if landing.options.admin {
         let is_rule = |it: &mut Obstacle| !matches!(it, Obstacle::Conflict | Obstacle::Checking);
         let bypassed = Vec::from_iter(obstacles.extract_if(.., is_rule));
         if !bypassed.is_empty() {
-            landing.ws.warn(format!("#{} is merged despite: {}", seen.number, in_words(&bypassed)));
+            landing.ws.warn(format!(
+                "asking to merge #{} despite: {}",
+                seen.number,
+                in_words(&bypassed)
+            ));
         }
     }
     let may_end = |it: &Obstacle| match it {
@@ -75,7 +81,7 @@ pub(super) fn require_mergeable(
         None => return Ok(passing),
         Some(Obstacle::ChangesRequested { .. }) => (Code::ReviewGate, hint!("answer them")),
         Some(Obstacle::FailedChecks { .. }) => {
-            (Code::ChecksFailed, hint!("fix them with {}", Command::Amend))
+            (Code::ChecksFailed, hint!("fix them with {}", Command::Amend.arg(index + 1)))
         }
         Some(Obstacle::Conflict) => {
             (Code::ForgeRefused, hint!("resolve it with {}", Command::Sync.flag(Flag::Push)))
@@ -89,15 +95,23 @@ pub(super) fn require_mergeable(
     refuse(code, &format!("cannot be merged ({})", in_words(&lasting)), first)
 }
 
-pub(super) fn in_words(obstacles: &[Obstacle]) -> String {
+fn in_words(obstacles: &[Obstacle]) -> String {
     obstacles.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
-pub(super) fn warn_of_optional_failures(landing: &Landing, stack: &Stack, index: usize) {
-    if let Some(seen) = stack.review_snapshot(index)
-        && let names @ [_, ..] = &seen.readiness.optional_failures[..]
-    {
-        let (number, names) = (seen.number, list(names));
+/// Warns of what is amiss with the review, though the forge would merge it.
+pub(super) fn warn_before_merge(landing: &Landing, stack: &Stack, index: usize) {
+    let Some(ReviewSnapshot { number, readiness, .. }) = stack.review_snapshot(index) else {
+        return;
+    };
+    if !readiness.optional_failures.is_empty() {
+        let names = list(&readiness.optional_failures);
         landing.ws.warn(format!("checks that are not required have failed on #{number}: {names}"));
+    }
+    if readiness.has_only_stale_approvals {
+        landing.ws.warn(format!(
+            "#{number} has changed since {} approved it",
+            list(&readiness.approved_by)
+        ));
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::backoff::Backoff;
-use super::gates::{in_words, require_mergeable, warn_of_optional_failures};
+use super::gates::{require_mergeable, warn_before_merge};
 use super::unreviewed::pushed_by_others;
 use super::{Landing, merged_reviews};
 use crate::engine::survey::Stack;
@@ -11,6 +11,7 @@ use crate::engine::upstream::push_remote;
 use crate::error::{Code, Error, Result};
 use crate::forge::{Merge, MergeOutcome, Method, Review};
 use crate::hint::{Command, hint};
+use crate::model::text::list;
 use crate::model::{Checks, CommitId, Obstacle, Queue, ReviewState, Time};
 use crate::team::reviews::{inspect_reviews, record_review};
 
@@ -58,7 +59,7 @@ pub(super) fn merge_reviews(
                 (MergeOutcome::Accepted, true) => return Ok(Attempt::Scheduled),
                 (MergeOutcome::Queued, _) if landing.options.auto => return Ok(Attempt::Scheduled),
                 (outcome, _) => {
-                    tickets.iter().for_each(|&it| warn_of_optional_failures(landing, stack, it));
+                    tickets.iter().for_each(|&it| warn_before_merge(landing, stack, it));
                     let is_queued = outcome == MergeOutcome::Queued;
                     for &index in tickets {
                         await_merge(landing, stack, index, is_queued)?;
@@ -134,7 +135,13 @@ fn poll(
         _ if needs_push => Poll::Ends(Attempt::NeedsPush),
         Some(Obstacle::Checking) => Poll::Waits("the forge to check it".into()),
         Some(_) if landing.options.auto => Poll::Ready,
-        Some(_) => Poll::Waits(format!("its {}", in_words(&obstacles))),
+        Some(Obstacle::MissingChecks { names }) => {
+            Poll::Waits(format!("its checks to begin ({})", list(names)))
+        }
+        Some(Obstacle::PendingChecks { names }) => {
+            Poll::Waits(format!("its checks ({})", list(names)))
+        }
+        Some(other) => Poll::Waits(format!("the forge, which says: {other}")),
         None if seen.readiness.checks == Checks::None
             && had_checks
             && is_new_push

@@ -45,6 +45,7 @@ pub(crate) enum StepKind {
     Start,
     Submit,
     Amend,
+    Feedback,
     Land,
     Sync,
     PushPlan,

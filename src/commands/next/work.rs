@@ -2,8 +2,8 @@
 
 use super::{Hold, Next, ReadyTask, Step, StepKind};
 use crate::engine::survey::Stack;
-use crate::hint::{Arguments, Command, Flag};
-use crate::model::text::list;
+use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::text::{count, list};
 use crate::model::{Approval, Decision, Obstacle, PhaseAt, Plan, ReviewState, TicketStatus};
 
 /// The checked-out ticket comes first. A finished ticket is submitted before another starts.
@@ -22,6 +22,7 @@ pub(super) fn add(stack: &Stack, next: &mut Next) {
     let waits_for_review =
         submit.is_none() && plan.live_tickets().any(|index| plan.tickets[index].pushed.is_some());
     next.ready.extend(submit);
+    next.ready.extend(feedback_step(stack));
     next.ready.extend(plan.stack_order().into_iter().filter_map(|index| review_step(stack, index)));
     next.held.extend(plan.stack_order().into_iter().filter_map(|index| review_hold(stack, index)));
     if plan.status.is_open() {
@@ -132,6 +133,17 @@ fn submit_step(stack: &Stack) -> Option<Step> {
     Some(Step::new(StepKind::Submit, command, summary).on(stack, top))
 }
 
+fn feedback_step(stack: &Stack) -> Option<Step> {
+    let ours = stack.plan.stack_order().into_iter().filter(|&it| !stack.plan.tickets[it].frozen);
+    let open = ours.filter_map(|index| stack.review_snapshot(index));
+    let open: Vec<_> = open.filter(|it| it.state.is_open() && it.open_feedback > 0).collect();
+    let comments = count(open.iter().map(|it| it.open_feedback).sum(), "comment");
+    let reviews = list(open.iter().map(|it| format!("#{}", it.number)));
+    let summary =
+        hint!("Answer {comments} on {reviews}, or give them to a worker with {}", Command::Address);
+    (!open.is_empty()).then(|| Step::new(StepKind::Feedback, Command::Feedback, summary))
+}
+
 /// What the author must do about a review of the ticket's current tip.
 fn review_step(stack: &Stack, index: usize) -> Option<Step> {
     let seen = stack.review_snapshot(index)?;
@@ -190,6 +202,7 @@ fn land_step(stack: &Stack) -> Option<Step> {
         open.is_some_and(|seen| seen.readiness.decision == Decision::Approved)
             && stack.obstacles(index).iter().all(|it| it.is_passing() || *it == Obstacle::Behind)
             && !stack.needs_push(index)
+            && !stack.plan.tickets[index].frozen
     })?;
     let summary = format!("Merge {}, which is approved", stack.plan.label(index));
     Some(Step::new(StepKind::Land, Command::Land.arg(index + 1), summary).on(stack, index))

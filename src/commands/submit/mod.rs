@@ -69,8 +69,8 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
     let chosen = select(&stack, &options.selection)?;
     let mut outgoing: Vec<_> =
         chosen.iter().map(|&index| prepare(ws, &stack, index, options)).collect::<Result<_>>()?;
-    let is_landing = matches!(options.selection, Selection::Restacked(_));
-    let left = match is_landing || ws.repo.config()?.flag("stack.pushRestacks", true)? {
+    let is_again = matches!(options.selection, Selection::Again(_));
+    let left = match is_again || ws.repo.config()?.flag("stack.pushRestacks", true)? {
         true => Vec::new(),
         false => needless_pushes(&ws.repo, &stack, &chosen)?,
     };
@@ -93,7 +93,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
             _ => {}
         }
     }
-    let are_fresh = is_landing || matches!(options.selection, Selection::Publishable);
+    let are_fresh = is_again || matches!(options.selection, Selection::Publishable);
     announce_dismissals(ws, &mut stack, &moving, are_fresh)?;
     retarget_before_push(ws, &mut stack).map_err(|error| {
         error.prefixed("nothing was pushed, because reviews must be retargeted first: ")
@@ -135,7 +135,7 @@ pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitte
         let install = Command::HooksInstall.arg("forge");
         ws.warn(hint!("no pull request was opened; after {}, each submit opens them", install));
     }
-    if !unmoved.is_empty() && !ws.dry_run && !is_landing {
+    if !unmoved.is_empty() && !ws.dry_run && !is_again {
         match publish_unmoved(ws, &unmoved, &options.invite) {
             Ok(false) if options.invite != ReviewRequests::default() => {
                 let problem = "reviewers and labels reach only the tickets that changed";
@@ -163,7 +163,7 @@ fn prepare(
     let label = plan.label(index);
     let draft = match options.selection {
         Selection::Publishable => !stack.is_reviewable(index),
-        Selection::Restacked(_) => {
+        Selection::Again(_) => {
             !stack.is_reviewable(index) || ticket.status == TicketStatus::InProgress
         }
         Selection::Downstack(_) | Selection::All | Selection::These(_) => options.draft,

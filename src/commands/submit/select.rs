@@ -16,8 +16,8 @@ pub(crate) enum Selection {
     These(Vec<TicketId>),
     /// Those that are finished or were pushed before. Unfinished ones go as drafts.
     Publishable,
-    /// Those that a landing must push again. One that is in progress stays a draft.
-    Restacked(Vec<TicketId>),
+    /// Those that `land` or `address` must push again. One that is in progress stays a draft.
+    Again(Vec<TicketId>),
 }
 
 /// The tickets to push, each after its parent.
@@ -45,7 +45,7 @@ fn named(stack: &Stack, selection: &Selection) -> Result<Vec<usize>> {
             hint!("{} says what there is to do", Command::Next),
         )),
         Selection::All => Ok(plan.stack_order()),
-        Selection::These(ids) | Selection::Restacked(ids) => {
+        Selection::These(ids) | Selection::Again(ids) => {
             ids.iter().map(|&id| plan.require_ticket(id)).collect()
         }
         Selection::Publishable => {

@@ -32,9 +32,17 @@ pub(super) fn pull_in(
         let Some(tip) = tip.filter(|&tip| known.is_none_or(|known| known.tip != tip)) else {
             continue;
         };
+        let went_forward = known.map_or(Ok(true), |known| repo.is_ancestor(known.tip, tip))?;
+        // Their commits come with trunk. The ticket would seem to have none, and to have lost ours.
+        if known.is_some()
+            && went_forward
+            && tip != ours
+            && repo.is_in_any(tip, &edit.stack.trunk.remote)?
+        {
+            continue;
+        }
         let base = edit.stack.base_of(repo, index, known.map_or(base, |known| known.base), tip)?;
         let theirs = without_remote_parent(edit, index, remote, Span { base, tip })?;
-        let went_forward = known.map_or(Ok(true), |known| repo.is_ancestor(known.tip, tip))?;
         let theirs = if tip == ours { edit.stack.plan.require_live(index)?.span() } else { theirs };
         let is_frozen = edit.stack.plan.tickets[index].frozen;
         if is_frozen && tip != ours && known.is_none_or(|known| known.tip != ours) {

@@ -24,6 +24,7 @@ use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Landed};
 use crate::store::RecordKind;
 use crate::team::epics::{close_merged_issues, find_shared_issues};
+use crate::team::feedback::{connect_discussions, fetch_feedback};
 use crate::team::reviews::{close_review, follow_approvals, retarget_orphans, try_refresh_reviews};
 use crate::team::share::warn_of_newer_plan;
 
@@ -55,6 +56,15 @@ pub(super) fn sync_checked(
     let upstream = repo.config()?.remote()?;
     let Fetched { last_seen, base: trunk, merged_base } = fetch(ws, &before.plan)?;
     warn_of_newer_plan(ws, &before.plan)?;
+
+    if has_forge && !how.has_reviews {
+        let fetched =
+            connect_discussions(ws).and_then(|it| fetch_feedback(ws, &it, &mut before, false));
+        fetched.map_or_else(
+            |error| ws.warn(hint!("the reviews' comments were not read: {}", error)),
+            drop,
+        );
+    }
 
     let mut edit = Edit::begin_rewrite(ws)?;
     edit.stack.reviews = before.reviews.clone();

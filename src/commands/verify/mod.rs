@@ -13,8 +13,8 @@ use crate::engine::staging::untracked_plan_files;
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
-use crate::model::Check;
 use crate::model::text::{list, one_line};
+use crate::model::{Check, CommitId};
 
 #[derive(Debug, Default)]
 pub(crate) struct VerifyOptions {
@@ -33,6 +33,17 @@ pub(crate) fn verify(ws: &Workspace, options: &VerifyOptions) -> Result<Vec<Veri
         false => vec![stack.ticket(options.ticket.as_deref())?],
     };
     tickets.into_iter().map(|index| verify_ticket(ws, &stack, index, options)).collect()
+}
+
+/// Runs a ticket's checks on a commit that is not on its branch yet. Returns the error for any that fail.
+pub(crate) fn verify_proposal(
+    ws: &Workspace,
+    index: usize,
+    commit: CommitId,
+) -> Result<Option<Error>> {
+    let mut stack = ws.stack()?;
+    stack.plan.tickets[index].tracked.iter_mut().for_each(|tracked| tracked.tip = commit);
+    Ok(verify_failure(&[verify_ticket(ws, &stack, index, &VerifyOptions::default())?], true))
 }
 
 /// Verifies the tickets that have checks, and fails if any check does.

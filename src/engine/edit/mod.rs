@@ -11,6 +11,7 @@ use super::events::events_with_listeners;
 use super::fired::FiredEvent;
 use super::skills::warn_of_unknown_skills;
 use super::survey::Stack;
+use super::versions::record_replaced;
 use crate::error::Result;
 use crate::git::RefMove;
 use crate::hint::{Arguments, Command, hint};
@@ -159,6 +160,7 @@ impl<'a> Edit<'a> {
         if ws.dry_run {
             return txn.commit(request, true).map(|()| stack);
         }
+        stack.stored.iter().try_for_each(|stored| record_replaced(ws, stored, &stack.plan))?;
         request.events = events_with_listeners(ws, &stack, &fired)?;
         request.change.events = request.events.iter().map(|event| event.id.clone()).collect();
         let delivery = ws.hooks().claim_events(request.change.events.clone())?;

@@ -1,6 +1,6 @@
 //! Pull requests on Gitea and Forgejo.
 
-mod status;
+pub(super) mod status;
 mod votes;
 
 use std::cell::OnceCell;
@@ -13,10 +13,11 @@ use super::http::Client;
 use super::reply::Reply;
 use super::site::{Site, encode};
 use super::{
-    Forge, Inspected, Kind, Merge, MergeOutcome, NewReview, Review, Update, errors, fields, once,
-    pulls,
+    Forge, Inspected, Kind, Merge, MergeOutcome, Method, NewReview, Review, Update, errors, fields,
+    once, pulls,
 };
 use crate::error::Result;
+use crate::hint::{Flag, hint};
 use crate::model::{Branch, ReviewNumber};
 
 #[derive(Deserialize)]
@@ -114,6 +115,10 @@ impl Forge for Gitea<'_> {
             "merge_when_checks_succeed": how.is_auto,
         });
         let url = pulls::url(&self.client, review.number, "/merge");
+        if how.is_auto {
+            // Gitea would keep an earlier request, with its method.
+            self.client.send(Http::DELETE, &url, None)?;
+        }
         let explain = |reply: &_| explain_refusal(&self.client.site, review, how, reply);
         once::merge(self, (review, how.head), (Http::POST, &url, &body), explain)
     }
@@ -143,6 +148,13 @@ fn explain_refusal(
         409 if reply.mentions(&["already scheduled"]) => Ok(MergeOutcome::Accepted),
         409 if reply.mentions(&["head out of date"]) => Err(errors::head_changed(review)),
         409 if reply.mentions(&["push out of date"]) => Ok(MergeOutcome::NotYet(why.clone())),
+        409 if how.method == Method::Rebase && !reply.mentions(&["rejected"]) => {
+            let hint = hint!(
+                "its commits conflict when rebased one by one; try {}",
+                Flag::Method.value(Method::Squash)
+            );
+            Err(site.refused(reply, hint))
+        }
         409 if !reply.mentions(&["rejected"]) => Err(errors::needs_restack(site, reply)),
         _ => Err(site.error_for(reply)),
     }

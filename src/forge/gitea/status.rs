@@ -9,7 +9,7 @@ use crate::forge::http::Client;
 use crate::forge::rules::{CheckRun, CheckState, Facts, Rules};
 use crate::forge::site::encode;
 use crate::forge::{Inspected, Kind, cached, pulls};
-use crate::model::{Branch, CommitId, Dismissal, Obstacle, ReviewNumber, ReviewState};
+use crate::model::{Branch, CommitId, Dismissal, Obstacle, Readiness, ReviewNumber, ReviewState};
 
 /// What anybody may read of a branch's protection.
 #[derive(Default, Deserialize)]
@@ -33,6 +33,7 @@ struct Details {
     approvals_whitelist_teams: Option<Vec<String>>,
     block_on_official_review_requests: bool,
     block_on_outdated_branch: bool,
+    block_admin_merge_override: bool,
     dismiss_stale_approvals: bool,
     ignore_stale_approvals: bool,
 }
@@ -44,9 +45,11 @@ pub(super) struct Protection {
 }
 
 #[derive(Deserialize)]
-pub(super) struct CommitStatus {
+pub(in crate::forge) struct CommitStatus {
     pub context: String,
     pub status: String,
+    pub description: Option<String>,
+    pub target_url: Option<String>,
 }
 
 fn read_protection(client: &Client, trunk: &Branch) -> Result<Protection> {
@@ -86,7 +89,10 @@ fn read_protection(client: &Client, trunk: &Branch) -> Result<Protection> {
 }
 
 /// The latest status of each check.
-pub(super) fn statuses(client: &Client, head: Option<CommitId>) -> Result<Vec<CommitStatus>> {
+pub(in crate::forge) fn statuses(
+    client: &Client,
+    head: Option<CommitId>,
+) -> Result<Vec<CommitStatus>> {
     head.map_or(Ok(Vec::new()), |id| client.list_at(&format!("commits/{id}/status"), "/statuses"))
 }
 
@@ -101,8 +107,17 @@ pub(super) fn inspect(gitea: &Gitea, number: ReviewNumber, trunk: &Branch) -> Re
     let Protection { rules, details, may_merge } =
         cached(&gitea.protection, || read_protection(client, trunk))?;
     let (votes, is_on_trunk) = (votes::read(client, number)?, review.base == **trunk);
+    // Gitea judged each vote by the base that the review had then, which may not have been trunk.
+    let is_listed = |name: &String| {
+        rules.approvers.is_empty()
+            || rules.approvers.iter().any(|it| it.eq_ignore_ascii_case(name))
+            || details.approvals_whitelist_teams.as_ref().is_some_and(|it| !it.is_empty())
+    };
     let counts = |vote: &votes::Vote| {
-        vote.official && !(vote.stale && vote.state == "APPROVED" && details.ignore_stale_approvals)
+        let is_void = vote.stale && rules.dismissal == Dismissal::OnChange;
+        vote.official
+            && (vote.state != "APPROVED"
+                || (!is_void && vote.user.iter().all(|it| is_listed(&it.login))))
     };
     let tally = votes::tally(&votes, counts);
     let is_awaited = |it: &votes::Vote| it.official && it.state == "REQUEST_REVIEW";
@@ -127,8 +142,15 @@ pub(super) fn inspect(gitea: &Gitea, number: ReviewNumber, trunk: &Branch) -> Re
     let facts = Facts {
         checks: statuses(client, review.head_sha)?.into_iter().map(run).collect(),
         obstacles: obstacles.into_iter().filter(|it| it.0).map(|it| it.1).collect(),
-        is_dismissable: is_on_trunk,
+        is_dismissable: is_on_trunk || rules.dismissal == Dismissal::OnChange,
         ..tally
     };
-    Ok((review, Some(rules.judge(facts))))
+    let is_current = |vote: &votes::Vote| vote.state == "APPROVED" && counts(vote) && !vote.stale;
+    let readiness = Readiness {
+        has_only_stale_approvals: !facts.approved_by.is_empty() && !votes.iter().any(is_current),
+        cannot_be_bypassed: rules.dismissal == Dismissal::Unknown
+            || details.block_admin_merge_override,
+        ..rules.judge(facts)
+    };
+    Ok((review, Some(readiness)))
 }

@@ -12,7 +12,7 @@ use crate::forge::rules::{CheckRun, CheckState};
 use crate::model::ReviewNumber;
 
 /// The field of a pull request that has its checks. `page` is more arguments for their list.
-pub(super) fn field(number: ReviewNumber, page: &str) -> String {
+pub(in crate::forge) fn field(number: ReviewNumber, page: &str) -> String {
     format!(
         "commits(last: 1) {{ nodes {{ commit {{ statusCheckRollup {{ state contexts(first: 100{page}) {{
             pageInfo {{ hasNextPage endCursor }}
@@ -24,10 +24,10 @@ pub(super) fn field(number: ReviewNumber, page: &str) -> String {
     )
 }
 
-pub(super) type Commits = Nodes<HeadCommit>;
+pub(in crate::forge) type Commits = Nodes<HeadCommit>;
 
 #[derive(Deserialize)]
-pub(super) struct HeadCommit {
+pub(in crate::forge) struct HeadCommit {
     commit: Commit,
 }
 
@@ -44,9 +44,9 @@ struct Rollup {
 }
 
 /// A check run. The aliases are a commit status's names for the fields.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Context {
+pub(in crate::forge) struct Context {
     #[serde(alias = "context")]
     name: String,
     #[serde(alias = "state")]
@@ -56,6 +56,10 @@ pub(super) struct Context {
     database_id: Option<u64>,
     is_required: bool,
     check_suite: Option<Suite>,
+    #[serde(alias = "targetUrl")]
+    pub details_url: Option<String>,
+    #[serde(alias = "description")]
+    pub title: Option<String>,
 }
 
 /// What tells apart two checks with one name.
@@ -83,9 +87,15 @@ struct Workflow {
 }
 
 /// Stands for the checks that a fine-grained token may not read.
-pub(super) const HIDDEN: &str = "(hidden from this token)";
+pub(in crate::forge) const HIDDEN: &str = "(hidden from this token)";
 
 impl Context {
+    /// The id of its job, if GitHub Actions ran it.
+    pub fn job(&self) -> Option<u64> {
+        self.database_id
+            .filter(|_| self.check_suite.as_ref().is_some_and(|it| it.workflow_run.is_some()))
+    }
+
     pub fn run(&self, client: &Client) -> CheckRun {
         let state = CheckState::of(self.conclusion.as_ref().unwrap_or(&self.status));
         CheckRun { name: client.sanitize(&self.name), state, is_required: self.is_required }
@@ -93,7 +103,7 @@ impl Context {
 }
 
 /// The latest run of each check. `first` is what [`field`] gave.
-pub(super) fn latest(
+pub(in crate::forge) fn latest(
     client: &Client,
     number: ReviewNumber,
     first: Commits,
@@ -103,16 +113,7 @@ pub(super) fn latest(
         page.take().and_then(|it| it.into_iter().next()?.commit.status_check_rollup)
     {
         if contexts.has_hidden() {
-            let (name, status) = (HIDDEN.into(), state);
-            let (conclusion, database_id, check_suite) = Default::default();
-            all.push(Context {
-                name,
-                status,
-                conclusion,
-                database_id,
-                is_required: false,
-                check_suite,
-            });
+            all.push(Context { name: HIDDEN.into(), status: state, ..Context::default() });
         }
         if let Some(cursor) = contexts.next_page() {
             let query =

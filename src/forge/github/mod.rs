@@ -1,6 +1,6 @@
 //! Pull requests on GitHub and GitHub Enterprise.
 
-mod checks;
+pub(super) mod checks;
 mod merge;
 mod protection;
 pub(super) mod stacks;

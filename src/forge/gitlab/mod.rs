@@ -1,7 +1,7 @@
 //! Merge requests on GitLab, hosted or self-managed.
 
 mod merge;
-mod status;
+pub(super) mod status;
 
 use std::cell::OnceCell;
 

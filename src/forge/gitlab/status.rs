@@ -14,7 +14,7 @@ use crate::model::{Branch, Dismissal, Obstacle, Queue, ReviewNumber};
 const PIPELINE: &str = "pipeline";
 
 #[derive(Deserialize)]
-pub(super) struct Pipeline {
+pub(in crate::forge) struct Pipeline {
     id: u64,
     /// A fork's pipeline is in the fork.
     project_id: Option<u64>,
@@ -30,7 +30,9 @@ struct DetailedStatus {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Job {
+pub(in crate::forge) struct Job {
+    pub id: u64,
+    pub web_url: Option<String>,
     pub name: String,
     pub status: String,
     pub allow_failure: bool,
@@ -51,7 +53,7 @@ struct Approver {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Reviewer {
+struct Reviewer {
     pub user: User,
     pub state: String,
 }
@@ -122,7 +124,7 @@ fn dismissal(client: &Client) -> Result<Dismissal> {
 }
 
 /// In the free edition, only this shows a request for changes.
-pub(super) fn reviewers(gitlab: &Gitlab, request: &MergeRequest) -> Result<Vec<Reviewer>> {
+fn reviewers(gitlab: &Gitlab, request: &MergeRequest) -> Result<Vec<Reviewer>> {
     match request.reviewers.as_deref() {
         None | Some([]) => Ok(Vec::new()),
         Some(_) => {

@@ -24,7 +24,7 @@ impl TryFrom<Account> for User {
 }
 
 /// Reads the user who made an issue, a comment or an event. It is null for a deleted user.
-pub(super) fn author<'de, D: Deserializer<'de>>(input: D) -> Result<User, D::Error> {
+pub(in crate::forge) fn author<'de, D: Deserializer<'de>>(input: D) -> Result<User, D::Error> {
     #[derive(Deserialize)]
     struct Fields {
         #[serde(alias = "author", alias = "actor")]
@@ -39,7 +39,7 @@ pub(super) fn author<'de, D: Deserializer<'de>>(input: D) -> Result<User, D::Err
 }
 
 /// Empty text can be null, and a browser saves text with CRLF.
-pub(super) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+pub(in crate::forge) fn text<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
     Ok(Option::<String>::deserialize(input)?.unwrap_or_default().replace("\r\n", "\n"))
 }
 

@@ -3,7 +3,7 @@
 mod gitea;
 mod github;
 mod gitlab;
-mod json;
+pub(super) mod json;
 mod shared;
 mod tracker;
 mod users;

@@ -1,5 +1,6 @@
 //! The table of tools. Each has a struct of arguments, whose doc comments the agent reads.
 
+mod feedback;
 mod hints;
 mod items;
 mod plans;
@@ -25,7 +26,7 @@ use crate::hint::{Action, Command};
 use crate::plans::change::Edited;
 use crate::progress::Progress;
 
-pub(super) static TOOLS: [Tool; 36] = {
+pub(super) static TOOLS: [Tool; 38] = {
     use Command::*;
     use Effect::*;
     [
@@ -63,6 +64,8 @@ pub(super) static TOOLS: [Tool; 36] = {
         Tool::of::<work::Continue>("continue", Continue, OpenWorld).on_branches().without_plan(),
         Tool::of::<work::Abort>("abort", Abort, Changes).on_branches().without_plan(),
         Tool::of::<work::Undo>("undo", Undo, Changes).on_branches().without_plan(),
+        Tool::of::<feedback::Get>("get_feedback", Feedback, OpenWorld),
+        Tool::of::<feedback::Answer>("reply_to_feedback", FeedbackReply, OpenWorld).with_dry_run(),
         Tool::of::<read::Render>("render_plan_markdown", PlanRender, Reads),
         Tool::of::<read::LoadSkill>("load_skill", SkillsShow, Reads).without_plan(),
     ]

@@ -5,7 +5,6 @@ use crate::engine::Workspace;
 use crate::engine::restacked::is_restack;
 use crate::engine::survey::Stack;
 use crate::error::Result;
-use crate::forge::Kind;
 use crate::model::Dismissal;
 use crate::model::text::list;
 use crate::team::forge::connect_forge;
@@ -44,14 +43,9 @@ pub(crate) fn announce_dismissals(
 
 fn read_again(ws: &Workspace, stack: &mut Stack, tickets: &[usize]) -> Result<()> {
     let open = tickets.iter().filter_map(|&index| Some((index, stack.review_snapshot(index)?)));
-    let open: Vec<_> = open.filter(|(_, seen)| seen.state.is_open()).collect();
-    if open.is_empty() {
-        return Ok(());
+    let open = open.filter(|(_, seen)| seen.state.is_open());
+    match Vec::from_iter(open.map(|(index, seen)| (index, seen.number))) {
+        none if none.is_empty() => Ok(()),
+        open => inspect_reviews(ws, &*connect_forge(ws)?, stack, &open).map(drop),
     }
-    let (forge, trunk) = (connect_forge(ws)?, stack.plan.base_branch.as_deref());
-    // Elsewhere the rule is trunk's, and spares a review that targets another branch.
-    let at_risk =
-        open.iter().filter(|it| forge.kind() == Kind::Gitlab || trunk == Some(&it.1.base));
-    let at_risk: Vec<_> = at_risk.map(|(index, seen)| (*index, seen.number)).collect();
-    inspect_reviews(ws, &*forge, stack, &at_risk).map(drop)
 }

@@ -1,5 +1,6 @@
 //! Tickets' reviews on a forge: publishing them, and reading their state.
 
+mod changes;
 mod dismissal;
 mod native;
 mod publish;
@@ -8,12 +9,13 @@ mod refresh;
 mod retarget;
 mod update;
 
+pub(crate) use changes::previous_version;
 pub(crate) use dismissal::announce_dismissals;
 pub(crate) use publish::{
     Published, has_forge_hook, is_published, landing_lock_name, publish_reviews, publish_unmoved,
     publishable, show_opened,
 };
-pub(crate) use record::{close_review, record_review, set_review_url};
+pub(crate) use record::{close_review, edit_snapshot, record_review, set_review_url};
 pub(crate) use refresh::{follow_approvals, inspect_reviews, refresh_reviews, try_refresh_reviews};
 pub(crate) use retarget::{retarget_before_push, retarget_orphans};
 use serde::Serialize;

@@ -46,6 +46,7 @@ pub(crate) fn record_review(
         state,
         readiness,
         was_approved,
+        open_feedback: before.map_or(0, |seen| seen.open_feedback),
         head_sha,
         objected_to,
         merged_as,
@@ -56,7 +57,7 @@ pub(crate) fn record_review(
 }
 
 /// Changes the stored snapshot of the ticket's review, after a change of our own.
-pub(super) fn edit_snapshot(
+pub(crate) fn edit_snapshot(
     ws: &Workspace,
     stack: &mut Stack,
     index: usize,

@@ -5,11 +5,12 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 use super::Publication;
+use super::changes::describe_changes;
 use super::native::set_base;
 use super::record::{current_review, record_review};
 use crate::engine::Workspace;
 use crate::engine::events::describe_review;
-use crate::engine::survey::Stack;
+use crate::engine::survey::{Stack, own_commits};
 use crate::error::Result;
 use crate::forge::{Forge, Kind, NewReview, Review, Update};
 use crate::formats::forge_text;
@@ -129,7 +130,14 @@ pub(super) fn review_content(ws: &Workspace, stack: &Stack, index: usize) -> Res
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     let head = plan.require_remote_branch(index)?.clone();
     let base = plan.target_branch(index).cloned().map_or_else(|| ws.repo.trunk(), Ok)?;
-    let described = describe_review(ws, stack, index)?;
+    let mut described = describe_review(ws, stack, index)?;
+    if let Some(pushed) = ticket.pushed.filter(|_| stack.is_left_unpushed(index)) {
+        // The forge does not have the restacked commits.
+        for (local, there) in stack.commits(index).iter().zip(own_commits(&ws.repo, pushed)?) {
+            described.body = described.body.replace(&local.id.short(), &there.id.short());
+        }
+    }
+    described.body += &describe_changes(ws, stack, index)?;
     let pushed = ticket.pushed.map(|span| span.tip.to_string()).unwrap_or_default();
     let digest =
         format!("{:x}", Sha256::digest([&*head, &*base, &pushed, &described.body].join("\n")));

@@ -10,16 +10,22 @@ use super::{
 
 pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
     let missing = || Reply::error(404, "Not Found");
-    // A pull request is labelled as an issue.
+    // A pull request is labelled, and commented on, as an issue.
     if let Some((route, args)) = routes::find(routes::GITHUB_ISSUES, call)?
         && args[..2] == [OWNER, NAME]
         && !(route == "label" && model.find(args[2]).is_some())
+        && !(route == "comment" && model.issues.all.is_empty())
     {
         return github_issues::answer(model, call, route, &args[2..]);
     }
     let (route, n) = match routes::resolve(routes::GITHUB, call)? {
         ("graphql", _) => return Ok(Reply::new(200, github_graphql::answer(model, call))),
         (_, args) if args[..2] != [OWNER, NAME] => return Err(missing()),
+        ("log", _) => {
+            return Ok(
+                Reply::new(302, Value::Null).with("Location", format!("{}/signed", model.url))
+            );
+        }
         ("list", _) => return Ok(list(model, call)),
         ("create", _) => return create(model, call),
         (route, args) if route.starts_with("stack") => {
@@ -33,6 +39,10 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
             return Err(Reply::error(422, "The base of a stacked pull request cannot be changed"));
         }
         "update" => update(model, call, n).map_err(invalid)?,
+        "comment" => {
+            model.add_comment(n, call.text("body").unwrap());
+            return Ok(Reply::new(201, json!({"id": model.notes})));
+        }
         "invite" => return invite(model, call, n),
         "label" => {
             add(&mut model.at(n).labels, call.texts("labels"));

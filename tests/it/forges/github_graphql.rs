@@ -3,10 +3,11 @@
 use regex::Regex;
 use serde_json::{Value, json};
 
+use super::feedback::{Discussion, Note};
 use super::model::{Model, Review, State, Verdict};
 use super::rules::Rule;
 use super::wire::Call;
-use super::{NAME, OWNER, github_issues};
+use super::{AUTHOR, NAME, OWNER, github_issues};
 
 /// GraphQL reports its errors with status 200.
 pub fn answer(model: &mut Model, call: &Call) -> Value {
@@ -46,6 +47,9 @@ pub fn answer(model: &mut Model, call: &Call) -> Value {
             );
         }
     }
+    for it in Regex::new(r"(f\d+): pullRequest\(number: (\d+)\)").unwrap().captures_iter(query) {
+        found[&it[1]] = discussion(model, model.get(it[2].parse().unwrap()));
+    }
     if let Some(cursor) = variables["after"].as_str() {
         let (n, skipped) = cursor.split_once(':').unwrap();
         let review = model.get(n.parse().unwrap());
@@ -63,6 +67,13 @@ pub fn answer(model: &mut Model, call: &Call) -> Value {
 }
 
 fn mutate(model: &mut Model, name: &str, variables: &Value) -> Result<(), &'static str> {
+    if let Some(thread) = variables["thread"].as_str() {
+        match variables["body"].as_str() {
+            Some(text) => model.add_to_thread(thread, text),
+            None => model.thread(thread).1.is_resolved = true,
+        }
+        return Ok(());
+    }
     let id = variables["id"].as_str().and_then(|id| model.find(id.strip_prefix("PR_node")?));
     let (n, head) = (id.ok_or("Could not resolve to a node")?, variables["head"].as_str());
     match name {
@@ -145,8 +156,55 @@ fn pull(model: &Model, review: &Review) -> Value {
         "isMergeQueueEnabled": is_on_trunk && model.protection.queue, "isInMergeQueue": review.queued.is_some(),
         "latestOpinionatedReviews": {"nodes": votes.collect::<Value>()},
         "reviewRequests": {"nodes": asked.collect::<Value>()},
-        "reviewThreads": {"nodes": Vec::from_iter(review.has_open_thread.then(|| json!({"isResolved": false})))},
+        "reviewThreads": {"nodes": review.discussion.threads.iter().map(|it| json!({"isResolved": it.is_resolved})).collect::<Value>()},
         "commits": commits(model, review, 0),
+    })
+}
+
+fn discussion(model: &Model, review: &Review) -> Value {
+    let text = |note: &Note, more: Value| {
+        let author = match note.by.strip_suffix("[bot]") {
+            Some(login) => json!({"__typename": "Bot", "login": login, "id": "BOT_1"}),
+            None => json!({"login": note.by}),
+        };
+        let mut all = json!({
+            "id": note.id.to_string(), "url": format!("{}/c/{}", model.url, note.id), "body": note.text,
+            "createdAt": note.time(), "viewerDidAuthor": note.by == AUTHOR, "author": author,
+        });
+        all.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        all
+    };
+    let in_thread = |it: &Note| {
+        let review = json!({"authorCanPushToRepository": it.can_write()});
+        text(
+            it,
+            json!({"state": "SUBMITTED", "diffHunk": "", "originalCommit": {"oid": it.commit}, "pullRequestReview": review}),
+        )
+    };
+    let Discussion { threads, summaries, comments } = &review.discussion;
+    // GitHub puts each comment of a thread in a review, which has no text.
+    let mut reviews = Vec::from_iter(
+        threads
+            .iter()
+            .flat_map(|it| &it.notes)
+            .map(|it| Note { text: String::new(), ..it.clone() }),
+    );
+    reviews.extend(summaries.iter().cloned());
+    reviews.sort_by_key(|it| it.id);
+    let reviews = reviews.iter().map(|it| {
+        text(it, json!({"state": "COMMENTED", "authorCanPushToRepository": it.can_write(), "commit": {"oid": it.commit}}))
+    });
+    let threads = threads.iter().map(|it| {
+        json!({
+            "id": it.notes[0].id.to_string(), "isResolved": it.is_resolved, "path": it.path, "originalLine": it.line,
+            "diffSide": "RIGHT", "comments": {"nodes": it.notes.iter().map(in_thread).collect::<Value>()},
+        })
+    });
+    json!({
+        "headRefOid": review.head_sha, "commits": commits(model, review, 0),
+        "reviewThreads": {"pageInfo": {"hasNextPage": false, "endCursor": null}, "nodes": threads.collect::<Value>()},
+        "reviews": {"nodes": reviews.collect::<Value>()},
+        "comments": {"nodes": comments.iter().map(|it| text(it, json!({}))).collect::<Value>()},
     })
 }
 

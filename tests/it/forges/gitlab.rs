@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::feedback::{Discussion, LOG, Note, Thread};
 use super::model::{Model, Refusal, Review, State, Verdict, add};
 use super::rules::Rule;
 use super::wire::{Call, Reply, TIME};
@@ -51,6 +52,22 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
         }
         "update" => update(model, call, n)?,
         "approvals" => return Ok(Reply::new(200, approvals(model, model.get(n)))),
+        "comment" | "reply" => {
+            let text = call.text("body").unwrap();
+            if route == "reply" {
+                model.add_to_thread(args[2], text)
+            } else {
+                model.add_comment(n, text)
+            }
+            return Ok(Reply::new(201, json!({"id": model.notes})));
+        }
+        "resolve" => model.thread(args[2]).1.is_resolved = true,
+        "discussions" => return Ok(call.page(discussions(model.get(n)))),
+        "versions" => {
+            let version = |((sha, notes), at): (&(String, u64), u32)| json!({"head_commit_sha": sha, "created_at": format!("2025-01-01T00:00:{notes:02}.{at}Z")});
+            return Ok(call.page(model.get(n).versions.iter().zip(1..).map(version).collect()));
+        }
+        "trace" => return Ok(Reply::new(200, LOG.into())),
         "reviewers" => return Ok(Reply::new(200, reviewers(model.get(n)))),
         "jobs" => return Ok(Reply::new(200, jobs(model, model.get(n)).into())),
         "review-notes" => {
@@ -234,6 +251,26 @@ fn approvals(model: &Model, review: &Review) -> Value {
     })
 }
 
+fn discussions(review: &Review) -> Vec<Value> {
+    let note = |it: &Note, thread: Option<&Thread>| {
+        let position = thread
+            .map(|on| json!({"new_path": on.path, "new_line": on.line, "head_sha": it.commit}));
+        json!({
+            "id": it.id, "body": it.text, "author": user(it.by), "created_at": it.time(), "system": false,
+            "resolvable": thread.is_some(), "resolved": thread.map(|on| on.is_resolved), "position": position,
+        })
+    };
+    let Discussion { threads, summaries, comments } = &review.discussion;
+    let threads = threads.iter().map(|on| {
+        json!({"id": on.notes[0].id.to_string(), "notes": on.notes.iter().map(|it| note(it, Some(on))).collect::<Value>()})
+    });
+    let plain = summaries
+        .iter()
+        .chain(comments)
+        .map(|it| json!({"id": it.id.to_string(), "notes": [note(it, None)]}));
+    threads.chain(plain).collect()
+}
+
 fn reviewers(review: &Review) -> Value {
     let objections = review.votes(Verdict::ChangesRequested);
     let state =
@@ -280,7 +317,7 @@ fn basic(model: &Model, review: &Review) -> Value {
         "detailed_merge_status": status, "has_conflicts": status == "conflict",
         "merge_commit_sha": review.merge_commit, "squash_commit_sha": review.squash_commit,
         "squash_on_merge": review.squash_commit.is_some(),
-        "blocking_discussions_resolved": !(model.protection.resolved_threads && review.has_open_thread), "created_at": TIME, "updated_at": TIME,
+        "blocking_discussions_resolved": !(model.protection.resolved_threads && review.has_open_thread()), "created_at": TIME, "updated_at": TIME,
         "merged_at": (review.state == State::Merged).then_some(TIME),
         "closed_at": (review.state == State::Closed).then_some(TIME),
     })

@@ -1,6 +1,7 @@
 //! Forges on loopback for the tests: a real Gitea, and fakes of GitHub and GitLab that keep state.
 
 mod bare;
+mod feedback;
 mod gitea;
 mod gitea_server;
 mod github;

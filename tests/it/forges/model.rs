@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use super::bare::Bare;
+use super::feedback::Discussion;
 use super::issues::Issues;
 use super::rules::Protection;
 use super::{AUTHOR, NAME, OWNER, Seen, Which};
@@ -53,7 +54,9 @@ pub struct Review {
     pub reviewers: Vec<String>,
     /// Each person's latest, unless it was dismissed.
     pub verdicts: BTreeMap<&'static str, Verdict>,
-    pub has_open_thread: bool,
+    pub discussion: Discussion,
+    /// Each head that it has had, with how many notes the forge had by then.
+    pub versions: Vec<(String, u64)>,
     /// The method, if it is to be merged once it may be.
     pub auto_merge: Option<String>,
     /// Why it last left the queue.
@@ -100,6 +103,8 @@ pub struct Model {
     /// Whether each push passes the check `ci` at once.
     pub passes_pushes: bool,
     pub padding: u64,
+    /// How many notes have been written.
+    pub notes: u64,
     pub protection: Protection,
     /// Why the queue removes the next review, if it does.
     pub queue_failure: Option<String>,
@@ -123,6 +128,7 @@ impl Model {
             reviews,
             checks,
             padding: 0,
+            notes: 0,
             passes_pushes: false,
             protection: Protection::default(),
             queue_failure: None,
@@ -183,6 +189,7 @@ impl Model {
             if let Some(sha) = pushed {
                 review.head_sha = sha.clone();
                 review.queued = None;
+                review.versions.push((sha.clone(), self.notes));
                 if self.protection.dismisses
                     && (self.which == Which::Gitlab || review.base == "main")
                 {
@@ -245,6 +252,7 @@ impl Model {
         review.number = self.reviews.len() as u64 + 1;
         let head = self.bare(&review.owner).heads().remove(&review.head);
         review.head_sha = head.ok_or(Refusal::NoHead)?;
+        review.versions.push((review.head_sha.clone(), self.notes));
         self.aim(&mut review)?;
         self.keep_head(&review);
         self.reviews.push(review);

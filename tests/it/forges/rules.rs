@@ -27,6 +27,10 @@ pub enum Rule {
 }
 
 impl Review {
+    pub fn has_open_thread(&self) -> bool {
+        self.discussion.threads.iter().any(|it| !it.is_resolved)
+    }
+
     /// The writers who gave this verdict.
     pub fn votes(&self, verdict: Verdict) -> Vec<&'static str> {
         let counts = |who: &&str| [AUTHOR, REVIEWER].contains(who);
@@ -53,7 +57,7 @@ impl Model {
             ),
             (review.votes(Verdict::Approved).len() < rules.approvals, Rule::Approvals),
             (!rules.checks.iter().all(has_passed), Rule::Checks),
-            (rules.resolved_threads && review.has_open_thread, Rule::Threads),
+            (rules.resolved_threads && review.has_open_thread(), Rule::Threads),
             (rules.up_to_date && is_behind(), Rule::UpToDate),
         ];
         unmet.into_iter().find(|it| it.0 && review.base == "main").map(|it| it.1)

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 use url::Url;
 
+use super::feedback::LOG;
 use super::model::Model;
 use super::wire::{Call, Reply};
 use super::{OWNER, Which, github, gitlab};
@@ -86,7 +87,9 @@ fn serve(server: &Server, shared: &Mutex<Shared>) {
             continue;
         };
         let reply = reply.with("Content-Type", "application/json");
-        let mut response = Response::from_data(reply.body.to_string());
+        let mut response = Response::from_data(
+            reply.body.as_str().map_or_else(|| reply.body.to_string(), Into::into),
+        );
         for (name, value) in reply.headers {
             response.add_header(Header::from_bytes(name, value).unwrap());
         }
@@ -117,6 +120,10 @@ impl Shared {
             self.writes.push(format!("{} {}", call.method, call.url.path()));
         }
         let authorization = header(request, "Authorization");
+        if call.url.path() == "/signed" {
+            assert_eq!(authorization, "", "the token was sent to a log's signed link");
+            return Some(Reply::new(200, LOG.into()));
+        }
         let on_github = self.model.which == Which::Github;
         if authorization != format!("Bearer {TOKEN}") {
             let message = if on_github { "Bad credentials" } else { "401 Unauthorized" };

@@ -175,3 +175,13 @@ fn a_pushed_commit_that_trunk_lacks_stays_in_the_stack_when_the_phases_have_land
     r.sh("stack sync; stack sync; stack switch above");
     assert!(r.exists("late") && r.exists("later"));
 }
+
+#[test]
+fn a_branch_that_gained_a_squash_and_was_then_merged_has_lost_nothing() {
+    with_each_method(&[1, 1, 1], |r| {
+        theirs(r, "t1", &squash("t2"));
+        theirs(r, "main", "git merge -q --no-ff --no-edit origin/stack/p-t1");
+        lacks(&r.stack("sync"), "warning");
+        assert_eq!((&*reviews(r), &*r.branches()), ("t3:f3.1", "main stack/p-t3"));
+    });
+}

@@ -1,6 +1,6 @@
 //! `land`, its dry run, `status` and `next` go by the forge's own rules.
 
-use crate::forges::{Host, Protection, STRANGER, Which, wait_for};
+use crate::forges::{Host, Protection, REVIEWER, STRANGER, Which, wait_for};
 use crate::harness::*;
 use crate::reviews::{fakes, on_every_forge, prepare, shape};
 
@@ -146,7 +146,7 @@ fn a_branch_that_someone_elses_review_targets_stays(host: &Host, r: &Repo) {
 fn an_unresolved_thread_stops_it_where_the_forge_says_so() {
     for (host, r) in fakes(1) {
         r.stack("submit");
-        host.with_model(|model| model.at(1).has_open_thread = true);
+        host.comment_on_line(REVIEWER, 1, ("f1.1", 1), "Why?");
         r.stack("land --dry-run");
         host.protect(Protection { resolved_threads: true, ..Protection::default() });
         has(&refusal(&r, 3, "land"), "threads unresolved");
@@ -196,4 +196,18 @@ fn on_gitlab_one_approval_of_two_does_not_approve() {
     r.stack("submit");
     host.approve(1);
     assert_eq!(each(&r.json("sync")["approved"], "slug"), "");
+}
+
+#[test]
+#[ignore = "needs gitea"]
+fn on_gitea_an_approval_from_before_a_change_does_not_count_higher_in_the_stack() {
+    let (host, r) = Host::start(Which::Gitea);
+    prepare(&r, 2);
+    host.protect(Protection { approvals: 1, dismisses: true, ..Protection::default() });
+    r.stack("submit");
+    (1..=2).for_each(|n| host.approve(n));
+    r.sh("echo unseen >f2.1; stack amend");
+    has(&r.stack("submit"), "will dismiss the approval of #2");
+    wait_for("Gitea", || r.stack("forge status").contains("needs 1 approval").then_some(()));
+    has(&refusal(&r, 3, "land"), "ticket 2");
 }

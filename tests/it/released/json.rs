@@ -256,7 +256,11 @@ fn forge() {
     );
     host.approve(1);
     host.set_check(2, "pending");
-    scenario.types("ok forge status; ok next; ok land --dry-run; ok sync; ok land 1");
+    // A squash, because a merge leaves nothing to push, and so no type in that list.
+    scenario.types(
+        "git config stack.landMethod squash
+         ok forge status; ok next; ok land --dry-run; ok sync; ok land 1",
+    );
     host.set_check(2, "success");
     let issue = host.open_issue(REVIEWER, "A shop", "Please");
     host.set_label(REVIEWER, issue, "auto:plan", true);

@@ -2,9 +2,9 @@
 
 use super::Job;
 use crate::agents::call::AgentCall;
+use crate::agents::log::tail;
 use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
-use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure, Work};
 use crate::agents::run::worktree::require_intact;
 use crate::error::{Code, Error, Result};

@@ -2,9 +2,9 @@
 
 use super::Job;
 use crate::agents::call::AgentCall;
+use crate::agents::log::tail;
 use crate::agents::run::context::agent_variables;
 use crate::agents::run::ending::Ending;
-use crate::agents::run::log::tail;
 use crate::agents::run::prompt::{self, Failure};
 use crate::commands::diff::diff;
 use crate::engine::run_state::TicketRecord;
@@ -37,7 +37,8 @@ pub(super) fn review(job: &Job) -> Result<Outcome> {
     let mut group = plan.all_dependencies(index, |earlier| earlier.milestone || earlier.merged);
     group.insert(index);
     group.retain(|&at| plan.tickets[at].tracked.is_some());
-    let diffs = group.iter().map(|&at| Ok((at, diff(ws, Some(&plan.tickets[at].slug), &[])?.diff)));
+    let diffs =
+        group.iter().map(|&at| Ok((at, diff(ws, Some(&plan.tickets[at].slug), None, &[])?.diff)));
     let prompt = &prompt::for_reviewer(&plan, index, &diffs.collect::<Result<Vec<_>>>()?);
     let mut log = job.log(&plan, index, "review", prompt)?;
     let checkout = Scratch::new(ws, plan.require_live(index)?.tip)?;
