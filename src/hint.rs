@@ -29,9 +29,10 @@ pub(crate) use hint;
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Command {
-    Abort, Absorb, Address, Adopt, Amend, Commit, CommitPhase, Continue, Create, Diff, Doctor, Feedback,
+    Abort, Absorb, Address, Adopt, Amend, Answer, Commit, CommitPhase, Continue, Create, Diff, Doctor, Feedback,
     FeedbackReply, Fold,
     ForgePublish, Get, History, HooksFire, HooksInstall, HooksList, HooksRetry, HooksTrust, Land, Log,
+    Logs,
     Mcp, Next, PhaseAdd, PhaseDelete, PhaseDrop, PhaseEdit, PhaseMove, PhaseRestore, PhaseSquash,
     PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
     PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
@@ -46,8 +47,8 @@ pub(crate) enum Command {
 #[strum(serialize_all = "kebab-case")]
 #[rustfmt::skip]
 pub(crate) enum Flag {
-    Accept, Admin, Adopt, After, All, AllowMarkers, Architect, Assign, At, Auto, Base, Branch, Brief, BriefState,
-    ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
+    Accept, Admin, Adopt, After, Agent, All, AllowMarkers, Architect, Assign, At, Auto, Base, Branch, Brief, BriefState,
+    Budget, ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
     Force, ForgetResolutions, Format, From, Help, InPlace, Json, MaxIterations, Merge, Merged, Message, Method, NoVerify, On,
     Ours, Plan, Push, Scope, SinceSubmit, SkipDone, Submit, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use super::call::Seen;
 use crate::error::{IoContext, Result};
 use crate::sys::{create_private_file, create_private_folder};
 
@@ -58,6 +59,13 @@ impl Log {
         let _ = self.file.write_all(first);
         self.end.extend(rest);
         self.end.drain(..self.end.len().saturating_sub(QUOTED));
+    }
+
+    pub fn see(&mut self, seen: Seen) {
+        match seen {
+            Seen::Output(bytes) => self.write(bytes),
+            Seen::Pause(words) => self.note(words),
+        }
     }
 
     fn write_end(&mut self) {

@@ -67,7 +67,11 @@ pub(super) enum Command {
     /// Mark a ticket as completed
     Complete(ticket::Which),
     /// Show the stack: its branches, commits and pull requests
-    Status,
+    Status {
+        /// Show a run's progress until it ends
+        #[arg(long, short)]
+        watch: bool,
+    },
     /// Show what to do next, and what is blocked
     Next,
     /// Show a branch's diff against its parent
@@ -115,18 +119,15 @@ pub(super) enum Command {
         #[command(flatten)]
         which: sync::Which,
     },
-    /// Show the reviewers' comments and the failed checks, and answer them
+    /// Show and answer reviewers' comments and failed checks
     Feedback(feedback::Args),
     /// Have an agent make the changes that the feedback asks for
     Address(feedback::Address),
     /// Merge pull requests, from the bottom of the stack upwards
     Land(forge::Land),
     /// Continue a rebase after you resolve and stage its conflicts
-    Continue {
-        /// Accept files that still contain conflict markers
-        #[arg(long)]
-        allow_markers: bool,
-    },
+    Continue(r#continue::Args),
+
     /// Abort a rebase that stopped at a conflict
     Abort,
     /// Undo the last operation on the plan, branches and work tree
@@ -138,6 +139,10 @@ pub(super) enum Command {
 
     /// Have an agent carry out the plan, several tickets at once
     Run(run::Args),
+    /// Answer a worker that has stopped with a question
+    Answer(run::Answer),
+    /// Show what the agents have printed
+    Logs(run::Logs),
     /// Start an MCP server that gives a coding agent these commands
     #[command(
         after_help = "An agent starts this itself. It has no tool to approve, accept or trust."
@@ -186,7 +191,7 @@ impl Command {
             Self::Complete(which) => {
                 commands::complete(cx.workspace()?, which.get()).map(Reply::edited)
             }
-            Self::Status => status::status(cx),
+            Self::Status { watch } => status::status(cx, watch),
             Self::Next => status::next(cx),
             Self::Diff(args) => args.run(cx),
             Self::Verify(args) => args.run(cx),
@@ -207,10 +212,9 @@ impl Command {
             Self::Absorb(args) => args.run(cx),
             Self::Restack(which) => which.restack(cx),
             Self::Sync { push, no_restack, which } => which.sync(cx, push, no_restack),
-            Self::Continue { allow_markers } => {
-                commands::r#continue(cx.workspace()?, allow_markers)
-                    .map(|it| Reply::rewritten(it, "Done"))
-            }
+            Self::Continue(args) => args.run(cx),
+            Self::Answer(args) => args.run(cx),
+            Self::Logs(args) => args.run(cx),
             Self::Feedback(args) => args.run(cx),
             Self::Address(args) => args.run(cx),
             Self::Land(args) => args.run(cx),

@@ -56,6 +56,7 @@ submit --all --draft
 reviewed 1
 complete token-bucket
 status
+status --watch
 next --json
 diff 2
 verify
@@ -91,12 +92,21 @@ restack
 sync --push
 land 2 --method squash
 continue
+continue --agent claude
 abort
 undo
 redo
 history --limit 10
 run --dry-run
 run --worker ~/bin/agent.sh --jobs 3 --submit
+run --agent claude --budget 20
+answer 2 "Keep the counts in Redis"
+logs
+logs 2 --follow
+feedback
+feedback reply 3fa1c2 "Renamed it" --resolve
+feedback resolve 3fa1c2
+address --agent claude --submit
 mcp -C ~/src/shop
 skills list
 skills show execute

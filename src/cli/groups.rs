@@ -10,7 +10,7 @@ pub(super) const GROUPS: [(&str, &[&str]); 8] = [
     ("Rebase and reshape", &["restack", "absorb", "reword", "fold", "split", "continue", "abort"]),
     ("Check and review", &["diff", "verify", "feedback", "forge", "reviewed", "complete"]),
     ("Undo and repair", &["undo", "redo", "history", "doctor"]),
-    ("Work with agents", &["run", "address", "mcp", "skills"]),
+    ("Work with agents", &["run", "answer", "logs", "address", "mcp", "skills"]),
     ("Learn and set up", &["demo", "hooks", "completions", "manual"]),
 ];
 

@@ -13,7 +13,7 @@ use crate::engine::survey::{Stack, StackCommit};
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, Repo, Worktree, message};
 use crate::hint::{Arguments, Command, Flag, hint};
-use crate::model::{Branch, CommitId, PhaseAt, Plan};
+use crate::model::{Branch, CommitId, PhaseAt, Plan, TaskStatus};
 use crate::txn::CommittedChanges;
 
 #[derive(Default)]
@@ -98,6 +98,13 @@ pub(crate) fn amend_ticket(
         let at = edit.stack.plan.locate(stack.plan.phase(at).id)?;
         follow_subject(edit.plan(), at, &old.subject(), message::subject(new));
     }
+    if let Some(at) = target.phase.filter(|_| options.phase.is_some() && patch.is_some()) {
+        // As a commit does. Only a phase that is named: a plain amend is often for something else.
+        let at = edit.stack.plan.locate(stack.plan.phase(at).id)?;
+        for task in edit.stack.plan.free_tasks(at) {
+            edit.plan().task_mut(task).status = TaskStatus::Done;
+        }
+    }
     let (picks, amended) = revise(&edit, &target, patch, new_message, adds)?;
     let is_at_or_above = |here| stack.plan.downstack(here).contains(&ticket);
     let verb = if options.take == Take::Nothing { "reword" } else { "amend" };
@@ -158,7 +165,8 @@ fn revise(
 /// Not `fixup!`, which some forges take for a draft.
 fn amendment_subject(stack: &Stack, target: &StackCommit) -> String {
     let first = target.phase.and_then(|at| stack.plan.phase(at).commit.as_ref());
-    format!("Amend \"{}\"", first.map_or_else(|| target.commit.subject(), |it| it.subject.clone()))
+    let subject = first.map_or_else(|| target.commit.subject(), |it| it.subject.clone());
+    if subject.starts_with("Amend \"") { subject } else { format!("Amend \"{subject}\"") }
 }
 
 /// The new commit that adds `patch` to a commit that must not be rewritten.

@@ -28,6 +28,7 @@ pub(crate) struct CommitOptions {
     /// An existing commit to record, instead of making one.
     pub adopt: Option<String>,
     pub no_verify: bool,
+    pub allow_empty: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -68,7 +69,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
         return adopt_commit(ws, &stack, at, find_unowned(repo, &stack, at, revision)?, options);
     }
     let mut staged = stage_changes(ws, &worktree, tracked.tip, &options.take)?;
-    if staged.is_empty() {
+    if staged.is_empty() && !options.allow_empty {
         let commit = stack.adoptable(at.ticket).filter(|_| !matches!(options.take, Take::Paths(_)));
         let commit = commit.ok_or_else(|| nothing_to_commit(&stack, at))?;
         return adopt_commit(ws, &stack, at, commit, options);
@@ -125,10 +126,11 @@ pub(super) fn write_commit(
     if ws.dry_run {
         return repo.scratch_commit(staged.tree, &[parent], &plan.phase(at).name).map(Some);
     }
+    let was_empty = staged.is_empty();
     if staged.pre_commit(ws, verify)? {
         in_scope(staged)?;
     }
-    if staged.is_empty() {
+    if staged.is_empty() && !was_empty {
         return Ok(None);
     }
     let trailers = trailers(repo, [plan.phase(at).id])?;
@@ -216,7 +218,7 @@ fn nothing_to_commit(stack: &Stack, at: PhaseAt) -> Error {
     Error::new(Code::NothingToCommit, message, hint)
 }
 
-pub(super) fn default_message(phase: &Phase) -> String {
+pub(crate) fn default_message(phase: &Phase) -> String {
     let tasks = phase
         .active_tasks()
         .map(|(_, task)| format!("{}- {}\n", "  ".repeat(task.depth.into()), one_line(&task.text)));

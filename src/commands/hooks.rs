@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::edit::require_no_worker;
-use crate::engine::events::events_with_listeners;
+use crate::engine::events::{deliver, events_with_listeners};
 use crate::engine::fired::FiredEvent;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Command, hint};
@@ -105,7 +105,10 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
         EventKind::TicketReviewed => ticket.status.after(Move::Review) == Transition::Stay,
         EventKind::TicketCompleted => ticket.status == TicketStatus::Completed,
         EventKind::TicketMerged => ticket.merged,
-        EventKind::PlanAccepted | EventKind::PlanCompleted => false,
+        EventKind::PlanAccepted
+        | EventKind::PlanCompleted
+        | EventKind::RunWaiting
+        | EventKind::RunFinished => false,
     };
     let named = selector.map(|selector| plan.find_ticket(selector)).transpose()?;
     let merged = (0..plan.tickets.len()).filter(|&index| plan.tickets[index].merged);
@@ -134,12 +137,7 @@ pub(crate) fn fire(ws: &Workspace, kind: EventKind, selector: Option<&str>) -> R
         return Err(Error::new(Code::InvalidTransition, message, hint));
     }
     let events = events_with_listeners(ws, &stack, &fired)?;
-    let ids = events.iter().map(|event| event.id.clone()).collect();
-    if let Some(delivery) = ws.hooks().claim_events(ids)? {
-        ws.store.atomically(|| events.iter().try_for_each(|event| ws.store.queue_event(event)))?;
-        ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
-    }
-    Ok(events.len())
+    deliver(ws, &events).map(|()| events.len())
 }
 
 /// The selector and name of the phase that a commit made now would be for. With `adopting`,

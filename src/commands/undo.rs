@@ -30,9 +30,7 @@ pub(super) fn undo_or_redo(ws: &Workspace, direction: Direction) -> Result<Undon
     let txn = ws.lock()?;
     ws.require_no_conflict()?;
     require_no_run(ws)?;
-    if direction == Direction::Undo {
-        require_agent_may_undo(ws)?;
-    }
+    require_agent_may_undo(ws, direction)?;
     let Some((operation, change)) = txn.undo_or_redo(direction, ws.dry_run)? else {
         return Ok(Undone::default());
     };

@@ -43,6 +43,16 @@ pub(crate) fn events_with_listeners(
     Ok(events)
 }
 
+/// Queues and delivers events that go with no change.
+pub(crate) fn deliver(ws: &Workspace, events: &[Event]) -> Result<()> {
+    let ids = events.iter().map(|event| event.id.clone()).collect();
+    if let Some(delivery) = ws.hooks().claim_events(ids)? {
+        ws.store.atomically(|| events.iter().try_for_each(|event| ws.store.queue_event(event)))?;
+        ws.hooks().deliver(delivery, &mut ws.side_effects.borrow_mut().hooks)?;
+    }
+    Ok(())
+}
+
 /// Lets the `pre-*` hooks refuse. They may call `stack`, so the lock must not be held.
 pub(crate) fn run_pre_hooks(
     ws: &Workspace,

@@ -2,6 +2,7 @@
 
 pub(crate) mod branch_name;
 pub(crate) mod checkout;
+pub(crate) mod conversation;
 pub(crate) mod edit;
 pub(crate) mod events;
 pub(crate) mod fired;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Workspace;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::{Repo, Worktree};
-use crate::model::{CommitId, Plan, Span, TicketId, TicketStatus};
+use crate::model::{CommitId, Plan, Span, TicketId, TicketStatus, Time};
 use crate::store::RecordKind;
 
 const LOCK_PREFIX: &str = "run-";
@@ -49,6 +49,35 @@ struct StoppedTicket {
     /// The ticket's status and tip then. If either has changed, the reason may no longer hold.
     seen: (TicketStatus, CommitId),
     reason: String,
+}
+
+/// What a run is doing with a ticket, for other terminals.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Activity {
+    pub position: usize,
+    pub name: String,
+    /// Its step or, once it has ended, its result.
+    pub step: String,
+    pub started_at: Time,
+    pub ended: bool,
+    /// Its worker's latest line, or why it stopped.
+    pub output: String,
+}
+
+/// A file and not a record, because it changes with every line of output and is worthless after a crash.
+pub(crate) fn activity_file(ws: &Workspace, plan: &Plan) -> PathBuf {
+    logs_folder(ws, plan).join("activity.json")
+}
+
+/// Empty unless the plan is being run.
+pub(crate) fn read_activity(ws: &Workspace, plan: &Plan) -> Vec<Activity> {
+    let bytes = is_being_run(ws, plan).then(|| std::fs::read(activity_file(ws, plan)).ok());
+    bytes.flatten().and_then(|it| serde_json::from_slice(&it).ok()).unwrap_or_default()
+}
+
+/// It has a folder for each ticket, named by its slug.
+pub(crate) fn logs_folder(ws: &Workspace, plan: &Plan) -> PathBuf {
+    ws.folder_of(&plan.slug).join("logs")
 }
 
 pub(crate) fn run_lock_name(plan: &Plan) -> String {

@@ -31,6 +31,13 @@ impl Repo {
         self.status(root, &["--untracked-files=all"])
     }
 
+    /// The files that match `globs` and are not tracked, ignored ones too.
+    pub fn untracked_matching(&self, root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
+        let git = self.git_in(root, "ls-files").args(["--others", "-z", "--"]);
+        let pathspecs = globs.iter().map(|glob| format!(":(glob){}", glob.trim_start_matches('/')));
+        git.args(pathspecs).env("GIT_LITERAL_PATHSPECS", "0").paths()
+    }
+
     /// The tracked files that are not as `commit` has them.
     pub fn paths_changed_since(&self, root: &Path, commit: CommitId) -> Result<Vec<PathBuf>> {
         let git = self.git_with(root, &["-c", "diff.autoRefreshIndex=true"], "diff");

@@ -35,6 +35,9 @@ pub(super) fn compact(value: &mut Value) {
             }
             fields.retain(|name, value| {
                 compact(value);
+                if let ("output" | "message", Value::String(text)) = (&**name, &mut *value) {
+                    *text = console::strip_ansi_codes(text).into_owned();
+                }
                 ALWAYS.contains(&&**name)
                     || !(UNWANTED.contains(&&**name) || is_default(name, value))
             });

@@ -20,6 +20,7 @@ use crate::hint::{Command, hint};
 const INSTRUCTIONS: &str = "\
 stack turns a plan into stacked git branches: a ticket is one branch and one pull request, and a phase is one commit. \
 Call load_skill with `plan` before you write a plan, and with `execute` before you carry one out. \
+A `ticket` is a slug or a position. `plan` is a slug, by default the current plan's. `dry_run` only shows what would happen. \
 `next` says what can be done now. Replies leave out whatever is empty or false. \
 A `stack` command in a hint has no tool: run it in a shell, unless it is the user's. \
 Submit only when the user confirms. Only the user approves, accepts or trusts.";

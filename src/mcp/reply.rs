@@ -87,7 +87,7 @@ impl Reply {
         let message = format!("{operation} stopped at a conflict in ticket {}", ticket.slug);
         let (resume, abort) = (Command::Continue, Command::Abort);
         let hint =
-            hint!("resolve the files, `git add` them and call {}; {} cancels it", resume, abort);
+            hint!("resolve the files, and call {} with `stage`; {} cancels it", resume, abort);
         Self::of(json!({ "conflict": conflict })).failing(Some(Error::new(
             Code::Conflict,
             message,

@@ -23,6 +23,10 @@ pub(crate) enum EventKind {
     PlanAccepted,
     #[strum(serialize = "plan.completed")]
     PlanCompleted,
+    #[strum(serialize = "run.waiting")]
+    RunWaiting,
+    #[strum(serialize = "run.finished")]
+    RunFinished,
 }
 
 super::string_form!(EventKind);

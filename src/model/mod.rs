@@ -5,12 +5,14 @@ pub(crate) mod feedback;
 mod git_state;
 pub(crate) mod graph;
 mod ids;
+pub(crate) mod labelled;
 pub mod naming;
 mod plan;
 mod readiness;
 mod review;
 mod status;
 pub(crate) mod text;
+pub(crate) mod usage;
 mod verdict;
 
 pub(crate) use event::{EventKind, PreHook};

@@ -6,7 +6,7 @@ use crate::formats::scope::Scope;
 use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::required;
-use crate::model::{Approval, Branch, Check, On, Phase, Plan, PlanType, Task, TicketKind};
+use crate::model::{Approval, Branch, Check, On, Phase, PhaseAt, Plan, PlanType, Task, TicketKind};
 
 /// What can be set on a phase. `None` leaves a field alone.
 #[derive(Debug, Default)]
@@ -89,10 +89,19 @@ pub(crate) struct PlanFields {
     pub notes: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct NewPhase {
     pub name: String,
+    pub detail: Option<String>,
     pub tasks: Vec<String>,
+}
+
+impl NewPhase {
+    pub fn add_to(&self, plan: &mut Plan, ticket: usize) -> Result<PhaseAt> {
+        let at = plan.add_phase(ticket, &self.name)?;
+        self.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
+        PhaseFields { name: None, detail: self.detail.clone() }.set(plan.phase_mut(at)).map(|()| at)
+    }
 }
 
 /// Sets every field but the slug, which differs between creating and renaming.
@@ -229,8 +238,7 @@ pub(crate) fn set_ticket_fields(
         ticket.approval = Approval::Required;
     }
     for phase in &fields.phases {
-        let at = plan.add_phase(index, &phase.name)?;
-        phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
+        phase.add_to(plan, index)?;
     }
     Ok(())
 }

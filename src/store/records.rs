@@ -26,6 +26,10 @@ pub(crate) enum RecordKind {
     /// By plan: the reviews that were last registered as one of GitHub's stacks.
     NativeStacks,
     Runs,
+    /// By ticket: what its worker and a person have said, and what its agents have used.
+    Conversations,
+    /// The resolution that an agent last proposed for a person's conflict.
+    Proposal,
     Stops,
     /// Where HEAD was at the last `plan use`.
     Choice,

@@ -10,7 +10,7 @@ pub(crate) use files::{
     is_orphan, is_same_file, os_str, path_from_bytes,
 };
 pub(crate) use process::{
-    Finished, is_not_a_program, run_with_timeout, run_with_watchdog, set_variables, shell,
+    Ending, is_not_a_program, run_with_timeout, run_with_watchdog, set_variables, shell,
     shell_script,
 };
 #[cfg(debug_assertions)]

@@ -182,10 +182,10 @@ fn a_rejection_waits_for_a_person() {
     ["The architect:\n  Wrong ", "--feedback TEXT"].iter().for_each(|part| has(&said, part));
     lacks(&said, "\u{1b}");
     r.refuses("plan draft x", "draft_stopped");
-    assert_eq!((calls(&r), plans(&r)), ("dac".into(), String::new()));
+    assert_eq!((calls(&r), plans(&r)), ("da".into(), String::new()));
     assert_eq!(reviews(&r, "x")["iterations"][0]["architect_verdict"], "reject");
     r.stack("plan draft --feedback '- aim lower'");
-    ["drafter.2", "critic.2"].iter().for_each(|call| has(&prompt(&r, call), "- aim lower"));
+    ["drafter.2", "critic.1"].iter().for_each(|call| has(&prompt(&r, call), "- aim lower"));
 }
 
 #[test]
@@ -328,4 +328,13 @@ fn cancelling_a_killed_draft_removes_its_checkout() {
     r.exits(-1, "plan draft x");
     r.stack("plan draft --cancel");
     assert_no_checkout_is_left(&r);
+}
+
+#[test]
+fn an_agent_starts_a_draft_over_mcp_and_cannot_accept_it() {
+    let r = panel(&[]);
+    let reply =
+        crate::mcp::client::Client::of(&r).call("draft_plan", json!({ "task": "Rate limits" }));
+    assert_eq!((&reply["draft"]["state"], calls(&r)), (&json!("complete"), "dac".into()));
+    assert_ne!(r.show()["plan"]["status"], "accepted");
 }

@@ -370,3 +370,21 @@ fn a_reviews_text_closes_only_its_own_issue_and_a_failed_close_is_tried_again() 
         assert!(!host.issue("Fixes #7").is_open);
     }
 }
+
+#[test]
+fn a_run_of_an_epic_takes_only_its_eligible_issues() {
+    for (host, r) in fakes() {
+        r.sh("stack ticket edit pay --kind auto --after '' --scope pay; stack plan publish; stack plan accept");
+        let (epic, cart) = (host.issue("Sell things").number, host.issue("Cart").number);
+        let run = format!(
+            "run --epic {epic} --worker 'echo $TICKET_SLUG | tee -a ~/calls >$TICKET_SLUG'"
+        );
+        host.set_label(REVIEWER, cart, "auto:eligible", false);
+        has(&r.stack(&run), &format!("issue #{cart} is not labelled as eligible"));
+        assert_eq!(r.read("../calls"), "pay\n");
+        host.set_label(REVIEWER, cart, "auto:eligible", true);
+        r.stack(&run);
+        assert_eq!(r.read("../calls"), "pay\ncart\n");
+        has(&r.refuses(&format!("run --epic {cart} --worker true"), "not_found"), "is not an epic");
+    }
+}

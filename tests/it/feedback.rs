@@ -133,3 +133,21 @@ fn an_agent_reads_only_trusted_comments_and_its_reply_runs_nothing() {
     let reply = &host.replies(1)[0];
     assert!(reply.starts_with("> /close") && !reply.contains("Fixes #9"), "{reply}");
 }
+
+#[test]
+fn a_comment_after_our_answer_opens_the_item_again_and_a_greeting_is_only_shown() {
+    let (host, r) = Host::start(Which::Github);
+    prepare(&r, 1);
+    r.stack("submit");
+    host.with_model(|it| it.add_comment(REVIEWER, 1, "Nice work."));
+    has(&r.stack("feedback"), "Nice work.");
+    lacks(&r.stack("status"), "open comment");
+    host.write_summary(1, "Please add a test.");
+    let found = items(&r);
+    let summary = found.as_array().unwrap().iter().find(|it| it.to_string().contains("add a test"));
+    r.stack(&format!("feedback reply {} 'It has one.'", summary.unwrap()["id"].as_str().unwrap()));
+    lacks(&r.stack("status"), "open comment");
+    host.with_model(|it| it.add_comment(REVIEWER, 1, "It has none."));
+    has(&r.stack("feedback"), "It has none.");
+    has(&r.stack("status"), "1 open comment");
+}

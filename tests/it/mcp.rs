@@ -4,6 +4,7 @@ pub mod client;
 mod gates;
 mod hints;
 mod people;
+mod reach;
 mod stream;
 
 use client::Client;
@@ -18,11 +19,12 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
     assert_eq!(
         each(&tools, "name"),
         "create_plan import_plan add_ticket add_phase add_task update_plan update_ticket update_phase \
-         update_task move_ticket move_phase get_plan list_plans next start_ticket switch_ticket \
-         commit_phase verify_ticket submit_ticket_for_review amend_phase reword_phase create_ticket commit fold_ticket squash_phase split split_by_plan \
-         delete_ticket delete_phase restack sync continue abort undo get_feedback reply_to_feedback \
+         update_task move_ticket move_phase get_plan list_plans next status diff history draft_plan start_ticket switch_ticket \
+         commit_phase verify_ticket submit_ticket_for_review amend_phase absorb reword_phase create_ticket commit fold_ticket squash_phase split split_by_plan \
+         delete_ticket delete_phase restack sync continue abort undo redo get_feedback reply_to_feedback \
          render_plan_markdown load_skill"
     );
+    assert!(tools.to_string().len() < 29_900, "{}", tools.to_string().len());
     let tools = tools.as_array().unwrap();
     let hinted = |hint: &str, is: bool| {
         each(
@@ -32,11 +34,11 @@ fn every_tool_has_a_closed_schema_hints_and_a_line_in_the_manual() {
     };
     assert_eq!(
         hinted("readOnlyHint", true),
-        "get_plan list_plans next render_plan_markdown load_skill"
+        "get_plan list_plans next status diff history render_plan_markdown load_skill"
     );
     assert_eq!(
         hinted("destructiveHint", false),
-        "create_plan add_ticket add_phase add_task get_plan list_plans next start_ticket switch_ticket \
+        "create_plan add_ticket add_phase add_task get_plan list_plans next status diff history start_ticket switch_ticket \
          commit_phase create_ticket split_by_plan render_plan_markdown load_skill"
     );
     for tool in tools {

@@ -1,7 +1,13 @@
 //! `stack run`, with scripted workers.
 
+mod agents;
+mod conflicts;
 mod misbehaving;
+mod readiness;
 mod stops;
+mod tasks;
+mod watching;
+mod words;
 
 use serde_json::Value;
 
@@ -273,7 +279,7 @@ fn a_run_that_was_undone_runs_again() {
     r.sh("stack run; stack undo; stack undo; stack undo");
     assert_eq!(r.branches(), "main");
     r.stack("run");
-    has(&r.read("../prompt-t1"), "uncommitted changes from an earlier run");
+    has(&r.read("../prompt-t1"), "uncommitted changes from an earlier call");
     assert_one_clean_stack(&r, "phase 1.1");
 }
 
@@ -300,4 +306,11 @@ fn a_terminal_shows_a_live_line_for_each_ticket() {
     session.exp_string("thinking of t2").unwrap();
     r.write("../go", "");
     session.exp_string("exit=0").unwrap();
+}
+
+/// The JSON of a run that ends with `status`.
+#[track_caller]
+fn run_with_status(r: &Repo, args: &str, status: i32) -> Value {
+    let output = r.sh(&format!("s=0; stack --json run {args} || s=$?; test $s = {status}"));
+    serde_json::from_str(&output).unwrap()
 }

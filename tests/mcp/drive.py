@@ -63,6 +63,10 @@ async def write_plan(agent: Agent) -> None:
 
     await agent.call("import_plan", text="# Scrap\n\nNot wanted.\n\n## Idea\n- [ ] Think\n")
     await agent.call("undo")
+    assert (await agent.call("history"))["operations"][0]["state"] == "undone"
+    await agent.call("redo")
+    await agent.call("undo")
+    await agent.call("draft_plan", fails="no_agent", task="Plan it, with no drafter set")
     assert (await agent.call("list_plans"))["plans"] == []
 
     hello: Json = {"name": "Hello", "skills": ["manners"], "acceptance": ["grep -q please hello"]}
@@ -97,6 +101,10 @@ async def build(agent: Agent, project: Project) -> None:
     await agent.call("verify_ticket", fails="verify_failed", ticket="hello")
     (project.root / "hello").write_text("hello, please\n")
     await agent.call("amend_phase", phase="hello/1")
+    (project.root / "hello").write_text("hello, please, do\n")
+    await agent.call("absorb")
+    assert "+hello, please, do" in (await agent.call("diff", ticket="hello"))["diff"]
+    assert (await agent.call("status"))["current"] == "bye"
     await agent.call("reword_phase", phase="hello/1", message="Say hello")
     for ticket in ("hello", "bye"):
         await agent.call("switch_ticket", ticket=ticket)
@@ -109,12 +117,14 @@ async def ship(agent: Agent, project: Project) -> None:
     await agent.call("restack", fails="conflict")
     await agent.call("abort")
     assert (await agent.call("restack", fails="conflict"))["conflict"]["files"] == ["wave"]
-    project.sh("echo both >wave; git add wave")
-    await agent.call("continue")
+    project.sh("echo both >wave")
+    await agent.call("continue", stage=True)
 
     await agent.call("submit_ticket_for_review", ticket="bye")
     pushed = project.sh("git -C ../origin.git log --reverse --format=%s main..stack/greet-bye")
     assert pushed.splitlines() == ["Say hello", "Wave", "Say bye"], pushed
+    await agent.call("get_feedback", fails="no_forge")
+    await agent.call("reply_to_feedback", fails="no_forge", id="none", text="Done.")
     await agent.call("update_ticket", ticket="hello", status="reviewed")
     await agent.call("update_ticket", ticket="hello", status="completed")
     events = project.sh("cut -f2,4 .git/stack/events.log").splitlines()

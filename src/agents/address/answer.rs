@@ -61,8 +61,9 @@ fn text(stack: &Stack, item: &Feedback, target: &StackCommit, files: &str, words
     };
     let commit = stack.commits(target.ticket).iter().rfind(amends).unwrap_or(&target.commit);
     let review = stack.review_snapshot(target.ticket).filter(|seen| seen.number != item.review);
-    let below = review
-        .map(|_| format!(", which is part of {}", plain(&stack.plan.tickets[target.ticket].name)));
+    let below = review.map(|_| {
+        format!(", which is in the review of {}", plain(&stack.plan.tickets[target.ticket].name))
+    });
     let change = format!(
         "Changed {files} in {} ({}){}.",
         commit.id,

@@ -8,6 +8,7 @@ use crate::engine::edit::Edit;
 use crate::engine::rewrite::Outcome;
 use crate::engine::survey::{Stack, StackCommit};
 use crate::error::{Code, Result};
+use crate::hint::{Arguments, Command, hint};
 use crate::model::CommitId;
 use crate::model::feedback::{Feedback, FeedbackKind};
 use crate::model::text::count;
@@ -69,8 +70,13 @@ fn work_on(session: &Session, item: &Feedback) -> Result<Outcome<(ItemResult, St
     };
     if let (Work::Proposed(patch), false) = (progress.work, ws.dry_run) {
         progress.write(ws, stack.plan.id, item)?;
-        if let Outcome::Stopped(conflict) = apply(ws, item, patch)? {
-            return Ok(Outcome::Stopped(conflict));
+        match apply(ws, item, patch) {
+            Ok(Outcome::Done(())) => warn_if_emptied(ws, item)?,
+            Ok(Outcome::Stopped(conflict)) => return Ok(Outcome::Stopped(conflict)),
+            Err(error) if error.code == Code::DirtyWorktree => {
+                return done(ItemResult::Failed, &format!("{error}; {}", error.hint));
+            }
+            Err(error) => return Err(error),
         }
         progress.work = Work::Applied(patch);
     }
@@ -98,6 +104,18 @@ fn apply(ws: &Workspace, item: &Feedback, patch: CommitId) -> Result<Outcome<()>
         return Ok(Outcome::Done(()));
     }
     Ok(amend_with_patch(edit, &target, patch)?.map(drop))
+}
+
+fn warn_if_emptied(ws: &Workspace, item: &Feedback) -> Result<()> {
+    let stack = ws.stack()?;
+    if let Some(target) = written_by(&ws.repo, &stack, item)?
+        && ws.repo.tree_before(&target.commit)? == target.commit.tree
+    {
+        let (label, delete) =
+            (stack.commit_label(&target), Command::PhaseDelete.arg(target.commit.id.short()));
+        ws.warn(hint!("{label} now changes nothing; {} removes it", delete));
+    }
+    Ok(())
 }
 
 /// Whether the ticket plainly does not have the change. One that conflicts was edited further.

@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::call::{agent_command, agent_time_limit};
+use super::call::agent_command;
+use super::limits::Limits;
 use crate::commands::feedback::{is_for, refresh};
 use crate::commands::land::Landed;
 use crate::engine::Workspace;
@@ -78,7 +79,7 @@ struct Session<'a> {
     options: &'a AddressOptions,
     ticket: Option<TicketId>,
     worker: String,
-    limit: Duration,
+    limits: Limits,
 }
 
 impl Addressed {
@@ -133,7 +134,7 @@ pub(crate) fn address(ws: &Workspace, options: &AddressOptions) -> Result<Outcom
             true => String::new(),
             false => agent_command(ws, Flag::Worker, options.worker.as_deref())?,
         },
-        limit: options.timeout.map_or_else(|| agent_time_limit(&ws.repo), Ok)?,
+        limits: Limits::new(&ws.repo, options.timeout, None)?,
     };
     let _lock = ws.store.lock_if_free(&format!("address-{}.lock", plan.id))?.ok_or_else(|| {
         let message = format!("another command is addressing the feedback on plan {}", plan.slug);

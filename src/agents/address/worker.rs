@@ -2,13 +2,13 @@
 //!
 //! The checkout is detached, so the user may have the ticket's branch checked out meanwhile.
 
-use super::Session;
-use super::prompt::{self, Said};
-use crate::agents::call::AgentCall;
+use super::{Session, prompt};
+use crate::agents::call::{AgentCall, WORKER, agent_variables};
+use crate::agents::checkout::WorkerCheckout;
 use crate::agents::log::{Log, tail};
-use crate::agents::run::context::agent_variables;
+use crate::agents::said::{Said, WorkResult};
 use crate::commands::verify::verify_proposal;
-use crate::engine::scratch::Scratch;
+use crate::engine::run_state::logs_folder;
 use crate::engine::staging::{Take, require_in_scope, stage_changes};
 use crate::engine::survey::{Stack, StackCommit};
 use crate::error::{Code, Error, Result};
@@ -28,8 +28,9 @@ pub(super) fn call_worker(
     target: &StackCommit,
 ) -> Result<(Work, String)> {
     let (ws, ticket) = (session.ws, &stack.plan.tickets[target.ticket]);
-    let checkout = Scratch::new(ws, stack.require_branch(target.ticket)?.tip)?;
-    let folder = ws.folder_of(&stack.plan.slug).join("logs").join(&*ticket.slug);
+    let checkout =
+        WorkerCheckout::new(ws, stack.require_branch(target.ticket)?.tip, &session.limits)?;
+    let folder = logs_folder(ws, &stack.plan).join(&*ticket.slug);
     let (mut failure, mut last_log) = (None::<String>, String::new());
     for attempt in 1..=TRIES {
         let prompt = &prompt::for_item(&ws.repo, stack, item, target, failure.as_deref())?;
@@ -38,16 +39,34 @@ pub(super) fn call_worker(
             agent_variables(ws, "address", ticket.id, target.phase.map(|at| at.phase))?;
         variables.push(("STACK_ATTEMPT".into(), attempt.to_string()));
         variables.push(("STACK_FEEDBACK_ID".into(), item.id.to_string()));
-        let (command, root, limit) = (&session.worker, &checkout.root, session.limit);
-        let call =
-            AgentCall { command, root, prompt, role: "worker", variables: &variables, limit };
+        let (command, root, limits) = (&session.worker, checkout.root(), &session.limits);
+        let variables = &variables;
+        let call = AgentCall {
+            command,
+            root,
+            prompt,
+            role: WORKER,
+            variables,
+            limits,
+            ticket: Some(ticket.id),
+        };
 
         ws.progress.begin(&format!("Addressing {} in {}", item.id, stack.commit_label(target)));
-        let answer = call.ask(&ws.repo).inspect(|_| ws.progress.end())?;
+        let answer = call.ask(ws).inspect(|_| ws.progress.end())?;
         log.write(format!("{}{}", answer.stderr, answer.text).as_bytes());
+        let said = Said::read(&answer.text);
+        if let (None, None, Some(last)) =
+            (said.result, &answer.failure, answer.text.trim().lines().last())
+        {
+            ws.warn(format!(
+                "the worker gave no RESULT for {}, and ended with: {}",
+                item.id,
+                one_line(&tail(last.as_bytes()))
+            ));
+        }
         let judged = match answer.failure {
             Some(why) => Err(format!("the worker {why}\n{}", tail(answer.stderr.as_bytes()))),
-            None => judge(session, stack, item, target, &checkout, Said::read(&answer.text))?,
+            None => judge(session, stack, item, target, &checkout, said)?,
         };
         match judged {
             Ok(result) => return Ok(result),
@@ -65,10 +84,13 @@ fn judge(
     stack: &Stack,
     item: &Feedback,
     target: &StackCommit,
-    checkout: &Scratch,
+    checkout: &WorkerCheckout,
     said: Said,
 ) -> Result<Result<(Work, String), String>> {
-    if said.needs_person {
+    if said.result == Some(WorkResult::Unclear) {
+        return Ok(Err("the word after RESULT is none of those allowed".into()));
+    }
+    if said.needs_person() {
         return Ok(Ok((Work::Held, said.words)));
     }
     let patch = match changes(session, stack, target, checkout) {
@@ -102,23 +124,17 @@ fn changes(
     session: &Session,
     stack: &Stack,
     target: &StackCommit,
-    checkout: &Scratch,
+    checkout: &WorkerCheckout,
 ) -> Result<Option<CommitId>> {
     let (repo, tip) = (&session.ws.repo, stack.require_branch(target.ticket)?.tip);
-    if !repo.worktree_at(&checkout.root)?.is_some_and(|it| checkout.root.exists() && it.is_intact())
-    {
-        return Err(Error::new(
-            Code::WorkerFailed,
-            "the worker deleted its checkout, or its .git",
-            "read its log",
-        ));
-    }
-    let mut there = session.ws.in_worktree(&checkout.root)?;
+    let mut there = checkout.open()?;
     there.repo.captures_hook_output = true;
     let worktree = there.repo.worktree()?;
     let head = there.repo.head_commit(&worktree.head)?.unwrap_or(tip);
-    let (mut staged, before) =
-        (stage_changes(&there, &worktree, head, &Take::All)?, repo.tree_of(tip)?);
+    let before = repo.tree_of(tip)?;
+    let take =
+        if checkout.prepared == before { Take::All } else { Take::AllBut(checkout.prepared) };
+    let mut staged = stage_changes(&there, &worktree, head, &take)?;
     if staged.tree == before {
         return Ok(None);
     }

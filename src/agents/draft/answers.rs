@@ -1,6 +1,7 @@
 //! Parses what agents print. They often wrap an answer in markdown and extra sentences.
 
 use crate::model::Verdict;
+use crate::model::labelled::{Labelled, labelled};
 use crate::model::text::one_line;
 use crate::plans::drafts::Review;
 
@@ -13,8 +14,11 @@ pub(super) enum Drafted {
 
 pub(super) fn drafted(answer: &str) -> Drafted {
     let answer = console::strip_ansi_codes(answer);
+    // The word may follow a sentence on its line.
+    let asked =
+        answer.replacen("QUESTIONS:", "\nQUESTIONS:", 1).replace("\nQUESTIONS:**", "\nQUESTIONS:");
     let lines: Vec<&str> = answer.lines().collect();
-    match questions(&lines) {
+    match questions(&asked.lines().collect::<Vec<_>>()) {
         questions if questions.is_empty() => Drafted::Plan(plan(&lines).join("\n") + "\n"),
         questions => Drafted::Questions(questions),
     }
@@ -23,14 +27,13 @@ pub(super) fn drafted(answer: &str) -> Drafted {
 /// `None` where there is no verdict.
 pub(super) fn review(answer: &str) -> Option<Review> {
     let answer = console::strip_ansi_codes(answer);
-    let labels = ["violation", "boundary violation", "boundary_violation"];
-    let violations = answer.lines().filter_map(|line| after_label(line, &labels));
-    let is_real = |text: &&str| !matches!(&*bare(text).to_lowercase(), "" | "none" | "n/a");
-    Some(Review {
-        verdict: Verdict::of(&answer)?,
-        violations: violations.filter(is_real).map(one_line).collect(),
-        feedback: answer.trim().to_owned(),
-    })
+    let lines = labelled(&answer, &["violation", "violations", "boundaryviolation"]);
+    let violations: Vec<_> = lines.iter().flat_map(Labelled::items).map(one_line).collect();
+    let verdict = match Verdict::of(&answer)? {
+        Verdict::Approve if !violations.is_empty() => Verdict::Iterate,
+        verdict => verdict,
+    };
+    Some(Review { verdict, violations, feedback: answer.trim().to_owned() })
 }
 
 fn bare(text: &str) -> &str {
@@ -51,7 +54,8 @@ fn is_heading(line: &str) -> bool {
 /// The items after a `QUESTIONS:` line. An answer with any other heading is a plan.
 fn questions(lines: &[&str]) -> Vec<String> {
     let opening = |line| after_label(line, &["questions", "question"]);
-    if lines.iter().any(|line| is_heading(line) && opening(line).is_none()) {
+    let mut others = lines.iter().filter(|line| !bare(line).is_empty() && opening(line).is_none());
+    if others.any(|line| is_heading(line)) {
         return Vec::new();
     }
     let (mut questions, mut is_open): (Vec<String>, _) = (Vec::new(), false);
@@ -70,7 +74,7 @@ fn questions(lines: &[&str]) -> Vec<String> {
     questions
 }
 
-/// The plan, without a code fence around it or words before its front matter.
+/// The plan, without a code fence around it or words before it.
 fn plan<'a>(lines: &'a [&'a str]) -> &'a [&'a str] {
     let opens_front_matter = |at: usize| {
         let key = lines.get(at + 1).and_then(|line| line.split_once(':'));
@@ -88,7 +92,8 @@ fn plan<'a>(lines: &'a [&'a str]) -> &'a [&'a str] {
         let end = lines[start..].iter().rposition(|line| line.trim_end() == closer);
         return &lines[start..end.map_or(lines.len(), |end| start + end)];
     }
-    if opens_front_matter(start) { &lines[start..] } else { lines }
+    // What stands before a title is said to us. Before a lower heading it may be the plan's intent.
+    if lines[start].starts_with("##") { lines } else { &lines[start..] }
 }
 
 #[cfg(test)]
@@ -106,8 +111,8 @@ mod tests {
         ] {
             assert_eq!(drafted(&answer), Drafted::Plan(plan.into()), "{answer}");
         }
-        let prose_first = "Run:\n```sh\nmake\n```\n# A\n- [ ] b\n";
-        assert_eq!(drafted(prose_first), Drafted::Plan(prose_first.into()));
+        let prose_first = "Here it is. Run:\n```sh\nmake\n```\n# A\n- [ ] b\n";
+        assert_eq!(drafted(prose_first), Drafted::Plan("# A\n- [ ] b\n".into()));
     }
 
     #[test]
@@ -117,6 +122,7 @@ mod tests {
             "I looked.\n\n## Questions\n\n1. Which store?\n2) How long\n   to keep it?\n",
             "```\n**Questions:**\n* Which store?\n\nHow long to keep it?\n```",
             "QUESTION: Which store?\nQUESTION: How long to keep it?",
+            "I need to know more. **QUESTIONS:**\n- Which store?\n- How long to keep it?",
         ] {
             let expected = ["Which store?", "How long to keep it?"].map(String::from);
             assert_eq!(drafted(answer), Drafted::Questions(expected.into()), "{answer}");
@@ -127,5 +133,14 @@ mod tests {
     fn violations_are_lines_of_their_own() {
         let answer = "No VIOLATION: here\n- **Violation:** adds a UI\nVIOLATION: none.\nBOUNDARY_VIOLATION: a: b\nVERDICT: iterate";
         assert_eq!(review(answer).unwrap().violations, ["adds a UI", "a: b"]);
+        let verdict = |line: &str| review(&format!("{line}\nVERDICT: approve")).unwrap().verdict;
+        for line in
+            ["VIOLATION: none found.", "**Violations:** N/A", "VIOLATION: No violations were seen"]
+        {
+            assert_eq!(verdict(line), Verdict::Approve, "{line}");
+        }
+        for line in ["VIOLATION: adds a UI", "VIOLATION: None of the criteria is met"] {
+            assert_eq!(verdict(line), Verdict::Iterate, "{line}");
+        }
     }
 }

@@ -12,6 +12,19 @@ const CHECKOUT: &str = "Your working directory is a throwaway checkout of the co
     starts from. Read whatever you need. Only what you print is kept, so edit nothing, and run no \
     `stack` or git command that changes anything.";
 
+/// The drafter writes to these, and the reviewers judge by them.
+const GUIDANCE: &str = "\
+- Look at the repository first: its AGENTS.md or README, its layout, the code to be changed, and how \
+its tests are run. Every path and command in the plan must exist, or be made by a ticket.
+- Size each ticket for one review: one purpose, about 50 to 400 changed lines, with its own tests. The \
+code must build and pass after each.
+- Make the write scopes disjoint, so that tickets can be worked on side by side. A scope must hold every \
+file that its ticket needs, tests and lock files too. Where two tickets need one file, one depends on the other.
+- Give each ticket a check that fails before its work and passes after it, such as a new test run by name. \
+A command that passes already, such as the whole suite, shows only that nothing broke.
+- Checks run in a fresh checkout, with nobody to answer, and may not change tracked files.
+- Whoever does a ticket sees the plan, but not your thoughts. Name the files, functions and edge cases.";
+
 /// `earlier` is a plan from before this draft. `is_named` if the plan must use the draft's slug.
 pub(super) fn drafter(draft: &Draft, limit: u32, earlier: Option<&str>, is_named: bool) -> String {
     let job = format!(
@@ -76,6 +89,7 @@ fn opening(job: String, draft: &Draft) -> Markdown {
     let mut prompt = Markdown::default();
     prompt.add(job);
     prompt.add(CHECKOUT);
+    prompt.section("## What makes a good plan", GUIDANCE);
     prompt.section("## The task", fenced(&draft.task));
     if let Some(brief) = &draft.brief {
         if !brief.spec.is_empty() {

@@ -3,7 +3,8 @@
 use super::answers::{self, Drafted};
 use super::check::{Limits, check_version};
 use super::prompts;
-use crate::agents::call::{AgentCall, Answer, agent_command, agent_time_limit};
+use crate::agents::call::{AgentCall, Answer, agent_command};
+use crate::agents::limits;
 use crate::engine::Workspace;
 use crate::engine::scratch::Scratch;
 use crate::error::Result;
@@ -79,15 +80,14 @@ impl Rounds<'_> {
             Role::Critic => version.critic = Some(review),
             _ => version.architect = Some(review),
         }
-        let is_rejected = version.with_verdict(Verdict::Reject).next().is_some();
-        Ok((version.is_reviewed() && is_rejected).then_some(DraftStop::Rejected))
+        Ok((verdict == Verdict::Reject).then_some(DraftStop::Rejected))
     }
 
     /// Calls one agent, in a temporary checkout of its own.
     fn ask(&self, draft: &Draft, role: Role, prompt: &str) -> Result<Answer> {
         let (ws, round) = (self.ws, draft.iteration_for(role));
         let command = &agent_command(ws, role.flag(), draft.agents.of(role))?;
-        let (role, limit) = (&role.to_string(), agent_time_limit(&ws.repo)?);
+        let (role, limits) = (&role.to_string(), &limits::Limits::new(&ws.repo, None, None)?);
         let variables = &[
             ("PLAN_SLUG".into(), draft.slug.to_string()),
             ("STACK_ITERATION".into(), round.to_string()),
@@ -96,9 +96,20 @@ impl Rounds<'_> {
         let _deferred = DeferredSignals::new();
         let checkout = Scratch::new(ws, draft.base)?;
         ws.progress.begin(&format!("Round {round}: waiting for the {role}"));
-        let call = AgentCall { command, root: &checkout.root, prompt, role, variables, limit };
-        let answer = call.ask(&ws.repo);
+        let call = AgentCall {
+            command,
+            root: &checkout.root,
+            prompt,
+            role,
+            variables,
+            limits,
+            ticket: None,
+        };
+        let answer = call.ask(ws);
         ws.progress.end();
+        limits.spent().reported().iter().for_each(|usage| {
+            show_progress(ws, &format!("Round {round}: the {role} used {usage}"))
+        });
         answer
     }
 }

@@ -5,6 +5,7 @@ use serde::Serialize;
 use crate::engine::report::TicketSummary;
 use crate::error::{Code, Error, Kind};
 use crate::hint::Hint;
+use crate::model::usage::Usage;
 
 /// Where a ticket is when the run ends.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +38,28 @@ impl Ending {
         Self::Waiting { reason: reason.into(), hint }
     }
 
+    /// Its name, and its reason if it has one.
+    pub fn words(&self) -> (&'static str, &str) {
+        match self {
+            Self::Done => ("done", ""),
+            Self::Unreviewed { reason, .. } => ("unreviewed", reason),
+            Self::Waiting { reason, .. } => ("waiting", reason),
+            Self::Blocked { reason } => ("blocked", reason),
+            Self::Failed { reason, .. } => ("failed", reason),
+            Self::Interrupted => ("not finished", ""),
+        }
+    }
+
+    /// What a person must do, if the ticket stopped for a reason of its own.
+    pub fn hint(&self) -> Option<&Hint> {
+        match self {
+            Self::Unreviewed { hint, .. }
+            | Self::Waiting { hint, .. }
+            | Self::Failed { hint, .. } => Some(hint),
+            Self::Done | Self::Blocked { .. } | Self::Interrupted => None,
+        }
+    }
+
     pub fn of(error: &Error) -> Self {
         let (reason, hint) = (error.message.clone(), error.typed_hint());
         let is_taken = matches!(error.code, Code::Claimed | Code::WorktreeBusy);
@@ -57,10 +80,12 @@ pub(crate) struct TicketRun {
     pub worktree: Option<String>,
     /// A log for each call of an agent in this run.
     pub logs: Vec<String>,
+    /// What its agents have used in all runs, if they report it.
+    pub usage: Option<Usage>,
 }
 
 impl TicketRun {
     pub fn new(ticket: TicketSummary, ending: Ending) -> Self {
-        Self { ticket, ending, worktree: None, logs: Vec::new() }
+        Self { ticket, ending, worktree: None, logs: Vec::new(), usage: None }
     }
 }

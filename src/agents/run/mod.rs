@@ -2,11 +2,13 @@
 //!
 //! A run keeps almost no state of its own. What is committed is done, so running again resumes.
 
-pub(super) mod context;
+mod announce;
+mod context;
 mod dependency_base;
+mod dry_run;
 mod ending;
 mod job;
-pub(super) mod prompt;
+mod prompt;
 mod report;
 mod restack;
 mod schedule;
@@ -17,24 +19,29 @@ use std::path::Path;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
+use announce::{SharedProgress, announce_end, announce_stop};
+pub(crate) use dry_run::dry_run;
 pub(crate) use ending::{Ending, TicketRun};
-use job::{milestone, run_job};
+use job::run_job;
 
 pub(crate) use report::{RunReport, Watcher};
 use restack::restack_and_verify;
 use schedule::Schedule;
 use worktree::remove_empty_folders;
 
-use super::call::{agent_command, agent_time_limit};
+use super::call::{agent_command, hide_tokens_for};
+use super::limits::{Budget, Limits};
+use super::resolve::Resolver;
 use crate::commands::submit::{Selection, SubmitOptions, submit};
 use crate::engine::Workspace;
+use crate::engine::conversation::Conversation;
 use crate::engine::edit::require_no_worker;
 use crate::engine::report::{Submitted, TicketSummary};
-use crate::engine::run_state::{
-    TicketRecord, record_stopped_tickets, run_lock_name, worktrees_folder,
-};
+use crate::engine::rewrite::RewriteOptions;
+use crate::engine::run_state::{record_stopped_tickets, run_lock_name, worktrees_folder};
 use crate::error::{Code, Error, Result};
-use crate::hint::{Command, Flag, hint};
+use crate::hint::{Arguments, Command, Flag, hint};
+use crate::model::TicketId;
 use crate::model::text::list;
 use crate::model::{Plan, PlanId, PlanStatus};
 use crate::sys::{DeferredSignals, is_interrupted};
@@ -50,6 +57,10 @@ pub(crate) struct RunOptions {
     pub jobs: Option<u32>,
     pub timeout: Option<Duration>,
     pub submit: bool,
+    pub budget: Option<Budget>,
+    pub split_tasks: bool,
+    /// The tickets not to work on, each with the reason.
+    pub left_out: Vec<(TicketId, String)>,
 }
 
 /// What all jobs of a run share.
@@ -59,12 +70,51 @@ struct Run<'a> {
     watcher: &'a dyn Watcher,
     worker: String,
     reviewer: Option<String>,
-    limit: Duration,
+    limits: Limits,
+    jobs: usize,
+    split_tasks: bool,
     /// Two milestones may have an earlier ticket in common, so they send work back in turn.
     sending_back: Mutex<()>,
 }
 
+impl Run<'_> {
+    /// Offers the conflicts of a rewrite to the worker, and returns whether the ticket has moved.
+    fn resolve(
+        &self,
+        ws: &Workspace,
+        plan: &Plan,
+        ticket: usize,
+        options: impl Fn() -> RewriteOptions,
+    ) -> Result<bool> {
+        let resolver = Resolver { ws, command: &self.worker, limits: &self.limits, plan, ticket };
+        match resolver.rewrite(options) {
+            Err(error)
+                if matches!(error.code, Code::Conflict | Code::Waiting | Code::WorkerFailed) =>
+            {
+                ws.warn(format!("{}: {error}", plan.label(ticket)));
+                Ok(false)
+            }
+            Err(error) => Err(error),
+            Ok(()) => {
+                let (label, diff) = (plan.label(ticket), Command::Diff.arg(ticket + 1));
+                ws.warn(hint!("the worker resolved a conflict in {label}; {} shows it", diff));
+                Ok(true)
+            }
+        }
+    }
+}
+
 impl RunOptions {
+    fn schedule(&self, plan: &Plan) -> Schedule {
+        let mut schedule = Schedule::default();
+        for (id, reason) in &self.left_out {
+            plan.index_of(*id)
+                .into_iter()
+                .for_each(|index| schedule.leave_out(plan, index, reason.clone()));
+        }
+        schedule
+    }
+
     fn jobs(&self, ws: &Workspace) -> Result<usize> {
         Ok(self.jobs.map_or_else(|| ws.repo.config()?.number("stack.jobs", JOBS), Ok)? as usize)
     }
@@ -83,33 +133,58 @@ pub(crate) fn run(
     require_no_worker(ws, "start a run")?;
     let plan = ws.current_plan()?;
     require_accepted(&plan)?;
-    let run = Run {
-        folder: &ws.folder,
-        plan: plan.id,
-        watcher,
-        worker: agent_command(ws, Flag::Worker, options.worker.as_deref())?,
-        reviewer: options.reviewer(ws)?,
-        limit: options.timeout.map_or_else(|| agent_time_limit(&ws.repo), Ok)?,
-        sending_back: Mutex::default(),
-    };
+    let worker = agent_command(ws, Flag::Worker, options.worker.as_deref())?;
+    hide_tokens_for(ws, &worker);
+    let (reviewer, jobs) = (options.reviewer(ws)?, options.jobs(ws)?);
+    let limits = Limits::new(&ws.repo, options.timeout, options.budget)?;
     if options.submit {
         ws.repo.config()?.push_remote()?;
     }
-    let _lock = lock_run(ws, &plan)?;
-    require_accepted(&pull_if_shared(ws)?.plan)?;
-    let signals = DeferredSignals::new();
-    let worked = run_jobs(ws, &run, options.jobs(ws)?).map(|mut schedule| {
-        let restacked = (!is_interrupted()).then(|| restack_and_verify(ws, &run, &mut schedule));
-        (schedule, restacked)
-    });
-    let interrupted = signals.take();
-    let (schedule, restacked) = worked?;
-    remove_empty_folders(ws)?;
-    let Some(restacked) = restacked.filter(|_| !interrupted) else {
-        return Ok(RunReport { interrupted, ..RunReport::of(&ws.current_plan()?, &schedule) });
+    let lock = lock_run(ws, &plan)?;
+    let progress = SharedProgress::new(ws, &plan, watcher)?;
+    let run = Run {
+        folder: &ws.folder,
+        plan: plan.id,
+        watcher: &progress,
+        worker,
+        reviewer,
+        limits,
+        jobs,
+        split_tasks: options.split_tasks,
+        sending_back: Mutex::default(),
     };
+    let (mut report, schedule) = carry_out(ws, &run, options)?;
+    report.usage = run.limits.spent().reported();
+    let plan = ws.current_plan()?;
+    for ticket in &mut report.tickets {
+        if let Some(id) =
+            plan.tickets.iter().find(|it| it.slug == ticket.ticket.slug).map(|it| it.id)
+        {
+            ticket.usage = Conversation::read(ws, id)?.usage.reported();
+        }
+    }
+    // A hook may answer, and start the next run.
+    drop(progress);
+    drop(lock);
+    let mut unstarted = report.tickets.iter().filter(|it| !schedule.has_ended(&it.ticket.slug));
+    unstarted.try_for_each(|ticket| announce_stop(ws, ticket))?;
+    announce_end(ws, &report).map(|()| report)
+}
+
+fn carry_out(ws: &Workspace, run: &Run, options: &RunOptions) -> Result<(RunReport, Schedule)> {
+    let plan = pull_if_shared(ws)?.plan;
+    require_accepted(&plan)?;
+    let (signals, mut schedule) = (DeferredSignals::new(), options.schedule(&plan));
+    let restacked = run_jobs(ws, run, &mut schedule)
+        .map(|()| (!is_interrupted()).then(|| restack_and_verify(ws, run, &mut schedule)));
+    let interrupted = signals.take();
+    let restacked = restacked?;
+    remove_empty_folders(ws)?;
     let plan = ws.current_plan()?;
     let mut report = RunReport::of(&plan, &schedule);
+    let Some(restacked) = restacked.filter(|_| !interrupted) else {
+        return Ok((RunReport { interrupted, ..report }, schedule));
+    };
     let ended = restacked.and_then(|restacked| {
         report.not_restacked = restacked.skipped;
         if options.submit {
@@ -119,57 +194,27 @@ pub(crate) fn run(
         report.submitted.iter().try_for_each(|_| push_if_shared(ws))
     });
     record_stopped_tickets(ws, &ws.current_plan()?, report.stops())?;
-    Ok(RunReport { error: ended.err(), ..report })
-}
-
-/// The order that a run would take, if every ticket took as long and none failed.
-pub(crate) fn dry_run(ws: &Workspace, options: &RunOptions) -> Result<RunReport> {
-    let plan = pull_if_shared(ws)?.plan;
-    let (jobs, reviewer) = (options.jobs(ws)?, options.reviewer(ws)?);
-    plan.require_open()?;
-    let (mut schedule, mut waves) = (Schedule::default(), Vec::new());
-    loop {
-        let wave = schedule.take_ready(&plan, jobs);
-        if wave.is_empty() {
-            return Ok(RunReport { waves, ..RunReport::of(&plan, &schedule) });
-        }
-        let mut summaries = Vec::new();
-        for index in wave {
-            let (ticket, summary) = (&plan.tickets[index], TicketSummary::of(&plan, index));
-            let is_open = ticket.open_phases().next().is_some();
-            let needs_person = reviewer.is_none()
-                && ticket.milestone
-                && (is_open || !TicketRecord::read(ws, ticket.id)?.approved);
-            let ending = match plan.require_all_approved(index) {
-                Err(error) => Ending::of(&error),
-                Ok(()) if needs_person => milestone::unreviewed(index, milestone::NO_REVIEWER),
-                Ok(()) => Ending::Done,
-            };
-            schedule.end(ticket.id, TicketRun::new(summary.clone(), ending));
-            summaries.push(summary);
-        }
-        waves.push(summaries);
-    }
+    Ok((RunReport { error: ended.err(), ..report }, schedule))
 }
 
 /// Gives each ticket a thread once it is ready, until none is left that can go on.
-fn run_jobs(ws: &Workspace, run: &Run, jobs: usize) -> Result<Schedule> {
-    let mut schedule = Schedule::default();
+fn run_jobs(ws: &Workspace, run: &Run, schedule: &mut Schedule) -> Result<()> {
     let (sender, ended) = mpsc::channel();
     std::thread::scope(|scope| {
         loop {
             // Read again each time: a person may approve a ticket, or change a scope, meanwhile.
             let plan = ws.current_plan()?;
             let may_start = !is_interrupted() && require_accepted(&plan).is_ok();
-            for index in schedule.take_ready(&plan, if may_start { jobs } else { 0 }) {
+            for index in schedule.take_ready(&plan, if may_start { run.jobs } else { 0 }) {
                 let (id, ticket) = (plan.tickets[index].id, TicketSummary::of(&plan, index));
                 let (finished, sender) = (schedule.finished(&plan), sender.clone());
                 scope.spawn(move || sender.send((id, run_job(run, id, ticket, &finished))).is_ok());
             }
             let next = schedule.is_busy().then(|| ended.recv().ok()).flatten();
-            let Some((id, (result, side_effects))) = next else { return Ok(schedule) };
+            let Some((id, (result, side_effects))) = next else { return Ok(()) };
             run.watcher.ended(&result);
             ws.add_side_effects(side_effects);
+            announce_stop(ws, &result)?;
             schedule.end(id, result);
         }
     })

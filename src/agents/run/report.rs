@@ -8,6 +8,7 @@ use crate::engine::report::{Skipped, Submitted, TicketSummary};
 use crate::error::{Code, Error};
 use crate::hint::{Command, Hint, hint};
 use crate::model::text::{list, one_line};
+use crate::model::usage::Usage;
 use crate::model::{Plan, Slug};
 
 /// Receives each ticket's progress, on the ticket's own thread.
@@ -26,6 +27,11 @@ pub(crate) struct RunReport {
     /// In a dry run, the tickets that would be worked on together, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waves: Vec<Vec<TicketSummary>>,
+    /// In a dry run that asks for them, the first prompts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub prompts: Vec<TicketPrompt>,
+    /// What the agents used in this run, if they report it.
+    pub usage: Option<Usage>,
     pub not_restacked: Vec<Skipped>,
     pub submitted: Option<Submitted>,
     pub interrupted: bool,
@@ -34,12 +40,20 @@ pub(crate) struct RunReport {
     pub error: Option<Error>,
 }
 
+#[derive(Debug, Serialize)]
+pub(crate) struct TicketPrompt {
+    pub ticket: Slug,
+    pub prompt: String,
+}
+
 impl RunReport {
     pub(super) fn of(plan: &Plan, schedule: &Schedule) -> Self {
         Self {
             plan: plan.slug.clone(),
             tickets: schedule.runs(plan),
             waves: Vec::new(),
+            prompts: Vec::new(),
+            usage: None,
             not_restacked: Vec::new(),
             submitted: None,
             interrupted: false,
@@ -49,15 +63,10 @@ impl RunReport {
 
     /// The tickets that stopped for a reason of their own, by index, each with what to do.
     pub(super) fn stops(&self) -> impl Iterator<Item = (usize, String)> {
-        self.tickets.iter().filter_map(|run| match &run.ending {
-            Ending::Failed { reason, hint }
-            | Ending::Waiting { reason, hint }
-            | Ending::Unreviewed { reason, hint } => {
-                let kept =
-                    run.worktree.as_ref().map(|root| format!(" ({root})")).unwrap_or_default();
-                Some((run.ticket.position - 1, format!("{}; {hint}{kept}", one_line(reason))))
-            }
-            Ending::Done | Ending::Blocked { .. } | Ending::Interrupted => None,
+        self.tickets.iter().filter_map(|run| {
+            let (reason, hint) = (one_line(run.ending.words().1), run.ending.hint()?);
+            let kept = run.worktree.as_ref().map(|root| format!(" ({root})")).unwrap_or_default();
+            Some((run.ticket.position - 1, format!("{reason}; {hint}{kept}")))
         })
     }
 

@@ -1,21 +1,24 @@
 //! Makes one stack of tickets that were worked on side by side.
 
 use super::Run;
+use super::announce::announce_stop;
 use super::dependency_base::is_on_trunk;
+use super::ending::{Ending, TicketRun};
 use super::job::run_job;
 use super::schedule::Schedule;
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::records::CheckSequence;
-use crate::engine::report::Report;
+use crate::engine::report::{Report, TicketSummary};
 use crate::engine::rewrite::{Outcome, RewriteOptions, rewrite};
 use crate::engine::run_state::worktrees_folder;
 use crate::error::Result;
+use crate::model::{Plan, TicketKind};
 use crate::sys::is_interrupted;
 
 /// Restacks, then checks each ticket on the work below it: two that pass alone may fail together.
-/// A failure goes to the ticket's worker.
+/// A conflict or a failure goes to the ticket's worker.
 pub(super) fn restack_and_verify(
     ws: &Workspace,
     run: &Run,
@@ -24,15 +27,38 @@ pub(super) fn restack_and_verify(
     let mut report = restack(ws)?;
     let plan = ws.current_plan()?;
     for id in plan.stack_order().into_iter().map(|index| plan.tickets[index].id) {
-        let Some(earlier) = schedule.run_of(id).cloned().filter(|_| !is_interrupted()) else {
-            continue;
-        };
-        let plan = ws.current_plan()?;
+        if is_interrupted() {
+            break;
+        }
+        let mut plan = ws.current_plan()?;
         let (index, finished) = (plan.require_ticket(id)?, schedule.finished(&plan));
-        let is_stacked = plan.downstack(index).into_iter().all(|at| {
-            finished.contains(&plan.tickets[at].id)
-                && report.skipped.iter().all(|skipped| skipped.ticket.position != at + 1)
+        let submitted = || TicketRun::new(TicketSummary::of(&plan, index), Ending::Done);
+        let earlier = schedule.run_of(id).cloned().unwrap_or_else(submitted);
+        let is_skipped = |report: &Report, at: usize| {
+            report.skipped.iter().any(|it| it.ticket.position == at + 1)
+        };
+        let is_ready = plan.downstack(index).into_iter().all(|at| {
+            finished.contains(&plan.tickets[at].id) && (at == index || !is_skipped(&report, at))
         });
+        if is_ready
+            && is_skipped(&report, index)
+            && plan.tickets[index].kind == TicketKind::Auto
+            && held_elsewhere(ws, &plan, index)?.is_none()
+        {
+            run.watcher.step(&earlier.ticket, "resolving a conflict");
+            let summary = format!("resolve the conflict of {}", plan.label(index));
+            let options = || RewriteOptions {
+                summary: summary.clone(),
+                retarget: vec![index],
+                only: Some(index),
+                ..RewriteOptions::default()
+            };
+            if run.resolve(ws, &plan, index, options)? {
+                (report, plan) = (restack(ws)?, ws.current_plan()?);
+            }
+            run.watcher.ended(&earlier);
+        }
+        let is_stacked = is_ready && !is_skipped(&report, index);
         let sequence = CheckSequence::of(ws, &plan.tickets[index])?;
         if !is_stacked || sequence.has_passed(ws, plan.require_live(index)?.tip)? {
             continue;
@@ -48,6 +74,7 @@ pub(super) fn restack_and_verify(
         again.logs.splice(..0, earlier.logs);
         run.watcher.ended(&again);
         ws.add_side_effects(side_effects);
+        announce_stop(ws, &again)?;
         schedule.end(id, again);
         report = restack(ws)?;
     }
@@ -57,8 +84,7 @@ pub(super) fn restack_and_verify(
 /// A restack that leaves the user's own checkouts alone, and the stack where it is on trunk.
 fn restack(ws: &Workspace) -> Result<Report> {
     let edit = Edit::begin(ws)?;
-    let (stack, plan, worktrees) = (&edit.stack, &edit.stack.plan, ws.repo.worktrees()?);
-    let run_folder = worktrees_folder(&ws.repo, plan)?;
+    let (stack, plan) = (&edit.stack, &edit.stack.plan);
     let summary = "restack after a run".into();
     let mut options = RewriteOptions { summary, skip_conflicts: true, ..RewriteOptions::default() };
     for index in plan.live_tickets() {
@@ -66,14 +92,20 @@ fn restack(ws: &Workspace) -> Result<Report> {
         if plan.parent(index).is_some() || !is_on_trunk(&ws.repo, stack, live.base)? {
             options.retarget.push(index);
         }
-        let holder = worktrees.iter().find(|worktree| worktree.holds(&live.branch));
-        if let Some(holder) = holder.filter(|holder| !holder.root.starts_with(&run_folder)) {
-            let reason = format!("it is checked out in {}", holder.root.display());
-            options.leave.insert(index, reason);
-        }
+        options.leave.extend(held_elsewhere(ws, plan, index)?.map(|reason| (index, reason)));
     }
     Ok(match rewrite(ws, edit, options)? {
         Outcome::Done(done) => done.report,
         Outcome::Stopped(_) => Report::default(),
     })
+}
+
+/// Why the ticket must not move, if one of the user's own worktrees has it.
+fn held_elsewhere(ws: &Workspace, plan: &Plan, index: usize) -> Result<Option<String>> {
+    let (branch, run_folder) =
+        (&plan.require_live(index)?.branch, worktrees_folder(&ws.repo, plan)?);
+    let mut own = ws.repo.worktrees()?.into_iter().filter(|it| !it.root.starts_with(&run_folder));
+    Ok(own
+        .find(|it| it.holds(branch))
+        .map(|it| format!("it is checked out in {}", it.root.display())))
 }

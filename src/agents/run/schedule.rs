@@ -32,6 +32,21 @@ impl Schedule {
         self.ended.get(&id)
     }
 
+    /// Keeps an unfinished ticket out of this run.
+    pub fn leave_out(&mut self, plan: &Plan, index: usize, reason: String) {
+        if !plan.tickets[index].is_finished() {
+            self.end(
+                plan.tickets[index].id,
+                TicketRun::new(TicketSummary::of(plan, index), Ending::Blocked { reason }),
+            );
+        }
+    }
+
+    /// Whether the ticket has had a worker, or was left out.
+    pub fn has_ended(&self, slug: &str) -> bool {
+        self.ended.values().any(|run| *run.ticket.slug == *slug)
+    }
+
     /// The tickets whose work others can start from.
     pub fn finished(&self, plan: &Plan) -> Vec<TicketId> {
         let is_finished = |ticket: &&Ticket| {
@@ -47,7 +62,11 @@ impl Schedule {
             TicketStatus::ReadyForReview => !ticket.milestone,
             _ => false,
         };
-        match is_submitted && ticket.is_finished() && !self.running.contains(&ticket.id) {
+        match is_submitted
+            && ticket.is_finished()
+            && ticket.next_phase().is_none()
+            && !self.running.contains(&ticket.id)
+        {
             true => Some(&Ending::Done),
             false => self.ended.get(&ticket.id).map(|run| &run.ending),
         }
@@ -139,8 +158,9 @@ impl Schedule {
 /// Why the ticket's next phase must wait for a person, if it must.
 pub(super) fn needs_person(plan: &Plan, index: usize) -> Option<Ending> {
     let (ticket, position) = (&plan.tickets[index], index + 1);
-    let next = ticket.open_phases().next().map(|phase| PhaseAt { ticket: index, phase });
-    let approved = match next.and_then(|at| plan.held_tasks(at).next()) {
+    let next = ticket.next_phase().map(|phase| PhaseAt { ticket: index, phase });
+    let is_stuck = |at: &PhaseAt| plan.free_tasks(*at).is_empty();
+    let approved = match next.filter(is_stuck).and_then(|at| plan.held_tasks(at).next()) {
         Some(task) => plan.require_task_approved(task),
         None => plan.require_approved(index),
     };

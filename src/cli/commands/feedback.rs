@@ -72,6 +72,9 @@ fn answered(done: Answered) -> Reply {
 pub(in crate::cli) struct Address {
     /// Only what is on its review, or about its lines [default: the whole stack]
     ticket: Option<String>,
+    /// claude, codex, gemini or a shell command, as the worker
+    #[arg(long, value_name = "NAME", conflicts_with = "worker")]
+    agent: Option<String>,
     /// The shell command that makes each change, given a prompt on standard input [default: stack.worker]
     #[arg(long, value_name = "CMD")]
     worker: Option<String>,
@@ -91,7 +94,8 @@ pub(in crate::cli) struct Address {
 
 impl Address {
     pub fn run(self, cx: &Context) -> Result<Reply> {
-        let Self { ticket, worker, timeout, submit, watch, land } = self;
+        let Self { ticket, agent, worker, timeout, submit, watch, land } = self;
+        let worker = worker.or(agent);
         let timeout = timeout.map(|seconds| Duration::from_secs(seconds.into()));
         let options = AddressOptions { ticket, worker, timeout, submit, watch, land };
         Ok(Reply::or_conflict(address(cx.workspace()?, &options)?, |done| {

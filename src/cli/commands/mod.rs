@@ -4,6 +4,7 @@ pub(super) mod adopt;
 pub(super) mod amend;
 pub(super) mod commit_phase;
 pub(super) mod completions;
+pub(super) mod r#continue;
 pub(super) mod create;
 pub(super) mod demo;
 pub(super) mod diff;

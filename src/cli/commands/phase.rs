@@ -62,7 +62,7 @@ impl Command {
         let ws = cx.workspace()?;
         Ok(Reply::edited(match self {
             Self::Add { ticket, name, detail } => {
-                let new = NewPhase { name, tasks: Vec::new() };
+                let new = NewPhase { name, ..NewPhase::default() };
                 phase::add(ws, &ticket, &new, &PhaseFields { name: None, detail })
             }
             Self::Edit { phase, name, detail } => {

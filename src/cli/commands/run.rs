@@ -1,18 +1,28 @@
-//! `stack run`.
+//! `stack run`, and `answer` and `logs`, which go with it.
 
 use std::time::Duration;
 
+use serde_json::json;
+
+use crate::agents::limits::Budget;
 use crate::agents::run::{RunOptions, dry_run, run};
 use crate::cli::screens::run::{LiveLines, schedule, summary};
-use crate::cli::{Context, Reply};
+use crate::cli::{Context, Reply, screens, terminal};
+use crate::commands;
+use crate::commands::logs::LogReader;
 use crate::engine::Workspace;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
+use crate::hint::{Flag, hint};
+use crate::team::epics::open_epic;
 
 #[derive(clap::Args, Default)]
 #[command(
     after_help = "A worker runs with your permissions: its write scope is checked, not sandboxed."
 )]
 pub(in crate::cli) struct Args {
+    /// claude, codex, gemini or a shell command, as both worker and reviewer
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// The shell command that does a phase, given a prompt on standard input [default: stack.worker]
     #[arg(long, value_name = "CMD")]
     worker: Option<String>,
@@ -28,6 +38,18 @@ pub(in crate::cli) struct Args {
     /// Then submit what is finished
     #[arg(long)]
     submit: bool,
+    /// Start no call once the agents have used this: dollars (5) or tokens (500k, 2M)
+    #[arg(long, value_name = "LIMIT")]
+    budget: Option<Budget>,
+    /// Give a phase's parallel tasks to workers side by side
+    #[arg(long)]
+    split_tasks: bool,
+    /// Work on the plan of this epic, and only on its open, eligible issues
+    #[arg(long, value_name = "N")]
+    epic: Option<String>,
+    /// With --dry-run: show the worker's next prompt [default: for the first tickets]
+    #[arg(long, value_name = "TICKET")]
+    prompt: Option<Option<String>>,
 }
 
 impl Args {
@@ -36,12 +58,31 @@ impl Args {
     }
 
     pub fn run_on(self, cx: &Context, ws: &Workspace) -> Result<Reply> {
-        let Self { worker, reviewer, jobs, timeout, submit } = self;
-        let timeout = timeout.map(|seconds| Duration::from_secs(seconds.into()));
-        let options = RunOptions { worker, reviewer, jobs, timeout, submit };
+        let options = RunOptions {
+            worker: self.worker.or(self.agent.clone()),
+            reviewer: self.reviewer.or(self.agent),
+            jobs: self.jobs,
+            timeout: self.timeout.map(|seconds| Duration::from_secs(seconds.into())),
+            submit: self.submit,
+            budget: self.budget,
+            split_tasks: self.split_tasks,
+            left_out: self
+                .epic
+                .map(|it| open_epic(ws, it.parse()?))
+                .transpose()?
+                .unwrap_or_default(),
+        };
         if cx.globals.dry_run {
-            let report = dry_run(ws, &options)?;
-            return Ok(Reply::change(schedule(&report), report));
+            let report = dry_run(ws, &options, self.prompt.as_ref().map(Option::as_deref))?;
+            let reply = if report.prompts.is_empty() { Reply::change } else { Reply::answer };
+            return Ok(reply(schedule(&report), report));
+        }
+        if self.prompt.is_some() {
+            return Err(Error::new(
+                Code::Usage,
+                "only a dry run shows the prompt",
+                hint!("add {}", Flag::DryRun),
+            ));
         }
         let report = run(ws, &options, &LiveLines::new(cx.is_interactive(), cx.globals.quiet))?;
         Ok(match report.failure() {
@@ -49,5 +90,51 @@ impl Args {
             Some(failure) => Reply::answer(summary(&report), report).failing(Some(failure)),
             None => Reply::change(summary(&report), report),
         })
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Answer {
+    /// A position or a slug
+    ticket: String,
+    /// What its worker should know
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+}
+
+impl Answer {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let answered = commands::answer(cx.workspace()?, &self.ticket, &self.text)?;
+        let line =
+            format!("The next prompt for {} has your answer", screens::label(&answered.ticket));
+        Ok(Reply::change(vec![line], answered))
+    }
+}
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Logs {
+    /// Show every call for this ticket [default: each ticket's last call]
+    ticket: Option<String>,
+    /// Go on showing new output until the run ends
+    #[arg(long, short, conflicts_with = "json")]
+    follow: bool,
+}
+
+impl Logs {
+    pub fn run(self, cx: &Context) -> Result<Reply> {
+        let (mut reader, mut heading) = (LogReader::default(), String::new());
+        loop {
+            let (logs, is_running) = reader.read(cx.workspace()?, self.ticket.as_deref())?;
+            let text = screens::run::logs(&logs, &mut heading);
+            if !(self.follow && is_running) {
+                let note = "No agent has printed anything yet";
+                return Ok(Reply::verbatim(
+                    if heading.is_empty() { note } else { &text },
+                    json!({ "logs": logs }),
+                ));
+            }
+            terminal::print(&text);
+            std::thread::sleep(Duration::from_millis(200));
+        }
     }
 }

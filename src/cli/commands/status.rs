@@ -1,21 +1,49 @@
 //! `stack status` and `stack next`.
 
+use std::time::Duration;
+
 use console::style;
 
 use crate::cli::style::safe;
-use crate::cli::{Context, NextStep, Reply, screens};
+use crate::cli::{Context, NextStep, Reply, screens, terminal};
 use crate::commands;
 use crate::commands::all_plans::has_only_stacks;
 use crate::commands::next::Next;
+use crate::engine::run_state::{is_being_run, read_activity};
 use crate::error::Result;
 
 fn first_step(next: &Next) -> NextStep {
     next.ready.first().map_or(NextStep::None, |step| NextStep::Shown(step.command.clone()))
 }
 
-pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
+/// Draws the run's lines again and again, or prints each change where there is no terminal.
+fn watch_run(cx: &Context) -> Result<()> {
+    let (ws, term) = (cx.workspace()?, console::Term::stdout());
+    let (plan, mut shown) = (ws.current_plan()?, Vec::<String>::new());
+    while is_being_run(ws, &plan) {
+        let lines = screens::run::activity(&read_activity(ws, &plan), term.is_term());
+        if !cx.globals.json && lines != shown {
+            let mut new: Vec<_> =
+                lines.iter().filter(|it| term.is_term() || !shown.contains(it)).collect();
+            if term.is_term() {
+                let room = usize::from(term.size().0).saturating_sub(1);
+                let _ = term.clear_last_lines(shown.len().min(room));
+                new.drain(..new.len().saturating_sub(room));
+            }
+            terminal::print(&new.into_iter().map(|it| format!("{it}\n")).collect::<String>());
+            shown = lines;
+        }
+        std::thread::sleep(Duration::from_millis(250));
+    }
+    Ok(())
+}
+
+pub(in crate::cli) fn status(cx: &Context, watch: bool) -> Result<Reply> {
     if has_only_stacks(cx.workspace()?)? {
         return super::log::run(cx);
+    }
+    if watch {
+        watch_run(cx)?;
     }
     let status = commands::status(cx.workspace()?)?;
     let mut lines =
@@ -24,6 +52,8 @@ pub(in crate::cli) fn status(cx: &Context) -> Result<Reply> {
         lines.push(String::new());
         lines.extend(screens::conflict::screen(conflict));
     }
+    lines.extend((!status.running.is_empty()).then(String::new));
+    lines.extend(screens::run::activity(&status.running, true));
     lines.extend((!status.failed_hooks.is_empty()).then(String::new));
     lines.extend(status.failed_hooks.iter().map(super::hooks::failed_line));
     let next = &status.next;

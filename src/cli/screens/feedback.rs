@@ -110,11 +110,11 @@ fn addressed_item(done: &AddressedItem) -> Vec<String> {
     let what = match done.result {
         ItemResult::Planned => style(format!("would go to the worker, for {phase}")),
         ItemResult::Changed if done.replied => {
-            style(format!("replied, and amended {phase}")).green()
+            style(format!("amended {phase}, and replied")).green()
         }
         ItemResult::Changed => style(format!("amended {phase}")).green(),
         ItemResult::AwaitsPush => style("waits for the next push".into()),
-        ItemResult::Held => style("the worker changed nothing, and says:".into()).yellow(),
+        ItemResult::Held => style("left as it is; the worker says:".into()).yellow(),
         ItemResult::Skipped | ItemResult::GaveUp => style("left for you:".into()).yellow(),
         ItemResult::Failed => style("failed:".into()).red(),
     };

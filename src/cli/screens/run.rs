@@ -10,11 +10,15 @@ use indicatif::{MultiProgress, ProgressBar};
 use super::{label, or_note, report};
 use crate::agents::run::{Ending, RunReport, TicketRun, Watcher};
 use crate::cli::spinner::restyle;
-use crate::cli::style::{clipped, safe, table};
+use crate::cli::style::{clipped, safe, safe_block, screen_width, table};
 use crate::cli::terminal::stderr_line;
+use crate::commands::logs::LogText;
 use crate::engine::report::TicketSummary;
+use crate::engine::run_state::Activity;
+use crate::model::Time;
+use crate::model::text::list;
 
-const NAME_WIDTH: usize = 28;
+const NAME_WIDTH: usize = 22;
 
 /// A live line for each ticket on a terminal, and elsewhere a plain line for each step.
 pub(in crate::cli) struct LiveLines {
@@ -60,19 +64,19 @@ impl Drop for LiveLines {
     }
 }
 
-fn columns(ticket: &TicketSummary, step: &str) -> String {
+fn columns(ticket: &str, step: &str) -> String {
     let cell = |text: &str| {
         console::pad_str(&clipped(text, NAME_WIDTH), NAME_WIDTH, console::Alignment::Left, None)
             .into_owned()
     };
-    format!("{} {}", cell(&label(ticket)), cell(step))
+    format!("{} {}", cell(ticket), cell(step))
 }
 
 impl Watcher for LiveLines {
     fn step(&self, ticket: &TicketSummary, step: &str) {
         match self.bar(ticket) {
             Some(bar) => {
-                bar.set_prefix(columns(ticket, step));
+                bar.set_prefix(columns(&label(ticket), step));
                 bar.set_message("");
             }
             None => self.plain(ticket, step),
@@ -93,7 +97,7 @@ impl Watcher for LiveLines {
         match self.bar(&run.ticket) {
             Some(bar) => {
                 restyle(&bar, "{prefix}");
-                bar.set_prefix(format!("{mark} {}", columns(&run.ticket, word)));
+                bar.set_prefix(format!("{mark} {}", columns(&label(&run.ticket), word)));
                 bar.finish();
             }
             None => self.plain(&run.ticket, word),
@@ -103,14 +107,13 @@ impl Watcher for LiveLines {
 
 /// An ending's mark, word and reason.
 fn wording(ending: &Ending) -> (String, &'static str, &str) {
-    let (mark, word, reason) = match ending {
-        Ending::Done => (style("✓").green(), "done", ""),
-        Ending::Unreviewed { reason, .. } => (style("◐").yellow(), "unreviewed", &**reason),
-        Ending::Waiting { reason, .. } => (style("◐").yellow(), "waiting", &**reason),
-        Ending::Blocked { reason } => (style("○").dim(), "blocked", &**reason),
-        Ending::Failed { reason, .. } => (style("✗").red(), "failed", &**reason),
-        Ending::Interrupted => (style("○").dim(), "not finished", ""),
+    let mark = match ending {
+        Ending::Done => style("✓").green(),
+        Ending::Unreviewed { .. } | Ending::Waiting { .. } => style("◐").yellow(),
+        Ending::Blocked { .. } | Ending::Interrupted => style("○").dim(),
+        Ending::Failed { .. } => style("✗").red(),
     };
+    let (word, reason) = ending.words();
     (mark.to_string(), word, reason)
 }
 
@@ -131,7 +134,13 @@ fn endings<'a>(runs: impl Iterator<Item = &'a TicketRun> + Clone) -> Vec<String>
         let explains =
             |log: &&String| is_failed || (hint.is_some() && log.ends_with("-review.log"));
         let log = run.logs.last().filter(explains);
-        let facts = [("to do", hint.as_ref()), ("worktree", run.worktree.as_ref()), ("log", log)];
+        let used = run.usage.map(|it| it.to_string());
+        let facts = [
+            ("to do", hint.as_ref()),
+            ("worktree", run.worktree.as_ref()),
+            ("log", log),
+            ("used", used.as_ref()),
+        ];
         lines.push(row);
         lines.extend(
             facts.iter().flat_map(|(name, it)| it.map(|it| format!("    {name}: {}", safe(it)))),
@@ -147,6 +156,19 @@ pub(in crate::cli) fn summary(run: &RunReport) -> Vec<String> {
         lines.push(format!("Did not restack {}: {}", label(&it.ticket), safe(&it.reason)));
     }
     lines.extend(run.submitted.iter().flat_map(report::submitted));
+    let of = |has: fn(&Ending) -> bool| run.tickets.iter().filter(|it| has(&it.ending)).count();
+    let counts = [
+        (of(|it| *it == Ending::Done), "done"),
+        (
+            of(|it| matches!(it, Ending::Waiting { .. } | Ending::Unreviewed { .. })),
+            "waiting for you",
+        ),
+        (of(|it| matches!(it, Ending::Failed { .. })), "failed"),
+        (of(|it| matches!(it, Ending::Blocked { .. } | Ending::Interrupted)), "still to do"),
+    ];
+    let counts = list(counts.iter().filter(|it| it.0 > 0).map(|(n, what)| format!("{n} {what}")));
+    let used = run.usage.map(|it| format!("; this run used {it}")).unwrap_or_default();
+    lines.extend((!counts.is_empty()).then(|| format!("{counts}{used}")));
     lines
 }
 
@@ -157,5 +179,49 @@ pub(in crate::cli) fn schedule(run: &RunReport) -> Vec<String> {
     });
     let mut lines: Vec<String> = waves.collect();
     lines.extend(endings(run.tickets.iter().filter(|run| run.ending != Ending::Done)));
+    for it in &run.prompts {
+        lines
+            .push(format!("\n{}\n", style(format!("==> the prompt for {} <==", it.ticket)).bold()));
+        lines.push(safe_block(it.prompt.trim_end()));
+    }
     or_note(lines, "There is nothing to run")
+}
+
+/// A line for each ticket of a run in another terminal, those at work last.
+pub(in crate::cli) fn activity(tickets: &[Activity], with_time: bool) -> Vec<String> {
+    let (ended, running): (Vec<_>, Vec<_>) = tickets.iter().partition(|it| it.ended);
+    let line = |it: &Activity| {
+        let seconds = (Time::now().unix_seconds() - it.started_at.unix_seconds()).max(0);
+        let time = if with_time && !it.ended {
+            format!("{}:{:02}", seconds / 60, seconds % 60)
+        } else {
+            String::new()
+        };
+        let line = format!(
+            "{} {time:>5} {}",
+            columns(&format!("{} {}", it.position, it.name), &it.step),
+            safe(&it.output)
+        );
+        console::truncate_str(line.trim_end(), screen_width().saturating_sub(1), "…").into_owned()
+    };
+    ended.into_iter().chain(running).map(line).collect()
+}
+
+/// Each log under its name, unless it goes on from the one that `last` names.
+pub(in crate::cli) fn logs(logs: &[LogText], last: &mut String) -> String {
+    let mut text = String::new();
+    for log in logs {
+        if *last != log.path {
+            let name = format!(
+                "==> {}: {} <==",
+                log.ticket,
+                log.path.rsplit('/').next().unwrap_or_default()
+            );
+            text += &format!("{}{}\n", if last.is_empty() { "" } else { "\n" }, style(name).bold());
+            last.clone_from(&log.path);
+        }
+        text += &safe_block(&log.text);
+        text.extend((log.text.ends_with('\n') && !text.ends_with('\n')).then_some('\n'));
+    }
+    text
 }

@@ -59,7 +59,7 @@ fn task_holds(plan: &Plan, ticket: usize) -> impl Iterator<Item = Hold> {
     })
 }
 
-/// What can be done on a started ticket's first uncommitted phase.
+/// What can be done on a started ticket's first phase with work left.
 fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
     let (plan, ticket) = (&stack.plan, &stack.plan.tickets[index]);
     if ticket.active_phases().next().is_none() && stack.commits(index).is_empty() {
@@ -77,7 +77,7 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
         let command = Command::PhaseAdd.arg(index + 1).arg("NAME");
         return Some(Step::new(StepKind::AddPhase, command, summary).on(stack, index));
     }
-    let phase = ticket.open_phases().next().filter(|_| ticket.approval != Approval::Required)?;
+    let phase = ticket.next_phase().filter(|_| ticket.approval != Approval::Required)?;
     let at = PhaseAt { ticket: index, phase };
     let mut tasks = plan.tasks_up_next(at);
     tasks.retain(|&task| plan.task(task).approval != Approval::Required);
@@ -92,6 +92,10 @@ fn phase_step(stack: &Stack, index: usize) -> Option<Step> {
         }
         (Some(Some(task)), _) => {
             Step::new(StepKind::Task, Command::TaskDone.arg(task), format!("Work on {label}"))
+        }
+        (None, _) if plan.phase(at).commit().is_some() => {
+            let summary = format!("Do the new tasks of {label}, then amend it");
+            Step::new(StepKind::Amend, Command::Amend.arg(at), summary)
         }
         (None, Some(it)) => {
             commit(format!("Adopt {} as {label}, or make its changes", it.id.short()))
@@ -148,7 +152,7 @@ fn feedback_step(stack: &Stack) -> Option<Step> {
 fn review_step(stack: &Stack, index: usize) -> Option<Step> {
     let seen = stack.review_snapshot(index)?;
     let (what, why) = stack.obstacles(index).into_iter().find_map(|obstacle| match obstacle {
-        _ if stack.needs_push(index) => None,
+        _ if stack.needs_push(index) || stack.plan.tickets[index].frozen => None,
         Obstacle::FailedChecks { names } => Some(("Fix the failed checks", names)),
         Obstacle::ChangesRequested { by }
             if seen.objected_to == stack.plan.tickets[index].pushed.map(|it| it.tip) =>

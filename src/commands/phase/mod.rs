@@ -20,8 +20,8 @@ pub(crate) fn add(
 ) -> Result<Outcome<Edited>> {
     change_plan(ws, Verb::ADD, |edit| {
         let plan = edit.plan();
-        let at = plan.add_phase(plan.find_ticket(ticket)?, &phase.name)?;
-        phase.tasks.iter().try_for_each(|text| plan.add_task(at, text).map(drop))?;
+        let index = plan.find_ticket(ticket)?;
+        let at = phase.add_to(plan, index)?;
         fields.set(plan.phase_mut(at)).map(|()| Item::Phase(at))
     })
 }

@@ -37,7 +37,7 @@ pub(crate) fn plan_commands(ws: &Workspace) -> Result<Vec<PlanCommand>> {
     let (plan, config) = (ws.current_plan()?, ws.repo.config()?);
     let worker = if config.get("stack.worker").is_some() { "stack.worker" } else { "stack.agent" };
     let mut commands = Vec::new();
-    for key in [worker, "stack.milestoneReviewer", "stack.verifySetup"] {
+    for key in [worker, "stack.milestoneReviewer", "stack.worktreeSetup", "stack.verifySetup"] {
         if let Some(command) = config.get(key) {
             commands.push(PlanCommand {
                 ticket: None,

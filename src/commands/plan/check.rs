@@ -2,9 +2,12 @@
 
 use serde::Serialize;
 
+use crate::commands::verify::passing_before;
 use crate::engine::Workspace;
+use crate::engine::trunk::resolve_base;
 use crate::error::{Code, Error, Result};
 use crate::formats::{self, Format, Outline, Step, StepId};
+use crate::model::Slug;
 use crate::model::text::list;
 use crate::plans::file::{Checked, PlanFile, single_owner};
 
@@ -24,6 +27,36 @@ pub(crate) fn check_plan(ws: &Workspace) -> Result<Checked> {
     let plan = ws.stack()?.plan;
     let findings = formats::check(&plan, &single_owner(&ws.repo)?);
     Ok(Checked { file: plan.slug.to_string(), format: Format::Stack, findings })
+}
+
+/// An acceptance check that passes without its ticket's work, and so does not show that it is done.
+#[derive(Debug, Serialize)]
+pub(crate) struct PassingCheck {
+    pub ticket: Slug,
+    pub command: String,
+}
+
+/// Runs the checks of each unfinished ticket on its base. The plan is the file's, else the stored one.
+pub(crate) fn passing_checks(
+    ws: &Workspace,
+    file: Option<&PlanFile>,
+    format: Option<Format>,
+) -> Result<Vec<PassingCheck>> {
+    let plan = match file {
+        Some(file) => file.parse(format, Vec::new())?.plan,
+        None => ws.stack()?.plan,
+    };
+    plan.require_commands_accepted()?;
+    let (trunk, mut passing) = (resolve_base(&ws.repo, plan.base_ref.as_deref())?.1, Vec::new());
+    for ticket in plan.tickets.iter().filter(|it| it.is_in_plan() && !it.is_finished()) {
+        let commands = passing_before(ws, ticket, ticket.live().map_or(trunk, |it| it.base))?;
+        passing.extend(
+            commands
+                .into_iter()
+                .map(|command| PassingCheck { ticket: ticket.slug.clone(), command }),
+        );
+    }
+    Ok(passing)
 }
 
 #[derive(Debug, Serialize)]

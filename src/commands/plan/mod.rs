@@ -20,7 +20,7 @@ mod r#use;
 
 pub(crate) use abandon::abandon;
 pub(crate) use accept::{PlanCommand, accept, plan_commands};
-pub(crate) use check::{check_file, check_plan, ready_steps};
+pub(crate) use check::{check_file, check_plan, passing_checks, ready_steps};
 pub(crate) use complete::{complete, unfinished_warning};
 pub(crate) use edit::{edit, edit_in_editor};
 pub(crate) use export::export;

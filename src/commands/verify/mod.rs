@@ -4,8 +4,6 @@ mod checkout;
 
 use std::path::PathBuf;
 
-use checkout::{CHANGED_FILES, Checkout, Failure};
-
 use crate::engine::Workspace;
 use crate::engine::records::CheckSequence;
 use crate::engine::report::{CheckResult, CheckRun, Verified};
@@ -14,7 +12,8 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{list, one_line};
-use crate::model::{Check, CommitId};
+use crate::model::{Check, CommitId, Ticket};
+use checkout::{CHANGED_FILES, Checkout, Failure};
 
 #[derive(Debug, Default)]
 pub(crate) struct VerifyOptions {
@@ -44,6 +43,26 @@ pub(crate) fn verify_proposal(
     let mut stack = ws.stack()?;
     stack.plan.tickets[index].tracked.iter_mut().for_each(|tracked| tracked.tip = commit);
     Ok(verify_failure(&[verify_ticket(ws, &stack, index, &VerifyOptions::default())?], true))
+}
+
+/// The ticket's commands that pass on `commit`, which lacks its work. Nothing is remembered.
+pub(super) fn passing_before(
+    ws: &Workspace,
+    ticket: &Ticket,
+    commit: CommitId,
+) -> Result<Vec<String>> {
+    let (sequence, mut passing) = (CheckSequence::of(ws, ticket)?, Vec::new());
+    if !sequence.checks.is_empty() {
+        let mut checkout = Checkout::new(ws, commit, None, sequence.setup)?;
+        for check in sequence.checks {
+            if let Check::Command { command, prints } = check
+                && checkout.run(command, prints.as_deref())?.is_none()
+            {
+                passing.push(command.clone());
+            }
+        }
+    }
+    Ok(passing)
 }
 
 /// Verifies the tickets that have checks, and fails if any check does.

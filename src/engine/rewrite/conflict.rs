@@ -107,13 +107,22 @@ pub(super) fn files_with_markers(
     paused: &Paused,
     staged: TreeId,
 ) -> Result<Vec<String>> {
-    let before = repo.tree_of(paused.at.head)?;
+    marked_since(repo, repo.tree_of(paused.at.head)?, staged, &paused.at.paths)
+}
+
+/// Those of `paths` that have more markers in `after` than in `before`.
+pub(crate) fn marked_since(
+    repo: &Repo,
+    before: TreeId,
+    after: TreeId,
+    paths: &[String],
+) -> Result<Vec<String>> {
     let mut marked = Vec::new();
     // The stored names are for showing, and have lost any bytes that are not UTF-8.
-    for path in repo.changed_paths(before, staged)? {
+    for path in repo.changed_paths(before, after)? {
         let name = path.display().to_string();
-        if paused.at.paths.contains(&name)
-            && count_markers(repo, staged, &path)? > count_markers(repo, before, &path)?
+        if paths.contains(&name)
+            && count_markers(repo, after, &path)? > count_markers(repo, before, &path)?
         {
             marked.push(name);
         }

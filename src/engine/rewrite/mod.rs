@@ -5,6 +5,7 @@
 
 mod abort;
 mod conflict;
+mod elsewhere;
 mod finish;
 mod merges;
 mod method;
@@ -19,7 +20,8 @@ mod tests;
 mod worktree;
 
 pub(crate) use abort::abort_pause;
-pub(crate) use conflict::{Conflict, read_conflict};
+pub(crate) use conflict::{Conflict, marked_since, read_conflict};
+pub(crate) use elsewhere::{PendingRewrite, files_at_conflict, stage_resolution};
 pub(crate) use finish::Rewritten;
 use finish::finish;
 pub(crate) use method::only_adds;

@@ -88,12 +88,10 @@ pub(super) fn fetch(forge: &Discussions, source: &Source) -> Result<Fetched> {
         );
         fetched.items.push(Item { url: Some(first.html_url.clone()), place: Some(place), ..item });
     }
-    if !fetched.items.is_empty() {
-        for it in
-            client.get_list::<issues::Comment>(&client.url(&format!("issues/{number}/comments")))?
-        {
-            fetched.comments.push(forge.comment(it.id, &it.author, it.body, it.created_at)?);
-        }
+    for it in
+        client.get_list::<issues::Comment>(&client.url(&format!("issues/{number}/comments")))?
+    {
+        fetched.comments.push(forge.comment(it.id, &it.author, it.body, it.created_at)?);
     }
     for check in statuses(client, source.head)? {
         if let (CheckState::Failed, Some(head)) = (CheckState::of(&check.status), source.head) {

@@ -38,7 +38,7 @@ pub(crate) struct Source {
 #[derive(Default)]
 struct Fetched {
     items: Vec<Item>,
-    /// The comments on the whole review. Only the answers among them matter.
+    /// The comments on the whole review, oldest first.
     comments: Vec<Comment>,
     /// The head commit of each review that was given, oldest first, and whether it was the token's user's.
     reviewed: Vec<(CommitId, bool)>,
@@ -118,7 +118,10 @@ impl Discussions<'_> {
     /// All that is not resolved. `bots` are trusted as if they could push.
     pub fn read(&self, sources: &[Source], bots: &[String]) -> Result<Vec<Feedback>> {
         let mut all = Vec::new();
-        for (source, Fetched { items, comments, .. }) in sources.iter().zip(self.fetch(sources)?) {
+        for (source, Fetched { mut items, comments, .. }) in
+            sources.iter().zip(self.fetch(sources)?)
+        {
+            add_conversation(source, &mut items, &comments);
             all.extend(
                 items.into_iter().filter_map(|item| feedback(source, item, &comments, bots)),
             );
@@ -198,6 +201,38 @@ impl Discussions<'_> {
     }
 }
 
+/// Adds other people's comments on the whole review. One that follows our answer to its author goes
+/// on with that item. The others are shown, but are not work: most are greetings.
+fn add_conversation(source: &Source, items: &mut Vec<Item>, on_review: &[Comment]) {
+    let mut answered: Vec<usize> = Vec::new();
+    for comment in on_review {
+        if comment.is_own {
+            let is_answered = |it: &Item| {
+                let id = FeedbackId::of(source.review, it.kind, &it.key);
+                comment.text.trim_end().ends_with(&format!("{MARKER}answer {id} -->"))
+            };
+            answered.extend(items.iter().position(is_answered));
+            continue;
+        }
+        if comment.text.contains(MARKER) || comment.author.ends_with("[bot]") {
+            continue;
+        }
+        let earlier = answered.iter().rev().find_map(|&at| {
+            Some((at, items[at].comments.iter().find(|it| it.author == comment.author)?.can_write))
+        });
+        match earlier {
+            Some((at, can_write)) => {
+                items[at].comments.push(Comment { can_write, ..comment.clone() })
+            }
+            None => {
+                let key = format!("comment {}", comment.id);
+                let item = Item::new(FeedbackKind::Summary, key, vec![comment.clone()]);
+                items.push(Item { is_note: true, ..item });
+            }
+        }
+    }
+}
+
 /// `None` if a comment of ours has resolved it.
 fn feedback(
     source: &Source,
@@ -227,8 +262,7 @@ fn feedback(
         is_trusted: it.can_write
             || it.is_own
             || bots.iter().any(|bot| bot.eq_ignore_ascii_case(&it.author)),
-        text: it
-            .text
+        text: without_heading(&it.text)
             .split(MARKER)
             .next()
             .unwrap_or_default()
@@ -252,6 +286,12 @@ fn feedback(
         job: item.log_url.map(|log_url| Job { log_url, has_log: false }),
         origin: Origin::default(),
     })
+}
+
+/// An answer of ours without its link to the item.
+fn without_heading(text: &str) -> &str {
+    let rest = text.strip_prefix("On [this comment](<").and_then(|it| it.split_once(">):\n"));
+    rest.map_or(text, |(_, rest)| rest)
 }
 
 /// The last lines of a diff hunk, which a forge ends at the line in question.

@@ -13,7 +13,6 @@ use crate::model::TicketKind;
 /// The tool that does what a command does, and the `status` argument that it needs for that.
 fn tool_for(command: Command) -> Option<(&'static Tool, Option<&'static str>)> {
     let (command, status) = match command {
-        Command::Status => (Command::PlanShow, None),
         Command::TicketDrop => (Command::TicketEdit, Some("dropped")),
         Command::TicketRestore => (Command::TicketEdit, Some("pending")),
         Command::TicketAbandon => (Command::TicketEdit, Some("abandoned")),
@@ -114,8 +113,7 @@ pub(super) fn steps(next: &Next) -> (Vec<Value>, Vec<Value>) {
             for_user.push(fields);
             continue;
         }
-        // `stack status` is the step that waits for a run, and `get_plan` does not show runs.
-        if let Some((tool, _)) = command.filter(|it| *it != Command::Status).and_then(tool_for) {
+        if let Some((tool, _)) = command.and_then(tool_for) {
             fields["command"].take();
             fields["tool"] = tool.name.into();
         }

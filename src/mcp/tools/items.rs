@@ -15,7 +15,6 @@ use crate::plans::fields::{NewPhase, PhaseFields, TaskFields};
 /// Add a phase at the end of a ticket: one commit that does one thing and leaves the tests passing.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct AddPhase {
-    /// A slug or a position.
     ticket: Selector,
     /// Its commit's subject.
     name: String,
@@ -26,7 +25,8 @@ pub(super) struct AddPhase {
 
 impl Arguments for AddPhase {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let phase = NewPhase { name: self.name, tasks: self.tasks.unwrap_or_default() };
+        let phase =
+            NewPhase { name: self.name, detail: None, tasks: self.tasks.unwrap_or_default() };
         let fields = PhaseFields { name: None, detail: self.detail };
         commands::phase::add(workspace, &self.ticket, &phase, &fields).map(Reply::edited)
     }

@@ -26,7 +26,7 @@ use crate::hint::{Action, Command};
 use crate::plans::change::Edited;
 use crate::progress::Progress;
 
-pub(super) static TOOLS: [Tool; 38] = {
+pub(super) static TOOLS: [Tool; 44] = {
     use Command::*;
     use Effect::*;
     [
@@ -44,12 +44,17 @@ pub(super) static TOOLS: [Tool; 38] = {
         Tool::of::<read::GetPlan>("get_plan", PlanShow, Reads),
         Tool::of::<read::ListPlans>("list_plans", PlanList, Reads).without_plan(),
         Tool::of::<read::WhatNext>("next", Next, Reads),
+        Tool::of::<read::Status>("status", Status, Reads),
+        Tool::of::<read::Diff>("diff", Diff, Reads),
+        Tool::of::<read::History>("history", History, Reads).without_plan(),
+        Tool::of::<plans::Draft>("draft_plan", PlanDraft, OpenWorld).without_plan(),
         Tool::of::<work::Start>("start_ticket", Start, Adds).on_branches(),
         Tool::of::<work::Switch>("switch_ticket", Switch, Adds).on_branches(),
         Tool::of::<work::Commit>("commit_phase", CommitPhase, Adds).on_branches(),
         Tool::of::<work::Verify>("verify_ticket", Verify, OpenWorld),
         Tool::of::<work::Submit>("submit_ticket_for_review", Submit, OpenWorld).on_branches(),
         Tool::of::<work::Amend>("amend_phase", Amend, Changes).on_branches(),
+        Tool::of::<work::Absorb>("absorb", Absorb, Changes).on_branches(),
         Tool::of::<work::Reword>("reword_phase", Reword, Changes).on_branches(),
         Tool::of::<reshape::Create>("create_ticket", Create, Adds).on_branches(),
         Tool::of::<reshape::Commit>("commit", Commit, Changes).on_branches(),
@@ -64,6 +69,7 @@ pub(super) static TOOLS: [Tool; 38] = {
         Tool::of::<work::Continue>("continue", Continue, OpenWorld).on_branches().without_plan(),
         Tool::of::<work::Abort>("abort", Abort, Changes).on_branches().without_plan(),
         Tool::of::<work::Undo>("undo", Undo, Changes).on_branches().without_plan(),
+        Tool::of::<work::Redo>("redo", Redo, Changes).on_branches().without_plan(),
         Tool::of::<feedback::Get>("get_feedback", Feedback, OpenWorld),
         Tool::of::<feedback::Answer>("reply_to_feedback", FeedbackReply, OpenWorld).with_dry_run(),
         Tool::of::<read::Render>("render_plan_markdown", PlanRender, Reads),
@@ -137,13 +143,12 @@ impl Tool {
         // `open` refuses unknown arguments.
         schema.insert("additionalProperties".into(), false.into());
         let properties = schema.entry("properties").or_insert(json!({}));
+        // The server's instructions explain these two once, which saves a tenth of the list.
         if self.offers_plan {
-            properties[PLAN] =
-                json!({ "type": "string", "description": "Its slug. Default: the current plan." });
+            properties[PLAN] = json!({ "type": "string" });
         }
         if self.offers_dry_run {
-            properties[DRY_RUN] =
-                json!({ "type": "boolean", "description": "Only show what would happen." });
+            properties[DRY_RUN] = json!({ "type": "boolean" });
         }
         let hints = ToolAnnotations::new()
             .read_only(self.effect == Effect::Reads)
@@ -171,7 +176,7 @@ impl Tool {
     }
 
     fn parse<T: DeserializeOwned>(&self, value: Value) -> Result<T> {
-        serde_json::from_value(value).map_err(|cause| self.wrong_arguments(cause))
+        serde_path_to_error::deserialize(value).map_err(|cause| self.wrong_arguments(cause))
     }
 
     pub fn call(

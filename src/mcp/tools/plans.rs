@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Arguments, tickets, update};
+use crate::agents::draft::{BriefChoice, DraftOptions, DraftSelector, draft};
 use crate::commands;
 use crate::commands::plan::NewPlan;
 use crate::engine::Workspace;
@@ -17,6 +18,7 @@ use crate::hint::{Command, Flag, hint};
 use crate::mcp::reply::Reply;
 use crate::mcp::schema::Named;
 use crate::model::PlanType;
+use crate::plans::drafts::Agents;
 use crate::plans::fields::PlanFields;
 use crate::plans::file::PlanFile;
 use crate::plans::import::ImportOptions;
@@ -181,5 +183,34 @@ impl Arguments for Update {
                 )),
             }
         })
+    }
+}
+
+/// Have the user's drafting agents write and review a plan, or resume a draft. It takes minutes.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Draft {
+    /// What is to be planned.
+    task: Option<String>,
+    slug: Option<String>,
+    /// The user's answers to the drafter's questions.
+    feedback: Option<String>,
+}
+
+impl Arguments for Draft {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let options = DraftOptions {
+            wanted: DraftSelector { task: self.task.as_deref(), slug: self.slug.as_deref() },
+            // Only the commands in the user's settings are run.
+            agents: &Agents::default(),
+            base: None,
+            brief: BriefChoice::Discover,
+            max_iterations: None,
+            feedback: self.feedback.as_deref(),
+            text: None,
+        };
+        let outcome = draft(workspace, &options)?;
+        let mut reply = outcome.imported.map_or(json!({}), |it| outline(&it.stack));
+        reply["draft"] = json!(outcome.draft);
+        Ok(Reply::of(reply))
     }
 }

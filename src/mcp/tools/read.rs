@@ -6,7 +6,6 @@ use serde_json::json;
 
 use super::{Arguments, hints};
 use crate::commands;
-
 use crate::commands::plan::render;
 use crate::engine::Workspace;
 use crate::engine::skills::Library;
@@ -17,7 +16,7 @@ use crate::mcp::schema::Selector;
 /// Get a plan with all its tickets, phases and tasks, or with just one ticket.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct GetPlan {
-    /// A slug or a position. Default: every ticket.
+    /// Default: every ticket.
     ticket: Option<Selector>,
 }
 
@@ -58,6 +57,72 @@ impl Arguments for WhatNext {
         let (ready, for_user) = hints::steps(&next);
         (fields["ready"], fields["for_user"]) = (ready.into(), for_user.into());
         Ok(Reply::of(fields))
+    }
+}
+
+/// Get each branch's state and review, a conflict, and what a run is doing.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Status {
+    /// Ask the forge for the reviews' state first.
+    #[serde(default)]
+    fetch: bool,
+}
+
+impl Arguments for Status {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        if self.fetch {
+            commands::forge::status(workspace)?;
+        }
+        let mut status = commands::status(workspace)?;
+        // `get_plan` has those.
+        status
+            .stack
+            .tickets
+            .iter_mut()
+            .flat_map(|it| &mut it.phases)
+            .for_each(|it| it.tasks.clear());
+        Ok(Reply::of(status))
+    }
+}
+
+/// The most bytes of a diff that are sent.
+const DIFF_LIMIT: usize = 60_000;
+
+/// Get a ticket's committed changes against its parent.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Diff {
+    /// Default: the checked-out ticket.
+    ticket: Option<Selector>,
+    /// Only the changes since its last push.
+    #[serde(default)]
+    since_submit: bool,
+}
+
+impl Arguments for Diff {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let since = self.since_submit.then_some(commands::diff::Since::Submit);
+        let mut diff = commands::diff(workspace, self.ticket.as_deref(), since, &[])?;
+        if let Some(end) =
+            diff.diff.as_bytes().get(..DIFF_LIMIT).map(|it| it.iter().rposition(|&c| c == b'\n'))
+        {
+            diff.diff.truncate(end.unwrap_or(0));
+            workspace.warn(format!(
+                "the diff is cut; `git diff {} {} -- FILE` has the rest",
+                diff.base_sha, diff.head_sha
+            ));
+        }
+        Ok(Reply::of(diff))
+    }
+}
+
+/// List the last 20 operations, for undo and redo.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct History {}
+
+impl Arguments for History {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        let operations = commands::history(workspace)?;
+        Ok(Reply::of(json!({ "operations": operations.iter().take(20).collect::<Vec<_>>() })))
     }
 }
 

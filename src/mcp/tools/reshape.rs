@@ -78,7 +78,7 @@ impl Arguments for Commit {
 /// Join a ticket with its parent. Its branch is deleted, and its review stays open.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Fold {
-    /// A slug or a position. Default: the checked-out ticket.
+    /// Default: the checked-out ticket.
     ticket: Option<Selector>,
 }
 
@@ -147,7 +147,6 @@ impl Arguments for SplitByPlan {
 /// Delete a ticket and its branch, and take its commits out of all that is above. Its review stays open.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct DeleteTicket {
-    /// A slug or a position.
     ticket: Selector,
 }
 

@@ -67,6 +67,7 @@ impl Fields {
 struct Phase {
     /// Its commit's subject.
     name: String,
+    detail: Option<String>,
     tasks: Option<Vec<String>>,
 }
 
@@ -85,8 +86,11 @@ pub(super) struct Add {
 impl Add {
     pub fn into_options(self) -> NewTicket {
         let phases = self.phases.into_iter().flatten();
-        let phases =
-            phases.map(|it| NewPhase { name: it.name, tasks: it.tasks.unwrap_or_default() });
+        let phases = phases.map(|it| NewPhase {
+            name: it.name,
+            detail: it.detail,
+            tasks: it.tasks.unwrap_or_default(),
+        });
         NewTicket {
             name: self.name,
             fields: TicketFields { phases: phases.collect(), ..self.fields.into_options() },
@@ -116,7 +120,6 @@ enum Status {
 /// it, use start_ticket or submit_ticket_for_review.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Update {
-    /// A slug or a position.
     ticket: Selector,
     name: Option<String>,
     #[serde(flatten)]
@@ -173,7 +176,6 @@ fn require_verified(workspace: &Workspace, selector: &str) -> Result<()> {
 /// Move a ticket, and rebase the branches to match.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Move {
-    /// A slug or a position.
     ticket: Selector,
     /// Where it goes, counted from 1.
     position: usize,

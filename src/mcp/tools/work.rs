@@ -14,9 +14,11 @@ use crate::commands::reword::RewordOptions;
 use crate::commands::start::StartOptions;
 use crate::commands::submit::{Selection, SubmitOptions};
 use crate::commands::sync::SyncOptions;
+use crate::commands::undo::Undone;
 use crate::commands::verify::VerifyOptions;
 use crate::engine::Workspace;
 use crate::engine::edit::{require_agent_may_commit, ticket_for_agent};
+use crate::engine::rewrite::{files_at_conflict, stage_resolution};
 use crate::engine::staging::Take;
 use crate::error::{Code, Error, Result};
 use crate::mcp::reply::{Reply, submitted};
@@ -129,7 +131,7 @@ pub(super) fn committed(done: Committed) -> Value {
 /// Run a ticket's acceptance commands on its committed tip, in a fresh checkout.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Verify {
-    /// A slug or a position. Default: the checked-out ticket.
+    /// Default: the checked-out ticket.
     ticket: Option<Selector>,
     /// Also run those that have passed on the same files before.
     #[serde(default)]
@@ -154,7 +156,7 @@ impl Arguments for Verify {
 /// open pull requests. This cannot be undone: call it only when the user has confirmed.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Submit {
-    /// A slug or a position. Default: the checked-out ticket.
+    /// Default: the checked-out ticket.
     ticket: Option<Selector>,
     /// Push unfinished work unchecked, and leave statuses alone.
     #[serde(default)]
@@ -190,6 +192,19 @@ impl Arguments for Amend {
             ..AmendOptions::default()
         };
         commands::amend(workspace, &options).map(Reply::rewritten)
+    }
+}
+
+/// Amend each changed hunk into the commit that last touched its lines.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Absorb {
+    #[serde(flatten)]
+    changes: Changes,
+}
+
+impl Arguments for Absorb {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        commands::absorb(workspace, &self.changes.into_options()?, false).map(Reply::rewritten)
     }
 }
 
@@ -244,9 +259,12 @@ impl Arguments for Synchronize {
     }
 }
 
-/// Continue after a conflict, once its files are resolved and staged with `git add`.
+/// Continue after a conflict, once its files are resolved.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Continue {
+    /// Stage the tracked files first, as `git add -u` does.
+    #[serde(default)]
+    stage: bool,
     /// Accept files that are meant to contain conflict markers.
     #[serde(default)]
     allow_markers: bool,
@@ -254,6 +272,9 @@ pub(super) struct Continue {
 
 impl Arguments for Continue {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
+        if self.stage {
+            stage_resolution(workspace, [files_at_conflict(workspace)?.1; 2], self.allow_markers)?;
+        }
         commands::r#continue(workspace, self.allow_markers).map(Reply::rewritten)
     }
 }
@@ -275,12 +296,25 @@ pub(super) struct Undo {}
 
 impl Arguments for Undo {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
-        let done = commands::undo(workspace)?;
-        Ok(Reply::of(json!({
-            "changed": done.operation.is_some(),
-            "undone": done.operation.map(|operation| operation.summary),
-            "refs": done.refs,
-            "changes_returned": done.changes_returned,
-        })))
+        commands::undo(workspace).map(|done| undone("undone", done))
     }
+}
+
+/// Apply the last undone operation again.
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Redo {}
+
+impl Arguments for Redo {
+    fn run(self, workspace: &Workspace) -> Result<Reply> {
+        commands::redo(workspace).map(|done| undone("redone", done))
+    }
+}
+
+fn undone(verb: &str, done: Undone) -> Reply {
+    Reply::of(json!({
+        "changed": done.operation.is_some(),
+        verb: done.operation.map(|operation| operation.summary),
+        "refs": done.refs,
+        "changes_returned": done.changes_returned,
+    }))
 }

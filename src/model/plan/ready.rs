@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::Phase;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Action, Arguments, Command, Flag, hint};
 use crate::model::graph::reachable;
@@ -12,6 +13,18 @@ impl Ticket {
     pub(crate) fn is_finished(&self) -> bool {
         self.status == TicketStatus::Completed
             || (self.tracked.is_some() && self.open_phases().next().is_none())
+    }
+
+    /// The first phase with work left: it has no commit, or has got a task since its commit.
+    pub(crate) fn next_phase(&self) -> Option<usize> {
+        let has_work = |phase: &Phase| {
+            phase.commit().is_none() || phase.tasks.iter().any(|it| it.is_open() && !it.optional)
+        };
+        let is_over = self.status == TicketStatus::Completed || self.frozen;
+        let mut phases = self.active_phases();
+        phases
+            .find(|(_, it)| if is_over { it.commit().is_none() } else { has_work(it) })
+            .map(|(at, _)| at)
     }
 }
 
@@ -67,6 +80,21 @@ impl Plan {
         });
         let parallel = parallel.filter(|(_, task)| task.is_open() && task.parallel);
         first.into_iter().chain(parallel).map(|(task, _)| TaskAt { phase, task }).collect()
+    }
+
+    /// The open tasks that no approval holds up: those before the first held task, and those
+    /// parallel to it.
+    pub(crate) fn free_tasks(&self, phase: PhaseAt) -> Vec<TaskAt> {
+        let (mut free, mut is_past_hold) = (Vec::new(), false);
+        for (at, task) in self.phase(phase).active_tasks().filter(|(_, task)| task.is_open()) {
+            let is_held = task.approval == Approval::Required;
+            is_past_hold |= is_held;
+            if is_past_hold && !task.parallel {
+                break;
+            }
+            free.extend((!is_held).then_some(TaskAt { phase, task: at }));
+        }
+        free
     }
 
     /// The tasks of the phase that need approval.

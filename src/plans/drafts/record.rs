@@ -147,8 +147,9 @@ impl Version {
         self.reviews().filter(move |(_, review)| review.verdict == verdict)
     }
 
+    /// The critic is not asked about a version that the architect has rejected.
     pub fn is_reviewed(&self) -> bool {
-        self.critic.is_some()
+        self.critic.is_some() || self.with_verdict(Verdict::Reject).next().is_some()
     }
 }
 
@@ -187,7 +188,7 @@ impl Draft {
     pub fn turn(&self) -> Option<Role> {
         match self.versions.last().filter(|last| last.findings.is_empty()) {
             Some(Version { architect: None, .. }) => Some(Role::Architect),
-            Some(Version { critic: None, .. }) => Some(Role::Critic),
+            Some(version) if !version.is_reviewed() => Some(Role::Critic),
             _ => self.agreed().is_none().then_some(Role::Drafter),
         }
     }
@@ -196,7 +197,7 @@ impl Draft {
         self.versions.last().filter(|last| last.with_verdict(Verdict::Approve).count() == 2)
     }
 
-    /// The latest version that both reviewers have judged.
+    /// The latest version whose review has ended.
     pub fn last_reviewed(&self) -> Option<&Version> {
         self.versions.iter().rfind(|version| version.is_reviewed())
     }

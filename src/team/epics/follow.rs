@@ -3,7 +3,8 @@
 use std::cell::LazyCell;
 
 use super::find::find_issues;
-use super::marker::{self, Key};
+use super::labels::{Label, Labels};
+use super::marker::{self, Key, Marker};
 use super::{pages, require_issue};
 use crate::engine::Workspace;
 use crate::engine::records::{EpicRecord, epic_record, issue_of, set_epic_record};
@@ -11,7 +12,7 @@ use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::forge::issues::{Change, IssueNumber, Tracker};
 use crate::hint::{Arguments, Command, Flag, Hint, hint};
-use crate::model::{Plan, ReviewState};
+use crate::model::{Plan, ReviewState, TicketId};
 use crate::team::forge::connect_tracker;
 
 /// Turns `#N` into the slug of that issue's ticket, and makes its plan the one that the command
@@ -37,23 +38,67 @@ pub(crate) fn ticket_selector(ws: &Workspace, selector: Option<&str>) -> Result<
         };
         return not_found(what, hint!("start one of the epic's other issues"));
     };
-    let plan = ws.store.plan(marker.plan)?;
-    let Some((index, plan)) = plan.and_then(|plan| Some((plan.index_of(id)?, plan))) else {
-        let what = format!("is a ticket of plan {}, and this clone lacks it", marker.slug);
-        return not_found(&what, hint!("{} fetches it", Command::PlanPull.arg(&marker.slug)));
-    };
-    if ws.is_plan_named() && ws.plan_id()? != plan.id {
-        let what = format!("belongs to plan {}", plan.slug);
-        return not_found(&what, hint!("leave {} out", Flag::Plan));
-    }
+    let plan = use_plan_of(ws, number, &marker, |plan| plan.index_of(id).is_some())?;
+    let index = plan.require_ticket(id)?;
     if !issue.is_open {
         ws.warn(format!("issue {number} is closed"));
     }
-    ws.current_plan.set(Some(plan.id));
     if issue_of(ws, &plan, index)? != Some(number) {
         learn_issues(ws, &*tracker, &plan)?;
     }
     Ok(Some(plan.tickets[index].slug.to_string()))
+}
+
+/// Makes the plan of epic `number` the one that the command is about. Returns its tickets whose
+/// issue is not for an agent, each with the reason.
+pub(crate) fn open_epic(ws: &Workspace, number: IssueNumber) -> Result<Vec<(TicketId, String)>> {
+    let (tracker, labels) = (connect_tracker(ws)?, Labels::read(ws)?);
+    let issue = require_issue(&*tracker, number)?;
+    let Some(marker) = marker::of_issue(&*tracker, &issue, |it| it.key == Key::Epic)? else {
+        let hint = hint!("{} opens a plan's epic", Command::PlanPublish);
+        return Err(Error::new(Code::NotFound, format!("issue {number} is not an epic"), hint));
+    };
+    let plan = use_plan_of(ws, number, &marker, |_| true)?;
+    let found = find_issues(ws, &*tracker, &plan)?;
+    set_epic_record(ws, &plan, &found.record)?;
+    let left_out = plan.tickets.iter().filter_map(|ticket| {
+        let reason = match found.issue(Key::Ticket(ticket.id)) {
+            None => "it has no issue".into(),
+            Some(issue) if !issue.is_open => format!("issue {} is closed", issue.number),
+            Some(issue)
+                if !labels.is_on(issue, Label::Eligible)
+                    || labels.is_on(issue, Label::NeedsHuman) =>
+            {
+                format!("issue {} is not labelled as eligible", issue.number)
+            }
+            Some(_) => return None,
+        };
+        Some((ticket.id, reason))
+    });
+    Ok(left_out.collect())
+}
+
+/// The plan that an issue's marker names, if this clone has it and it `has_item`.
+fn use_plan_of(
+    ws: &Workspace,
+    number: IssueNumber,
+    marker: &Marker,
+    has_item: impl Fn(&Plan) -> bool,
+) -> Result<Plan> {
+    let (what, hint) = match ws.store.plan(marker.plan)?.filter(has_item) {
+        None => (
+            format!("{}, and this clone lacks it", marker.slug),
+            hint!("{} fetches it", Command::PlanPull.arg(&marker.slug)),
+        ),
+        Some(plan) if ws.is_plan_named() && ws.plan_id()? != plan.id => {
+            (plan.slug.to_string(), hint!("leave {} out", Flag::Plan))
+        }
+        Some(plan) => {
+            ws.current_plan.set(Some(plan.id));
+            return Ok(plan);
+        }
+    };
+    Err(Error::new(Code::NotFound, format!("issue {number} belongs to plan {what}"), hint))
 }
 
 fn learn_issues(ws: &Workspace, tracker: &dyn Tracker, plan: &Plan) -> Result<()> {

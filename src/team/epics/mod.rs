@@ -12,7 +12,9 @@ mod publish;
 mod publisher;
 
 pub(crate) use criteria::find_criteria;
-pub(crate) use follow::{close_merged_issues, find_shared_issues, merged_tickets, ticket_selector};
+pub(crate) use follow::{
+    close_merged_issues, find_shared_issues, merged_tickets, open_epic, ticket_selector,
+};
 pub(crate) use labels::{Label, Labels};
 pub(crate) use publish::{Epic, publish_plan};
 use serde::Serialize;

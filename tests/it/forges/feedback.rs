@@ -65,8 +65,8 @@ impl Model {
         self.thread(id).1.notes.push(note);
     }
 
-    pub fn add_comment(&mut self, n: u64, text: &str) {
-        let note = self.note(n, AUTHOR, text);
+    pub fn add_comment(&mut self, by: &'static str, n: u64, text: &str) {
+        let note = self.note(n, by, text);
         self.at(n).discussion.comments.push(note);
     }
 }

@@ -40,7 +40,7 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
         }
         "update" => update(model, call, n).map_err(invalid)?,
         "comment" => {
-            model.add_comment(n, call.text("body").unwrap());
+            model.add_comment(AUTHOR, n, call.text("body").unwrap());
             return Ok(Reply::new(201, json!({"id": model.notes})));
         }
         "invite" => return invite(model, call, n),

@@ -57,7 +57,7 @@ pub fn answer(model: &mut Model, call: &Call) -> Result<Reply, Reply> {
             if route == "reply" {
                 model.add_to_thread(args[2], text)
             } else {
-                model.add_comment(n, text)
+                model.add_comment(AUTHOR, n, text)
             }
             return Ok(Reply::new(201, json!({"id": model.notes})));
         }

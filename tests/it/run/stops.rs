@@ -79,10 +79,10 @@ fn only_a_plain_approval_passes_a_milestone() {
 }
 
 #[test]
-fn a_conflict_between_tickets_is_left_for_a_restack() {
+fn a_conflict_that_the_worker_leaves_waits_for_a_restack() {
     let r = graph(&[(1, ""), (1, "")]);
     r.sh("stack ticket edit 1 --scope shared --approval; stack ticket edit 2 --scope shared");
-    worker(&r, "echo $TICKET_SLUG >shared");
+    worker(&r, "test $STACK_EVENT = run.conflict || echo $TICKET_SLUG >shared");
     r.exits(3, "run");
     r.stack("ticket approve 1");
     has(&r.exits(3, "run --submit"), "conflicts with its parent in shared");

@@ -2,13 +2,12 @@
 
 mod attempt;
 pub(super) mod milestone;
+mod phase;
+mod words;
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::PoisonError;
-
-use attempt::RETRIES;
-use milestone::Outcome;
 
 use super::Run;
 use super::context::open_workspace;
@@ -16,17 +15,21 @@ use super::ending::{Ending, TicketRun};
 use super::prompt::{Failure, Work};
 use super::schedule::needs_person;
 use super::worktree::{TicketWorktree, find_worktree, open_worktree, remove_worktree};
+use crate::agents::call::hide_tokens_for;
 use crate::agents::log::{Log, tail};
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
 use crate::engine::report::TicketSummary;
+use crate::engine::run_state::logs_folder;
 use crate::engine::workspace::SideEffects;
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, hint};
 use crate::hooks::RunResult;
 use crate::model::text::one_line;
-use crate::model::{Plan, TicketId, TicketKind};
+use crate::model::{PhaseAt, Plan, TicketId, TicketKind};
 use crate::sys::is_interrupted;
+use attempt::{RETRIES, Tries};
+use milestone::Outcome;
 
 /// The work on one ticket, on a thread of its own.
 struct Job<'a> {
@@ -64,6 +67,7 @@ impl<'a> Job<'a> {
         finished: &'a [TicketId],
     ) -> Result<Self> {
         let ws = open_workspace(run.folder, run.plan)?;
+        hide_tokens_for(&ws, &run.worker);
         let (worktree, has_leftovers, logs) = Default::default();
         Ok(Self { run, id, ticket, finished, ws, worktree, has_leftovers, logs })
     }
@@ -86,7 +90,7 @@ impl<'a> Job<'a> {
         let mut effects = ws.take_side_effects();
         // A pre-hook's failure has been fixed, or is already the ticket's reason for stopping.
         effects.hooks.retain(|it| it.result != RunResult::Failed || !it.event.starts_with("pre-"));
-        (TicketRun { ticket, ending, worktree, logs: logs.into_inner() }, effects)
+        (TicketRun { worktree, logs: logs.into_inner(), ..TicketRun::new(ticket, ending) }, effects)
     }
 
     fn work(&self, mut feedback: Option<Failure>) -> Result<Ending> {
@@ -94,26 +98,31 @@ impl<'a> Job<'a> {
             // Opening it undoes a killed worker's commits, which must not count as done.
             self.has_leftovers.set(self.worktree()?.has_changes()?);
         }
+        let mut split = Vec::new();
         loop {
             let (plan, index) = self.read_plan()?;
             if let Some(ending) = needs_person(&plan, index) {
                 return Ok(ending);
             }
-            let Some(phase) = plan.tickets[index].open_phases().next() else { break };
-            let work = Work::Phase(plan.tickets[index].phases[phase].id);
-            if let Some(failed) = self.call_worker(work, &mut (RETRIES + 1))? {
-                return Ok(failed);
+            let ticket = &plan.tickets[index];
+            let Some(phase) = ticket.next_phase().filter(|_| ticket.kind == TicketKind::Auto)
+            else {
+                break;
+            };
+            if let Some(ending) =
+                self.advance_phase(&plan, PhaseAt { ticket: index, phase }, &mut split)?
+            {
+                return Ok(ending);
             }
         }
-        let (mut repairs, mut rounds) = (RETRIES, RETRIES);
+        let (mut repairs, mut rounds) = (Tries::of(RETRIES), Tries::of(RETRIES));
         loop {
             let failure = if feedback.is_some() { feedback.take() } else { self.verify()? };
             let (failure, tries) = match failure {
                 Some(failure) => (failure, &mut repairs),
                 None => match milestone::review(self)? {
                     Outcome::Ends(ending) => return Ok(ending),
-                    Outcome::Iterate(about, feedback) if about != self.id && rounds > 0 => {
-                        rounds -= 1;
+                    Outcome::Iterate(about, feedback) if about != self.id && rounds.take() => {
                         match self.send_back(about, feedback)? {
                             Ending::Done => continue,
                             ending => return Ok(ending),
@@ -146,7 +155,7 @@ impl<'a> Job<'a> {
         self.logs.borrow_mut().extend(run.logs);
         let mut ending = run.ending;
         match &mut ending {
-            Ending::Done => self.worktree()?.rebase_on_dependencies(self.finished)?,
+            Ending::Done => self.worktree()?.rebase_on_dependencies(self.run, self.finished)?,
             Ending::Failed { reason, .. } | Ending::Waiting { reason, .. } => {
                 *reason = format!("at {}, {reason}", run.ticket.slug);
             }
@@ -179,7 +188,7 @@ impl<'a> Job<'a> {
         if let Some(worktree) = self.worktree.get() {
             return Ok(worktree);
         }
-        let worktree = open_worktree(&self.ws, self.id, self.finished)?;
+        let worktree = open_worktree(&self.ws, self.run, self.id, self.finished)?;
         Ok(self.worktree.get_or_init(|| worktree))
     }
 
@@ -199,7 +208,7 @@ impl<'a> Job<'a> {
     }
 
     fn log(&self, plan: &Plan, index: usize, name: &str, prompt: &str) -> Result<Log> {
-        let folder = self.ws.folder_of(&plan.slug).join("logs").join(&*plan.tickets[index].slug);
+        let folder = logs_folder(&self.ws, plan).join(&*plan.tickets[index].slug);
         let log = Log::begin(&folder, name, prompt)?;
         self.logs.borrow_mut().push(log.path.display().to_string());
         Ok(log)

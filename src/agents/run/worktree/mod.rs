@@ -6,8 +6,11 @@ mod worker_commits;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::Run;
 use super::context::stack_at;
 use super::dependency_base::dependency_base;
+use crate::agents::call::hide_tokens_for;
+use crate::agents::checkout::prepare;
 use crate::commands::start::{StartOptions, start_on};
 use crate::engine::Workspace;
 use crate::engine::checkout::{after_checkout, require_nothing_left_behind};
@@ -45,6 +48,7 @@ pub(super) fn find_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<P
 /// Starts the ticket in a worktree of its own, or resumes it where it was left.
 pub(super) fn open_worktree(
     ws: &Workspace,
+    run: &Run,
     ticket: TicketId,
     finished: &[TicketId],
 ) -> Result<TicketWorktree> {
@@ -76,8 +80,12 @@ pub(super) fn open_worktree(
     }
     let worktree = TicketWorktree { ws: ws.in_worktree(&root)?, root, ticket };
     worktree.attach()?;
-    worktree.record_set_up()?;
-    worktree.reconcile(finished)?;
+    hide_tokens_for(&worktree.ws, &run.worker);
+    if TicketRecord::read(ws, ticket)?.setting_up {
+        prepare(ws, &worktree.root, &run.limits)?;
+        worktree.record_set_up()?;
+    }
+    worktree.reconcile(run, finished)?;
     Ok(worktree)
 }
 
@@ -139,7 +147,8 @@ fn add_worktree(ws: &Workspace, ticket: TicketId, root: &Path) -> Result<()> {
 pub(super) fn remove_worktree(ws: &Workspace, ticket: TicketId) -> Result<Option<PathBuf>> {
     let Some(root) = find_worktree(ws, ticket)? else { return Ok(None) };
     let worktree = TicketWorktree { ws: ws.in_worktree(&root)?, root: root.clone(), ticket };
-    if require_intact(ws, &root).is_err() || !worktree.remove_set_up()? {
+    let is_unprepared = TicketRecord::read(ws, ticket)?.setting_up;
+    if require_intact(ws, &root).is_err() || is_unprepared || !worktree.remove_set_up()? {
         return Ok(Some(root));
     }
     let edit = Edit::begin(ws)?;

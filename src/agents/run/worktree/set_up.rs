@@ -1,4 +1,4 @@
-//! What hooks changed in a new worktree before any worker ran there. That is never committed.
+//! What hooks and the set-up changed in a new worktree before any worker ran there. That is never committed.
 //!
 //! It is kept as a commit on the HEAD of that time, under a ref of the ticket's.
 
@@ -6,6 +6,7 @@ use super::TicketWorktree;
 use crate::engine::run_state::TicketRecord;
 use crate::error::Result;
 use crate::git::{TempIndex, TreeId};
+use crate::model::CommitId;
 use crate::txn::set_pin;
 
 impl TicketWorktree {
@@ -13,12 +14,10 @@ impl TicketWorktree {
         format!("refs/stack/set-up/{}", self.ticket)
     }
 
-    /// Records the uncommitted changes, if the worktree is new.
+    /// Records the uncommitted changes of a new worktree.
     pub(super) fn record_set_up(&self) -> Result<()> {
         let (repo, record) = (&self.ws.repo, TicketRecord::read(&self.ws, self.ticket)?);
-        if !record.setting_up {
-            return Ok(());
-        }
+
         let mut commit = None;
         if !repo.dirty_paths(&self.root)?.is_empty() {
             let (here, message) = (repo.worktree()?, "stack: the set-up of a worktree");
@@ -51,6 +50,31 @@ impl TicketWorktree {
         index.add_all(&[])?;
         let head = repo.head_tree(&here.head)?;
         Ok(repo.merge_around_conflicts(set_up, head, index.write_tree()?)? != (head, Vec::new()))
+    }
+
+    /// A commit on HEAD with the uncommitted changes, apart from the set-up's.
+    pub fn snapshot(&self) -> Result<CommitId> {
+        let (repo, here) = (&self.ws.repo, self.ws.repo.worktree()?);
+        let (index, head) = (TempIndex::new(repo, &here)?, repo.head_tree(&here.head)?);
+        index.add_all(&[])?;
+        let set_up = self.set_up_tree()?.unwrap_or(head);
+        let (tree, _) = repo.merge_around_conflicts(set_up, head, index.write_tree()?)?;
+        repo.scratch_commit(
+            tree,
+            repo.head_commit(&here.head)?.as_slice(),
+            "stack: work in progress",
+        )
+    }
+
+    /// Applies the change from `base` to `tree` to the files, and returns whether it merged cleanly.
+    pub fn merge_in(&self, base: TreeId, tree: TreeId) -> Result<bool> {
+        let (repo, here) = (&self.ws.repo, self.ws.repo.worktree()?);
+        let index = TempIndex::new(repo, &here)?;
+        index.add_all(&[])?;
+        let files = index.write_tree()?;
+        let Some(merged) = repo.merge(base, files, tree)?.clean() else { return Ok(false) };
+        index.install()?;
+        repo.move_files(&self.root, files, merged, false).map(|()| true)
     }
 
     /// Reverts the set-up's changes if there are no others, and returns whether it did.

@@ -4,23 +4,26 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use super::TicketWorktree;
+use crate::agents::run::Run;
 use crate::agents::run::context::stack_at;
 use crate::agents::run::dependency_base::{dependency_base, lacks_a_dependency};
+use crate::agents::run::prompt::Work;
 use crate::commands::amend::{AmendOptions, amend_ticket};
 use crate::commands::commit_phase::{CommitOptions, commit_phase};
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::{RewriteOptions, rewrite};
 use crate::engine::run_state::{BranchBeforeWorker, TicketRecord};
-use crate::engine::staging::Take;
+use crate::engine::staging::{Take, require_in_scope};
 use crate::engine::survey::Stack;
 use crate::error::{Code, Error, Result};
 use crate::git::{RefMove, TreeId};
-use crate::model::{CommitId, Link, PhaseId, TicketId};
+use crate::model::text::one_line;
+use crate::model::{CommitId, Link, PhaseId, TaskId, TaskStatus, TicketId};
 use crate::txn::FileMove;
 
 impl TicketWorktree {
     /// Reconciles the worktree with commits made since the last run.
-    pub fn reconcile(&self, finished: &[TicketId]) -> Result<()> {
+    pub fn reconcile(&self, run: &Run, finished: &[TicketId]) -> Result<()> {
         let ws = &self.ws;
         let (stack, index) = stack_at(ws, self.ticket)?;
         let record = TicketRecord::read(ws, self.ticket)?;
@@ -39,23 +42,28 @@ impl TicketWorktree {
             }
         }
         if lacks_a_dependency(&ws.repo, &stack, index)? {
-            self.rebase_on_dependencies(finished)?;
+            self.rebase_on_dependencies(run, finished)?;
         }
         Ok(())
     }
 
     /// Rebases the ticket on the current work of its dependencies.
-    pub fn rebase_on_dependencies(&self, finished: &[TicketId]) -> Result<()> {
-        let edit = Edit::begin_rewrite(&self.ws)?;
-        let index = edit.stack.plan.require_ticket(self.ticket)?;
-        let options = RewriteOptions {
-            summary: format!("put {} on what it depends on", edit.stack.plan.label(index)),
-            retarget: vec![index],
-            only: Some(index),
-            onto: Some(dependency_base(&self.ws.repo, &edit.stack, index, finished)?),
+    pub fn rebase_on_dependencies(&self, run: &Run, finished: &[TicketId]) -> Result<()> {
+        let (ws, (stack, ticket)) = (&self.ws, stack_at(&self.ws, self.ticket)?);
+        let onto = Some(dependency_base(&ws.repo, &stack, ticket, finished)?);
+        let options = || RewriteOptions {
+            summary: format!("put {} on what it depends on", stack.plan.label(ticket)),
+            retarget: vec![ticket],
+            only: Some(ticket),
+            onto,
             ..RewriteOptions::default()
         };
-        rewrite(&self.ws, edit, options).map(drop)
+        match rewrite(ws, Edit::begin_rewrite(ws)?, options()) {
+            Err(error) if error.code == Code::Conflict => {
+                run.resolve(ws, &stack.plan, ticket, options)?.then_some(()).ok_or(error)
+            }
+            rewritten => rewritten.map(drop),
+        }
     }
 
     /// Records where the branch is before a worker starts.
@@ -101,20 +109,60 @@ impl TicketWorktree {
         TicketRecord::default().write(&self.ws, self.ticket)
     }
 
-    /// Commits all that has changed as `phase`, or else folds it into the last commit. What git's
-    /// hooks print goes to `log`.
-    pub fn commit(&self, phase: Option<PhaseId>, log: Option<File>) -> Result<()> {
-        let set_up = self.set_up_tree()?;
+    /// Takes all that has changed as the result of `work`. What git's hooks print goes to `log`.
+    pub fn accept(&self, work: Work, log: Option<File>) -> Result<()> {
+        let (ws, set_up) = (&self.ws, self.set_up_tree()?);
         self.require_no_inner_repository(set_up)?;
-        let take = set_up.map_or(Take::All, Take::AllBut);
-        self.ws.repo.send_hook_output_to(log);
-        let Some(phase) = phase else {
-            let options = AmendOptions { take, ..AmendOptions::default() };
-            return amend_ticket(&self.ws, &options, true).map(drop);
+        let (take, plan) = (set_up.map_or(Take::All, Take::AllBut), ws.current_plan()?);
+        ws.repo.send_hook_output_to(log);
+        let at = work.phase().map(|id| plan.locate(id)).transpose()?;
+        let phase = at.map(|at| at.to_string());
+        match (work, at) {
+            // A phase is one commit, so the changes wait in the worktree for its other tasks.
+            (Work::Tasks(id, tasks), Some(at)) => {
+                let changes = ws.repo.commit(self.snapshot()?)?;
+                let before = ws.repo.tree_before(&changes)?;
+                require_in_scope(&ws.repo, &plan, at.ticket, before, changes.tree)?;
+                self.tick(id, tasks)
+            }
+            (_, Some(at)) if plan.phase(at).commit().is_none() => {
+                commit_phase(ws, &CommitOptions { phase, take, ..CommitOptions::default() })
+                    .map(drop)
+            }
+            _ => amend_ticket(ws, &AmendOptions { phase, take, ..AmendOptions::default() }, true)
+                .map(drop),
+        }
+    }
+
+    /// Ends a phase that needs no change. Its commit is empty, and has the reason.
+    pub fn commit_nothing(&self, phase: PhaseId, reason: &str) -> Result<()> {
+        let plan = self.ws.current_plan()?;
+        let at = plan.locate(phase)?;
+        if plan.phase(at).commit().is_some() {
+            return self.tick(
+                phase,
+                &Vec::from_iter(plan.free_tasks(at).into_iter().map(|it| plan.task(it).id)),
+            );
+        }
+        let message =
+            format!("{}\n\nNo change was needed. {}", plan.phase(at).name, one_line(reason));
+        let options = CommitOptions {
+            phase: Some(at.to_string()),
+            message: Some(message),
+            take: self.set_up_tree()?.map_or(Take::All, Take::AllBut),
+            allow_empty: true,
+            ..CommitOptions::default()
         };
-        let phase = Some(self.ws.current_plan()?.locate(phase)?.to_string());
-        let options = CommitOptions { phase, take, ..CommitOptions::default() };
         commit_phase(&self.ws, &options).map(drop)
+    }
+
+    pub fn tick(&self, phase: PhaseId, tasks: &[TaskId]) -> Result<()> {
+        let mut edit = Edit::begin(&self.ws)?;
+        let at = edit.stack.plan.locate(phase)?;
+        let own = edit.plan().phase_mut(at).tasks.iter_mut().filter(|it| tasks.contains(&it.id));
+        own.for_each(|task| task.status = TaskStatus::Done);
+        let request = edit.request(format!("tick tasks of {}", edit.stack.plan.phase_label(at)));
+        edit.commit(request).map(drop)
     }
 
     /// git would commit a repository inside the worktree as a bare commit id, without its files.

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde_json::json;
+
 use crate::cli::commands::named;
 use crate::cli::style::safe;
 use crate::cli::{Context, Reply};
@@ -17,6 +19,9 @@ pub(in crate::cli) struct Args {
     /// [default: detected from the content]
     #[arg(long, value_parser = named::<Format>(), requires = "file")]
     format: Option<Format>,
+    /// Run the acceptance checks too, and report those that pass before any work is done
+    #[arg(long, conflicts_with = "ready")]
+    run: bool,
     /// List the steps of an outline that can be worked on now
     #[arg(long, requires = "file", conflicts_with = "format")]
     ready: bool,
@@ -27,17 +32,31 @@ pub(in crate::cli) struct Args {
 
 impl Args {
     pub fn run(self, cx: &Context) -> Result<Reply> {
-        let checked = match self.file.as_deref().map(PlanFile::read).transpose()? {
-            Some(file) if self.ready => return self.list_ready(&file),
-            Some(file) => commands::plan::check_file(&file, self.format, cx.workspace().ok())?,
+        let file = self.file.as_deref().map(PlanFile::read).transpose()?;
+        let checked = match &file {
+            Some(file) if self.ready => return self.list_ready(file),
+            Some(file) => commands::plan::check_file(file, self.format, cx.workspace().ok())?,
             None => commands::plan::check_plan(cx.workspace()?)?,
         };
         let mut lines: Vec<String> = checked.lines().map(|line| safe(&line)).collect();
+        let mut document = json!(checked);
+        if self.run {
+            cx.refuse_dry_run()?;
+            let passing =
+                commands::plan::passing_checks(cx.workspace()?, file.as_ref(), self.format)?;
+            lines.extend(passing.iter().map(|it| {
+                safe(&format!(
+                    "{}: warning: `{}` passes already, before the work",
+                    it.ticket, it.command
+                ))
+            }));
+            document["passing"] = json!(passing);
+        }
         if lines.is_empty() && !cx.globals.quiet {
             lines.push(format!("{}: no findings ({} format)", safe(&checked.file), checked.format));
         }
         let failure = checked.failure();
-        Ok(Reply::answer(lines, checked).failing(failure))
+        Ok(Reply::answer(lines, document).failing(failure))
     }
 
     fn list_ready(&self, file: &PlanFile) -> Result<Reply> {

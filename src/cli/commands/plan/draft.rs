@@ -20,6 +20,9 @@ const DRAFTING: [&str; 7] =
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct AgentArgs {
+    /// claude, codex, gemini or a shell command, for all three roles
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// The command that writes the plan [default: stack.drafter, else stack.agent]
     #[arg(long, value_name = "CMD")]
     drafter: Option<String>,
@@ -33,7 +36,9 @@ pub(in crate::cli) struct AgentArgs {
 
 impl AgentArgs {
     pub fn into_options(self) -> Agents {
-        Agents { drafter: self.drafter, architect: self.architect, critic: self.critic }
+        let [drafter, architect, critic] =
+            [self.drafter, self.architect, self.critic].map(|it| it.or(self.agent.clone()));
+        Agents { drafter, architect, critic }
     }
 }
 

@@ -66,7 +66,7 @@ fn ask_for_plan(plan: &mut NewPlan) -> Result<()> {
             {
                 tasks.push(text);
             }
-            phases.push(NewPhase { name, tasks });
+            phases.push(NewPhase { name, tasks, detail: None });
         }
         let skills = Some(skills.split(',').map(str::to_owned).collect());
         let fields = TicketFields { skills, phases, ..TicketFields::default() };

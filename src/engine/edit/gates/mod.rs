@@ -17,6 +17,7 @@ use crate::model::{
 };
 use crate::store::{OperationState, RowEdit};
 use crate::txn::Change;
+use crate::txn::Direction;
 
 impl Edit<'_> {
     /// For an agent: refuses a change that removes a gate, and withdraws approvals that it outdates.
@@ -31,34 +32,47 @@ impl Edit<'_> {
     }
 }
 
-/// For an agent: refuses to undo the last operation if that would remove a gate. Needs the lock.
-pub(crate) fn require_agent_may_undo(ws: &Workspace) -> Result<()> {
+/// For an agent: refuses to undo or redo an operation if that would remove a gate. Needs the lock.
+pub(crate) fn require_agent_may_undo(ws: &Workspace, direction: Direction) -> Result<()> {
     if !ws.for_agent {
         return Ok(());
     }
     let mut history = ws.store.operations()?.into_iter();
-    let Some(operation) = history.find(|it| it.state == OperationState::Done) else {
-        return Ok(());
+    let (operation, verb, command) = match direction {
+        Direction::Undo => {
+            (history.find(|it| it.state == OperationState::Done), "undo", Command::Undo)
+        }
+        Direction::Redo => {
+            (history.rfind(|it| it.state == OperationState::Undone), "redo", Command::Redo)
+        }
     };
+    let Some(operation) = operation else { return Ok(()) };
     let Some(id) = ws.store.plan_named(&operation.plan)? else { return Ok(()) };
     let change: Change = ws.store.change_of(operation.id)?.unwrap_or_default();
-    let rows: Vec<_> = change.rows.into_iter().rev().map(RowEdit::reversed).collect();
+    let rows: Vec<_> = match direction {
+        Direction::Undo => change.rows.into_iter().rev().map(RowEdit::reversed).collect(),
+        Direction::Redo => change.rows,
+    };
     let (Some(before), Some(after)) = (ws.store.plan(id)?, ws.store.plan_after(id, &rows)?) else {
         return Ok(());
     };
     // Only an agent's change or a pull withdraws an acceptance, and a pull changes `shared`. Undoing
     // the agent's change restores the plan that was accepted, so it is allowed.
     let withdrew = before.needs_accept && !after.needs_accept && is_agreed(&after);
-    if withdrew && before.shared == after.shared {
+    if withdrew && before.shared == after.shared && direction == Direction::Undo {
         return Ok(());
     }
     let refusal = |code, why: &str| {
-        let message = format!("an agent cannot undo `{}`: {why}", operation.summary);
-        Error::new(code, message, hint!("run {}", Command::Undo))
+        let message = format!("an agent cannot {verb} `{}`: {why}", operation.summary);
+        Error::new(code, message, hint!("run {}", command))
     };
     check(&before, &after).map_err(|error| refusal(error.code, &error.message))?;
     let is_withdrawn = before.status == PlanStatus::Accepted && !is_agreed(&after);
-    match is_withdrawn || !withdraw_approvals(&before, &mut after.clone()).is_empty() {
+    let accepts = |plan: &Plan| plan.status == PlanStatus::Accepted && !plan.needs_accept;
+    let is_granted = direction == Direction::Redo
+        && (withdrew || (before.status == PlanStatus::InProgress && accepts(&after)));
+    match is_withdrawn || is_granted || !withdraw_approvals(&before, &mut after.clone()).is_empty()
+    {
         true => Err(refusal(Code::NotAccepted, "it would change what a person agreed to")),
         false => Ok(()),
     }
