@@ -124,7 +124,7 @@ async def ship(agent: Agent, project: Project) -> None:
     pushed = project.sh("git -C ../origin.git log --reverse --format=%s main..stack/greet-bye")
     assert pushed.splitlines() == ["Say hello", "Wave", "Say bye"], pushed
     await agent.call("get_feedback", fails="no_forge")
-    await agent.call("reply_to_feedback", fails="no_forge", id="none", text="Done.")
+    await agent.call("reply_to_feedback", fails="no_forge", item="none", text="Done.")
     await agent.call("update_ticket", ticket="hello", status="reviewed")
     await agent.call("update_ticket", ticket="hello", status="completed")
     events = project.sh("cut -f2,4 .git/stack/events.log").splitlines()
