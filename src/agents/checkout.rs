@@ -9,8 +9,9 @@ use super::log::tail;
 use crate::engine::Workspace;
 use crate::engine::scratch::Scratch;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::git::{TempIndex, TreeId};
-use crate::model::CommitId;
+use crate::formats::scope::Scope;
+use crate::git::{Repo, TempIndex, TreeId, list_paths};
+use crate::model::{CommitId, Ticket};
 use crate::sys;
 
 /// Copies the files of `stack.worktreeCopy` from the user's work tree, then runs `stack.worktreeSetup`.
@@ -41,6 +42,27 @@ pub(super) fn prepare(ws: &Workspace, root: &Path, limits: &Limits) -> Result<()
         let hint = "fix that command with `git config stack.worktreeSetup CMD`";
         Err(Error::new(Code::InvalidConfig, format!("stack.worktreeSetup {why}{last}"), hint))
     })
+}
+
+/// `committed` with the changes from `prepared` to `files`. Fails if one of those is the ticket's work
+/// and cannot be told from the set-up's.
+pub(super) fn without_set_up(
+    repo: &Repo,
+    ticket: &Ticket,
+    [prepared, committed, files]: [TreeId; 3],
+) -> Result<TreeId> {
+    let (tree, mut shared) = repo.merge_around_conflicts(prepared, committed, files)?;
+    let scope = Scope::new(&ticket.write_scope)?;
+    shared.retain(|path| scope.allows(path) && repo.tree_has(committed, path).unwrap_or(true));
+    if shared.is_empty() {
+        return Ok(tree);
+    }
+    let message = format!(
+        "the worker and the worktree's set-up changed the same lines of {}",
+        list_paths(&shared)
+    );
+    let hint = "commit that part yourself, and use a set-up that changes no tracked file, such as `npm ci`";
+    Err(Error::new(Code::Waiting, message, hint))
 }
 
 /// A prepared, temporary checkout of one commit.
@@ -90,7 +112,7 @@ impl<'a> WorkerCheckout<'a> {
     }
 
     /// The commit's tree with the worker's changes, and without the set-up's.
-    pub fn result(&self) -> Result<TreeId> {
-        Ok(self.ws.repo.merge_around_conflicts(self.prepared, self.committed, self.files()?)?.0)
+    pub fn result(&self, ticket: &Ticket) -> Result<TreeId> {
+        without_set_up(&self.ws.repo, ticket, [self.prepared, self.committed, self.files()?])
     }
 }

@@ -120,7 +120,7 @@ impl Limits {
         match is_spent {
             true => stop(
                 format!("the budget is spent ({spent})"),
-                hint!("each run has its own {}", Flag::Budget),
+                hint!("decide on a new {}, which counts from zero", Flag::Budget),
             ),
             false => Ok(()),
         }

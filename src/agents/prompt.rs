@@ -1,5 +1,6 @@
 //! The parts that prompts share, and the bound on their size.
 
+use crate::engine::conversation::Conversation;
 use crate::formats::fenced_as;
 use crate::model::{Check, Plan, Ticket};
 
@@ -21,6 +22,14 @@ impl Prompt {
         }
         page.section("## Closed decisions, which are binding", bullets(&plan.closed_decisions));
         page
+    }
+
+    pub fn answers(&mut self, conversation: &Conversation) {
+        let answers = conversation.answers.iter().rev().map(|it| match &it.question {
+            Some(question) => format!("You said: {question}\nThe answer: {}", it.answer),
+            None => it.answer.clone(),
+        });
+        self.section("## A person's answers, newest first, which are binding", bullets(answers));
     }
 
     pub fn section(&mut self, heading: &str, body: impl AsRef<str>) {

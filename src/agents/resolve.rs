@@ -10,6 +10,7 @@ use super::prompt::{LIMIT, Prompt, block, bullets, checks};
 use super::said::Said;
 use crate::commands::verify::verify_proposal;
 use crate::engine::Workspace;
+use crate::engine::conversation::Conversation;
 use crate::engine::edit::{Edit, require_no_worker};
 use crate::engine::rewrite::{
     PendingRewrite, RewriteOptions, files_at_conflict, marked_since, stage_resolution,
@@ -124,7 +125,9 @@ impl Resolver<'_> {
         };
         ws.progress.begin(&format!("Resolving {}", one_line(&list(&conflict.paths))));
         let answer = call.watch(ws, |seen| log.see(seen)).inspect(|_| ws.progress.end())?;
-        let (said, tree) = (Said::read(&answer.text), checkout.result()?);
+        let (said, tree) = (Said::read(&answer.text), checkout.result(ticket)?);
+        let question = said.needs_person().then(|| one_line(&said.words));
+        Conversation::update(ws, ticket.id, |it| it.question = question)?;
         if said.needs_person() {
             return Err(unresolved(&format!("it says: {}", said.words)));
         }
@@ -164,6 +167,9 @@ impl Resolver<'_> {
             &format!("## The commit: {}", one_line(&patch.subject())),
             block("diff", &diff.unwrap_or_default()),
         );
+        let conversation = Conversation::read(self.ws, ticket.id)?;
+        page.section("## Notes from this ticket's worker", bullets(&conversation.notes));
+        page.answers(&conversation);
         page.section("## Acceptance checks, which the result must pass", checks(ticket));
         let again = failure.map(|it| block("", &tail(it.as_bytes())));
         page.section("## Your last resolution failed, and was undone", again.unwrap_or_default());

@@ -1,5 +1,9 @@
 //! What a worker says of its work: its result, notes and follow-ups.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::model::labelled::{Labelled, balanced, labelled};
 use crate::model::text::one_line;
 
@@ -8,6 +12,16 @@ const WORDS: usize = 2000;
 
 /// The most notes, and the most follow-ups, that one answer can have.
 const ITEMS: usize = 10;
+
+/// A result other than done, in a place or a form that the prompt did not ask for. Not in a diff.
+static TROUBLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"^([^+].*)?(RESULT|Status|STATUS)[ :|*_`=]{1,6}(?i:blocked|question|needs.scope)")
+        .ok()
+});
+
+static IN_PART: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?i)^\(?(partial|partly|mostly|except|but |with (errors|failures))").ok()
+});
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum WorkResult {
@@ -72,8 +86,33 @@ impl Said {
             items.take(ITEMS).map(|it| one_line(it).chars().take(WORDS).collect()).collect()
         };
         let (notes, follow_ups) = (items(&["note", "notes"]), items(&["followup", "followups"]));
-        let (result, words) = last.unzip();
-        Self { result, words: words.unwrap_or_default(), notes, follow_ups }
+        let (mut result, mut words) =
+            last.map_or((None, String::new()), |(it, words)| (Some(it), words));
+        let ending = Vec::from_iter(
+            output.lines().rev().filter(|it| it.contains(char::is_alphanumeric)).take(10),
+        );
+        match result {
+            None | Some(Done) => {
+                // To take trouble for done is the worst mistake, so any sign of it is asked about.
+                let matches = |pattern: &Option<Regex>, text| {
+                    pattern.as_ref().is_some_and(|it| it.is_match(text))
+                };
+                if let Some(line) = ending.iter().find(|line| matches(&TROUBLE, line)) {
+                    (result, words) = (Some(Unclear), line.trim().chars().take(WORDS).collect());
+                } else if matches(&IN_PART, &words) {
+                    result = Some(Unclear);
+                }
+            }
+            // The question may come before the result.
+            Some(Blocked | Question | NeedsScope) if words.is_empty() => {
+                let mut before =
+                    ending.iter().skip_while(|line| !line.to_lowercase().contains("result"));
+                words =
+                    before.nth(1).map_or(words, |line| line.trim().chars().take(WORDS).collect());
+            }
+            _ => {}
+        }
+        Self { result, words, notes, follow_ups }
     }
 
     pub fn needs_person(&self) -> bool {
@@ -100,7 +139,17 @@ mod tests {
             ("RESULT: blocked\nResult: PASS", Some(Blocked), "Result: PASS"),
             ("RESULT: half of it", Some(Unclear), "half of it"),
             ("The result: done, I think.\nResult: FAIL\ntest result: ok", None, ""),
-            ("> RESULT: blocked\n+RESULT: blocked", None, ""),
+            ("+RESULT: blocked", None, ""),
+            (
+                "I could not. RESULT: blocked - no key",
+                Some(Unclear),
+                "I could not. RESULT: blocked - no key",
+            ),
+            ("| RESULT | blocked |", Some(Unclear), "| RESULT | blocked |"),
+            ("Status: BLOCKED", Some(Unclear), "Status: BLOCKED"),
+            ("RESULT: blocked\nThen I will say\nRESULT: done", Some(Unclear), "RESULT: blocked"),
+            ("RESULT: completed with errors", Some(Unclear), "with errors"),
+            ("UTC or local?\n\nRESULT: question", Some(Question), "UTC or local?"),
         ] {
             let said = Said::read(output);
             assert_eq!((said.result, &*said.words), (result, words), "{output}");
@@ -110,7 +159,7 @@ mod tests {
     #[test]
     fn notes_and_follow_ups_are_read_but_a_compilers_notes_are_not() {
         let said = Said::read(
-            "note: unused\n**NOTE:** Use `Db`.\nNotes:\n- b\n- c\n\n* Follow up: Cache it\nFOLLOW-UP: none\nRESULT: done",
+            "note: unused\n**NOTE:** Use `Db`.\nNotes:\n- b\n- c\n\n* Follow up: Cache it\nFOLLOW-UP: none\nFOLLOW-UP: No follow-ups are needed\nRESULT: done",
         );
         assert_eq!(
             (said.notes.join("|"), said.follow_ups.join("|")),

@@ -70,9 +70,10 @@ impl Transcript {
             Some("result") if event["is_error"].is_boolean() => {
                 self.text = text("/result").or(Some(String::new()));
                 let is_limit = self.text.iter().any(|it| it.starts_with("Claude AI usage limit"));
+                let is_cut_short = text("/subtype").is_some_and(|it| it.starts_with("error"));
                 self.error = text("/result")
                     .or(text("/subtype"))
-                    .filter(|_| event["is_error"] == true || is_limit);
+                    .filter(|_| event["is_error"] == true || is_limit || is_cut_short);
                 self.usage +=
                     Usage { cost_usd: event["total_cost_usd"].as_f64(), ..tokens(&event["usage"]) };
             }
@@ -167,5 +168,7 @@ a warning
     }
     assert_eq!(claude.lines().map(readable).collect::<String>(), "Edit a.rs\na warning\n");
     assert_eq!(gemini.lines().map(readable).collect::<String>(), "Looking.\nread_file\nDone.");
+    let cut_short = r#"{"type":"result","subtype":"error_max_turns","is_error":false}"#;
+    assert_eq!(Transcript::read(cut_short).error.as_deref(), Some("error_max_turns"));
     assert_eq!(Transcript::read(r#"{"stack_plan": 1, "type": "feature"}"#), Transcript::default());
 }

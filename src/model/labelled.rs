@@ -82,7 +82,10 @@ fn is_none(text: &str) -> bool {
         [] => !text.contains(char::is_alphanumeric),
         ["n", "a"] | ["no"] | ["nothing"] => true,
         ["none", "of", ..] => false,
-        ["none", ..] | ["no", "violation" | "violations", ..] => true,
+        ["none", ..]
+        | ["no", "violation" | "violations" | "follow" | "followups" | "further" | "notes", ..] => {
+            true
+        }
         _ => false,
     }
 }

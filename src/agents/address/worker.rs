@@ -132,6 +132,10 @@ fn changes(
     let worktree = there.repo.worktree()?;
     let head = there.repo.head_commit(&worktree.head)?.unwrap_or(tip);
     let before = repo.tree_of(tip)?;
+    // An edit that is mixed with the set-up's would be left out, and this refuses one.
+    if checkout.prepared != before {
+        checkout.result(&stack.plan.tickets[target.ticket])?;
+    }
     let take =
         if checkout.prepared == before { Take::All } else { Take::AllBut(checkout.prepared) };
     let mut staged = stage_changes(&there, &worktree, head, &take)?;

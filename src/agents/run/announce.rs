@@ -80,20 +80,27 @@ impl Watcher for SharedProgress<'_> {
         self.update(&run.ticket, Some(word), reason, true);
         self.watcher.ended(run);
     }
+
+    fn hide(&self, is_hidden: bool) {
+        self.watcher.hide(is_hidden);
+    }
 }
 
 /// Fires `run.waiting`, if the ticket has stopped for a person.
-pub(super) fn announce_stop(ws: &Workspace, run: &TicketRun) -> Result<()> {
+pub(super) fn announce_stop(ws: &Workspace, watcher: &dyn Watcher, run: &TicketRun) -> Result<()> {
     let Some(hint) = run.ending.hint() else { return Ok(()) };
     let (word, reason) = run.ending.words();
     let result = if matches!(run.ending, Ending::Failed { .. }) { word } else { "waiting" };
-    fire(
+    watcher.hide(true);
+    let fired = fire(
         ws,
         EventKind::RunWaiting,
         Some(&run.ticket.slug),
         [result, &format!("{reason}; {hint}")],
         json!(run),
-    )
+    );
+    watcher.hide(false);
+    fired
 }
 
 /// Fires `run.finished`.

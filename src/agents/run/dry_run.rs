@@ -60,7 +60,10 @@ pub(crate) fn dry_run(
 
 fn next_prompt(ws: &Workspace, stack: &Stack, ticket: usize) -> Result<Option<TicketPrompt>> {
     let plan = &stack.plan;
-    let Some(phase) = plan.tickets[ticket].next_phase() else { return Ok(None) };
+    let Some(phase) = plan.tickets[ticket].next_phase() else {
+        ws.warn(format!("{} has no open phase, and so no prompt", plan.label(ticket)));
+        return Ok(None);
+    };
     let at = PhaseAt { ticket, phase };
     let free: Vec<_> = plan.free_tasks(at).into_iter().map(|it| plan.task(it).id).collect();
     let work = match plan.held_tasks(at).next() {

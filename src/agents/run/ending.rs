@@ -82,10 +82,20 @@ pub(crate) struct TicketRun {
     pub logs: Vec<String>,
     /// What its agents have used in all runs, if they report it.
     pub usage: Option<Usage>,
+    /// What would let it go on in this run.
+    #[serde(skip)]
+    pub awaits: Option<Awaited>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Awaited {
+    Answer,
+    /// Its dependencies conflict, which the restack offers to a worker.
+    Restack,
 }
 
 impl TicketRun {
     pub fn new(ticket: TicketSummary, ending: Ending) -> Self {
-        Self { ticket, ending, worktree: None, logs: Vec::new(), usage: None }
+        Self { ticket, ending, worktree: None, logs: Vec::new(), usage: None, awaits: None }
     }
 }

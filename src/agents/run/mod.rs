@@ -14,6 +14,7 @@ mod restack;
 mod schedule;
 mod worktree;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::Path;
 use std::sync::{Mutex, mpsc};
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 use announce::{SharedProgress, announce_end, announce_stop};
 pub(crate) use dry_run::dry_run;
+use ending::Awaited;
 pub(crate) use ending::{Ending, TicketRun};
 use job::run_job;
 
@@ -166,8 +168,9 @@ pub(crate) fn run(
     // A hook may answer, and start the next run.
     drop(progress);
     drop(lock);
-    let mut unstarted = report.tickets.iter().filter(|it| !schedule.has_ended(&it.ticket.slug));
-    unstarted.try_for_each(|ticket| announce_stop(ws, ticket))?;
+    let mut others = report.tickets.iter().filter(|it| !schedule.is_announced(&it.ticket.slug));
+    others.try_for_each(|ticket| announce_stop(ws, watcher, ticket))?;
+    watcher.hide(true);
     announce_end(ws, &report).map(|()| report)
 }
 
@@ -175,14 +178,27 @@ fn carry_out(ws: &Workspace, run: &Run, options: &RunOptions) -> Result<(RunRepo
     let plan = pull_if_shared(ws)?.plan;
     require_accepted(&plan)?;
     let (signals, mut schedule) = (DeferredSignals::new(), options.schedule(&plan));
-    let restacked = run_jobs(ws, run, &mut schedule)
-        .map(|()| (!is_interrupted()).then(|| restack_and_verify(ws, run, &mut schedule)));
+    let mut retried = HashSet::new();
+    let restacked = loop {
+        let restacked = run_jobs(ws, run, &mut schedule)
+            .map(|()| (!is_interrupted()).then(|| restack_and_verify(ws, run, &mut schedule)));
+        // The restack may have resolved the conflict that kept a ticket from starting.
+        let mut stuck = schedule.awaiting(Awaited::Restack);
+        stuck.retain(|&id| retried.insert(id));
+        if stuck.is_empty()
+            || !matches!(&restacked, Ok(Some(Ok(report))) if report.skipped.is_empty())
+        {
+            break restacked;
+        }
+        stuck.into_iter().for_each(|id| schedule.reopen(id));
+    };
     let interrupted = signals.take();
     let restacked = restacked?;
     remove_empty_folders(ws)?;
     let plan = ws.current_plan()?;
     let mut report = RunReport::of(&plan, &schedule);
     let Some(restacked) = restacked.filter(|_| !interrupted) else {
+        record_stopped_tickets(ws, &plan, report.stops())?;
         return Ok((RunReport { interrupted, ..report }, schedule));
     };
     let ended = restacked.and_then(|restacked| {
@@ -204,6 +220,11 @@ fn run_jobs(ws: &Workspace, run: &Run, schedule: &mut Schedule) -> Result<()> {
         loop {
             // Read again each time: a person may approve a ticket, or change a scope, meanwhile.
             let plan = ws.current_plan()?;
+            for id in schedule.awaiting(Awaited::Answer) {
+                if Conversation::read(ws, id)?.question.is_none() {
+                    schedule.reopen(id);
+                }
+            }
             let may_start = !is_interrupted() && require_accepted(&plan).is_ok();
             for index in schedule.take_ready(&plan, if may_start { run.jobs } else { 0 }) {
                 let (id, ticket) = (plan.tickets[index].id, TicketSummary::of(&plan, index));
@@ -214,7 +235,9 @@ fn run_jobs(ws: &Workspace, run: &Run, schedule: &mut Schedule) -> Result<()> {
             let Some((id, (result, side_effects))) = next else { return Ok(()) };
             run.watcher.ended(&result);
             ws.add_side_effects(side_effects);
-            announce_stop(ws, &result)?;
+            if result.awaits != Some(Awaited::Restack) {
+                announce_stop(ws, run.watcher, &result)?;
+            }
             schedule.end(id, result);
         }
     })

@@ -86,7 +86,7 @@ pub(super) fn for_worker(
     );
     page.section("## Notes on the plan", &plan.notes);
     page.section("## The plan's tickets", outline(plan, index));
-    add_earlier_work(ws, stack, index, &mut page)?;
+    add_earlier_work(ws, stack, index, work, &mut page)?;
     let phases = ticket.active_phases().map(|(_, phase)| match phase.commit() {
         _ if Some(phase.id) == work.phase() => format!("{} (now)", phase.name),
         Some(_) => format!("{} (committed)", phase.name),
@@ -112,17 +112,13 @@ pub(super) fn for_worker(
             let phase = plan.phase(plan.locate(id)?);
             page.section(
                 &format!("## Do part of this phase now: {}", one_line(&phase.name)),
-                tasks(phase, Some(only)),
+                format!("{}\n\nOthers do the rest, perhaps at the same time, so the acceptance checks may not pass yet.", tasks(phase, Some(only))),
             );
         }
         Work::Fix(cause) => page.section("## Fix this now", quoted(cause)),
     }
     let conversation = Conversation::read(ws, ticket.id)?;
-    let answers = conversation.answers.iter().rev().map(|it| match &it.question {
-        Some(question) => format!("You said: {question}\nThe answer: {}", it.answer),
-        None => it.answer.clone(),
-    });
-    page.section("## A person's answers, newest first, which are binding", bullets(answers));
+    page.answers(&conversation);
     let heading = "## Why you stopped last time; nobody has answered, so see if it still holds";
     page.section(heading, bullets(conversation.question));
     page.section("## Write scope: change no other files", bullets(&ticket.write_scope));
@@ -188,10 +184,21 @@ fn outline(plan: &Plan, own: usize) -> String {
 }
 
 /// What this ticket's earlier phases and its dependencies committed, and the notes of their workers.
-fn add_earlier_work(ws: &Workspace, stack: &Stack, index: usize, page: &mut Prompt) -> Result<()> {
+fn add_earlier_work(
+    ws: &Workspace,
+    stack: &Stack,
+    index: usize,
+    work: Work,
+    page: &mut Prompt,
+) -> Result<()> {
     let mut needed: Vec<usize> =
         stack.plan.all_dependencies(index, |_| false).into_iter().collect();
+    // After the restack, what broke a check may be in any ticket below.
+    needed.extend(
+        stack.plan.downstack(index).into_iter().filter(|&at| at != index && work.phase().is_none()),
+    );
     needed.sort_unstable_by(|a, b| b.cmp(a));
+    needed.dedup();
     let (mut commits, mut notes) = (Vec::new(), Vec::new());
     for (nth, at) in [index].into_iter().chain(needed).enumerate() {
         let ticket = &stack.plan.tickets[at];

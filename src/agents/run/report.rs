@@ -18,6 +18,8 @@ pub(crate) trait Watcher: Sync {
     /// Its worker wrote this line.
     fn output(&self, ticket: &TicketSummary, line: &str);
     fn ended(&self, run: &TicketRun);
+    /// A hook is about to write to the terminal, or has finished.
+    fn hide(&self, is_hidden: bool);
 }
 
 #[derive(Debug, Serialize)]
@@ -64,6 +66,9 @@ impl RunReport {
     /// The tickets that stopped for a reason of their own, by index, each with what to do.
     pub(super) fn stops(&self) -> impl Iterator<Item = (usize, String)> {
         self.tickets.iter().filter_map(|run| {
+            if run.ending == Ending::Interrupted {
+                return Some((run.ticket.position - 1, "it was interrupted".into()));
+            }
             let (reason, hint) = (one_line(run.ending.words().1), run.ending.hint()?);
             let kept = run.worktree.as_ref().map(|root| format!(" ({root})")).unwrap_or_default();
             Some((run.ticket.position - 1, format!("{reason}; {hint}{kept}")))

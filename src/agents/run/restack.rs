@@ -8,13 +8,15 @@ use super::job::run_job;
 use super::schedule::Schedule;
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
+use crate::engine::conversation::Conversation;
 use crate::engine::edit::Edit;
 use crate::engine::records::CheckSequence;
 use crate::engine::report::{Report, TicketSummary};
 use crate::engine::rewrite::{Outcome, RewriteOptions, rewrite};
 use crate::engine::run_state::worktrees_folder;
 use crate::error::Result;
-use crate::model::{Plan, TicketKind};
+use crate::hint::{Arguments, Command, hint};
+use crate::model::{Plan, Ticket, TicketKind};
 use crate::sys::is_interrupted;
 
 /// Restacks, then checks each ticket on the work below it: two that pass alone may fail together.
@@ -37,10 +39,17 @@ pub(super) fn restack_and_verify(
         let is_skipped = |report: &Report, at: usize| {
             report.skipped.iter().any(|it| it.ticket.position == at + 1)
         };
-        let is_ready = plan.downstack(index).into_iter().all(|at| {
-            finished.contains(&plan.tickets[at].id) && (at == index || !is_skipped(&report, at))
-        });
+        let below = plan.downstack(index);
+        let is_ready = finished.contains(&id)
+            && below.iter().all(|&at| at == index || !is_skipped(&report, at));
+        // Half-done work below may be what conflicts or fails, and this worker cannot fix that.
+        let is_half_done = |it: &&Ticket| {
+            !finished.contains(&it.id) && it.live().is_some_and(|it| it.base != it.tip)
+        };
+        let half_done =
+            below.iter().map(|&at| &plan.tickets[at]).find(is_half_done).map(|it| it.slug.clone());
         if is_ready
+            && half_done.is_none()
             && is_skipped(&report, index)
             && plan.tickets[index].kind == TicketKind::Auto
             && held_elsewhere(ws, &plan, index)?.is_none()
@@ -55,6 +64,17 @@ pub(super) fn restack_and_verify(
             };
             if run.resolve(ws, &plan, index, options)? {
                 (report, plan) = (restack(ws)?, ws.current_plan()?);
+            } else if let Some(words) = Conversation::read(ws, id)?.question {
+                let answer = Command::Answer.arg(index + 1).arg("TEXT");
+                let hint =
+                    hint!("answer it with {}, or resolve it with {}", answer, Command::Restack);
+                let ending =
+                    Ending::waiting(format!("at a conflict, the worker says: {words}"), hint);
+                let stopped = TicketRun { ending, ..earlier };
+                run.watcher.ended(&stopped);
+                announce_stop(ws, run.watcher, &stopped)?;
+                schedule.end(id, stopped);
+                continue;
             }
             run.watcher.ended(&earlier);
         }
@@ -70,11 +90,18 @@ pub(super) fn restack_and_verify(
             run.watcher.ended(&earlier);
             continue;
         }
+        if let Some(slug) = half_done {
+            let reason = format!("its checks fail on top of {slug}, which is not finished");
+            let blocked = TicketRun { ending: Ending::Blocked { reason }, ..earlier };
+            run.watcher.ended(&blocked);
+            schedule.end(id, blocked);
+            continue;
+        }
         let (mut again, side_effects) = run_job(run, id, earlier.ticket, &finished);
         again.logs.splice(..0, earlier.logs);
         run.watcher.ended(&again);
         ws.add_side_effects(side_effects);
-        announce_stop(ws, &again)?;
+        announce_stop(ws, run.watcher, &again)?;
         schedule.end(id, again);
         report = restack(ws)?;
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::ending::{Ending, TicketRun};
+use super::ending::{Awaited, Ending, TicketRun};
 use crate::engine::report::TicketSummary;
 use crate::formats::scope::may_overlap;
 use crate::hint::{Arguments, Command, hint};
@@ -32,6 +32,15 @@ impl Schedule {
         self.ended.get(&id)
     }
 
+    pub fn awaiting(&self, what: Awaited) -> Vec<TicketId> {
+        self.ended.iter().filter(|(_, run)| run.awaits == Some(what)).map(|(&id, _)| id).collect()
+    }
+
+    /// Lets a ticket that has stopped be taken again.
+    pub fn reopen(&mut self, id: TicketId) {
+        self.ended.remove(&id);
+    }
+
     /// Keeps an unfinished ticket out of this run.
     pub fn leave_out(&mut self, plan: &Plan, index: usize, reason: String) {
         if !plan.tickets[index].is_finished() {
@@ -42,9 +51,11 @@ impl Schedule {
         }
     }
 
-    /// Whether the ticket has had a worker, or was left out.
-    pub fn has_ended(&self, slug: &str) -> bool {
-        self.ended.values().any(|run| *run.ticket.slug == *slug)
+    /// Whether hooks have been told how the ticket ended, or it was left out.
+    pub fn is_announced(&self, slug: &str) -> bool {
+        self.ended
+            .values()
+            .any(|run| *run.ticket.slug == *slug && run.awaits != Some(Awaited::Restack))
     }
 
     /// The tickets whose work others can start from.

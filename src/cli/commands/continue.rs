@@ -27,7 +27,7 @@ impl Args {
             if !cx.globals.json {
                 terminal::print(&format!("{}\n", safe_block(proposal.diff.trim_end())));
             }
-            match cx.confirm("The agent has resolved the conflict", "Take its resolution?") {
+            match cx.confirm("the agent's resolution is not taken yet", "Take its resolution?") {
                 Err(error) if error.code == Code::Cancelled => {
                     return proposal.discard(ws).and(Err(error));
                 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use console::style;
-use indicatif::{MultiProgress, ProgressBar};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget};
 
 use super::{label, or_note, report};
 use crate::agents::run::{Ending, RunReport, TicketRun, Watcher};
@@ -89,6 +89,17 @@ impl Watcher for LiveLines {
             usize::from(console::Term::stderr().size().1).saturating_sub(2 * NAME_WIDTH + 12);
         if let Some(bar) = self.bar(ticket).filter(|_| room > 1) {
             bar.set_message(clipped(line, room));
+        }
+    }
+
+    fn hide(&self, is_hidden: bool) {
+        if let Some(live) = &self.live {
+            let _ = live.clear();
+            live.set_draw_target(if is_hidden {
+                ProgressDrawTarget::hidden()
+            } else {
+                ProgressDrawTarget::stderr()
+            });
         }
     }
 
@@ -197,11 +208,11 @@ pub(in crate::cli) fn activity(tickets: &[Activity], with_time: bool) -> Vec<Str
         } else {
             String::new()
         };
-        let line = format!(
-            "{} {time:>5} {}",
-            columns(&format!("{} {}", it.position, it.name), &it.step),
-            safe(&it.output)
-        );
+        let start = columns(&format!("{} {}", it.position, it.name), &it.step);
+        let line = match it.ended {
+            true => format!("{}  {}", start.trim_end(), safe(&it.output)),
+            false => format!("{start} {time:>5} {}", safe(&it.output)),
+        };
         console::truncate_str(line.trim_end(), screen_width().saturating_sub(1), "…").into_owned()
     };
     ended.into_iter().chain(running).map(line).collect()

@@ -51,3 +51,40 @@ fn a_persons_conflict_is_shown_before_it_is_taken() {
     assert_eq!(r.sh("git show stack/p-t2:shared"), "word1 word2");
     r.assert_stacked();
 }
+
+#[test]
+fn a_ticket_whose_dependencies_conflict_starts_once_the_worker_has_resolved_that() {
+    let r = graph(&[(1, ""), (1, ""), (1, "t1")]);
+    r.sh("stack ticket edit 1 --scope shared; stack ticket edit 2 --scope shared
+          stack ticket edit 3 --after t1 --after t2
+          stack start 2 --force; echo two >shared; stack commit-phase; git switch -q main");
+    worker(
+        &r,
+        r#"case $STACK_EVENT-$TICKET_SLUG in
+        run.conflict-*) if grep -q 'Keep both' ~/prompt-t2; then echo one two >shared; else echo 'RESULT: question - Which?'; fi ;;
+        *-t1) echo one >shared ;;
+        *) work ;;
+        esac"#,
+    );
+    assert_eq!(results(&run_with_status(&r, "", 3)), "done waiting waiting");
+    has(&r.stack("status"), "the worker says: Which?");
+    r.sh("stack answer t2 'Keep both'; stack run");
+    assert_eq!(r.sh("git show stack/p-t3:shared"), "one two");
+}
+
+#[test]
+fn a_ticket_is_checked_on_its_final_commit_though_one_below_it_waits() {
+    let r = graph(&[(1, ""), (1, ""), (1, "")]);
+    r.stack("ticket edit 3 --accept 'test ! -d t1 || test -f t3/fix'");
+    worker(
+        &r,
+        "case $STACK_EVENT-$TICKET_SLUG in
+        *-t1) await t3; work ;;
+        *-t2) echo 'RESULT: question - Why?' ;;
+        run.mend-*) touch t3/fix ;;
+        *) work; touch ~/t3 ;;
+        esac",
+    );
+    assert_eq!(results(&run_with_status(&r, "", 3)), "done waiting done");
+    r.stack("verify 3");
+}

@@ -31,3 +31,12 @@ fn plan_check_reports_a_check_that_passes_before_the_work() {
     r.sh("stack plan export >../plan.md");
     has(&r.stack("plan check ../plan.md --run"), "t1: warning: `test -f shared` passes already");
 }
+
+#[test]
+fn an_edit_that_is_mixed_with_the_set_ups_stops_the_ticket() {
+    let r = graph(&[(1, "")]);
+    r.sh("stack ticket edit 1 --scope shared --scope t1/; git config stack.worktreeSetup 'echo lock >>shared'");
+    worker(&r, "work; echo mine >>shared");
+    has(&r.exits(3, "run --submit"), "changed the same lines of shared");
+    assert_eq!(r.origin().branches(), "main");
+}

@@ -115,3 +115,15 @@ fn the_first_repair_is_try_1() {
     has(&said, "t1: fixing");
     lacks(&said, "try 2");
 }
+
+#[test]
+fn an_answer_that_comes_during_the_run_is_used_in_it() {
+    let r = graph(&[(1, ""), (1, "")]);
+    r.hook("run.waiting", "$STACK_BIN answer t1 UTC");
+    worker(
+        &r,
+        "work; test $TICKET_SLUG = t2 || grep -q UTC ~/prompt-t1 || echo 'RESULT: question - Zone?'",
+    );
+    r.stack("run");
+    assert_one_clean_stack(&r, "phase 1.1, phase 2.1");
+}

@@ -13,7 +13,8 @@ use crate::agents::said::{Said, WorkResult};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, hint};
 use crate::hooks::RunResult;
-use crate::model::PhaseId;
+use crate::model::text::one_line;
+use crate::model::{Check, PhaseId};
 
 /// How often one step's failure goes back to the worker.
 pub(super) const RETRIES: u32 = 2;
@@ -207,6 +208,12 @@ impl Job<'_> {
             let summary =
                 format!("the worker says that no change is needed, but {}", failure.summary);
             return Ok(Some(Failure { summary, ..failure }));
+        }
+        if plan.tickets[index].acceptance.iter().all(|it| matches!(it, Check::Manual { .. })) {
+            let (label, reason) = (plan.label(index), one_line(reason));
+            self.ws.warn(format!(
+                "{label} has no check to confirm that no change was needed: {reason}"
+            ));
         }
         self.worktree()?.commit_nothing(phase, reason).map(|()| None)
     }

@@ -11,7 +11,7 @@ use std::sync::PoisonError;
 
 use super::Run;
 use super::context::open_workspace;
-use super::ending::{Ending, TicketRun};
+use super::ending::{Awaited, Ending, TicketRun};
 use super::prompt::{Failure, Work};
 use super::schedule::needs_person;
 use super::worktree::{TicketWorktree, find_worktree, open_worktree, remove_worktree};
@@ -19,6 +19,7 @@ use crate::agents::call::hide_tokens_for;
 use crate::agents::log::{Log, tail};
 use crate::commands::verify::{VerifyOptions, verify, verify_failure};
 use crate::engine::Workspace;
+use crate::engine::conversation::Conversation;
 use crate::engine::report::TicketSummary;
 use crate::engine::run_state::logs_folder;
 use crate::engine::workspace::SideEffects;
@@ -74,7 +75,16 @@ impl<'a> Job<'a> {
 
     /// Does the work and cleans up. `feedback` comes from a later milestone's reviewer.
     fn finish(self, feedback: Option<Failure>) -> (TicketRun, SideEffects) {
-        let ending = match self.work(feedback).unwrap_or_else(|error| Ending::of(&error)) {
+        let worked = self.work(feedback);
+        let has_asked = Conversation::read(&self.ws, self.id).is_ok_and(|it| it.question.is_some());
+        let awaits = match &worked {
+            Ok(Ending::Waiting { .. }) if has_asked => Some(Awaited::Answer),
+            Err(error) if error.code == Code::Conflict && self.logs.borrow().is_empty() => {
+                Some(Awaited::Restack)
+            }
+            _ => None,
+        };
+        let ending = match worked.unwrap_or_else(|error| Ending::of(&error)) {
             ending if ending != Ending::Done && is_interrupted() => Ending::Interrupted,
             ending => ending,
         };
@@ -90,7 +100,15 @@ impl<'a> Job<'a> {
         let mut effects = ws.take_side_effects();
         // A pre-hook's failure has been fixed, or is already the ticket's reason for stopping.
         effects.hooks.retain(|it| it.result != RunResult::Failed || !it.event.starts_with("pre-"));
-        (TicketRun { worktree, logs: logs.into_inner(), ..TicketRun::new(ticket, ending) }, effects)
+        (
+            TicketRun {
+                worktree,
+                awaits,
+                logs: logs.into_inner(),
+                ..TicketRun::new(ticket, ending)
+            },
+            effects,
+        )
     }
 
     fn work(&self, mut feedback: Option<Failure>) -> Result<Ending> {

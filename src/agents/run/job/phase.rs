@@ -105,8 +105,11 @@ impl Job<'_> {
         let (repo, (plan, index)) = (&self.ws.repo, self.read_plan()?);
         let checkout = WorkerCheckout::new(&self.ws, start, &self.run.limits)?;
         let (answer, mut log) = self.call(checkout.root(), Work::Tasks(phase, &[task]), 1, None)?;
-        let (said, tree, base) =
-            (Said::read(&answer.text), checkout.result()?, repo.tree_of(start)?);
+        let (said, tree, base) = (
+            Said::read(&answer.text),
+            checkout.result(&plan.tickets[index])?,
+            repo.tree_of(start)?,
+        );
         let refusal = answer
             .failure
             .or(require_in_scope(repo, &plan, index, base, tree).err().map(|it| it.message));

@@ -3,6 +3,7 @@
 //! It is kept as a commit on the HEAD of that time, under a ref of the ticket's.
 
 use super::TicketWorktree;
+use crate::agents::checkout::without_set_up;
 use crate::engine::run_state::TicketRecord;
 use crate::error::Result;
 use crate::git::{TempIndex, TreeId};
@@ -58,7 +59,9 @@ impl TicketWorktree {
         let (index, head) = (TempIndex::new(repo, &here)?, repo.head_tree(&here.head)?);
         index.add_all(&[])?;
         let set_up = self.set_up_tree()?.unwrap_or(head);
-        let (tree, _) = repo.merge_around_conflicts(set_up, head, index.write_tree()?)?;
+        let plan = self.ws.current_plan()?;
+        let ticket = &plan.tickets[plan.require_ticket(self.ticket)?];
+        let tree = without_set_up(repo, ticket, [set_up, head, index.write_tree()?])?;
         repo.scratch_commit(
             tree,
             repo.head_commit(&here.head)?.as_slice(),

@@ -113,6 +113,8 @@ impl TicketWorktree {
     pub fn accept(&self, work: Work, log: Option<File>) -> Result<()> {
         let (ws, set_up) = (&self.ws, self.set_up_tree()?);
         self.require_no_inner_repository(set_up)?;
+        // The commit would leave out an edit that is mixed with the set-up's, and this refuses one.
+        set_up.map(|_| self.snapshot()).transpose()?;
         let (take, plan) = (set_up.map_or(Take::All, Take::AllBut), ws.current_plan()?);
         ws.repo.send_hook_output_to(log);
         let at = work.phase().map(|id| plan.locate(id)).transpose()?;
