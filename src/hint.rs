@@ -48,7 +48,7 @@ pub(crate) enum Command {
 #[rustfmt::skip]
 pub(crate) enum Flag {
     Accept, Admin, Adopt, After, Agent, All, AllowMarkers, Architect, Assign, At, Auto, Base, Branch, Brief, BriefState,
-    Budget, ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Feedback, Fix,
+    Budget, ByPlan, Cancel, CloseReview, Critic, Discard, Draft, Drafter, DryRun, Epic, Explain, Feedback, Fix,
     Force, ForgetResolutions, Format, From, Help, InPlace, Json, MaxIterations, Merge, Merged, Message, Method, NoVerify, On,
     Ours, Plan, Push, Scope, SinceSubmit, SkipDone, Submit, Slug, Spec, Status, Strict, Theirs, Update, Worker, Worktree, Yes,
 }

@@ -5,6 +5,9 @@ const EXAMPLES: &str = r#"
 plan new "Limit requests per API key" --slug rate-limit
 plan import plan.md
 plan import plan.md --update
+plan import backlog/tasks --skip-done
+plan check plan.md --explain
+plan writeback
 plan check plan.md
 plan list --all
 plan show --json

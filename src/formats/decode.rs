@@ -12,8 +12,7 @@ use crate::error::Result;
 /// binary or larger than [`MAX_BYTES`](super::MAX_BYTES).
 pub fn decode(bytes: &[u8]) -> Result<String> {
     limits::bytes(bytes.len())?;
-    // A byte order mark overrides the encoding that is passed in.
-    let (text, encoding, damaged) = unicode(bytes).unwrap_or_else(|| legacy(bytes)).decode(bytes);
+    let (text, encoding, damaged) = encoding_of(bytes).decode(bytes);
     let is_binary = |c: &char| c.is_control() && !c.is_whitespace() && *c != '\u{1b}';
     let line_of = |c| text.split(c).next().unwrap_or_default().matches('\n').count() + 1;
     let hint = "give a markdown file; save a document from a word processor as plain text first";
@@ -32,6 +31,11 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
         ));
     }
     unix_text(&text)
+}
+
+pub(super) fn encoding_of(bytes: &[u8]) -> &'static Encoding {
+    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    marked.or_else(|| unicode(bytes)).unwrap_or_else(|| legacy(bytes))
 }
 
 /// The legacy encoding that fits `bytes` best.
@@ -87,4 +91,10 @@ pub(super) fn markdown_text(text: &str) -> Result<String> {
     let strip = || Vec::from_iter(text.split('\n').map(console::strip_ansi_codes)).join("\n");
     let stripped = text.contains('\u{1b}').then(strip);
     Ok(unix_text(stripped.as_deref().unwrap_or(text))?.replace(is_hard_space, " "))
+}
+
+/// `text` as the JSON parser should see it. Neither a commit message nor a variable can hold a NUL.
+pub(super) fn json_text(text: &str) -> Result<String> {
+    let text = unix_text(text)?;
+    Ok(Vec::from_iter(text.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd"))).join(r"\\"))
 }

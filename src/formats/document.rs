@@ -6,7 +6,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Format;
+use super::parts::Part;
 use super::read_only::ReadOnlyValue;
+use super::ticks::Mark;
 use crate::model::graph::dependencies_first;
 use crate::model::{On, PhaseId, Plan, Task, TaskStatus, Ticket, TicketId};
 
@@ -21,7 +23,13 @@ pub struct Document {
     /// Its errors and warnings, in line order.
     pub findings: Vec<Finding>,
     /// Whether `stack` wrote the file. An export has every field, so a missing one was removed.
-    pub(super) is_export: bool,
+    pub(crate) is_export: bool,
+    /// Whether it is a planner's, with checks and dependencies of its own.
+    pub(super) has_records: bool,
+    /// What became of its lines, in their order.
+    pub(crate) parts: Vec<Part>,
+    /// How it would show that its open tasks are done.
+    pub(crate) marks: Vec<Mark>,
     /// The values in it that a file cannot change, each with its line.
     pub(super) read_only: Vec<(usize, ReadOnlyValue)>,
     /// The short id of the commit that a phase's heading names.
@@ -34,6 +42,9 @@ pub struct Document {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
+    /// Its file, where several were read as one plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Where it is, counted from 1.
     pub line: usize,
     /// Whether it breaks a rule of the format.
@@ -60,7 +71,7 @@ impl Finding {
     pub(super) fn warning(line: usize, message: impl AsRef<str>) -> Self {
         // Messages quote the file, which may hold characters that are not safe to print.
         let message = message.as_ref().replace(super::markdown::inline::is_unsafe, " ");
-        Self { line, severity: Severity::Warning, message, blocks_import: false }
+        Self { file: None, line, severity: Severity::Warning, message, blocks_import: false }
     }
 
     pub(super) fn error(line: usize, message: impl AsRef<str>) -> Self {
@@ -83,9 +94,13 @@ impl Document {
     ///
     /// A ticket that depended or stacked on a removed one inherits its dependencies or its parent.
     pub fn skip_done(&mut self) -> usize {
+        self.skip_done_unless(|_| false)
+    }
+
+    pub(crate) fn skip_done_unless(&mut self, is_kept: impl Fn(&Ticket) -> bool) -> usize {
         let tickets = &mut self.plan.tickets;
         let edges = super::order::direct_dependencies(tickets);
-        let done: Vec<bool> = tickets.iter().map(is_ticked).collect();
+        let done: Vec<bool> = tickets.iter().map(|it| is_ticked(it) && !is_kept(it)).collect();
         let ids: Vec<TicketId> = tickets.iter().map(|ticket| ticket.id).collect();
         let mut bases: HashMap<TicketId, On> = HashMap::new();
         let mut waits: Vec<Vec<usize>> = vec![Vec::new(); ids.len()];

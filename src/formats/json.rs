@@ -2,10 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::json_builder::{JsonBuilder, Value};
 use super::limits::{self, MAX_DEPTH, invalid};
 use super::markdown::inline::printable_json;
+use super::order;
 use super::parsed::{Parsed, approval};
-use super::{decode, order};
+use super::parts::Became;
 use crate::error::{Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{
@@ -124,9 +126,8 @@ pub(super) fn export(plan: &Plan) -> Result<String> {
     Ok(printable_json(&serde_json::to_string_pretty(&file).map_err(malformed)?) + "\n")
 }
 
-pub(super) fn recognises(text: &str) -> bool {
-    let inside = text.trim_start_matches('\u{feff}').trim_start().strip_prefix('{');
-    inside.is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
+pub(super) fn recognises(json: &JsonBuilder) -> bool {
+    json.root().get("stack_plan").exists()
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Error {
@@ -136,16 +137,13 @@ fn malformed(cause: impl std::fmt::Display) -> Error {
     )
 }
 
-pub(super) fn read(text: &str) -> Result<Parsed> {
+pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
     #[derive(Deserialize)]
     struct Version {
         stack_plan: u64,
     }
-    // Neither a commit message nor an environment variable can hold a NUL.
-    let text = decode::unix_text(text)?;
-    let parts: Vec<_> = text.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd")).collect();
-    let text = parts.join(r"\\");
-    let version = serde_json::from_str::<Version>(&text).map_err(malformed)?.stack_plan;
+    let text = json.text;
+    let version = serde_json::from_str::<Version>(text).map_err(malformed)?.stack_plan;
     if version != VERSION {
         return Err(invalid(
             format!(
@@ -154,13 +152,14 @@ pub(super) fn read(text: &str) -> Result<Parsed> {
             hint!("upgrade stack, or export the plan again with {}", Flag::Format.value("stack")),
         ));
     }
-    let file: PlanFile = serde_json::from_str(&text).map_err(malformed)?;
+    let file: PlanFile = serde_json::from_str(text).map_err(malformed)?;
     let phases = || file.tickets.iter().flat_map(|ticket| &ticket.phases);
     limits::items(file.tickets.len() + phases().count())?;
     limits::items(phases().map(|phase| phase.tasks.len()).sum())?;
 
     let intent = required("the plan's `intent`", file.intent)?;
-    let mut parsed = Parsed::new(Some(file.title.clone().unwrap_or_else(|| intent.clone())));
+    let parsed = &mut json.parsed;
+    parsed.set_title(file.title.as_ref().unwrap_or(&intent));
     parsed.is_export = true;
     parsed.plan = Plan {
         title: file.title,
@@ -169,18 +168,43 @@ pub(super) fn read(text: &str) -> Result<Parsed> {
         source: file.source,
         closed_decisions: file.closed_decisions,
         notes: file.notes,
-        ..parsed.plan
+        ..parsed.plan.clone()
     };
     file.slug.inspect(|slug| parsed.set_plan_slug(slug, 1));
     file.branch.inspect(|branch| parsed.set_branch(branch, 1));
     file.base.inspect(|base| parsed.set_base(base, 1));
-    // serde gives no line numbers, but in an export each ticket begins with this exact line.
-    let lines =
-        text.lines().zip(1..).filter(|(line, _)| *line == "    {").map(|(_, number)| number);
-    for (entry, line) in file.tickets.into_iter().zip(lines.chain(std::iter::repeat(1))) {
-        entry.add_to(&mut parsed, line)?;
+    let root = json.root();
+    for (entry, value) in file.tickets.into_iter().zip(root.get("tickets").items()) {
+        let line = json.line(value);
+        entry.add_to(&mut json.parsed, line)?;
     }
-    Ok(parsed)
+    account(json, root, None, Became::Field);
+    Ok(())
+}
+
+/// Records what the values of `object`, which is the plan or one of its items, became.
+fn account<'a>(json: &mut JsonBuilder<'a>, object: Value<'a>, ticket: Option<usize>, kind: Became) {
+    for (key, value) in object.entries() {
+        let became = match &*key {
+            "tickets" => Became::Ticket,
+            "phases" => Became::Phase,
+            "tasks" => Became::Task,
+            _ => {
+                let became = match &*key {
+                    "name" | "text" => kind,
+                    "acceptance" => Became::Check,
+                    "detail" => Became::Detail,
+                    "notes" => Became::Notes,
+                    _ => Became::Field,
+                };
+                json.take(value, became, ticket);
+                continue;
+            }
+        };
+        for (at, item) in json.open(value, ticket).items().into_iter().enumerate() {
+            account(json, item, ticket.or(Some(at)), became);
+        }
+    }
 }
 
 fn required(what: &str, text: String) -> Result<String> {

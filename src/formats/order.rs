@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::model::graph::dependencies_first;
 use crate::model::{Task, Ticket, TicketId};
 
 pub(super) fn positions(tickets: &[Ticket]) -> HashMap<TicketId, usize> {
@@ -30,4 +31,15 @@ pub(super) fn clamp_depths(tasks: &mut [Task]) {
         task.depth = task.depth.min(deepest);
         deepest = task.depth.saturating_add(1);
     }
+}
+
+/// The positions of `items`, each after those whose ids it `needs`, and otherwise in order.
+pub(super) fn by_dependencies<T>(
+    items: &[T],
+    id: impl Fn(&T) -> String,
+    needs: impl Fn(&T) -> Vec<String>,
+) -> Vec<usize> {
+    let positions: HashMap<String, usize> = items.iter().map(id).zip(0..).collect();
+    let edges = |item| needs(item).iter().filter_map(|id| positions.get(id).copied()).collect();
+    dependencies_first(&Vec::from_iter(items.iter().map(edges)), |_| {})
 }

@@ -7,9 +7,9 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use super::markdown::Markdown;
 use super::markdown::marks::MarkedText;
-use super::read::sections::Steps;
+use super::markdown::{Item, Markdown};
+use super::read::sections::{Steps, are_parallel};
 use super::read::{hidden_by_fence, outline, preamble};
 use super::{Finding, decode, limits};
 use crate::error::{Code, Error, Result};
@@ -36,7 +36,7 @@ pub struct Outline {
     findings: Vec<Finding>,
 }
 
-/// The steps of one section.
+/// Neighbouring steps of one section that are all parallel, or all in sequence.
 #[derive(Clone, Debug)]
 struct StepGroup {
     steps: Range<usize>,
@@ -106,7 +106,9 @@ impl Outline {
             }
             let items: Vec<_> =
                 part.iter().filter_map(|block| Some((block, steps.get(block)?))).collect();
-            let Some(&(_, first)) = items.first() else { continue };
+            if items.is_empty() {
+                continue;
+            }
             let mut path: Vec<usize> = next[..levels.len()].iter().map(|count| count - 1).collect();
             let below =
                 parts.peek().and_then(|part| part[0].heading()).map(|heading| heading.level);
@@ -115,9 +117,16 @@ impl Outline {
                 path.push(0);
                 next[levels.len()] = 1;
             }
-            let start = self.steps.len();
-            self.groups
-                .push(StepGroup { steps: start..start + items.len(), parallel: !first.numbered });
+            let all = are_parallel(steps, part);
+            let is_parallel = |(_, item): &(_, &Item)| all || MarkedText::new(&item.raw).parallel;
+            let mut start = self.steps.len();
+            for run in items.chunk_by(|a, b| is_parallel(a) == is_parallel(b)) {
+                self.groups.push(StepGroup {
+                    steps: start..start + run.len(),
+                    parallel: is_parallel(&run[0]),
+                });
+                start += run.len();
+            }
             for (position, (block, item)) in items.into_iter().enumerate() {
                 let MarkedText { text, approval, accept, .. } = MarkedText::new(&item.raw);
                 let id = StepId([&path[..], &[position]].concat());

@@ -38,6 +38,15 @@ impl Repo {
         git.args(pathspecs).env("GIT_LITERAL_PATHSPECS", "0").paths()
     }
 
+    /// The files that match `glob`. Ignored ones count, unless it would search every folder for them.
+    pub fn files_matching(&self, root: &Path, glob: &str) -> Result<Vec<PathBuf>> {
+        let git = self.git_in(root, "ls-files").args(["--cached", "--others", "-z"]);
+        let git = git.args(glob.starts_with("**").then_some("--exclude-standard"));
+        git.args(["--".to_owned(), format!(":(glob){glob}")])
+            .env("GIT_LITERAL_PATHSPECS", "0")
+            .paths()
+    }
+
     /// The tracked files that are not as `commit` has them.
     pub fn paths_changed_since(&self, root: &Path, commit: CommitId) -> Result<Vec<PathBuf>> {
         let git = self.git_with(root, &["-c", "diff.autoRefreshIndex=true"], "diff");

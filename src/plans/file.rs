@@ -15,13 +15,15 @@ pub(crate) struct PlanFile {
     /// `None` for standard input.
     pub path: Option<PathBuf>,
     pub text: String,
+    /// As it was saved.
+    pub bytes: Vec<u8>,
 }
 
 impl PlanFile {
     /// Reads `path`, or standard input for `-`, but no more than a plan may be long.
     pub fn read(path: &Path) -> Result<Self> {
         let path = (path != Path::new("-")).then(|| path.to_owned());
-        let mut file = Self { path, text: String::new() };
+        let mut file = Self { path, text: String::new(), bytes: Vec::new() };
         let mut bytes = Vec::new();
         let limit = MAX_BYTES as u64 + 1;
         match &file.path {
@@ -38,11 +40,11 @@ impl PlanFile {
             )
         })?;
         file.text = formats::decode(&bytes).map_err(|error| file.blame(error))?;
-        Ok(file)
+        Ok(Self { bytes, ..file })
     }
 
     pub fn of_text(text: &str) -> Result<Self> {
-        Ok(Self { path: None, text: formats::decode(text.as_bytes())? })
+        Ok(Self { path: None, text: formats::decode(text.as_bytes())?, bytes: text.into() })
     }
 
     pub fn into_text(self) -> String {
@@ -57,9 +59,9 @@ impl PlanFile {
         error.prefixed(format!("{}: ", self.name()))
     }
 
-    pub fn parse(&self, format: Option<Format>, single_owner: Vec<String>) -> Result<Document> {
+    pub fn parse(&self, options: ReadOptions) -> Result<Document> {
         let file_name = self.path.as_ref().and_then(|path| path.file_name()?.to_str());
-        let options = ReadOptions { file_name, format, single_owner };
+        let options = ReadOptions { file_name, ..options };
         formats::read_with(&self.text, &options).map_err(|error| self.blame(error))
     }
 }
@@ -76,7 +78,13 @@ impl Checked {
     /// Each finding as `file:line: severity: message`.
     pub fn lines(&self) -> impl Iterator<Item = String> {
         self.findings.iter().map(|finding| {
-            format!("{}:{}: {}: {}", self.file, finding.line, finding.severity, finding.message)
+            format!(
+                "{}:{}: {}: {}",
+                finding.file.as_ref().unwrap_or(&self.file),
+                finding.line,
+                finding.severity,
+                finding.message
+            )
         })
     }
 

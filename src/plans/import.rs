@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::fields::{PlanFields, set_plan_fields};
-use super::file::{Checked, PlanFile, single_owner};
+use super::file::{Checked, single_owner};
+use super::source::PlanSource;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::report::Report;
@@ -20,7 +21,7 @@ use crate::git::Repo;
 use crate::hint::{Command, Flag, hint};
 use crate::model::{Branch, EventKind, Plan, PlanStatus, Ticket, TicketStatus};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct ImportOptions {
     pub format: Option<Format>,
     pub fields: PlanFields,
@@ -73,7 +74,7 @@ pub(crate) fn describe_import(
 /// Reads a file, refusing what could not be carried out and warning of the rest.
 pub(crate) fn read_importable(
     ws: &Workspace,
-    file: &PlanFile,
+    file: &PlanSource,
     options: &ImportOptions,
 ) -> Result<Document> {
     let document = file.parse(options.format, single_owner(&ws.repo)?)?;
@@ -93,11 +94,11 @@ pub(crate) fn read_importable(
         return Err(Error::new(Code::InvalidPlanFile, message, hint));
     }
     let name = file.name();
-    ws.side_effects.borrow_mut().warnings.extend(
-        advisory
-            .iter()
-            .map(|finding| format!("{name}:{}: {}", finding.line, finding.message).into()),
-    );
+    file.warning().into_iter().for_each(|warning| ws.warn(warning));
+    ws.side_effects.borrow_mut().warnings.extend(advisory.iter().map(|finding| {
+        format!("{}:{}: {}", finding.file.as_ref().unwrap_or(&name), finding.line, finding.message)
+            .into()
+    }));
     Ok(document)
 }
 

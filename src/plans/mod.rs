@@ -5,3 +5,4 @@ pub(crate) mod drafts;
 pub(crate) mod fields;
 pub(crate) mod file;
 pub(crate) mod import;
+pub(crate) mod source;

@@ -30,6 +30,8 @@ pub(crate) enum RecordKind {
     Conversations,
     /// The resolution that an agent last proposed for a person's conflict.
     Proposal,
+    /// By plan: the files that it was imported from, and how.
+    Origins,
     Stops,
     /// Where HEAD was at the last `plan use`.
     Choice,

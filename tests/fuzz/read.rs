@@ -6,17 +6,7 @@ use std::collections::HashSet;
 
 use planstack::formats::{Format, Outline, decode, read};
 use planstack::naming::{Slug, is_valid_branch};
-
-const FORMATS: [Format; 8] = [
-    Format::Stack,
-    Format::Tasks,
-    Format::SpecKit,
-    Format::Superpowers,
-    Format::Kiro,
-    Format::Openspec,
-    Format::Outline,
-    Format::Json,
-];
+use strum::VariantNames;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Ok(text) = decode(bytes) else { return };
@@ -24,8 +14,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         outline.ready(&[]);
     }
     // The length picks the second format, so that a plan file can be a seed unchanged.
-    for format in [None, Some(FORMATS[bytes.len() % FORMATS.len()])] {
-        let Ok(mut document) = read(&text, None, format) else { continue };
+    for format in [None, Format::VARIANTS[bytes.len() % Format::VARIANTS.len()].parse().ok()] {
+        let Ok(mut document) = read(&text, Some("01-02-PLAN.md"), format) else { continue };
         for finding in &document.findings {
             assert!((1..=text.split('\n').count()).contains(&finding.line), "{finding:?}");
             assert!(!finding.message.contains(char::is_control), "{finding:?}");

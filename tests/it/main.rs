@@ -30,6 +30,7 @@ mod mcp;
 mod plain_git;
 mod plan_text;
 mod planless;
+mod planners;
 mod plans;
 mod races;
 mod random_use;

@@ -1,6 +1,8 @@
 //! What an import created or changed.
 
 use crate::cli::style::safe;
+use crate::formats::Format;
+use crate::formats::parts::{Became, Part};
 use crate::model::text::count;
 use crate::plans::import::Imported;
 
@@ -31,6 +33,32 @@ pub(in crate::cli) fn lines(imported: &Imported, dry_run: bool) -> Vec<String> {
     if dry_run && changes.is_none() {
         lines.push(String::new());
         lines.extend(super::outline::outline(stack, &imported.branches));
+    }
+    lines
+}
+
+/// A line for each part of the files, in 80 columns. Neighbouring prose of one ticket shares a line.
+pub(in crate::cli) fn explanation(parts: &[Part], files: &[String], format: Format) -> Vec<String> {
+    let is_prose = |part: &Part| {
+        matches!(part.became, Became::Detail | Became::Notes | Became::Field | Became::LeftOut)
+    };
+    let mut lines = Vec::new();
+    for parts in parts.chunk_by(|a, b| a.file == b.file) {
+        let name = safe(&files[parts[0].file]);
+        lines.push(String::new());
+        lines.push(if files.len() == 1 { format!("{name}, read as {format}") } else { name });
+        lines.push(format!("{:>9}  {:<8}  ticket  text", "lines", "became"));
+        for run in
+            parts.chunk_by(|a, b| is_prose(a) && (a.became, a.ticket) == (b.became, b.ticket))
+        {
+            let Part { line, became, ticket, text, .. } = &run[0];
+            let last = run.iter().map(|part| part.last_line).max().filter(|last| last > line);
+            let place = last.map_or(line.to_string(), |last| format!("{line}-{last}"));
+            let (became, ticket) =
+                (became.to_string(), ticket.map(|it| it.to_string()).unwrap_or_default());
+            let row = format!("{place:>9}  {became:<8}  {ticket:>6}  {}", safe(text.trim_end()));
+            lines.push(console::truncate_str(&row, 80, "…").into_owned());
+        }
     }
     lines
 }

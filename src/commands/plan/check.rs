@@ -6,20 +6,25 @@ use crate::commands::verify::passing_before;
 use crate::engine::Workspace;
 use crate::engine::trunk::resolve_base;
 use crate::error::{Code, Error, Result};
+use crate::formats::parts::Part;
 use crate::formats::{self, Format, Outline, Step, StepId};
 use crate::model::Slug;
 use crate::model::text::list;
 use crate::plans::file::{Checked, PlanFile, single_owner};
+use crate::plans::source::PlanSource;
 
-/// Checks a file. A `workspace` adds its `stack.singleOwner` settings.
+/// Checks a file, and says what its parts became. A `workspace` adds its `stack.singleOwner` settings.
 pub(crate) fn check_file(
-    file: &PlanFile,
+    file: &PlanSource,
     format: Option<Format>,
     workspace: Option<&Workspace>,
-) -> Result<Checked> {
+) -> Result<(Checked, Vec<Part>)> {
     let globs = workspace.map(|ws| single_owner(&ws.repo)).transpose()?;
     let document = file.parse(format, globs.unwrap_or_default())?;
-    Ok(Checked { file: file.name(), format: document.format, findings: document.findings })
+    Ok((
+        Checked { file: file.name(), format: document.format, findings: document.findings },
+        document.parts,
+    ))
 }
 
 /// Checks the stored plan. Line numbers refer to the output of `stack plan export`.
@@ -39,7 +44,7 @@ pub(crate) struct PassingCheck {
 /// Runs the checks of each unfinished ticket on its base. The plan is the file's, else the stored one.
 pub(crate) fn passing_checks(
     ws: &Workspace,
-    file: Option<&PlanFile>,
+    file: Option<&PlanSource>,
     format: Option<Format>,
 ) -> Result<Vec<PassingCheck>> {
     let plan = match file {

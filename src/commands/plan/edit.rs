@@ -41,7 +41,7 @@ pub(crate) fn edit_in_editor(ws: &Workspace, confirm: Confirm) -> Result<Outcome
     fs::write(&draft, export_stack(stack, Format::Stack)?).at(&draft)?;
     let applied = ws.repo.edit(&draft, ws.progress.is_attended()).map(|()| {
         let options = ImportOptions { format: Some(Format::Stack), ..ImportOptions::default() };
-        let mut document = read_importable(ws, &PlanFile::read(&draft)?, &options)?;
+        let mut document = read_importable(ws, &PlanFile::read(&draft)?.into(), &options)?;
         document.is_current = true;
         update_plan(ws, &document, &options.fields, None, Some(&plan), confirm)
     })?;

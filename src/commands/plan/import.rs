@@ -1,5 +1,8 @@
 //! `stack plan import`: creates or updates a plan from a file.
 
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::Outcome;
@@ -10,25 +13,51 @@ use crate::model::Ticket;
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::count;
 use crate::plans::fields::set_plan_fields;
-use crate::plans::file::PlanFile;
 use crate::plans::import::{
     Confirm, ImportOptions, Imported, describe_import, read_importable, update_plan,
 };
+use crate::plans::source::{Origin, PlanSource};
 
 pub(crate) fn import(
     ws: &Workspace,
-    file: &PlanFile,
+    file: &mut PlanSource,
     options: &ImportOptions,
     confirm: Confirm,
 ) -> Result<Outcome<Imported>> {
-    let mut document = read_importable(ws, file, options)?;
-    let skipped = if options.skip_done { document.skip_done() } else { 0 };
-    let source = file.path.as_deref().map(|path| ws.repo.relative(path)).transpose()?.flatten();
-    let source = source.and_then(|path| path.into_os_string().into_string().ok());
+    let paths = Origin::paths_of(&ws.repo, file);
+    let source = paths.first().filter(|path| Path::new(path).is_relative()).cloned();
+    let mut origin = Origin {
+        paths,
+        format: options.format,
+        part: file.part.clone(),
+        skip_done: options.skip_done,
+    };
     if options.update {
         choose_plan_to_update(ws, options.fields.slug.as_deref(), source.as_deref())?;
-        return update_plan(ws, &document, &options.fields, source, None, confirm);
+        let plan = ws.current_plan()?;
+        let known = Origin::of(ws, &plan)?;
+        let has_none = known.paths.is_empty();
+        if known.paths == origin.paths {
+            origin = Origin {
+                format: origin.format.or(known.format),
+                part: origin.part.or(known.part),
+                ..known
+            };
+            file.part.clone_from(&origin.part);
+        }
+        let mut document =
+            read_importable(ws, file, &ImportOptions { format: origin.format, ..options.clone() })?;
+        if origin.skip_done {
+            let names: HashSet<_> = plan.tickets.iter().map(|ticket| &ticket.name).collect();
+            document.skip_done_unless(|ticket| names.contains(&ticket.name));
+        }
+        // An export that someone has edited does not replace the planner's file as the origin.
+        let is_origin = !document.is_export || has_none;
+        let outcome = update_plan(ws, &document, &options.fields, source, None, confirm)?;
+        return if is_origin { origin.store(ws, plan.id) } else { Ok(()) }.map(|()| outcome);
     }
+    let mut document = read_importable(ws, file, options)?;
+    let skipped = if options.skip_done { document.skip_done() } else { 0 };
     let mut plan = document.plan;
     if let Some(slug) = options.fields.slug.as_deref().or(feature_folder(file, document.format)) {
         plan.slug = choose_slug(Some(slug), "", Noun::Plan)?;
@@ -47,8 +76,16 @@ pub(crate) fn import(
     let edit = Edit::create(ws, plan)?;
     let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
     let stack = edit.commit(request)?;
+    origin.store(ws, stack.plan.id)?;
     describe_import(&ws.repo, &stack, document.format, document.findings, skipped, None)
         .map(Outcome::Done)
+}
+
+/// The files that the current plan came from.
+pub(crate) fn source_of_plan(ws: &Workspace, slug: Option<&str>) -> Result<Vec<PathBuf>> {
+    choose_plan_to_update(ws, slug, None)?;
+    let plan = ws.current_plan()?;
+    Origin::of(ws, &plan)?.locate(ws, &plan)
 }
 
 /// A file updates the plan that came from it, unless another is named.
@@ -64,7 +101,8 @@ fn choose_plan_to_update(ws: &Workspace, slug: Option<&str>, source: Option<&str
 }
 
 /// Spec Kit, Kiro and OpenSpec call every plan `tasks.md`, and name its folder after the feature.
-fn feature_folder(file: &PlanFile, format: Format) -> Option<&str> {
+fn feature_folder(source: &PlanSource, format: Format) -> Option<&str> {
+    let [file] = &source.files[..] else { return None };
     let mut names = file.path.as_ref()?.iter().rev().map(|name| name.to_str());
     let (name, feature, above) = (names.next()??, names.next()??, names.next()??);
     let is_theirs = matches!(format, Format::SpecKit | Format::Kiro | Format::Openspec);

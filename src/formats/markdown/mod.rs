@@ -10,9 +10,12 @@ pub(super) mod quote;
 
 use std::ops::Range;
 
+use super::offset_in;
+use super::ticks::Tick;
 use crate::model::TaskStatus;
 
 pub(super) struct Markdown<'a> {
+    pub text: &'a str,
     pub lines: Vec<&'a str>,
     /// The lines between the `---` lines at the top of the file.
     pub front_matter: Option<Range<usize>>,
@@ -46,7 +49,7 @@ pub(super) struct Heading {
     pub raw: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Item {
     /// Its source after the checkbox, on one line, with its escapes.
     pub raw: String,
@@ -54,6 +57,22 @@ pub(super) struct Item {
     pub checkbox: Option<TaskStatus>,
     /// Written `[ ]*`.
     pub optional: bool,
+    /// Set if it is really a row of a table.
+    pub row: Option<Row>,
+}
+
+#[derive(Clone)]
+pub(super) struct Row {
+    pub status: TaskStatus,
+    /// Its other cells.
+    pub detail: String,
+    pub tick: Option<Tick>,
+}
+
+impl Item {
+    pub fn text(&self) -> String {
+        marks::MarkedText::new(&self.raw).text
+    }
 }
 
 impl Block {
@@ -86,7 +105,37 @@ impl Block {
     }
 }
 
-impl Markdown<'_> {
+impl<'a> Markdown<'a> {
+    /// The text after the front matter.
+    pub fn body(&self) -> &'a str {
+        let first = self.front_matter.as_ref().map_or(0, |inside| inside.end + 1);
+        &self.text
+            [self.lines.get(first).map_or(self.text.len(), |line| offset_in(self.text, line))..]
+    }
+
+    pub fn has_front_key(&self, key: &str) -> bool {
+        let lines = &self.lines[self.front_matter.clone().unwrap_or_default()];
+        lines.iter().any(|line| line.strip_prefix(key).is_some_and(|rest| rest.starts_with(':')))
+    }
+
+    /// The lines that `part`, a slice of the text, is on.
+    pub fn lines_of(&self, part: &str) -> Range<usize> {
+        let start = offset_in(self.text, part);
+        let after =
+            |offset| self.lines.partition_point(|line| offset_in(self.text, line) <= offset);
+        after(start) - 1..after(start + part.len())
+    }
+
+    /// How to tick the open checkbox of the item at `line`, counted from 1, if it has one.
+    pub fn checkbox_tick(&self, line: usize) -> Option<Tick> {
+        let rests =
+            std::iter::successors(after_marker(self.lines[line - 1]), |it| after_marker(it));
+        let text = rests.last()?.trim_start();
+        let (_, rest) = split_checkbox(text).filter(|(status, _)| *status != TaskStatus::Done)?;
+        let done = if text.chars().nth(2) == Some(']') { "[x]" } else { "[done]" };
+        Some(Tick::replace(self.text, offset_in(self.text, text)..offset_in(self.text, rest), done))
+    }
+
     pub fn headings(&self) -> impl Iterator<Item = (usize, &Heading)> {
         self.blocks.iter().enumerate().filter_map(|(at, block)| Some((at, block.heading()?)))
     }
@@ -183,15 +232,15 @@ pub(super) fn join<'a>(lines: impl Iterator<Item = &'a str>) -> String {
 
 /// Splits `[x] rest` into the checkbox's state and the rest.
 pub(super) fn split_checkbox(text: &str) -> Option<(TaskStatus, &str)> {
-    let mut inside = text.strip_prefix('[')?.chars();
-    let status = match inside.next()? {
-        ' ' | '\t' | '\u{3000}' => TaskStatus::Pending,
-        'x' | 'X' | '✓' | '✔' | '✅' => TaskStatus::Done,
-        '-' | '~' | '/' => TaskStatus::InProgress,
+    let end = text.strip_prefix('[')?.bytes().take(6).position(|byte| byte == b']')? + 1;
+    let status = match &text[1..end] {
+        " " | "\t" | "\u{3000}" | "todo" | "TODO" => TaskStatus::Pending,
+        "x" | "X" | "✓" | "✔" | "✅" | "done" | "DONE" => TaskStatus::Done,
+        "-" | "~" | "/" | "doing" | "wip" | "WIP" => TaskStatus::InProgress,
         _ => return None,
     };
     // `[x](url)` is a link.
-    let rest = inside.as_str().strip_prefix(']').filter(|rest| !rest.starts_with('('))?;
+    let rest = Some(&text[end + 1..]).filter(|rest| !rest.starts_with('('))?;
     Some((status, rest))
 }
 

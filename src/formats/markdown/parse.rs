@@ -24,7 +24,7 @@ impl<'a> Markdown<'a> {
         }
         let mut blocks = fill_gaps(parser.blocks, &lines, first);
         blocks.iter_mut().for_each(checkbox_to_heading);
-        let markdown = Self { lines, front_matter, blocks };
+        let markdown = Self { text, lines, front_matter, blocks };
         limits::items(markdown.headings().count()).map(|()| markdown)
     }
 }

@@ -1,13 +1,21 @@
 //! A reader's output. Until it is resolved, slugs may repeat and references are only text.
 
+mod build;
+mod join;
+
 use std::collections::{HashMap, HashSet};
+
+pub(super) use build::{Owner, status_of};
 
 use super::Finding;
 use super::names;
+use super::order::by_dependencies;
+use super::parts::Part;
 use super::read_only::{ReadOnlyField, ReadOnlyValue};
+use super::ticks::Mark;
 use crate::model::PhaseId;
 use crate::model::naming::{Noun, choose_slug, slug};
-use crate::model::{Approval, On, Plan, Slug, Ticket, Time};
+use crate::model::{Approval, On, Plan, Slug, TaskStatus, Ticket, Time};
 
 pub(super) struct Parsed {
     pub plan: Plan,
@@ -18,6 +26,12 @@ pub(super) struct Parsed {
     pub is_export: bool,
     pub read_only: Vec<(usize, ReadOnlyValue)>,
     pub commits: HashMap<PhaseId, String>,
+    pub parts: Vec<Part>,
+    pub marks: Vec<Mark>,
+    /// Whether it is a planner's, whose tickets come in any order.
+    pub has_records: bool,
+    /// Tickets, each with the name of its stage.
+    pub stages: Vec<(usize, String)>,
     /// The tickets whose slugs the file gives.
     named: HashSet<usize>,
     numbers: HashMap<String, usize>,
@@ -35,9 +49,16 @@ pub(super) struct TicketLines {
 struct Reference {
     from: usize,
     relation: Relation,
-    /// A ticket's number or slug.
-    to: String,
+    to: Target,
     line: usize,
+}
+
+enum Target {
+    /// A ticket's number, id or slug.
+    Named(String),
+    /// One that may be outside the plan: its id as it is compared, and as it was written.
+    Loose(String, String),
+    At(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -63,9 +84,49 @@ impl Parsed {
             is_export: false,
             read_only: Vec::new(),
             commits: HashMap::new(),
+            parts: Vec::new(),
+            marks: Vec::new(),
+            has_records: false,
+            stages: Vec::new(),
             named,
             numbers,
             references,
+        }
+    }
+
+    /// Gives the plan a title, and the slug and intent that go with it, unless `title` is blank.
+    pub fn set_title(&mut self, title: &str) {
+        if !title.trim().is_empty() {
+            let Plan { title, slug, intent, .. } = Self::new(Some(names::on_one_line(title))).plan;
+            (self.plan.title, self.plan.slug, self.plan.intent) = (title, slug, intent);
+        }
+    }
+
+    /// Ends a planner's ticket. One with no phase is its own task, so that its state is kept.
+    pub fn end_record(&mut self, ticket: usize, status: TaskStatus) {
+        if self.plan.tickets[ticket].phases.is_empty() {
+            let name = self.plan.tickets[ticket].name.clone();
+            self.plan.tickets[ticket].name = names::headline(&name);
+            self.add_step(
+                ticket,
+                &name,
+                if status == TaskStatus::Dropped { TaskStatus::Pending } else { status },
+            );
+        }
+        self.set_state(ticket, status);
+        self.has_records = true;
+    }
+
+    /// As [`Self::number`], for a planner's id. One that is repeated gets a warning.
+    pub fn set_id(&mut self, ticket: usize, id: &str) {
+        if let Some(first) =
+            Some(id).filter(|id| !id.is_empty()).and_then(|id| self.number(ticket, id))
+        {
+            let (first, id) = (self.lines[first].heading, names::shorten(id));
+            let message = format!(
+                "the id `{id}` is repeated from line {first}, and a dependency on it means that one"
+            );
+            self.findings.push(Finding::warning(self.lines[ticket].heading, message));
         }
     }
 
@@ -153,15 +214,48 @@ impl Parsed {
         self.plan.tickets[from].depends_on.get_or_insert_default();
         self.lines[from].depends_on = line;
         let relation = Relation::DependsOn;
-        let references = targets.into_iter().map(|to| Reference { from, relation, to, line });
+        let references =
+            targets.into_iter().map(|to| Reference { from, relation, to: Target::Named(to), line });
         self.references.extend(references);
+    }
+
+    /// As [`Self::depends_on`], but one that the plan lacks gets only a warning. `key` gives a target's id.
+    pub fn waits_for(
+        &mut self,
+        from: usize,
+        targets: Vec<String>,
+        line: usize,
+        key: impl Fn(&str) -> String,
+    ) {
+        self.depends_on(from, Vec::new(), line);
+        let targets = targets.into_iter().map(|written| Target::Loose(key(&written), written));
+        self.references.extend(targets.map(|to| Reference {
+            from,
+            relation: Relation::DependsOn,
+            to,
+            line,
+        }));
+    }
+
+    fn depends_on_ticket(&mut self, from: usize, to: usize, line: usize) {
+        self.references.push(Reference {
+            from,
+            relation: Relation::DependsOn,
+            to: Target::At(to),
+            line,
+        });
     }
 
     /// `to` is a ticket, or `None` for trunk.
     pub fn stacks_on(&mut self, from: usize, to: Option<String>, line: usize) {
         self.plan.tickets[from].on = On::Trunk;
         let relation = Relation::StacksOn;
-        self.references.extend(to.map(|to| Reference { from, relation, to, line }));
+        self.references.extend(to.map(|to| Reference {
+            from,
+            relation,
+            to: Target::Named(to),
+            line,
+        }));
     }
 
     /// Makes the tickets' slugs unique, and turns references into ids.
@@ -169,16 +263,14 @@ impl Parsed {
         let slugs = self.make_slugs_unique();
         let mut seen = HashSet::new();
         for Reference { from, relation, to, line } in std::mem::take(&mut self.references) {
-            let Some(&at) = self.numbers.get(without_zeros(&to)).or_else(|| slugs.get(&to)) else {
-                let verb = match relation {
-                    Relation::DependsOn => "depends on",
-                    Relation::StacksOn => "stacks on",
-                };
-                let message = format!(
-                    "\"{}\" {verb} `{to}`, which does not exist; name one that is in the file",
-                    names::shorten(&self.plan.tickets[from].name)
-                );
-                self.findings.push(Finding::blocker(line, message));
+            let numbered = |name| self.numbers.get(without_zeros(name));
+            let found = match &to {
+                Target::At(at) => Some(at),
+                Target::Named(name) => numbered(name).or_else(|| slugs.get(name)),
+                Target::Loose(key, _) => numbered(key),
+            };
+            let Some(&at) = found else {
+                self.report_missing(from, relation, to, line);
                 continue;
             };
             let id = self.plan.tickets[at].id;
@@ -191,6 +283,61 @@ impl Parsed {
                 }
             }
         }
+        if self.has_records {
+            self.put_dependencies_first();
+            // A planner repeats a check for each of its steps.
+            for ticket in &mut self.plan.tickets {
+                let mut seen = HashSet::new();
+                ticket.acceptance.retain(|check| seen.insert(format!("{check:?}")));
+            }
+        }
+    }
+
+    fn report_missing(&mut self, from: usize, relation: Relation, to: Target, line: usize) {
+        let name = names::shorten(&self.plan.tickets[from].name);
+        let verb = match relation {
+            Relation::DependsOn => "depends on",
+            Relation::StacksOn => "stacks on",
+        };
+        let finding = match to {
+            Target::At(_) => return,
+            Target::Named(to) => Finding::blocker(
+                line,
+                format!(
+                    "\"{name}\" {verb} `{to}`, which does not exist; name one that is in the file"
+                ),
+            ),
+            Target::Loose(_, to) => {
+                self.append(
+                    Owner::Ticket(from),
+                    &format!("**Depends on:** {to}, which is not in this plan"),
+                );
+                Finding::warning(
+                    line,
+                    format!(
+                        "\"{name}\" {verb} `{to}`, which is not in this plan, so it does not wait for that"
+                    ),
+                )
+            }
+        };
+        self.findings.push(finding);
+    }
+
+    /// A ticket's branch is on the one before it, so that is where its dependencies must be.
+    fn put_dependencies_first(&mut self) {
+        let needs = |it: &Ticket| it.depends_on.iter().flatten().map(ToString::to_string).collect();
+        let order = by_dependencies(&self.plan.tickets, |it| it.id.to_string(), needs);
+        let mut places = vec![0; order.len()];
+        order.iter().enumerate().for_each(|(place, &old)| places[old] = place);
+        self.parts
+            .iter_mut()
+            .flat_map(|part| &mut part.ticket)
+            .for_each(|it| *it = places[*it - 1] + 1);
+        self.lines = order.iter().map(|&old| self.lines[old]).collect();
+        let mut tickets =
+            Vec::from_iter(std::mem::take(&mut self.plan.tickets).into_iter().zip(places));
+        tickets.sort_by_key(|&(_, place)| place);
+        self.plan.tickets = tickets.into_iter().map(|(ticket, _)| ticket).collect();
     }
 
     /// Slugs that the file gives take priority over derived ones.

@@ -3,21 +3,13 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::formats::Finding;
+use super::yaml::Mapping;
 use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Item, Kind, Markdown, quote};
-use crate::formats::names;
-use crate::formats::parsed::{Parsed, approval};
+use crate::formats::parsed::{Owner, Parsed, approval};
+use crate::formats::parts::Became;
+use crate::formats::{Finding, names};
 use crate::model::{Check, Phase, Task, TaskStatus, Ticket, TicketStatus};
-
-/// The item that gets a piece of prose as its detail.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Owner {
-    Notes,
-    Ticket(usize),
-    Phase(usize, usize),
-    Task(usize, usize, usize),
-}
 
 /// Neighbouring blocks of one owner, copied as one piece so that their layout is kept.
 struct PendingProse {
@@ -29,6 +21,7 @@ struct PendingProse {
 pub(super) struct PlanBuilder<'a> {
     pub md: &'a Markdown<'a>,
     pub parsed: Parsed,
+    pub file_name: Option<&'a str>,
     /// Who gets prose that is inside no task's list item.
     pub owner: Owner,
     /// The blocks that the plan already uses, such as the title.
@@ -43,11 +36,12 @@ pub(super) struct PlanBuilder<'a> {
 }
 
 impl<'a> PlanBuilder<'a> {
-    pub fn new(md: &'a Markdown<'a>, parsed: Parsed) -> Self {
+    pub fn new(md: &'a Markdown<'a>, parsed: Parsed, file_name: Option<&'a str>) -> Self {
         let (used, open) = Default::default();
         Self {
             md,
             parsed,
+            file_name,
             owner: Owner::Notes,
             used,
             phase: None,
@@ -59,16 +53,77 @@ impl<'a> PlanBuilder<'a> {
 
     pub fn finish(mut self) -> Parsed {
         self.flush();
+        // The front matter that is neither detail nor notes is settings.
+        let mut is_known = vec![false; self.md.lines.len()];
         self.parsed
+            .parts
+            .iter()
+            .for_each(|part| is_known[part.line - 1..part.last_line].fill(true));
+        let front =
+            self.md.front_matter.clone().map_or(0..0, |inside| inside.start - 1..inside.end + 1);
+        for at in front.filter(|&at| !is_known[at] && !self.md.lines[at].trim().is_empty()) {
+            self.parsed.account(at..at + 1, Became::Field, None, self.md.lines[at]);
+        }
+        self.parsed
+    }
+
+    /// Records what the block at `line`, counted from 1, became.
+    pub fn account(&mut self, line: usize, became: Became, ticket: Option<usize>) {
+        let at = self.md.blocks.partition_point(|block| block.lines.end < line);
+        let block = self.md.blocks.get(at).filter(|block| block.line() <= line);
+        let lines = block.map_or(line - 1..line, |block| block.lines.clone());
+        let is_row = block.and_then(|it| it.item()).is_some_and(|it| it.row.is_some());
+        let shown = self.md.lines[if is_row { lines.end - 1 } else { lines.start }];
+        self.parsed.account(lines, became, ticket, shown);
+    }
+
+    /// Keeps the block `at` out of the prose, because the plan holds it as `became`.
+    pub fn take(&mut self, at: usize, became: Became, ticket: Option<usize>) {
+        if self.used.insert(at) {
+            self.account(self.md.blocks[at].line(), became, ticket);
+        }
+    }
+
+    /// Opens the ticket of a file that is one. Its name is `given` at a line, or else is the title.
+    pub fn file_ticket(&mut self, given: Option<(String, usize)>) -> usize {
+        let (ticket, md) = (self.parsed.plan.tickets.len(), self.md);
+        let line = match (given, md.title()) {
+            (Some((name, line)), _) => {
+                self.parsed.set_title(&name);
+                self.account(line, Became::Ticket, Some(ticket));
+                line
+            }
+            (None, Some((at, _))) => {
+                self.take(at, Became::Ticket, Some(ticket));
+                md.blocks[at].line()
+            }
+            (None, None) => 1,
+        };
+        let name = self.parsed.plan.title.clone().unwrap_or_else(|| "Plan".into());
+        self.parsed.add_ticket(name, line);
+        self.enter(Owner::Ticket(ticket));
+        ticket
+    }
+
+    /// Keeps the comments and the keys of `yaml` that were not read, as a fenced block.
+    pub fn keep_unread(&mut self, yaml: &Mapping, owner: Owner) {
+        let lines = yaml.unread_lines();
+        for &at in &lines {
+            self.parsed.account(at..at + 1, owner.became(), owner.ticket(), self.md.lines[at]);
+        }
+        let text = Vec::from_iter(lines.into_iter().map(|at| self.md.lines[at])).join("\n");
+        if !text.trim().is_empty() {
+            self.append(owner, quote::fenced_as("yaml", &textwrap::dedent(&text)).trim_end());
+        }
     }
 
     pub fn report(&mut self, finding: Finding) {
         self.parsed.findings.push(finding);
     }
 
-    /// Keeps the block `at` out of the prose, because the plan holds it in some other way.
+    /// Takes a block that is a title or a setting.
     pub fn mark_used(&mut self, at: usize) {
-        self.used.insert(at);
+        self.take(at, Became::Field, self.owner.ticket());
     }
 
     pub fn is_used(&self, at: usize) -> bool {
@@ -91,6 +146,7 @@ impl<'a> PlanBuilder<'a> {
             false => names::without_number(&marked.text).to_owned(),
         };
         let ticket = self.parsed.add_ticket(names::or_fallback(name, "Untitled"), line);
+        self.account(line, Became::Ticket, Some(ticket));
         self.ticket_mut(ticket).approval = approval(marked.approval);
         if dropped {
             self.ticket_mut(ticket).status = TicketStatus::Dropped;
@@ -120,6 +176,12 @@ impl<'a> PlanBuilder<'a> {
         &mut ticket.phases[phase]
     }
 
+    /// Opens a phase that the file names at `line`.
+    pub fn phase_at(&mut self, ticket: usize, name: String, line: usize) -> &mut Phase {
+        self.account(line, Became::Phase, Some(ticket));
+        self.phase(ticket, name)
+    }
+
     /// The open phase, which is a new one named after the ticket if there is none.
     pub fn open_phase(&mut self, ticket: usize) -> usize {
         if let Some((_, phase)) = self.phase {
@@ -138,16 +200,25 @@ impl<'a> PlanBuilder<'a> {
         self.close_items(depth);
         let marked = MarkedText::new(&item.raw);
         self.accept(ticket, marked.accept);
-        let tasks = &mut self.parsed.plan.tickets[ticket].phases[phase].tasks;
-        let index = tasks.len();
-        tasks.push(Task {
-            status: item.checkbox.unwrap_or(TaskStatus::Pending),
+        let (line, row) = (self.md.blocks[at].line(), item.row.clone());
+        self.account(line, Became::Task, Some(ticket));
+        let task = Task {
+            status: item
+                .checkbox
+                .or(row.as_ref().map(|it| it.status))
+                .unwrap_or(TaskStatus::Pending),
+            detail: row.as_ref().map(|it| it.detail.clone()).unwrap_or_default(),
             parallel: marked.parallel,
             optional: marked.optional || item.optional,
             depth: self.open.len() as u8,
             approval: approval(marked.approval),
             ..Task::new(marked.text)
-        });
+        };
+        self.parsed
+            .mark(vec![task.id], row.map_or_else(|| self.md.checkbox_tick(line), |it| it.tick));
+        let tasks = &mut self.parsed.plan.tickets[ticket].phases[phase].tasks;
+        let index = tasks.len();
+        tasks.push(task);
         self.open.push((depth, Owner::Task(ticket, phase, index)));
         &mut tasks[index]
     }
@@ -174,6 +245,8 @@ impl<'a> PlanBuilder<'a> {
             return;
         }
         let owner = self.open.last().map_or(self.owner, |&(_, task)| task);
+        let became = if matches!(block.kind, Kind::Rule) { Became::Field } else { owner.became() };
+        self.account(block.line(), became, owner.ticket());
         let last =
             self.pending.as_mut().filter(|last| last.owner == owner && last.next_block == at);
         match (&block.kind, last) {
@@ -214,16 +287,6 @@ impl<'a> PlanBuilder<'a> {
 
     pub fn append(&mut self, owner: Owner, text: &str) {
         self.flush();
-        let plan = &mut self.parsed.plan;
-        let detail = match owner {
-            Owner::Notes => &mut plan.notes,
-            Owner::Ticket(t) => &mut plan.tickets[t].detail,
-            Owner::Phase(t, p) => &mut plan.tickets[t].phases[p].detail,
-            Owner::Task(t, p, k) => &mut plan.tickets[t].phases[p].tasks[k].detail,
-        };
-        if !detail.is_empty() && !text.is_empty() {
-            detail.push_str("\n\n");
-        }
-        detail.push_str(text);
+        self.parsed.append(owner, text);
     }
 }

@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::builder::{Owner, PlanBuilder};
+use super::builder::PlanBuilder;
+use super::preamble;
 use super::sections::{self, Steps};
+use crate::error::Result;
 use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Block, Item, Markdown};
 use crate::formats::names::{leading_number, split_numbered};
-use crate::model::{Approval, Task, TaskStatus};
+use crate::formats::parsed::Owner;
+use crate::model::{Approval, Task, TaskId, TaskStatus};
 
 pub(super) fn recognises(md: &Markdown) -> bool {
     let has_reference = |block: &Block| match block.item() {
@@ -15,7 +18,15 @@ pub(super) fn recognises(md: &Markdown) -> bool {
         None => block.is_paragraph() && md.joined(block).starts_with("_Requirements"),
     };
     sections::is_typical(md, |item| leading_number(&item.raw).is_some())
-        && md.blocks.iter().any(has_reference)
+        && (md.blocks.iter().any(has_reference) || has_two_levels(md))
+}
+
+/// Whether a checkbox `1.` is followed by a checkbox `1.1`.
+fn has_two_levels(md: &Markdown) -> bool {
+    let numbers = Vec::from_iter(md.checkboxes().filter_map(|item| leading_number(&item.raw)));
+    numbers
+        .windows(2)
+        .any(|pair| !pair[0].0.contains('.') && pair[1].0.strip_prefix(pair[0].0) == Some(".1"))
 }
 
 /// Whether a bullet is `_Requirements: 1.2_` or the like, in any language, and so not work to do.
@@ -37,7 +48,9 @@ struct Group<'a> {
     marked: MarkedText,
     /// Whether it is an `N.M`, or an `N` that no `N.M` has followed yet.
     needs_task: bool,
-    tasks: usize,
+    tasks: Vec<TaskId>,
+    /// The line of its checkbox, unless that is the whole ticket's.
+    line: Option<usize>,
 }
 
 struct Reader<'d, 'a> {
@@ -46,14 +59,31 @@ struct Reader<'d, 'a> {
     group: Option<Group<'a>>,
     /// The level of the numbered heading whose section this is, and its ticket.
     section: Option<(usize, usize)>,
+    /// The parts of the last group's number.
+    last: Vec<u64>,
+    /// Whether tickets are numbered `1.`, and not only `1`.
+    has_dots: bool,
+    /// The line of each ticket's own checkbox.
+    checkboxes: Vec<(usize, usize)>,
 }
 
-pub(super) fn read(builder: &mut PlanBuilder) {
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
+    preamble::read(builder)?;
     let md = builder.md;
-    let mut reader = Reader { builder, tickets: HashMap::new(), group: None, section: None };
+    let mut reader = Reader {
+        builder,
+        tickets: HashMap::new(),
+        group: None,
+        section: None,
+        last: Vec::new(),
+        has_dots: false,
+        checkboxes: Vec::new(),
+    };
     for (at, block) in md.blocks.iter().enumerate() {
         match block.checkbox().and_then(|item| Some((item, leading_number(&item.raw)?))) {
-            Some((item, (number, name))) if reader.opens_group(number, block.depth) => {
+            Some((item, (number, name)))
+                if reader.is_numbering(number, name) && reader.opens_group(number, block.depth) =>
+            {
                 reader.open(block, item, number, name);
             }
             _ if block.heading().is_some() => reader.heading(at),
@@ -61,6 +91,10 @@ pub(super) fn read(builder: &mut PlanBuilder) {
         }
     }
     reader.close();
+    for (ticket, line) in reader.checkboxes {
+        builder.parsed.mark(builder.parsed.task_ids(ticket), md.checkbox_tick(line));
+    }
+    Ok(())
 }
 
 fn major(number: &str) -> &str {
@@ -68,6 +102,25 @@ fn major(number: &str) -> &str {
 }
 
 impl<'a> Reader<'_, 'a> {
+    /// Whether `number` numbers the checkbox, and is not its first word, as in `404 page` or `2.5 s to load`.
+    fn is_numbering(&self, number: &str, rest: &str) -> bool {
+        let rest = rest.trim_start_matches(|c: char| c.is_ascii_lowercase());
+        let parts =
+            Vec::from_iter(number.split('.').map(|it| it.parse::<u64>().unwrap_or(u64::MAX)));
+        let follows = match (&parts[..], &self.last[..]) {
+            (_, []) => parts[0] < 100,
+            ([new], [old, ..]) => *new == old.saturating_add(1) && !self.has_dots,
+            ([new, minor, ..], [old, ..]) => {
+                let in_list = self.group.is_some() && new >= old && new - old < 10;
+                in_list
+                    || new > old && new - old < 10 && *minor <= 1
+                    || new == old && *minor == self.last.get(1).map_or(1, |it| it.saturating_add(1))
+            }
+            _ => false,
+        };
+        follows || rest.starts_with(['.', ':', ')', '\\'])
+    }
+
     /// `N.M.K` is a task, and so is a nested `N` such as `3 retries`.
     fn opens_group(&self, number: &str, depth: usize) -> bool {
         self.group.as_ref().is_none_or(|group| match number.matches('.').count() {
@@ -84,7 +137,13 @@ impl<'a> Reader<'_, 'a> {
                 known != Some(group.ticket) || self.builder.owner != Owner::Ticket(group.ticket);
         }
         self.close();
-        let name = without_separator(&item.raw, name);
+        self.last = number.split('.').filter_map(|part| part.parse().ok()).collect();
+        self.has_dots |= self.last.len() == 1 && name.starts_with('.');
+        // The letter of `2a.` is part of the number.
+        let letter = name
+            .strip_prefix(|c: char| c.is_ascii_lowercase())
+            .filter(|it| it.starts_with(['.', ':', ')']));
+        let name = without_separator(&item.raw, letter.unwrap_or(name));
         let mut marked = MarkedText::new(&name);
         let ticket = known.unwrap_or_else(|| self.builder.ticket(&name, block.line()));
         self.tickets.insert(major(number), ticket);
@@ -95,10 +154,20 @@ impl<'a> Reader<'_, 'a> {
             marked.approval = false;
         }
         if known.is_some() || number.contains('.') {
-            self.builder.phase(ticket, marked.text.clone());
+            self.builder.phase_at(ticket, marked.text.clone(), block.line());
+        } else {
+            self.checkboxes.push((ticket, block.line()));
         }
-        self.group =
-            Some(Group { ticket, depth: block.depth, item, marked, needs_task: true, tasks: 0 });
+        let line = (known.is_some() || number.contains('.')).then(|| block.line());
+        self.group = Some(Group {
+            ticket,
+            depth: block.depth,
+            item,
+            marked,
+            needs_task: true,
+            tasks: Vec::new(),
+            line,
+        });
     }
 
     fn heading(&mut self, at: usize) {
@@ -136,20 +205,22 @@ impl<'a> Reader<'_, 'a> {
 
     /// Ends the group. One with no bullets is its own task, so that its tick is kept.
     fn close(&mut self) {
-        let Some(mut group) = self.group.take().filter(|it| it.needs_task && it.tasks == 0) else {
-            return;
-        };
-        let phase = self.builder.open_phase(group.ticket);
-        let mut task = Task::new(group.marked.text.clone());
-        group.apply_to(&mut task, None);
-        self.builder.ticket_mut(group.ticket).phases[phase].tasks.push(task);
+        let Some(mut group) = self.group.take() else { return };
+        if group.needs_task && group.tasks.is_empty() {
+            let phase = self.builder.open_phase(group.ticket);
+            let mut task = Task::new(group.marked.text.clone());
+            group.apply_to(&mut task, None);
+            self.builder.ticket_mut(group.ticket).phases[phase].tasks.push(task);
+        }
+        let tick = group.line.and_then(|line| self.builder.md.checkbox_tick(line));
+        self.builder.parsed.mark(group.tasks, tick);
     }
 }
 
 impl Group<'_> {
     fn apply_to(&mut self, task: &mut Task, own: Option<TaskStatus>) {
-        let first = self.tasks == 0;
-        self.tasks += 1;
+        let first = self.tasks.is_empty();
+        self.tasks.push(task.id);
         let shared = self.item.checkbox.filter(|&status| first || status != TaskStatus::InProgress);
         task.status = own.or(shared).unwrap_or(TaskStatus::Pending);
         task.optional |= self.item.optional || self.marked.optional;

@@ -2,21 +2,25 @@
 
 use std::path::Path;
 
-use super::builder::{Owner, PlanBuilder};
+use super::builder::PlanBuilder;
 use super::yaml::Mapping;
 use crate::error::Result;
 use crate::formats::markdown::marks::MarkedText;
 use crate::formats::markdown::{Kind, Markdown, inline, join};
 use crate::formats::names;
+use crate::formats::parsed::Owner;
 use crate::model::Slug;
 use crate::model::naming::Noun;
 
 /// The first H1, else the file's name.
 pub(in crate::formats) fn title(md: &Markdown, file_name: Option<&str>) -> Option<String> {
-    let stem =
-        || Some(Path::new(file_name.filter(|&name| name != "-")?).file_stem()?.to_str()?.into());
-    let title = md.title().map(|(_, heading)| MarkedText::new(&heading.raw).text).or_else(stem);
-    title.filter(|title| !title.trim().is_empty())
+    let title = md.title().map(|(_, heading)| MarkedText::new(&heading.raw).text);
+    title.filter(|title| !title.trim().is_empty()).or_else(|| file_title(file_name))
+}
+
+pub(super) fn file_title(file_name: Option<&str>) -> Option<String> {
+    let stem = Path::new(file_name.filter(|&name| name != "-")?).file_stem()?.to_str()?;
+    (!stem.trim().is_empty()).then(|| stem.into())
 }
 
 /// The slug in the front matter, else the title's.
@@ -25,7 +29,7 @@ pub(in crate::formats) fn slug(md: &Markdown, title: &str) -> Result<Slug> {
     Ok(names::slug(given.as_ref().map_or(names::subject(title), |(slug, _)| slug), Noun::Plan))
 }
 
-pub(super) fn read<'d, 'a>(builder: &'d mut PlanBuilder<'a>) -> Result<&'d mut PlanBuilder<'a>> {
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
     let md = builder.md;
     if let Some((title, _)) = md.title() {
         builder.mark_used(title);
@@ -56,8 +60,8 @@ pub(super) fn read<'d, 'a>(builder: &'d mut PlanBuilder<'a>) -> Result<&'d mut P
             builder.append(Owner::Notes, &under_title);
         }
     }
-    builder.append(Owner::Notes, &front.unread_as_block());
-    Ok(builder)
+    builder.keep_unread(&front, Owner::Notes);
+    Ok(())
 }
 
 /// Whether `line` starts with `**Label**:` or `**Label:**`.

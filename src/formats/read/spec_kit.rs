@@ -1,8 +1,9 @@
 //! spec-kit's `tasks.md`: `## Phase N` sections of checkboxes that begin `T001`.
 
 use super::builder::PlanBuilder;
-use super::outline;
 use super::sections::{self, Layout, Steps};
+use super::{outline, preamble};
+use crate::error::Result;
 use crate::formats::markdown::{Heading, Item, Markdown};
 use crate::formats::names;
 
@@ -14,7 +15,8 @@ pub(super) fn recognises(md: &Markdown) -> bool {
     sections::is_typical(md, has_id)
 }
 
-pub(super) fn read(builder: &mut PlanBuilder) {
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
+    preamble::read(builder)?;
     let md = builder.md;
     let is_phase = |heading: &Heading| names::split_numbered("phase", &heading.raw).is_some();
     let at_level = |level| {
@@ -25,6 +27,6 @@ pub(super) fn read(builder: &mut PlanBuilder) {
     let phases = [2, 3, 1].into_iter().map(at_level).find(|sections| !sections.is_empty());
     // A translated file has another word for it.
     let tickets = phases.unwrap_or_else(|| outline::tickets(md, Steps::Checkboxes));
-    Layout { steps: Steps::Checkboxes, phases: true, parallel_bullets: false }
-        .read(builder, tickets);
+    Layout::Phases.read(builder, tickets);
+    Ok(())
 }

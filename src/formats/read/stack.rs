@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use super::builder::{Owner, PlanBuilder};
+use super::builder::PlanBuilder;
 use super::{acceptance, ignored_fields, sections};
+use crate::error::Result;
 use crate::formats::field::{
     Field, field, is_dropped, last_field, single_value, split_label, values,
 };
-use crate::formats::markdown::inline::plain;
+use crate::formats::markdown::inline::{plain, split_code};
 use crate::formats::markdown::{Block, Item, Markdown, split_checkbox};
-use crate::formats::parsed::approval;
+use crate::formats::parsed::{Owner, approval};
+use crate::formats::parts::Became;
 use crate::formats::read_only::ReadOnlyField;
 use crate::formats::write::stack::BANNER;
 use crate::formats::{Finding, names};
@@ -29,11 +31,16 @@ fn banner(md: &Markdown) -> Option<usize> {
     md.blocks.iter().take_while(|block| block.heading().is_none()).position(is_banner)
 }
 
-pub(super) fn read(builder: &mut PlanBuilder) {
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
     let md = builder.md;
     builder.parsed.is_export = true;
-    banner(md).into_iter().for_each(|at| builder.mark_used(at));
+    if let Some(at) = banner(md) {
+        builder.mark_used(at);
+        let Range { start, end } = md.blocks[at].lines;
+        builder.append(Owner::Notes, &md.prose(start + 1..end));
+    }
     if let Some(lines) = md.front_matter.clone() {
+        builder.parsed.account(lines.clone(), Became::Notes, None, md.lines[lines.start]);
         builder.append(Owner::Notes, &md.prose(lines));
     }
     let is_view = banner(md).is_some_and(|at| md.joined(&md.blocks[at]).contains("plan render`"));
@@ -81,12 +88,17 @@ pub(super) fn read(builder: &mut PlanBuilder) {
         record_status(builder, ticket, body.clone());
         for at in body {
             let line = md.blocks[at].line();
-            let known = |(field, value)| ticket_field(builder, ticket, field, value, line);
-            if !field(&md.blocks[at]).is_some_and(known) {
-                read_block(builder, ticket, at);
+
+            match field(&md.blocks[at])
+                .filter(|&(field, value)| ticket_field(builder, ticket, field, value, line))
+            {
+                Some((Field::Acceptance | Field::ManualCheck, value)) if !value.is_empty() => {}
+                Some(_) => builder.mark_used(at),
+                None => read_block(builder, ticket, at),
             }
         }
     });
+    Ok(())
 }
 
 fn record_status(builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) {
@@ -107,6 +119,14 @@ fn record_status(builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) {
     }
 }
 
+/// Any words after a field's one value.
+fn remark(raw: &str) -> &str {
+    split_code(raw)
+        .map(|(_, rest)| rest.trim())
+        .filter(|rest| rest.contains(char::is_alphanumeric))
+        .unwrap_or_default()
+}
+
 fn lines_of(raw: &[String]) -> String {
     raw.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n")
 }
@@ -114,6 +134,9 @@ fn lines_of(raw: &[String]) -> String {
 /// Sets the plan's field. Returns false if a plan has no such field.
 fn plan_field(builder: &mut PlanBuilder, field: Field, raw: &str, line: usize) -> bool {
     let parsed = &mut builder.parsed;
+    if matches!(field, Field::Type | Field::Branch | Field::Base) {
+        parsed.append(Owner::Notes, remark(raw));
+    }
     match field {
         _ if raw.is_empty() => {}
         Field::Status => {}
@@ -137,6 +160,9 @@ fn ticket_field(
     line: usize,
 ) -> bool {
     let parsed = &mut builder.parsed;
+    if matches!(field, Field::Slug | Field::On | Field::Kind) {
+        parsed.append(Owner::Ticket(at), remark(raw));
+    }
     match field {
         _ if raw.is_empty() => {}
         // A file cannot set branches or statuses.
@@ -155,7 +181,7 @@ fn ticket_field(
             parsed.plan.tickets[at].write_scope.extend(values(raw));
         }
         Field::Acceptance => acceptance::add(builder, at, raw, line),
-        Field::ManualCheck => acceptance::add_manual(builder, at, raw),
+        Field::ManualCheck => acceptance::add_manual(builder, at, raw, line),
         Field::Milestone => parsed.plan.tickets[at].milestone = parsed.flag("Milestone", raw, line),
         Field::Kind => {
             parsed.plan.tickets[at].kind =
@@ -176,7 +202,7 @@ pub(super) fn read_block(builder: &mut PlanBuilder, ticket: usize, at: usize) {
     if let Some(heading) = block.heading().filter(|heading| heading.level == 3) {
         let (raw, commit) = split_commit(&heading.raw);
         let (raw, dropped) = names::split_strikethrough(raw);
-        let phase = builder.phase(ticket, plain(raw));
+        let phase = builder.phase_at(ticket, plain(raw), block.line());
         phase.status = if dropped { PhaseStatus::Dropped } else { PhaseStatus::Active };
         let (id, name) = (phase.id, phase.name.clone());
         builder.parsed.commits.extend((!commit.is_empty()).then(|| (id, commit.to_owned())));
@@ -214,6 +240,6 @@ fn task(item: &Item, depth: usize) -> Option<Item> {
         _ if struck => (TaskStatus::Dropped, raw),
         _ => (item.checkbox.or((depth == 0).then_some(TaskStatus::Pending))?, raw),
     };
-    let task = Item { raw: raw.to_owned(), checkbox: Some(status), ..*item };
+    let task = Item { raw: raw.to_owned(), checkbox: Some(status), ..item.clone() };
     (!raw.is_empty()).then_some(task)
 }

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::bold_steps;
 use super::builder::PlanBuilder;
 use super::outline::is_task;
 use super::sections::{self, Steps};
+use super::{bold_steps, preamble};
+use crate::error::Result;
 use crate::formats::markdown::Markdown;
 use crate::formats::names::{shorten, split_numbered};
 use crate::formats::pattern;
@@ -18,7 +19,8 @@ pub(super) fn recognises(md: &Markdown) -> bool {
             || bold_steps::are_typical(md))
 }
 
-pub(super) fn read(builder: &mut PlanBuilder) {
+pub(super) fn read(builder: &mut PlanBuilder) -> Result<()> {
+    preamble::read(builder)?;
     let md = builder.md;
     let mut tickets = sections::with_steps(md, Steps::Items, is_task);
     tickets.iter_mut().for_each(|section| section.body.end = end_of_steps(md, section.body.end));
@@ -46,6 +48,7 @@ pub(super) fn read(builder: &mut PlanBuilder) {
         // A short task may have a list and no steps.
         builder.open_phase(ticket);
     });
+    Ok(())
 }
 
 /// Where a task really ends, given that its section ends at `end`.

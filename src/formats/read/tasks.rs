@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::builder::{Owner, PlanBuilder};
+use super::builder::PlanBuilder;
 use super::outline::is_task;
 use super::yaml::Mapping;
 use super::{acceptance, sections, stack};
 use crate::error::Result;
 use crate::formats::markdown::inline::plain;
 use crate::formats::markdown::{Block, Kind, Markdown};
-use crate::formats::parsed::{Parsed, approval};
+use crate::formats::parsed::{Owner, Parsed, approval};
+use crate::formats::parts::Became;
 use crate::formats::write::tasks::MANUAL_PREFIX;
 use crate::formats::{Finding, names, pattern};
 
@@ -102,7 +103,7 @@ fn front_matter(builder: &mut PlanBuilder) -> Result<()> {
         front.text("branch").into_iter().for_each(|(name, line)| parsed.set_branch(&name, line));
         front.text("base").into_iter().for_each(|(name, line)| parsed.set_base(&name, line));
     }
-    builder.append(Owner::Notes, &front.unread_as_block());
+    builder.keep_unread(&front, Owner::Notes);
 
     let Some((title, _)) = md.title() else { return Ok(()) };
     builder.mark_used(title);
@@ -172,7 +173,7 @@ fn task(builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) -> Result<
             in_acceptance = true;
         } else if let Some(item) = bullet.filter(|_| in_acceptance) {
             match item.raw.strip_prefix(MANUAL_PREFIX).filter(|_| builder.parsed.is_export) {
-                Some(raw) => acceptance::add_manual(builder, ticket, raw),
+                Some(raw) => acceptance::add_manual(builder, ticket, raw, block.line()),
                 None => acceptance::add(builder, ticket, &item.raw, block.line()),
             }
         } else {
@@ -194,6 +195,11 @@ fn task(builder: &mut PlanBuilder, ticket: usize, body: Range<usize>) -> Result<
     }
     if !builder.parsed.is_export {
         builder.open_phase(ticket);
+        if builder.ticket_mut(ticket).acceptance.is_empty() {
+            let message =
+                "this task has no `Acceptance:`; add a command that exits 0 once it is done";
+            builder.report(Finding::warning(builder.parsed.lines[ticket].heading, message));
+        }
     }
     Ok(())
 }
@@ -211,9 +217,12 @@ fn acceptance_label(builder: &mut PlanBuilder, ticket: usize, at: usize) -> bool
         _ => return false,
     };
     let Some(label) = LABEL.find(last) else { return false };
+    let became = if before.is_empty() { Became::Field } else { Became::Detail };
     builder.append(Owner::Ticket(ticket), &md.prose(before));
     let inline = last[label.end()..].trim();
-    if !inline.is_empty() {
+    if inline.is_empty() {
+        builder.account(block.line(), became, Some(ticket));
+    } else {
         acceptance::add(builder, ticket, inline, block.lines.end);
     }
     true
@@ -256,7 +265,7 @@ fn settings(builder: &mut PlanBuilder, ticket: usize, at: usize) -> Result<()> {
     parsed.plan.tickets[ticket].skills = yaml.list("skills").unwrap_or_default().0;
     parsed.findings.extend(yaml.misspelt(&KEYS));
     builder.mark_used(at);
-    builder.append(Owner::Ticket(ticket), &yaml.unread_as_block());
+    builder.keep_unread(&yaml, Owner::Ticket(ticket));
     Ok(())
 }
 

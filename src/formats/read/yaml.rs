@@ -1,14 +1,19 @@
 //! Front matter and YAML blocks, parsed into values with line numbers.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::{Map, Value};
 use serde_saphyr::Error as YamlError;
 
 use crate::error::Result;
-use crate::formats::Finding;
 use crate::formats::limits::{MAX_DEPTH, invalid};
 use crate::formats::markdown::Markdown;
+use crate::formats::parsed::status_of;
+use crate::formats::ticks::Tick;
+use crate::formats::{Finding, offset_in, pattern};
+use crate::model::TaskStatus;
 
 /// How many nodes aliases may repeat in one block.
 const MAX_REPEATED: usize = 1_000;
@@ -16,6 +21,7 @@ const MAX_REPEATED: usize = 1_000;
 /// A YAML mapping, which records the keys that have been read.
 #[derive(Default)]
 pub(super) struct Mapping<'a> {
+    md: Option<&'a Markdown<'a>>,
     lines: &'a [&'a str],
     /// The number of the first line.
     first: usize,
@@ -23,6 +29,8 @@ pub(super) struct Mapping<'a> {
     /// Each key that begins a line, with the lines that it runs over.
     entries: Vec<(&'a str, Range<usize>)>,
     used: Vec<&'static str>,
+    /// The lines that [`Self::items`] has handed out.
+    nested: Vec<Range<usize>>,
     /// Set if it is not valid YAML. Each value is then the literal text of its line.
     pub syntax_error: Option<Finding>,
 }
@@ -34,9 +42,13 @@ impl<'a> Mapping<'a> {
 
     pub fn parse(md: &'a Markdown, range: Range<usize>) -> Result<Self> {
         let (first, lines) = (range.start + 1, &md.lines[range.clone()]);
-        let mut mapping = Self { lines, first, entries: entries(lines), ..Self::default() };
+        let mut mapping =
+            Self { md: Some(md), lines, first, entries: entries(lines), ..Self::default() };
         // YAML forbids tabs in indentation, and editors put them there.
         let source = md.prose(range).replace("\n\t", "\n  ");
+        let is_item = lines.first().is_some_and(|line| is_item(line));
+        let source =
+            if is_item && source.starts_with('-') { source.replacen('-', " ", 1) } else { source };
         let options = serde_saphyr::options! {
             with_snippet: false,
             alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: MAX_REPEATED },
@@ -71,18 +83,21 @@ impl<'a> Mapping<'a> {
 
     /// The texts under `key`, which may be one or a list, and the key's line.
     pub fn list(&mut self, key: &'static str) -> Option<(Vec<String>, usize)> {
+        self.values.contains_key(key).then(|| self.used.push(key))?;
+        Some((self.peek_list(key), self.first + self.entry(key).map_or(0, |lines| lines.start)))
+    }
+
+    /// The same texts, which stay unread and so are kept.
+    pub fn peek_list(&self, key: &str) -> Vec<String> {
         let scalar = |value: &Value| match value {
             Value::String(text) => text.replace('\0', "\u{fffd}"),
             other => other.to_string(),
         };
-        let texts = match self.values.get(key)? {
-            Value::Null => Vec::new(),
-            Value::Array(values) => values.iter().map(scalar).collect(),
-            value => vec![scalar(value)],
-        };
-        self.used.push(key);
-        let entry = self.entries.iter().find(|(name, _)| *name == key);
-        Some((texts, self.first + entry.map_or(0, |(_, lines)| lines.start)))
+        match self.values.get(key) {
+            None | Some(Value::Null) => Vec::new(),
+            Some(Value::Array(values)) => values.iter().map(scalar).collect(),
+            Some(value) => vec![scalar(value)],
+        }
     }
 
     /// The text under `key`, unless it is blank, and the key's line.
@@ -94,6 +109,61 @@ impl<'a> Mapping<'a> {
         // A block scalar ends in an unwanted line break.
         let text = if quoted { text } else { text.trim().to_owned() };
         (!text.trim().is_empty()).then_some((text, line))
+    }
+
+    /// The text on the line of `key`, as it is written. It stays unread.
+    pub fn peek(&self, key: &str) -> String {
+        let line = self.entry(key).and_then(|lines| self.lines[lines.start].split_once(':'));
+        line.map_or("", |(_, value)| value.trim().trim_matches(['"', '\''])).to_owned()
+    }
+
+    /// Its first line, counted from 1.
+    pub fn line(&self) -> usize {
+        self.first
+    }
+
+    fn entry(&self, key: &str) -> Option<Range<usize>> {
+        self.entries.iter().find(|(name, _)| *name == key).map(|(_, lines)| lines.clone())
+    }
+
+    /// The mappings in the list under `key`. Each is parsed alone, so that a mistake in one stays there.
+    pub fn items(&mut self, key: &'static str) -> Result<Vec<Self>> {
+        let (Some(md), Some(entry)) = (self.md, self.entry(key)) else { return Ok(Vec::new()) };
+        let starts = (entry.start + 1..entry.end).filter(|&at| is_item(self.lines[at]));
+        let margin = starts.clone().next().map(|at| indent(self.lines[at]));
+        let mut bounds =
+            Vec::from_iter(starts.filter(|&at| Some(indent(self.lines[at])) == margin));
+        if bounds.first() != Some(&(entry.start + 1)) || !self.peek(key).is_empty() {
+            self.used.extend((self.peek(key) == "[]" && entry.len() == 1).then_some(key));
+            return Ok(Vec::new());
+        }
+        bounds.push(entry.end);
+        self.nested.push(entry);
+        let offset = self.first - 1;
+        bounds.windows(2).map(|it| Self::parse(md, offset + it[0]..offset + it[1])).collect()
+    }
+
+    /// Its `status`, and how to make that `done`. A word that is not known stays unread.
+    pub fn status(&mut self, done: &'static str) -> (TaskStatus, Option<Tick>) {
+        static VALUE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"(?:^[ \t-]*|[{,] *)["']?status["']?: *["']?([^"'\#,{}]*[^"'\#,{}\s])"#)
+        });
+        let at = self.entry("status").map_or(0, |lines| lines.start);
+        let value =
+            self.lines.get(at).and_then(|line| VALUE.captures(line)?.get(1)).map(|it| it.as_str());
+        let known = status_of(value.unwrap_or_default());
+        // Lines that are left under it by a mistake must not go with it.
+        let is_alone = self
+            .entry("status")
+            .is_some_and(|it| self.lines[it].iter().skip(1).all(|it| it.trim().is_empty()));
+        self.used.extend((known.is_some() && is_alone).then_some("status"));
+        let status = known.unwrap_or(TaskStatus::Pending);
+        let is_open = matches!(status, TaskStatus::Pending | TaskStatus::InProgress);
+        let tick = value.zip(self.md).filter(|_| is_open).map(|(value, md)| {
+            let start = offset_in(md.text, value);
+            Tick::replace(md.text, start..start + value.len(), done)
+        });
+        (status, tick)
     }
 
     /// A warning for each key that was not read and that resembles a missing one of `known`.
@@ -111,19 +181,29 @@ impl<'a> Mapping<'a> {
         unused.filter_map(finding).collect()
     }
 
-    /// The comments, and the keys that were not read, as a fenced block.
-    pub fn unread_as_block(&self) -> String {
+    /// The file's lines, counted from 0, that have comments or keys that were not read.
+    pub fn unread_lines(&self) -> Vec<usize> {
         let mut kept = vec![true; self.lines.len()];
         for (_, lines) in self.entries.iter().filter(|(key, _)| self.used.contains(key)) {
+            // Nothing can follow a list in brackets, so such lines were not read.
+            let is_closed = self.lines[lines.start].trim_end().ends_with(']');
             for at in lines.clone() {
+                let is_stray = is_closed && at > lines.start && !self.lines[at].trim().is_empty();
                 let unquoted = self.lines[at].rsplit(['"', '\'']).next().unwrap_or_default();
-                kept[at] = unquoted.contains(" #") || self.lines[at].starts_with('#');
+                kept[at] = is_stray || unquoted.contains(" #") || self.lines[at].starts_with('#');
             }
         }
-        let lines = self.lines.iter().zip(kept).filter_map(|(line, kept)| kept.then_some(*line));
-        let text = lines.collect::<Vec<_>>().join("\n");
-        if text.trim().is_empty() { String::new() } else { format!("```yaml\n{text}\n```") }
+        self.nested.iter().for_each(|lines| kept[lines.clone()].fill(false));
+        (0..kept.len()).filter(|&at| kept[at]).map(|at| self.first - 1 + at).collect()
     }
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn is_item(line: &str) -> bool {
+    line.trim_start().starts_with("- ")
 }
 
 /// The one of `keys` that `typed` is a misspelling, a part or another word for.
@@ -150,12 +230,18 @@ fn is_over_limit(error: &YamlError) -> bool {
 }
 
 fn entries<'a>(lines: &[&'a str]) -> Vec<(&'a str, Range<usize>)> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let margin = lines.iter().find(|line| !line.trim().is_empty()).map_or(0, |line| indent(line));
+    // In a list's item, the first key comes after the dash.
+    let bare = |at: usize| match lines[at].trim_start().strip_prefix("- ").filter(|_| at == 0) {
+        Some(rest) => (lines[at].len() - rest.trim_start().len(), rest),
+        None => (indent(lines[at]), lines[at]),
+    };
+    let margin =
+        (0..lines.len()).find(|&at| !lines[at].trim().is_empty()).map_or(0, |at| bare(at).0);
     let mut entries: Vec<(&str, Range<usize>)> = Vec::new();
-    for (at, line) in lines.iter().enumerate() {
+    for at in 0..lines.len() {
+        let (indent, line) = bare(at);
         let key = line.split_once(':').map(|(key, _)| key.trim().trim_matches(['"', '\'']));
-        match key.filter(|key| indent(line) <= margin && !key.starts_with(['-', '#'])) {
+        match key.filter(|key| indent <= margin && !key.starts_with(['-', '#'])) {
             Some(key) => entries.push((key, at..at + 1)),
             None => entries.last_mut().into_iter().for_each(|(_, lines)| lines.end = at + 1),
         }

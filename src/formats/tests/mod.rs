@@ -1,7 +1,9 @@
 //! The formats, tested through what callers see: text in, plans and findings out.
 
+mod accounting;
 mod files;
 mod outline;
+mod planners;
 mod readers;
 mod round_trip;
 mod rules;
@@ -16,6 +18,15 @@ const SUPERPOWERS: &str = include_str!("../../../tests/plans/superpowers.md");
 const KIRO: &str = include_str!("../../../tests/plans/kiro.md");
 const OPENSPEC: &str = include_str!("../../../tests/plans/openspec.md");
 const OUTLINE: &str = include_str!("../../../tests/plans/outline.md");
+const TASK_MASTER: &str = include_str!("../../../tests/plans/task-master.json");
+const BEADS: &str = include_str!("../../../tests/plans/beads.jsonl");
+const RALPH: &str = include_str!("../../../tests/plans/ralph.json");
+const GSD: &str = include_str!("../../../tests/plans/gsd.md");
+const BMAD: &str = include_str!("../../../tests/plans/bmad.md");
+const CURSOR: &str = include_str!("../../../tests/plans/cursor.md");
+const EXECPLAN: &str = include_str!("../../../tests/plans/execplan.md");
+const BACKLOG: &str = include_str!("../../../tests/plans/backlog.md");
+const TABLE: &str = "## Phase 1: Base\n\n| ID | Task | Depends on | Status |\n|---|---|---|---|\n| 1 | Dig | | Done |\n| 2 | Pour | 1 | Todo |\n\n";
 const SAMPLES: [&str; 6] = [TASKS, SPEC_KIT, SUPERPOWERS, KIRO, OPENSPEC, OUTLINE];
 
 fn document(text: &str) -> Document {

@@ -22,7 +22,7 @@ fn the_format_is_detected_unless_one_is_named() {
 #[test]
 fn tasks_format() {
     let Document { plan, findings, .. } = document(TASKS);
-    assert_findings(&findings, &[]);
+    assert_findings(&findings, &[(39, "this task has no `Acceptance:`")]);
     assert_eq!((&*plan.slug, &*plan.intent), ("seat-map", "Let guests pick their seats"));
     assert_eq!(
         (plan.source.as_deref(), plan.plan_type),

@@ -11,7 +11,9 @@ use crate::formats::{Format, ReadOptions, Severity, check, graph, read_with};
 /// A `tasks` file. Task N's heading is at line 5N + 2, its dependencies at 5N + 4, its scope next.
 fn file(tasks: &[(&str, &str)]) -> String {
     let task = |((after, scope), n): (&(&str, &str), usize)| {
-        format!("## Task {n}: T{n}\n```yaml\ndepends_on: [{after}]\nwrite_scope: [{scope}]\n```\n")
+        format!(
+            "## Task {n}: T{n} `accept: true`\n```yaml\ndepends_on: [{after}]\nwrite_scope: [{scope}]\n```\n"
+        )
     };
     let front = "---\nslug: s\nsource_prd: p\nintent: i\ntype: bug\n---\n";
     front.to_owned() + &String::from_iter(tasks.iter().zip(1..).map(task))

@@ -5,6 +5,7 @@ mod entry;
 mod guard;
 mod moved;
 mod pairing;
+pub(super) mod progress;
 mod unapplied;
 
 use std::collections::{HashMap, HashSet};
@@ -17,7 +18,8 @@ use super::{Document, Format};
 use crate::error::Result;
 use crate::hint::{Arguments, Command, hint};
 use crate::model::{
-    Approval, On, Phase, PhaseStatus, Plan, Task, TaskStatus, Ticket, TicketId, TicketStatus, Time,
+    Approval, Check, On, Phase, PhaseStatus, Plan, Task, TaskStatus, Ticket, TicketId,
+    TicketStatus, Time,
 };
 
 /// A plan with an edit applied.
@@ -44,6 +46,7 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
     let merge = Merge {
         is_export: edited.is_export,
         has_settings: edited.is_export || edited.format == Format::Tasks,
+        has_records: edited.has_records,
         can_untick: edited.is_current,
         unapproved: guard::unapproved_texts(current),
         now: Time::now(),
@@ -70,6 +73,8 @@ struct Merge<'a> {
     is_export: bool,
     /// Whether it has dependencies, scopes, checks, milestones and closed decisions.
     has_settings: bool,
+    /// Whether it is a planner's, which has checks but not the other settings.
+    has_records: bool,
     can_untick: bool,
     unapproved: HashSet<&'a str>,
     now: Time,
@@ -139,8 +144,14 @@ impl Merge<'_> {
 
     fn ticket(&self, old: &Ticket, phases: &[Phase], new: &Ticket) -> Ticket {
         let mut acceptance = new.acceptance.clone();
-        // An `accept:` in an outline adds to the checks that were set in other ways.
-        if !self.has_settings {
+        if self.has_records {
+            // A planner's criteria replace the old ones, and its commands do if it has any.
+            let is_command = |check: &&Check| matches!(check, Check::Command { .. });
+            if !new.acceptance.iter().any(|check| is_command(&check)) {
+                acceptance.extend(old.acceptance.iter().filter(is_command).cloned());
+            }
+        } else if !self.has_settings {
+            // An `accept:` in an outline adds to the checks that were set in other ways.
             acceptance.retain(|check| !old.acceptance.contains(check));
             acceptance.splice(..0, old.acceptance.iter().cloned());
         }

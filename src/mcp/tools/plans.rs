@@ -22,6 +22,7 @@ use crate::plans::drafts::Agents;
 use crate::plans::fields::PlanFields;
 use crate::plans::file::PlanFile;
 use crate::plans::import::ImportOptions;
+use crate::plans::source::PlanSource;
 
 #[derive(Deserialize, JsonSchema)]
 struct Fields {
@@ -107,11 +108,11 @@ impl Arguments for Import {
     fn run(self, workspace: &Workspace) -> Result<Reply> {
         let Self { path, text, format, slug, branch, strict, skip_done, update, yes } = self;
         let hint = "give the `path` of a file, or the plan as `text`";
-        let file = match (path, text) {
-            (None, Some(text)) => PlanFile::of_text(&text)?,
+        let mut file = match (path, text) {
+            (None, Some(text)) => PlanFile::of_text(&text)?.into(),
             // Not `-` or /dev/stdin: standard input is used for the protocol.
-            (Some(path), None) if path.is_file() && path.as_os_str() != "-" => {
-                PlanFile::read(&path)?
+            (Some(path), None) if (path.is_file() || path.is_dir()) && path.as_os_str() != "-" => {
+                PlanSource::read(&[path], None)?
             }
             (Some(path), None) => {
                 let message = format!("{} is not a file", path.display());
@@ -136,7 +137,7 @@ impl Arguments for Import {
             if yes || workspace.dry_run { Ok(()) } else { Err(refusal) }
         };
         Ok(Reply::or_conflict(
-            commands::plan::import(workspace, &file, &options, &confirm)?,
+            commands::plan::import(workspace, &mut file, &options, &confirm)?,
             |imported| {
                 let mut reply = outline(&imported.stack);
                 reply["format"] = json!(imported.format);

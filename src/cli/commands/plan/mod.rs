@@ -12,6 +12,7 @@ mod publish;
 mod share;
 mod update;
 mod write;
+mod writeback;
 
 use crate::cli::{Context, Reply, screens};
 use crate::commands;
@@ -22,10 +23,12 @@ use crate::error::Result;
 pub(in crate::cli) enum Command {
     /// Create a plan; with no intent, on a terminal, ask for its parts step by step
     New(new::Args),
-    /// Create a plan from a markdown file, or apply an edited file to one
+    /// Create a plan from files, or apply their edits to one
     Import(import::Args),
     /// Find what is wrong with a plan file, or with the current plan
     Check(check::Args),
+    /// Tick what is done in the files that the plan came from
+    Writeback,
     /// List the plans, most recently changed first
     List(list::Args),
     /// Show the whole plan
@@ -69,6 +72,7 @@ impl Command {
             Self::New(args) => args.run(cx),
             Self::Import(args) => args.run(cx),
             Self::Check(args) => args.run(cx),
+            Self::Writeback => writeback::run(cx),
             Self::List(args) => args.run(cx),
             Self::Show => {
                 let stack = commands::plan::show(cx.workspace()?)?;
