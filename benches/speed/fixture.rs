@@ -45,24 +45,31 @@ impl Fixture {
         let fixture = Self::empty(root, tickets);
         fixture.commit_to_trunk(false, (0..FILES).map(|file| (file, 0)));
         fixture.sh("git reset -q --hard");
+        fixture.build_stack(PHASES, |n| (path(file_of_phase(n)), content(file_of_phase(n), 0, 1)));
+        fixture
+    }
+
+    /// Plans and commits the tickets. `file` gives the path and the content that the `n`th phase writes.
+    pub fn build_stack(&self, phases: usize, file: impl Fn(usize) -> (String, String)) {
         let mut plan = "# bench\n".to_owned();
-        for ticket in 0..tickets {
+        for ticket in 0..self.tickets {
             writeln!(plan, "## t{ticket}").unwrap();
-            (0..PHASES).for_each(|phase| {
+            (0..phases).for_each(|phase| {
                 writeln!(plan, "### Edit {ticket}-{phase}\n- [ ] do it").unwrap()
             });
         }
-        fs::write(fixture.root.join(".git/plan.md"), plan).unwrap();
-        fixture.run(STACK, &["plan", "import", ".git/plan.md"]);
-        for n in 0..tickets * PHASES {
-            if n % PHASES == 0 {
-                fixture.run(STACK, &["start"]);
+        fs::write(self.root.join(".git/plan.md"), plan).unwrap();
+        self.run(STACK, &["plan", "import", ".git/plan.md"]);
+        for n in 0..self.tickets * phases {
+            if n % phases == 0 {
+                self.run(STACK, &["start"]);
             }
-            fixture.edit(file_of_phase(n), 1);
-            fixture.run("git", &["add", &path(file_of_phase(n))]);
-            fixture.run(STACK, &["commit-phase"]);
+            let (path, text) = file(n);
+            fs::create_dir_all(self.root.join(&path).parent().unwrap()).unwrap();
+            fs::write(self.root.join(&path), text).unwrap();
+            self.run("git", &["add", &path]);
+            self.run(STACK, &["commit-phase"]);
         }
-        fixture
     }
 
     /// A copy for another tool, with a bare remote of its own that has trunk.
@@ -70,6 +77,8 @@ impl Fixture {
         let root = self.root.with_file_name(name);
         self.run("cp", &["-a", ".", root.to_str().unwrap()]);
         let copy = Self { root, tickets: self.tickets };
+        // git reads again each file that is as new as its index, which matters only with many.
+        let pause = u8::from(copy.root.join(path(0)).exists());
         if !name.starts_with("stack") {
             // The refs that keep commits for undo would slow the others down.
             copy.sh(
@@ -78,7 +87,7 @@ impl Fixture {
         }
         copy.sh(&format!(
             "git init -q --bare ../{name}.git; git -C ../{name}.git config receive.autoGc false
-             git remote add origin ../{name}.git; git push -q origin main; sleep 1; git update-index -q --refresh"
+             git remote add origin ../{name}.git; git push -q origin main; sleep {pause}; git update-index -q --refresh"
         ));
         copy
     }
@@ -97,14 +106,26 @@ impl Fixture {
     }
 
     fn commit_to_trunk(&self, has_parent: bool, files: impl Iterator<Item = (usize, usize)>) {
-        let mut stream =
-            "commit refs/heads/main\ncommitter Bench <bench@example.test> now\ndata 5\ntrunk\n"
-                .to_owned();
-        stream += if has_parent { "from refs/heads/main^0\n" } else { "" };
-        for (file, version) in files {
-            let text = content(file, version, 0);
-            write!(stream, "M 100644 inline {}\ndata {}\n{text}\n", path(file), text.len())
-                .unwrap();
+        self.import(
+            has_parent,
+            [files.map(|(file, version)| (path(file), content(file, version, 0))).collect()],
+        );
+    }
+
+    /// Adds commits to trunk, each a list of paths with their content.
+    pub fn import(
+        &self,
+        has_parent: bool,
+        commits: impl IntoIterator<Item = Vec<(String, String)>>,
+    ) {
+        let mut stream = String::new();
+        for (n, files) in commits.into_iter().enumerate() {
+            stream +=
+                "commit refs/heads/main\ncommitter Bench <bench@example.test> now\ndata 5\ntrunk\n";
+            stream += if has_parent && n == 0 { "from refs/heads/main^0\n" } else { "" };
+            for (path, text) in files {
+                write!(stream, "M 100644 inline {path}\ndata {}\n{text}\n", text.len()).unwrap();
+            }
         }
         let mut import = self
             .command("git", &["fast-import", "--quiet", "--date-format=now"])

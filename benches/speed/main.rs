@@ -1,10 +1,12 @@
 //! `cargo bench`: whole processes beside plain git, and jj if it is installed, in the same run.
 //!
-//! `cargo bench -- NAME` runs one part: `commands`, `scale`, `history`, `import` or `run`.
+//! `cargo bench -- NAME` runs one part of those in `main`.
 
 #![expect(clippy::unwrap_used, reason = "a benchmark fails by panicking")]
 
 mod fixture;
+mod growth;
+mod hard;
 mod history;
 mod measure;
 mod run;
@@ -23,6 +25,10 @@ fn main() {
     let parts = [
         ("commands", commands as fn(&Path)),
         ("scale", scale),
+        ("shared", hard::shared),
+        ("setups", hard::setups),
+        ("growth", growth::growth),
+        ("limits", hard::limits),
         ("history", history::history),
         ("import", import),
         ("run", run::run),
@@ -105,10 +111,10 @@ impl Repos {
             .extend(self.jj.iter().map(|jj| time([jj.command("jj", &["git", "push", "--all"])])));
     }
 
-    fn status(&self) -> Timings {
+    fn compare_with_log(&self, name: &str) -> Timings {
         let mut timings = Timings::default();
         for _ in 0..QUICK_ROUNDS {
-            timings.stack.push(time([self.stack.command(STACK, &["status"])]));
+            timings.stack.push(time([self.stack.command(STACK, &[name])]));
             timings.git.push(time([self
                 .git
                 .command("git", &["log", "--oneline", "--decorate", "main..HEAD"])]));
@@ -204,7 +210,7 @@ impl Repos {
     fn print_memory(&mut self) {
         self.move_trunk(false);
         for args in [&["restack"][..], &["status"], &["submit", "--all"]] {
-            let peak = peak_memory(self.stack.command(STACK, args))
+            let peak = peak_memory(self.stack.command(STACK, args), true)
                 .map_or("not measured".into(), |peak| format!("{peak:.1} MB"));
             println!(
                 "peak memory of `stack {}`, {} tickets: {peak}",
@@ -231,11 +237,12 @@ fn commands(folder: &Path) {
         repos.submit(&mut submit);
     }
     (0..SLOW_ROUNDS).for_each(|_| repos.restack(&mut merging, true));
-    restack.print("`restack`", Some(0.12));
-    merging.print("`restack`, a third need a content merge", None);
+    restack.print("`restack`", Some(0.07));
+    merging.print("`restack`, a third need a content merge", Some(0.09));
     submit.print("`submit --all`", Some(1.25));
-    first_submit.print("`submit --all`, the first time (one run)", None);
-    repos.status().print("`status`", Some(2.0));
+    first_submit.print("`submit --all`, the first time (one run)", Some(1.2));
+    repos.compare_with_log("status").print("`status`", Some(1.2));
+    repos.compare_with_log("log").print("`log`", Some(1.2));
     repos.print_reshapings(&restack);
     repos.stack.run(STACK, &["submit", "--all"]);
     let upward = repos.merge_upward();
@@ -243,8 +250,8 @@ fn commands(folder: &Path) {
         "`restack --merge`: {upward:.0} ms, {:.2}× a restack (target: 1×)",
         upward / median(&restack.stack)
     );
-    repos.start().print("`start`", Some(4.0));
-    repos.commit().print("`commit-phase --all`", Some(1.0));
+    repos.start().print("`start`", Some(2.5));
+    repos.commit().print("`commit-phase --all`", Some(0.8));
     repos.create().print("`create --all`", Some(1.2));
     println!();
     repos.print_memory();
@@ -257,7 +264,7 @@ fn scale(folder: &Path) {
         let mut repos = Repos::new(folder, tickets, false);
         let mut restack = Timings::default();
         (0..3).for_each(|_| repos.restack(&mut restack, false));
-        let status = repos.status();
+        let status = repos.compare_with_log("status");
         restack.print(&format!("`restack`, {tickets} tickets"), None);
         status.print(&format!("`status`, {tickets} tickets"), None);
         results.push((median(&restack.stack), median(&status.stack), repos));

@@ -19,7 +19,7 @@ pub fn time(commands: impl IntoIterator<Item = Command>) -> f64 {
 }
 
 /// The peak memory of the process, without its children, in MB. Linux only.
-pub fn peak_memory(mut command: Command) -> Option<f64> {
+pub fn peak_memory(mut command: Command, succeeds: bool) -> Option<f64> {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let mut peak = None;
     loop {
@@ -30,10 +30,26 @@ pub fn peak_memory(mut command: Command) -> Option<f64> {
         });
         peak = kilobytes.map(|kilobytes| kilobytes / 1024.0).or(peak);
         if let Some(status) = child.try_wait().unwrap() {
-            assert!(status.success());
+            assert_eq!(status.success(), succeeds, "{command:?}");
             return peak;
         }
     }
+}
+
+/// The median time of three runs, and the peak memory of a fourth.
+pub fn time_and_memory(command: impl Fn() -> Command, succeeds: bool) -> (f64, f64) {
+    let times = [(); 3].map(|()| {
+        let (mut command, started) = (command(), Instant::now());
+        let output = command.output().unwrap();
+        assert_eq!(
+            output.status.success(),
+            succeeds,
+            "{command:?}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        started.elapsed().as_secs_f64() * 1000.0
+    });
+    (median(&times), peak_memory(command(), succeeds).unwrap_or(f64::NAN))
 }
 
 /// The times of one job: `stack`'s, its baseline's, and jj's.

@@ -71,6 +71,9 @@ pub(super) enum Command {
         /// Show a run's progress until it ends
         #[arg(long, short)]
         watch: bool,
+        /// One line for a shell prompt, or nothing if no ticket is checked out
+        #[arg(long, short, conflicts_with = "watch")]
+        short: bool,
     },
     /// Show what to do next, and what is blocked
     Next,
@@ -191,7 +194,8 @@ impl Command {
             Self::Complete(which) => {
                 commands::complete(cx.workspace()?, which.get()).map(Reply::edited)
             }
-            Self::Status { watch } => status::status(cx, watch),
+            Self::Status { short: true, .. } => status::short(cx),
+            Self::Status { watch, .. } => status::status(cx, watch),
             Self::Next => status::next(cx),
             Self::Diff(args) => args.run(cx),
             Self::Verify(args) => args.run(cx),

@@ -75,7 +75,7 @@ pub(crate) use restack::restack;
 pub(crate) use reviewed::reviewed;
 pub(crate) use reword::reword;
 pub(crate) use start::start;
-pub(crate) use status::status;
+pub(crate) use status::{short_status, status};
 pub(crate) use submit::submit;
 pub(crate) use switch::switch;
 pub(crate) use sync::sync;

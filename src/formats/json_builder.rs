@@ -65,6 +65,20 @@ impl<'a> Value<'a> {
     }
 }
 
+/// How many objects `text` has, counted without parsing it.
+fn objects(text: &str) -> usize {
+    let (mut count, mut in_string, mut bytes) = (0, false, text.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => in_string = !in_string,
+            b'{' if !in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
+}
+
 pub(super) struct JsonBuilder<'a> {
     pub text: &'a str,
     /// The file's one value, or one for each line of JSON Lines.
@@ -81,7 +95,10 @@ pub(super) struct JsonBuilder<'a> {
 
 impl<'a> JsonBuilder<'a> {
     pub fn new(text: &'a str, parsed: Parsed, part: Option<&'a str>) -> Result<Self> {
-        let values = serde_json::Deserializer::from_str(text).into_iter();
+        // An export may have the limit of tickets and phases, and of tasks, and then its checks.
+        limits::items(objects(text) / 4)?;
+        let values =
+            serde_json::Deserializer::from_str(text).into_iter().take(limits::MAX_ITEMS + 1);
         let values: Vec<Value> = values.collect::<Result<_, _>>().map_err(|cause| {
             let hint = "fix the file there; JSON has no comments, and no comma before `]` or `}`";
             invalid(format!("the file is not valid JSON: {cause}"), hint)

@@ -6,7 +6,7 @@ use crate::hint::Hint;
 /// The largest plan file that is read: 10 MB.
 pub const MAX_BYTES: usize = 10 * 1024 * 1024;
 pub(super) const MAX_DEPTH: usize = 64;
-const MAX_ITEMS: usize = 100_000;
+pub(super) const MAX_ITEMS: usize = 100_000;
 
 pub(super) fn invalid(message: impl Into<String>, hint: impl Into<Hint>) -> Error {
     Error::new(Code::InvalidPlanFile, message, hint)

@@ -108,6 +108,10 @@ impl Config {
         self.number(key, default).map(|seconds| Duration::from_secs(seconds.into()))
     }
 
+    pub fn has_merge_driver(&self) -> bool {
+        self.0.iter().any(|(key, _)| key.starts_with("merge.") && key.ends_with(".driver"))
+    }
+
     pub fn is_partial_clone(&self) -> bool {
         self.0.iter().any(|(key, _)| key == "extensions.partialclone" || key.ends_with(".promisor"))
     }

@@ -1,17 +1,23 @@
 //! Three-way merges of trees, in memory, with the same result as git.
 //!
 //! Most commits in a restack touch files that the new base left alone, and those merge by taking
-//! entries. Anything else may hide a rename or need a merge driver, so git decides.
+//! entries. A file that both sides edited is merged here if the result is certain. Anything else may
+//! hide a rename or need a merge driver, so git decides.
+
+mod attributes;
+mod text;
 
 use std::path::{Path, PathBuf};
 
 use git2::Oid;
 
-use super::command::{fields, text};
+pub(super) use attributes::AttributeReader;
+
+use super::command::{self, fields};
 use super::tree::Entry;
 use super::{Repo, TreeId};
 use crate::error::Result;
-use crate::sys::path_from_bytes;
+use crate::sys::{os_str, path_from_bytes};
 
 /// The result of a merge.
 #[derive(Debug, PartialEq, Eq)]
@@ -47,7 +53,7 @@ impl Repo {
         if base == theirs || ours == theirs {
             return Ok(TreeMerge::Clean(ours));
         }
-        match self.merge_entries([base.0, ours.0, theirs.0])? {
+        match self.merge_entries(ours, Path::new(""), [base.0, ours.0, theirs.0])? {
             Some(tree) => Ok(TreeMerge::Clean(TreeId(tree))),
             None => self.merge_with_git(base, ours, theirs),
         }
@@ -72,7 +78,9 @@ impl Repo {
     }
 
     /// Merges three versions of a folder that both sides changed. `None` if git must decide.
-    fn merge_entries(&self, trees: [Oid; 3]) -> Result<Option<Oid>> {
+    ///
+    /// `root` is our whole tree, which has the attributes.
+    fn merge_entries(&self, root: TreeId, folder: &Path, trees: [Oid; 3]) -> Result<Option<Oid>> {
         let mut merged = Vec::new();
         for (name, sides) in self.align(trees.map(Some))? {
             let entry = match sides {
@@ -82,9 +90,25 @@ impl Repo {
                     if ours != theirs
                         && [base, ours, theirs].iter().all(|side| side.is_folder()) =>
                 {
-                    match self.merge_entries([base.id, ours.id, theirs.id])? {
+                    match self.merge_entries(
+                        root,
+                        &folder.join(os_str(&name)),
+                        [base.id, ours.id, theirs.id],
+                    )? {
                         Some(id) => Some(Entry::folder(id)),
                         None => return Ok(None),
+                    }
+                }
+                [Some(base), Some(ours), Some(theirs)]
+                    if [base, ours, theirs].iter().all(|side| side.is_file()) =>
+                {
+                    match self.merge_file(
+                        root,
+                        &folder.join(os_str(&name)),
+                        [base, ours, theirs],
+                    )? {
+                        None => return Ok(None),
+                        entry => entry,
                     }
                 }
                 _ => return Ok(None),
@@ -95,6 +119,28 @@ impl Repo {
             true => Ok(None),
             false => self.write_tree(merged).map(Some),
         }
+    }
+
+    /// Merges a file that all three have at one path, so that no rename involves it.
+    fn merge_file(&self, root: TreeId, path: &Path, sides: [Entry; 3]) -> Result<Option<Entry>> {
+        let [base, ours, theirs] = sides;
+        if ours == theirs {
+            return Ok(Some(ours));
+        }
+        let is_plain =
+            |side: &Entry| side.mode == base.mode && matches!(side.mode, 0o100644 | 0o100755);
+        if !sides.iter().all(is_plain) || !self.merges_as_text(root, path)? {
+            return Ok(None);
+        }
+        let [base, ours, theirs] = sides.map(|side| self.text_blob(side.id));
+        let (Some(base), Some(ours), Some(theirs)) = (base?, ours?, theirs?) else {
+            return Ok(None);
+        };
+        let texts = [&base, &ours, &theirs].map(|blob| blob.content());
+        // libgit2 and git differ in what they call binary, but a NUL covers git's rule.
+        let merged =
+            texts.iter().all(|text| !text.contains(&0)).then(|| text::merge(texts)).flatten();
+        merged.map(|text| Ok(Entry { id: self.raw.blob(&text)?, ..sides[0] })).transpose()
     }
 
     /// The setting that makes git 2.43 and newer read merge drivers from `ours`, as a rebase would,
@@ -118,7 +164,7 @@ impl Repo {
             .args([ours.to_string(), theirs.to_string()]);
         let output = git.output()?;
         let mut fields = fields(&output.stdout);
-        match (output.status.code(), fields.next().map(text)) {
+        match (output.status.code(), fields.next().map(command::text)) {
             (Some(0), Some(tree)) => Ok(TreeMerge::Clean(tree.parse()?)),
             (Some(1), Some(tree)) => Ok(TreeMerge::Conflict {
                 tree: tree.parse()?,

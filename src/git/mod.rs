@@ -1,5 +1,5 @@
 //! All use of git. git2 reads history, writes objects and moves refs; the git executable does
-//! whatever involves the index, the work tree, settings, content merges or the network.
+//! whatever involves the index, the work tree, settings, hard merges or the network.
 
 mod blame;
 mod checkout;
@@ -62,6 +62,7 @@ pub(crate) struct Repo {
     /// Set in a linked worktree of a shallow clone, where libgit2 does not see that it is shallow.
     shallow: Option<git2::Repository>,
     walker: OnceCell<git2::Repository>,
+    attribute_reader: RefCell<Option<merge::AttributeReader>>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,
     /// Receives the output of git's hooks, instead of standard error.

@@ -52,6 +52,7 @@ impl Repo {
             raw,
             shallow: None,
             walker: OnceCell::new(),
+            attribute_reader: RefCell::default(),
             config: OnceCell::new(),
             config_reader: Cell::new(None),
             hook_output: RefCell::new(None),

@@ -130,7 +130,7 @@ impl Repo {
         Ok(self.raw.odb()?.write(git2::ObjectType::Tree, &object)?)
     }
 
-    fn entry(&self, tree: TreeId, path: &Path) -> Result<Option<Entry>> {
+    pub(super) fn entry(&self, tree: TreeId, path: &Path) -> Result<Option<Entry>> {
         let mut at = Entry::folder(tree.0);
         for name in path {
             if !at.is_folder() {

@@ -10,7 +10,7 @@ use crate::commands;
 use crate::commands::all_plans::has_only_stacks;
 use crate::commands::next::Next;
 use crate::engine::run_state::{is_being_run, read_activity};
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 fn first_step(next: &Next) -> NextStep {
     next.ready.first().map_or(NextStep::None, |step| NextStep::Shown(step.command.clone()))
@@ -64,6 +64,26 @@ pub(in crate::cli) fn status(cx: &Context, watch: bool) -> Result<Reply> {
     lines.extend(notes.flat_map(|note| [String::new(), note]));
     let next = first_step(next);
     Ok(Reply::answer(lines, status).then(next))
+}
+
+pub(in crate::cli) fn short(cx: &Context) -> Result<Reply> {
+    // A prompt is drawn in every folder.
+    let found = match cx.workspace() {
+        Err(error) if error.code == Code::NotARepository => None,
+        ws => commands::short_status(ws?)?,
+    };
+    let line = found.as_ref().map(|it| {
+        let flags =
+            [(it.needs_restack, " restack"), (it.needs_push, " push"), (it.conflict, " conflict")];
+        let flags: String =
+            flags.into_iter().filter_map(|(is_on, word)| is_on.then_some(word)).collect();
+        format!(
+            "{} {}/{} [{}/{}]{flags}",
+            it.ticket, it.position, it.tickets, it.committed, it.phases
+        )
+    });
+    Ok(Reply::answer(Vec::from_iter(line), serde_json::json!({ "current": found }))
+        .then(NextStep::None))
 }
 
 pub(in crate::cli) fn next(cx: &Context) -> Result<Reply> {

@@ -3,6 +3,7 @@
 mod amendments;
 mod detect;
 mod elsewhere;
+mod file_history;
 mod trunk_commits;
 
 use crate::git::Commit;

@@ -263,8 +263,12 @@ impl Stack {
 
 /// The commits of `span` along its first parents, so that a merge counts as one commit.
 pub(crate) fn own_commits(repo: &Repo, span: Span) -> Result<Vec<Commit>> {
-    let mut all = repo.commits(&[span.base], span.tip)?;
-    let mut wanted = Some(span.tip);
+    Ok(first_parents(repo.commits(&[span.base], span.tip)?, span.tip))
+}
+
+/// Those of `all`, which has parents first, that `tip` reaches by first parents.
+pub(crate) fn first_parents(mut all: Vec<Commit>, tip: CommitId) -> Vec<Commit> {
+    let mut wanted = Some(tip);
     all.reverse();
     all.retain(|commit| {
         let on_line = wanted == Some(commit.id);
@@ -274,5 +278,5 @@ pub(crate) fn own_commits(repo: &Repo, span: Span) -> Result<Vec<Commit>> {
         on_line
     });
     all.reverse();
-    Ok(all)
+    all
 }

@@ -6,11 +6,20 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use super::{Block, Heading, Item, Kind, Markdown, after_marker, join, split_checkbox};
 use crate::error::Result;
-use crate::formats::limits;
+use crate::formats::{limits, offset_in};
 
 impl<'a> Markdown<'a> {
     /// `text` has only `\n` for line ends.
     pub fn parse(text: &'a str) -> Result<Self> {
+        // The parser reads all of its input before its first event, so a file that seems to be past
+        // a limit is first tried only up to that point. With no word after them, markers could be a rule.
+        if let Some(end) = end_of_limits(text) {
+            Markdown::parse_all(&format!("{} text", &text[..end]))?;
+        }
+        Self::parse_all(text)
+    }
+
+    fn parse_all(text: &'a str) -> Result<Self> {
         let lines: Vec<&str> = text.split('\n').collect();
         let mut starts = vec![0];
         starts.extend(text.match_indices('\n').map(|(at, _)| at + 1));
@@ -27,6 +36,26 @@ impl<'a> Markdown<'a> {
         let markdown = Self { text, lines, front_matter, blocks };
         limits::items(markdown.headings().count()).map(|()| markdown)
     }
+}
+
+/// Where `text` has had a little more than the limit of lines like items or headings, or of markers in a line.
+fn end_of_limits(text: &str) -> Option<usize> {
+    const MARKERS: usize = 8 * limits::MAX_DEPTH;
+    let (mut items, mut headings) = (0, 0);
+    for line in text.split('\n') {
+        let is_marker = |byte: &u8| b"> \t-*+.)0123456789".contains(byte);
+        let markers = line.bytes().take(MARKERS).take_while(is_marker).count();
+        items += usize::from(after_marker(line).is_some());
+        headings += usize::from(line.starts_with('#'));
+        let start = offset_in(text, line);
+        if items.max(headings) > limits::MAX_ITEMS * 11 / 10 {
+            return Some(start);
+        }
+        if markers == MARKERS {
+            return Some(start + MARKERS);
+        }
+    }
+    None
 }
 
 fn front_matter(lines: &[&str]) -> Option<Range<usize>> {

@@ -99,13 +99,78 @@ fn write_commit(stream: &mut String, branch: &str, parent: Option<&str>, files: 
 
 #[test]
 fn the_same_tree_as_git_or_both_conflict() {
-    let cases: u64 = std::env::var("STACK_MERGE_CASES").map_or(100, |cases| cases.parse().unwrap());
+    let base = |rng: &mut Rng| {
+        let mut files = Files::new();
+        (0..14).for_each(|_| add(rng, &mut files));
+        files
+    };
+    compare_with_git(1, base, mutate);
+}
+
+/// Lines of code: many repeat, alone or in blocks, and so can be matched in several ways.
+fn code(rng: &mut Rng, lines: usize) -> Vec<String> {
+    let common = rng.usize(..10);
+    let line = |_| match rng.usize(..10) < common {
+        true => ["}\n", "\n", "end\r\n"][rng.usize(..3)].to_owned(),
+        false => format!("line {}\n", rng.u16(..400)),
+    };
+    (0..lines).map(line).collect()
+}
+
+fn edit_code(rng: &mut Rng, files: &mut Files) {
+    let Some((_, text)) = files.get_mut("d/f") else { return };
+    let mut lines = Vec::from_iter(text.split_inclusive('\n').map(str::to_owned));
+    let (from, to, len) = (rng.usize(..=lines.len()), rng.usize(..=lines.len()), rng.usize(1..8));
+    let block = from..(from + len).min(lines.len());
+    match rng.usize(..12) {
+        0 => drop(lines.splice(to..to, lines[block].to_vec())),
+        1 => {
+            let moved = Vec::from_iter(lines.drain(block));
+            let to = to.min(lines.len());
+            lines.splice(to..to, moved);
+        }
+        2 | 3 => drop(lines.drain(block)),
+        4 | 5 => drop(lines.splice(to..to, code(rng, len))),
+        6 => lines.push("no line end".into()),
+        _ => drop(lines.splice(from..block.end.min(from + 1), code(rng, 1))),
+    }
+    *text = lines.concat();
+}
+
+#[test]
+fn the_same_lines_as_git_whatever_repeats_and_whatever_the_attributes() {
+    let base = |rng: &mut Rng| {
+        let lines = rng.usize(10..120);
+        let mut files = Files::from([("d/f".into(), (FILE, code(rng, lines).concat()))]);
+        let rules = [
+            "f merge=union",
+            "f -merge",
+            "* binary",
+            "f merge=ours",
+            "g merge=ours",
+            "* text=auto",
+        ];
+        if let Some(rule) = rules.get(rng.usize(..30)) {
+            files.insert(
+                ["d/.gitattributes", ".gitattributes"][rng.usize(..2)].into(),
+                (FILE, format!("{rule}\n")),
+            );
+        }
+        files
+    };
+    compare_with_git(2, base, edit_code);
+}
+
+fn compare_with_git(times: u64, new_base: fn(&mut Rng) -> Files, mutate: fn(&mut Rng, &mut Files)) {
+    let cases =
+        times * std::env::var("STACK_MERGE_CASES").map_or(100, |cases| cases.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
     assert!(git(folder.path(), &["init", "-q"], "").0);
+    assert!(git(folder.path(), &["config", "merge.ours.driver", "true"], "").0);
     let mut stream = String::new();
     for seed in 0..cases {
-        let (mut rng, mut base) = (Rng::with_seed(seed), Files::new());
-        (0..14).for_each(|_| add(&mut rng, &mut base));
+        let mut rng = Rng::with_seed(seed);
+        let base = new_base(&mut rng);
         write_commit(&mut stream, &format!("base-{seed}"), None, &base);
         for side in ["ours", "theirs"] {
             let mut files = base.clone();
@@ -127,15 +192,19 @@ fn the_same_tree_as_git_or_both_conflict() {
         let tip =
             |name: &String| -> CommitId { repo.tip(&name.parse().unwrap()).unwrap().unwrap() };
         let [base, ours, theirs] = names.each_ref().map(|name| repo.tree_of(tip(name)).unwrap());
-        let (is_clean, said) =
-            git(folder.path(), &["merge-tree", "--write-tree", &names[1], &names[2]], "");
+        let attributes = format!("attr.tree={ours}");
+        let (is_clean, said) = git(
+            folder.path(),
+            &["-c", &attributes, "merge-tree", "--write-tree", &names[1], &names[2]],
+            "",
+        );
         let expected = is_clean.then(|| said.trim().parse::<TreeId>().unwrap());
         assert_eq!(
             repo.merge(base, ours, theirs).unwrap().clean(),
             expected,
             "seed {seed}: {said}"
         );
-        match repo.merge_entries([base.0, ours.0, theirs.0]).unwrap() {
+        match repo.merge_entries(ours, Path::new(""), [base.0, ours.0, theirs.0]).unwrap() {
             Some(_) => in_memory += 1,
             None if is_clean => by_git += 1,
             None => conflicts += 1,
