@@ -36,6 +36,7 @@ pub(crate) enum Command {
     Mcp, Next, PhaseAdd, PhaseDelete, PhaseDrop, PhaseEdit, PhaseMove, PhaseRestore, PhaseSquash,
     PlanAccept, PlanCheck, PlanComplete, PlanDraft, PlanEdit, PlanExport, PlanImport, PlanIntake,
     PlanList, PlanNew, PlanPublish, PlanPull, PlanPush, PlanRender, PlanReopen, PlanShow, PlanUse,
+    PlanWriteback,
     Redo, Restack, Reviewed, Reword, Run, SkillsInstall, SkillsList, SkillsShow, Split, Start,
     Status, Submit, Switch, Sync, TaskAdd, TaskApprove, TaskDone, TaskDrop, TaskEdit, TaskReopen,
     TicketAbandon, TicketAdd, TicketApprove, TicketDelete, TicketDrop, TicketEdit, TicketMove,

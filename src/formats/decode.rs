@@ -1,5 +1,7 @@
 //! Turns the bytes of a plan file into the text that the readers take.
 
+use std::borrow::Cow;
+
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
@@ -16,7 +18,9 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     let is_binary = |c: &char| c.is_control() && !c.is_whitespace() && *c != '\u{1b}';
     let line_of = |c| text.split(c).next().unwrap_or_default().matches('\n').count() + 1;
     let hint = "give a markdown file; save a document from a word processor as plain text first";
-    if text.chars().filter(is_binary).count() > 2 + text.len() / 50 {
+    let has_controls =
+        text.bytes().any(|byte| byte < b' ' && !b"\t\n\r".contains(&byte) || byte >= 0x7f);
+    if has_controls && text.chars().filter(is_binary).count() > 2 + text.len() / 50 {
         return Err(invalid("the file is binary, not text", hint));
     }
     if text.contains('\0') {
@@ -30,7 +34,7 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
             "fix that line, and save the file as UTF-8",
         ));
     }
-    unix_text(&text)
+    unix_text(&text).map(Cow::into_owned)
 }
 
 pub(super) fn encoding_of(bytes: &[u8]) -> &'static Encoding {
@@ -51,6 +55,9 @@ fn legacy(bytes: &[u8]) -> &'static Encoding {
 
 /// The two cases that the detector would read as a legacy encoding: UTF-16, and damaged UTF-8.
 fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
+    if !bytes.contains(&0) && str::from_utf8(bytes).is_ok() {
+        return Some(UTF_8);
+    }
     // Markdown's own characters are ASCII, which in UTF-16 has a zero on one side.
     let units = |is: fn(&[u8]) -> bool| bytes.chunks_exact(2).filter(|unit| is(unit)).count();
     let little = units(|unit| matches!(unit, [b'\n' | b'\r' | b' ' | b'#' | b'-' | b'"', 0]));
@@ -68,7 +75,7 @@ fn unicode(bytes: &[u8]) -> Option<&'static Encoding> {
 }
 
 /// `text` with `\n` for line ends and no byte order mark, unless it is empty.
-pub(super) fn unix_text(text: &str) -> Result<String> {
+pub(super) fn unix_text(text: &str) -> Result<Cow<'_, str>> {
     let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
     if text.trim().is_empty() {
         return Err(invalid(
@@ -76,7 +83,10 @@ pub(super) fn unix_text(text: &str) -> Result<String> {
             "write a `# Title`, a `## Ticket` and a list of tasks in it",
         ));
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}"))
+    Ok(match text.contains('\r') || text.contains('\0') {
+        true => text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "\u{fffd}").into(),
+        false => text.into(),
+    })
 }
 
 /// Whether `c` is a non-breaking space. Word processors add them, and CommonMark reads them as text.
@@ -85,16 +95,24 @@ pub(super) fn is_hard_space(c: char) -> bool {
 }
 
 /// `text` as the markdown parser should see it.
-pub(super) fn markdown_text(text: &str) -> Result<String> {
+pub(super) fn markdown_text(text: &str) -> Result<Cow<'_, str>> {
+    if text.is_ascii() && !text.contains('\u{1b}') {
+        return unix_text(text);
+    }
     // A plan that was piped from an agent's terminal output may still be coloured. Each line is
     // stripped separately, so that a code with no end cannot hide the lines after it.
     let strip = || Vec::from_iter(text.split('\n').map(console::strip_ansi_codes)).join("\n");
     let stripped = text.contains('\u{1b}').then(strip);
-    Ok(unix_text(stripped.as_deref().unwrap_or(text))?.replace(is_hard_space, " "))
+    Ok(unix_text(stripped.as_deref().unwrap_or(text))?.replace(is_hard_space, " ").into())
 }
 
 /// `text` as the JSON parser should see it. Neither a commit message nor a variable can hold a NUL.
-pub(super) fn json_text(text: &str) -> Result<String> {
+pub(super) fn json_text(text: &str) -> Result<Cow<'_, str>> {
     let text = unix_text(text)?;
-    Ok(Vec::from_iter(text.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd"))).join(r"\\"))
+    if !text.contains(r"\u0000") {
+        return Ok(text);
+    }
+    Ok(Vec::from_iter(text.split(r"\\").map(|part| part.replace(r"\u0000", r"\ufffd")))
+        .join(r"\\")
+        .into())
 }

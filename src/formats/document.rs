@@ -25,11 +25,13 @@ pub struct Document {
     /// Whether `stack` wrote the file. An export has every field, so a missing one was removed.
     pub(crate) is_export: bool,
     /// Whether it is a planner's, with checks and dependencies of its own.
-    pub(super) has_records: bool,
+    pub(crate) has_records: bool,
     /// What became of its lines, in their order.
     pub(crate) parts: Vec<Part>,
     /// How it would show that its open tasks are done.
     pub(crate) marks: Vec<Mark>,
+    /// The planner's id of each of its tickets and, once they are added, of a stored plan's.
+    pub(crate) ids: HashMap<TicketId, String>,
     /// The values in it that a file cannot change, each with its line.
     pub(super) read_only: Vec<(usize, ReadOnlyValue)>,
     /// The short id of the commit that a phase's heading names.

@@ -48,7 +48,7 @@ pub(crate) use read::read_several;
 pub(crate) use read::readers::{Place, places};
 pub use read::{ReadOptions, read, read_with};
 pub(crate) use update::progress::progress;
-pub(crate) use update::update;
+pub(crate) use update::{planner_ids, update};
 pub use write::stack::render;
 
 /// The format of a plan file.

@@ -14,7 +14,7 @@ use crate::formats::{self, Document, Format, MAX_BYTES, ReadOptions};
 use crate::git::Repo;
 use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::text::{count, list};
-use crate::model::{Plan, TaskStatus};
+use crate::model::{Plan, PlanId, TaskStatus, TicketId};
 use crate::store::RecordKind;
 
 const MAX_FILES: usize = 10_000;
@@ -209,6 +209,8 @@ pub(crate) struct Origin {
     pub format: Option<Format>,
     pub part: Option<String>,
     pub skip_done: bool,
+    /// The planner's id of each ticket that has one.
+    pub ids: HashMap<TicketId, String>,
 }
 
 impl Origin {
@@ -220,7 +222,7 @@ impl Origin {
         }))
     }
 
-    pub fn store(&self, ws: &Workspace, plan: crate::model::PlanId) -> Result<()> {
+    pub fn store(&self, ws: &Workspace, plan: PlanId) -> Result<()> {
         if ws.dry_run || self.paths.is_empty() {
             return Ok(());
         }
@@ -234,6 +236,11 @@ impl Origin {
             inside.ok()?.unwrap_or(whole).into_os_string().into_string().ok()
         };
         source.paths.iter().filter_map(stored).collect()
+    }
+
+    /// The first path, if the work tree has it.
+    pub fn path_in_repository(&self) -> Option<String> {
+        self.paths.first().filter(|path| Path::new(path).is_relative()).cloned()
     }
 
     /// The plan's files, in this work tree.

@@ -102,3 +102,37 @@ fn check_explains_each_line_and_a_file_with_no_ticket_is_refused() {
     r.write("notes.md", "# Notes\nOnly prose.\n");
     has(&r.refuses("plan import notes.md", "invalid_plan_file"), "the file has no tasks");
 }
+
+#[test]
+fn another_id_is_other_work_however_alike_it_is() {
+    let r = with_backlog();
+    r.sh("stack plan import backlog/tasks; stack start; echo a >a; stack commit-phase
+          cd backlog/tasks; sed 's/task-4/task-5/; s/the bill/the tip/' task-4* >task-5.md; rm task-4*");
+    assert_eq!(r.json("plan writeback")["files"], json!([]));
+    r.stack("plan import --update backlog/tasks/task-5.md");
+    assert_eq!(r.tickets("slug"), "add-up-the-bill add-up-the-tip print-the-bill");
+    assert_eq!(r.json("plan writeback")["files"], json!([]));
+}
+
+#[test]
+fn only_work_that_is_finished_and_in_the_stack_is_ticked() {
+    for steps in [
+        "stack start; echo a >a; stack commit-phase 1/2; git switch -q main; stack ticket abandon 1 --yes",
+        "stack phase drop 1/2",
+        "stack task done 2/1/1; stack task add 2/1 More",
+    ] {
+        let r = Repo::new();
+        r.write("../tasks.json", TASK_MASTER);
+        r.sh(&format!("stack plan import ../tasks.json; {steps}; stack plan writeback"));
+        assert_eq!(r.read("../tasks.json"), TASK_MASTER, "{steps}");
+    }
+}
+
+#[test]
+fn a_task_that_the_planner_reopens_is_named() {
+    let r = with_backlog();
+    r.sh("stack plan import backlog/tasks; stack task done 1/1/2");
+    has(&r.stack("plan import --update"), "the file has 1 task open, which the plan has done");
+    r.sh("stack plan writeback; stack task reopen 1/1/2");
+    has(&r.stack("plan writeback"), "has 1 task done, which the plan has open");
+}

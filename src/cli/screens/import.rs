@@ -1,10 +1,15 @@
 //! What an import created or changed.
 
+use std::collections::HashSet;
+
 use crate::cli::style::safe;
 use crate::formats::Format;
 use crate::formats::parts::{Became, Part};
 use crate::model::text::count;
 use crate::plans::import::Imported;
+
+/// How many acceptance commands an import lists.
+const SHOWN: usize = 10;
 
 pub(in crate::cli) fn lines(imported: &Imported, dry_run: bool) -> Vec<String> {
     let Imported { stack, format, changes, skipped, .. } = imported;
@@ -29,6 +34,13 @@ pub(in crate::cli) fn lines(imported: &Imported, dry_run: bool) -> Vec<String> {
     if commands > 0 && changes.is_none() {
         let commands = count(commands, "acceptance command");
         lines.push(format!("It has {commands}, which `stack verify` and `stack submit` will run"));
+        let all = stack.tickets.iter().flat_map(|ticket| &ticket.acceptance);
+        let mut seen = HashSet::new();
+        let distinct = Vec::from_iter(all.filter(|command| seen.insert(*command)));
+        lines.extend(distinct.iter().take(SHOWN).map(|command| format!("  {}", safe(command))));
+        lines.extend(
+            (distinct.len() > SHOWN).then(|| "  and more, which `stack plan show` lists".into()),
+        );
     }
     if dry_run && changes.is_none() {
         lines.push(String::new());

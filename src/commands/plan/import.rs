@@ -7,8 +7,8 @@ use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::engine::rewrite::Outcome;
 use crate::error::Result;
-use crate::formats::Format;
-use crate::hint::{Command, Flag, hint};
+use crate::formats::{self, Format};
+use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::Ticket;
 use crate::model::naming::{Noun, choose_slug};
 use crate::model::text::count;
@@ -24,37 +24,15 @@ pub(crate) fn import(
     options: &ImportOptions,
     confirm: Confirm,
 ) -> Result<Outcome<Imported>> {
-    let paths = Origin::paths_of(&ws.repo, file);
-    let source = paths.first().filter(|path| Path::new(path).is_relative()).cloned();
-    let mut origin = Origin {
-        paths,
+    let origin = Origin {
+        paths: Origin::paths_of(&ws.repo, file),
         format: options.format,
         part: file.part.clone(),
         skip_done: options.skip_done,
+        ..Origin::default()
     };
     if options.update {
-        choose_plan_to_update(ws, options.fields.slug.as_deref(), source.as_deref())?;
-        let plan = ws.current_plan()?;
-        let known = Origin::of(ws, &plan)?;
-        let has_none = known.paths.is_empty();
-        if known.paths == origin.paths {
-            origin = Origin {
-                format: origin.format.or(known.format),
-                part: origin.part.or(known.part),
-                ..known
-            };
-            file.part.clone_from(&origin.part);
-        }
-        let mut document =
-            read_importable(ws, file, &ImportOptions { format: origin.format, ..options.clone() })?;
-        if origin.skip_done {
-            let names: HashSet<_> = plan.tickets.iter().map(|ticket| &ticket.name).collect();
-            document.skip_done_unless(|ticket| names.contains(&ticket.name));
-        }
-        // An export that someone has edited does not replace the planner's file as the origin.
-        let is_origin = !document.is_export || has_none;
-        let outcome = update_plan(ws, &document, &options.fields, source, None, confirm)?;
-        return if is_origin { origin.store(ws, plan.id) } else { Ok(()) }.map(|()| outcome);
+        return update(ws, file, origin, options, confirm);
     }
     let mut document = read_importable(ws, file, options)?;
     let skipped = if options.skip_done { document.skip_done() } else { 0 };
@@ -62,7 +40,7 @@ pub(crate) fn import(
     if let Some(slug) = options.fields.slug.as_deref().or(feature_folder(file, document.format)) {
         plan.slug = choose_slug(Some(slug), "", Noun::Plan)?;
     }
-    plan.imported_from = source;
+    plan.imported_from = origin.path_in_repository();
     set_plan_fields(&ws.repo, &mut plan, &options.fields)?;
     plan.check_order()?;
     let is_done = |ticket: &&Ticket| {
@@ -73,12 +51,71 @@ pub(crate) fn import(
         let problem = format!("every task is ticked in {}", count(done, "ticket"));
         ws.warn(hint!("{problem}; {} or {} leaves those out", Flag::SkipDone, Command::TicketDrop));
     }
+    let kept: HashSet<_> = plan.tickets.iter().map(|ticket| ticket.id).collect();
     let edit = Edit::create(ws, plan)?;
     let request = edit.request(format!("import plan {}", edit.stack.plan.slug));
     let stack = edit.commit(request)?;
-    origin.store(ws, stack.plan.id)?;
+    document.ids.retain(|id, _| kept.contains(id));
+    Origin { ids: document.ids, ..origin }.store(ws, stack.plan.id)?;
     describe_import(&ws.repo, &stack, document.format, document.findings, skipped, None)
         .map(Outcome::Done)
+}
+
+fn update(
+    ws: &Workspace,
+    file: &mut PlanSource,
+    mut origin: Origin,
+    options: &ImportOptions,
+    confirm: Confirm,
+) -> Result<Outcome<Imported>> {
+    choose_plan_to_update(
+        ws,
+        options.fields.slug.as_deref(),
+        origin.path_in_repository().as_deref(),
+    )?;
+    let plan = ws.current_plan()?;
+    let known = Origin::of(ws, &plan)?;
+    let (ids, had_none) = (known.ids.clone(), known.paths.is_empty());
+    // One file of several is not the whole plan, so the others are read too.
+    let is_known = |path: &String| known.paths.iter().any(|it| Path::new(path).starts_with(it));
+    if !origin.paths.is_empty() && origin.paths.iter().all(is_known) {
+        let mut paths = known.locate(ws, &plan)?;
+        paths.retain(|path| path.exists());
+        if known.paths != origin.paths {
+            *file = PlanSource::read(&paths, None)?;
+        }
+        origin = Origin {
+            format: origin.format.or(known.format),
+            part: origin.part.or(known.part),
+            ..known
+        };
+        file.part.clone_from(&origin.part);
+    }
+    let mut document =
+        read_importable(ws, file, &ImportOptions { format: origin.format, ..options.clone() })?;
+    if origin.skip_done {
+        let names: HashSet<_> =
+            plan.tickets.iter().map(|it| &it.name).chain(ids.values()).collect();
+        let own = document.ids.clone();
+        document.skip_done_unless(|it| {
+            names.contains(&it.name) || own.get(&it.id).is_some_and(|id| names.contains(id))
+        });
+    }
+    document.ids.extend(ids);
+    let outcome =
+        update_plan(ws, &document, &options.fields, origin.path_in_repository(), None, confirm)?;
+    let plan = ws.current_plan()?;
+    if let (true, done @ 1..) =
+        (document.has_records, formats::progress(&plan, &document).ticked.len())
+    {
+        let (tasks, reopen) = (count(done, "task"), Command::TaskReopen.arg("TASK"));
+        ws.warn(hint!("the file has {tasks} open, which the plan has done; {} ticks that, and {} unticks it here", Command::PlanWriteback, reopen));
+    }
+    // An export that someone has edited does not replace the planner's file.
+    if !document.is_export || had_none {
+        Origin { ids: formats::planner_ids(&plan, &document), ..origin }.store(ws, plan.id)?;
+    }
+    Ok(outcome)
 }
 
 /// The files that the current plan came from.

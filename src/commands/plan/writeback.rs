@@ -35,7 +35,7 @@ pub(crate) fn writeback(ws: &Workspace) -> Result<WrittenBack> {
     let source =
         PlanSource::read(&origin.locate(ws, &plan)?, origin.part.clone()).map_err(|error| {
             let hint = hint!(
-                "restore it or, if it has moved, run {}",
+                "restore it or, if it has moved, run {} with all of the plan's files",
                 Command::PlanImport.arg("FILE").flag(Flag::Update)
             );
             if error.code == Code::UnreadableFile {
@@ -44,7 +44,8 @@ pub(crate) fn writeback(ws: &Workspace) -> Result<WrittenBack> {
                 error
             }
         })?;
-    let document = source.parse(origin.format, Vec::new())?;
+    let mut document = source.parse(origin.format, Vec::new())?;
+    document.ids.extend(origin.ids);
     let progress = progress(&plan, &document);
     let (mut result, mut replacements, mut created) =
         (WrittenBack::default(), BTreeMap::<_, Vec<_>>::new(), Vec::new());
@@ -80,6 +81,14 @@ pub(crate) fn writeback(ws: &Workspace) -> Result<WrittenBack> {
         result.files.push(path.display().to_string());
     }
     let name = source.name();
+    if !progress.only_there.is_empty() {
+        let (tasks, update) =
+            (count(progress.only_there.len(), "task"), Command::PlanImport.flag(Flag::Update));
+        ws.warn(hint!(
+            "{name} has {tasks} done, which the plan has open; untick that there, or run {}",
+            update
+        ));
+    }
     for (tasks, why) in [
         (&progress.unmarked, "has no checkbox or status for"),
         (&progress.missing, "does not have"),

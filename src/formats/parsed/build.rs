@@ -34,7 +34,9 @@ impl Owner {
 /// What a planner's word for a state means, if it is a known one.
 pub(in crate::formats) fn status_of(word: &str) -> Option<TaskStatus> {
     Some(match &*word.to_lowercase().replace([' ', '_', '-', '\''], "") {
-        "" | "false" | "pending" | "todo" | "open" | "notstarted" => TaskStatus::Pending,
+        "" | "false" | "pending" | "todo" | "open" | "notstarted" | "notdone" => {
+            TaskStatus::Pending
+        }
         "inprogress" | "doing" | "wip" | "started" => TaskStatus::InProgress,
         "true" | "done" | "complete" | "completed" | "closed" | "finished" => TaskStatus::Done,
         "cancelled" | "canceled" | "wontdo" | "wontfix" | "dropped" => TaskStatus::Dropped,

@@ -47,6 +47,7 @@ impl Parsed {
         self.findings.extend(other.findings);
         self.parts.extend(other.parts);
         self.marks.extend(other.marks);
+        self.ids.extend(other.ids);
         self.has_records |= other.has_records;
         self.stages.extend(other.stages.into_iter().map(|(at, stage)| (at + first, stage)));
     }

@@ -15,7 +15,7 @@ use super::read_only::{ReadOnlyField, ReadOnlyValue};
 use super::ticks::Mark;
 use crate::model::PhaseId;
 use crate::model::naming::{Noun, choose_slug, slug};
-use crate::model::{Approval, On, Plan, Slug, TaskStatus, Ticket, Time};
+use crate::model::{Approval, On, Plan, Slug, TaskStatus, Ticket, TicketId, Time};
 
 pub(super) struct Parsed {
     pub plan: Plan,
@@ -28,6 +28,8 @@ pub(super) struct Parsed {
     pub commits: HashMap<PhaseId, String>,
     pub parts: Vec<Part>,
     pub marks: Vec<Mark>,
+    /// The planner's id of each ticket that has one.
+    pub ids: HashMap<TicketId, String>,
     /// Whether it is a planner's, whose tickets come in any order.
     pub has_records: bool,
     /// Tickets, each with the name of its stage.
@@ -86,6 +88,7 @@ impl Parsed {
             commits: HashMap::new(),
             parts: Vec::new(),
             marks: Vec::new(),
+            ids: HashMap::new(),
             has_records: false,
             stages: Vec::new(),
             named,
@@ -119,6 +122,7 @@ impl Parsed {
 
     /// As [`Self::number`], for a planner's id. One that is repeated gets a warning.
     pub fn set_id(&mut self, ticket: usize, id: &str) {
+        self.ids.extend((!id.is_empty()).then(|| (self.plan.tickets[ticket].id, id.to_owned())));
         if let Some(first) =
             Some(id).filter(|id| !id.is_empty()).and_then(|id| self.number(ticket, id))
         {

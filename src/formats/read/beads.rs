@@ -1,6 +1,6 @@
 //! beads' `issues.jsonl`: an issue on each line. One with children is notes, and the rest are tickets.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
@@ -21,6 +21,7 @@ struct Issue<'a> {
     title: Value<'a>,
     status: Value<'a>,
     priority: Value<'a>,
+    issue_type: Value<'a>,
     acceptance_criteria: Value<'a>,
     dependencies: Value<'a>,
 }
@@ -44,7 +45,7 @@ pub(super) fn recognises(json: &JsonBuilder) -> bool {
 pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
     let values = json.values.clone();
     let issues: Vec<Issue> = values.iter().map(|&it| json.object(it)).collect::<Result<_>>()?;
-    if values.iter().all(|it| !it.get("issue_type").exists()) {
+    if issues.iter().all(|it| !it.issue_type.exists()) {
         json.parsed.doubt("the format is a guess: these lines lack beads' `issue_type`");
     }
     // After a merge an issue can be there twice, and the later line is the newer.
@@ -66,6 +67,13 @@ pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
         // Issues that are each other's parents end here too.
         limits::depth(lineage(at).count(), || json.line(values[at]))?;
         parents[at].into_iter().for_each(|parent| is_parent[parent] = true);
+    }
+    // Unlike an epic, an open bug or task has work of its own left once its children are closed.
+    let is_open = |at: usize| is_live(at) && issues[at].status.text() != "closed";
+    let with_open_child: HashSet<usize> =
+        (0..issues.len()).filter(|&at| is_open(at)).filter_map(|at| parents[at]).collect();
+    for at in (0..issues.len()).filter(|at| is_open(*at) && !with_open_child.contains(at)) {
+        is_parent[at] &= issues[at].issue_type.text() == "epic";
     }
     let mut leaves: Vec<Vec<usize>> = vec![Vec::new(); issues.len()];
     for at in (0..issues.len()).filter(|&at| is_live(at) && !is_parent[at]) {

@@ -77,10 +77,17 @@ fn read_part(builder: &mut PlanBuilder, ticket: usize, part: Range<usize>) {
     }
 }
 
-/// A task is ticked once its subtasks are.
+/// A task is ticked once its subtasks are, and its own tick covers them.
 fn mark_parent(builder: &mut PlanBuilder, ticket: usize, item: &Item, line: usize) {
-    let tasks = builder.ticket_mut(ticket).phases.last().map_or(&[][..], |phase| &phase.tasks);
-    let ids = tasks.iter().map(|task| task.id).collect();
+    let tasks =
+        builder.ticket_mut(ticket).phases.last_mut().into_iter().flat_map(|it| &mut it.tasks);
+    let mut ids = Vec::new();
+    for task in tasks {
+        ids.push(task.id);
+        if item.checkbox == Some(TaskStatus::Done) {
+            task.status = TaskStatus::Done;
+        }
+    }
     builder.parsed.mark(ids, item.checkbox.and(builder.md.checkbox_tick(line)));
 }
 

@@ -48,7 +48,9 @@ pub(super) fn read(builder: &mut PlanBuilder, ticket: usize, names: &[&str]) {
                 let lines = md.lines[lines].iter().filter(|line| !line.trim().is_empty());
                 let commands: Option<Vec<_>> = lines.map(|line| command_line(line)).collect();
                 // Each check has a shell of its own, so a `cd` would not last.
-                commands.filter(|_| !md.joined(first).contains("cd ")).unwrap_or_default()
+                commands
+                    .filter(|_| !md.joined(first).contains("cd ") && !is_excepted(md, group[0]))
+                    .unwrap_or_default()
             }
             Kind::Paragraph if has_items || text(&group[0]).ends_with(':') => Vec::new(),
             Kind::Heading(_) if !by_heading => Vec::new(),
@@ -67,4 +69,11 @@ pub(super) fn read(builder: &mut PlanBuilder, ticket: usize, names: &[&str]) {
     {
         builder.mark_used(heading);
     }
+}
+
+/// Whether the text before the code block `at` may say that it is not to be run, or should fail.
+fn is_excepted(md: &Markdown, at: usize) -> bool {
+    const WORDS: [&str; 10] =
+        ["not", "never", "t", "avoid", "fail", "fails", "before", "optional", "optionally", "if"];
+    section_name(&md.joined(&md.blocks[at - 1])).split(' ').any(|word| WORDS.contains(&word))
 }

@@ -18,7 +18,17 @@ pub(super) fn recognises(md: &Markdown) -> bool {
         None => block.is_paragraph() && md.joined(block).starts_with("_Requirements"),
     };
     sections::is_typical(md, |item| leading_number(&item.raw).is_some())
-        && (md.blocks.iter().any(has_reference) || has_two_levels(md))
+        && (md.blocks.iter().any(has_reference) || has_two_levels(md) || opens_with_numbers(md))
+}
+
+/// Whether `1.` and `2.` come before any section, and a section has checkboxes too. An outline would
+/// make notes of the numbered ones.
+fn opens_with_numbers(md: &Markdown) -> bool {
+    let first = md.headings().find(|(_, it)| it.level > 1).map_or(md.blocks.len(), |(at, _)| at);
+    let has = |start| {
+        md.blocks[..first].iter().filter_map(Block::checkbox).any(|it| it.raw.starts_with(start))
+    };
+    has("1. ") && has("2. ") && Steps::Checkboxes.any(md, first..md.blocks.len())
 }
 
 /// Whether a checkbox `1.` is followed by a checkbox `1.1`.

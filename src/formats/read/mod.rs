@@ -114,6 +114,7 @@ fn finish(format: Format, mut parsed: Parsed, options: &ReadOptions) -> Document
         commits,
         mut parts,
         marks,
+        ids,
         ..
     } = parsed;
     findings.sort_by_key(|finding| finding.line);
@@ -129,6 +130,7 @@ fn finish(format: Format, mut parsed: Parsed, options: &ReadOptions) -> Document
         commits,
         parts,
         marks,
+        ids,
         is_current: false,
     }
 }

@@ -84,10 +84,14 @@ pub(in crate::formats) fn warnings(md: &Markdown) -> Vec<Finding> {
     let steps = Steps::of(md);
     let mut findings = Vec::new();
     for (at, heading) in md.headings().filter(|&(at, _)| !steps.any(md, md.section(at))) {
-        let message = format!(
-            "the heading \"{}\" has no steps under it; list some if it is work to do",
-            inline::plain(&heading.raw)
-        );
+        let has_bullets = Steps::Items.any(md, md.section(at));
+        let fix = if has_bullets {
+            "where a file has checkboxes, only those are steps"
+        } else {
+            "list some if it is work to do"
+        };
+        let message =
+            format!("the heading \"{}\" has no steps under it; {fix}", inline::plain(&heading.raw));
         findings.push(Finding::warning(md.blocks[at].line(), message));
     }
     for part in md.parts() {

@@ -163,6 +163,15 @@ impl Layout {
         let mut fields =
             (is_outline && fields::are_used(md, body.clone())).then(FieldReader::default);
         let steps = match self {
+            // Its checkboxes may be only the criteria under a list of steps.
+            Self::Outline(_)
+                if fields.is_some()
+                    && md.blocks[body.clone()]
+                        .iter()
+                        .any(|it| it.depth == 0 && it.item().is_some_and(|it| it.numbered)) =>
+            {
+                Steps::Items
+            }
             // Checkpoints elsewhere in the file may be its only checkboxes.
             Self::Outline(_)
                 if own.is_some_and(|it| names::split_numbered("task", &it.raw).is_some()) =>

@@ -40,9 +40,20 @@ fn items(md: &Markdown, block: &Block) -> Option<Vec<Block>> {
     let (id, status) =
         (column(&["id", "task id", "no", ""]), column(&["status", "done", "state", "completed"]));
     let described = column(&["title", "description", "name", "item"])
-        .filter(|_| id.is_some() && status.is_some());
-    let text =
-        column(&["task", "tasks", "step", "action", "todo", "work item", "slice"]).or(described)?;
+        .filter(|_| id.is_some() && status.or(column(&["depends on", "dependencies"])).is_some());
+    let text = column(&[
+        "task",
+        "tasks",
+        "task name",
+        "task description",
+        "task title",
+        "step",
+        "action",
+        "todo",
+        "work item",
+        "slice",
+    ])
+    .or(described)?;
     let block_of = |kind, lines: Range<usize>| Block { kind, lines, depth: 0 };
     let mut blocks = Vec::from_iter(
         (*header_line > block.lines.start)

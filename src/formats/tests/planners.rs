@@ -60,6 +60,8 @@ fn beads() {
     assert!(plan.notes.contains("Orders begin here.") && findings.is_empty());
     let epic = part(BEADS, "m-cart").unwrap();
     assert_eq!((epic.tickets.len(), &*epic.slug), (2, "the-cart"));
+    let bug = super::plan(&BEADS.replace("epic", "bug").replace("in_progress", "closed"));
+    assert!(bug.tickets.iter().any(|it| it.name == "The cart"));
     let damaged = read(&format!("{BEADS}<<<<<<< HEAD\n"), None, None).unwrap_err();
     assert!(damaged.message.contains("line 6"), "{damaged}");
 }
@@ -153,6 +155,8 @@ fn execplan() {
     );
     assert_eq!(checks(&plan, 1), ["An order arrives warm.", "$ cargo test delivery"]);
     assert_findings(&findings, &[]);
+    let forbidden = super::plan(&EXECPLAN.replace("An order arrives warm.", "Never run this:"));
+    assert!(checks(&forbidden, 1).is_empty());
     let whole = EXECPLAN.replace("### Milestone", "### Part");
     assert_eq!(super::plan(&whole).tickets.len(), 1);
 }
@@ -299,6 +303,8 @@ fn ids_put_a_list_in_sequence_and_two_levels_of_numbers_are_kiro() {
     for first in ["**T1** Lex", "T-01: Lex", "TASK-001 Lex", "1.1 Lex"] {
         assert!(!plan(&format!("## A\n- [ ] {first}\n")).tickets[0].phases[0].tasks[0].parallel);
     }
+    let unreferenced = "- [ ] 1. A\n- [ ] 2. B\n## Checks\n- [ ] 404 page holds\n";
+    assert_eq!(shape(&read_as(unreferenced, Format::Kiro).plan), ["A / A: A", "B / B: B"]);
     let bare = read_as("- [ ] 1. A\n  - [ ] 1.1 B\n- [ ] 2. C\n", Format::Kiro).plan;
     assert_eq!(shape(&bare), ["A / B: B", "C / C: C"]);
 }

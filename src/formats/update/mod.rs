@@ -47,6 +47,7 @@ pub(crate) fn update(current: &Plan, edited: &Document) -> Result<Updated> {
         is_export: edited.is_export,
         has_settings: edited.is_export || edited.format == Format::Tasks,
         has_records: edited.has_records,
+        ids: &edited.ids,
         can_untick: edited.is_current,
         unapproved: guard::unapproved_texts(current),
         now: Time::now(),
@@ -75,6 +76,7 @@ struct Merge<'a> {
     has_settings: bool,
     /// Whether it is a planner's, which has checks but not the other settings.
     has_records: bool,
+    ids: &'a HashMap<TicketId, String>,
     can_untick: bool,
     unapproved: HashSet<&'a str>,
     now: Time,
@@ -104,7 +106,12 @@ impl Merge<'_> {
     }
 
     fn tickets(&self, old: &[Ticket], new: &[Ticket]) -> Result<Vec<Ticket>> {
-        let slots = pair(old, new, |ticket| Key::ticket(ticket, self.is_export), |_| true);
+        let slots = pair(
+            old,
+            new,
+            |ticket| Key::ticket(ticket, self.is_export).with_source(self.ids.get(&ticket.id)),
+            |_| true,
+        );
         let mut ids: HashMap<TicketId, TicketId> = HashMap::new();
         for slot in &slots {
             if let Slot::Kept(was, is) = *slot {
@@ -123,6 +130,10 @@ impl Merge<'_> {
                 Slot::Kept(was, is) => self.ticket(&old[was], &phases, &relinked(&new[is])),
                 Slot::Added(is) => {
                     Ticket { phases: self.phases(&phases, &new[is].phases), ..relinked(&new[is]) }
+                }
+                // A planner archives what is finished.
+                Slot::Removed(was) if self.has_records && old[was].tracked.is_some() => {
+                    Ticket { phases, ..old[was].clone() }
                 }
                 Slot::Removed(was) => {
                     self.drop_or_restore(Ticket { phases, ..old[was].clone() }, false)
@@ -242,4 +253,20 @@ fn furthest_status(old: TaskStatus, new: TaskStatus) -> TaskStatus {
         (Done, Pending | InProgress) | (InProgress, Pending) => old,
         _ => new,
     }
+}
+
+/// The planner's id of each of `plan`'s tickets, once `file` has been applied to it.
+pub(crate) fn planner_ids(plan: &Plan, file: &Document) -> HashMap<TicketId, String> {
+    let mut ids = file.ids.clone();
+    let key = |ticket| Key::ticket(ticket, false).with_source(file.ids.get(&ticket.id));
+    for slot in pair(&plan.tickets, &file.plan.tickets, key, |_| true) {
+        if let Slot::Kept(own, theirs) = slot {
+            ids.extend(
+                file.ids
+                    .get(&file.plan.tickets[theirs].id)
+                    .map(|id| (plan.tickets[own].id, id.clone())),
+            );
+        }
+    }
+    plan.tickets.iter().filter_map(|ticket| ids.remove_entry(&ticket.id)).collect()
 }

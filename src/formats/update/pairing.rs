@@ -16,6 +16,8 @@ pub(super) struct Key<'a> {
     /// The file's phase has the plan's id if its heading names that phase's commit.
     id: Option<PhaseId>,
     slug: Option<&'a str>,
+    /// Its id in the planner that it came from.
+    source: Option<&'a str>,
     name: &'a str,
     content: Vec<&'a str>,
     dropped: bool,
@@ -39,7 +41,18 @@ impl<'a> Key<'a> {
             content.extend(phases().map(|phase| &*phase.name).filter(|&name| name != ticket.name));
         }
         let slug = by_slug.then_some(&*ticket.slug);
-        Self { id: None, slug, name: &ticket.name, content, dropped: !ticket.is_in_plan() }
+        Self {
+            id: None,
+            source: None,
+            slug,
+            name: &ticket.name,
+            content,
+            dropped: !ticket.is_in_plan(),
+        }
+    }
+
+    pub fn with_source(self, id: Option<&'a String>) -> Self {
+        Self { source: id.map(String::as_str), ..self }
     }
 
     pub fn phase(phase: &'a Phase) -> Self {
@@ -47,6 +60,7 @@ impl<'a> Key<'a> {
         Self {
             id: Some(phase.id),
             slug: None,
+            source: None,
             name: &phase.name,
             content,
             dropped: !phase.is_active(),
@@ -55,7 +69,7 @@ impl<'a> Key<'a> {
 
     pub fn task(task: &'a Task) -> Self {
         let dropped = task.status == TaskStatus::Dropped;
-        Self { id: None, slug: None, name: &task.text, content: Vec::new(), dropped }
+        Self { id: None, slug: None, source: None, name: &task.text, content: Vec::new(), dropped }
     }
 }
 
@@ -92,9 +106,11 @@ pub(super) fn pair<'a, T>(
         }
     }
     pairing.by(|key| key.slug);
+    pairing.by(|key| Some((key.source?, key.name)));
     pairing.by(|key| Some((key.name, &key.content, key.dropped)));
     pairing.by(|key| Some((key.name, key.dropped)));
     pairing.by(|key| Some(key.name));
+    pairing.by(|key| key.source);
     pairing.by_similarity();
     pairing.by_position(replaceable);
 
@@ -111,6 +127,11 @@ pub(super) fn pair<'a, T>(
 impl<'a> Pairing<'a> {
     fn join(&mut self, old: usize, new: usize) {
         (self.partner[new], self.taken[old]) = (Some(old), true);
+    }
+
+    /// Whether the planner has given them different ids, so that a likeness means nothing.
+    fn are_distinct(&self, old: usize, new: usize) -> bool {
+        self.old[old].source.zip(self.new[new].source).is_some_and(|(a, b)| a != b)
     }
 
     fn free_old(&self) -> impl Iterator<Item = usize> {
@@ -156,7 +177,7 @@ impl<'a> Pairing<'a> {
         }
         scores.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.abs_diff(a.2).cmp(&b.1.abs_diff(b.2))));
         for (_, old, new) in scores {
-            if !self.taken[old] && self.partner[new].is_none() {
+            if !self.taken[old] && self.partner[new].is_none() && !self.are_distinct(old, new) {
                 self.join(old, new);
             }
         }
@@ -175,7 +196,10 @@ impl<'a> Pairing<'a> {
             for (old, &new) in gap.into_iter().zip(run) {
                 let shared =
                     similarity(&words(&self.old[old].content), &words(&self.new[new].content));
-                if replaceable(old) && shared.is_none_or(|shared| shared >= MIN_SHARED_CONTENT) {
+                if replaceable(old)
+                    && !self.are_distinct(old, new)
+                    && shared.is_none_or(|shared| shared >= MIN_SHARED_CONTENT)
+                {
                     self.join(old, new);
                 }
             }
