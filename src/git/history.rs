@@ -26,6 +26,9 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
+        if let Some(base) = self.first_parents.borrow_mut().meeting(self, a, b) {
+            return Ok(Some(base));
+        }
         match found(self.walker()?.merge_base(oid(a)?, oid(b)?)) {
             Err(_) if !self.has_commit(a)? || !self.has_commit(b)? => Ok(None),
             base => Ok(base?.map(commit_id)),

@@ -10,6 +10,7 @@ mod config;
 mod config_write;
 mod diff;
 mod editor;
+mod first_parents;
 mod git_dirs;
 mod hidden_env;
 mod history;
@@ -62,6 +63,7 @@ pub(crate) struct Repo {
     /// Set in a linked worktree of a shallow clone, where libgit2 does not see that it is shallow.
     shallow: Option<git2::Repository>,
     walker: OnceCell<git2::Repository>,
+    first_parents: RefCell<first_parents::FirstParents>,
     attribute_reader: RefCell<Option<merge::AttributeReader>>,
     config: OnceCell<Config>,
     config_reader: Cell<Option<std::process::Child>>,

@@ -52,6 +52,7 @@ impl Repo {
             raw,
             shallow: None,
             walker: OnceCell::new(),
+            first_parents: RefCell::default(),
             attribute_reader: RefCell::default(),
             config: OnceCell::new(),
             config_reader: Cell::new(None),
@@ -96,8 +97,13 @@ fn configure_libgit2() {
     ONCE.call_once(|| {
         // Like git, do not verify the hash of each object that is read.
         git2::opts::strict_hash_verification(false);
-        #[expect(unsafe_code, reason = "git2 has no safe way to name an extension")]
-        // SAFETY: this changes a libgit2 global, once, before this crate opens any repository.
-        let _ = unsafe { git2::opts::set_extensions(&["partialclone", "refstorage"]) };
+        #[expect(unsafe_code, reason = "git2 has no safe way to set these")]
+        // SAFETY: this changes libgit2 globals, once, before this crate opens any repository.
+        unsafe {
+            let _ = git2::opts::set_extensions(&["partialclone", "refstorage"]);
+            // By default a folder of over about 100 files is read again for each path in it.
+            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20);
+            let _ = git2::opts::set_cache_max_size(24 << 20);
+        }
     });
 }

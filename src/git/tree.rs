@@ -1,7 +1,7 @@
 //! Tree objects, read and written as raw entries: libgit2's builder looks up every entry it is given.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
@@ -212,15 +212,27 @@ impl Repo {
 
     /// `tree` with new content for a file that it has.
     pub fn with_content(&self, tree: TreeId, path: &Path, content: &[u8]) -> Result<TreeId> {
-        let mut parts = path.iter();
-        let first = parts.next().unwrap_or_default().as_encoded_bytes();
+        self.with_contents(tree, vec![(path, content)])
+    }
+
+    /// The same for many files, writing each folder once.
+    pub fn with_contents(&self, tree: TreeId, files: Vec<(&Path, &[u8])>) -> Result<TreeId> {
+        if files.is_empty() {
+            return Ok(tree);
+        }
+        let mut by_name: HashMap<&[u8], Vec<_>> = HashMap::new();
+        for (path, content) in files {
+            let mut parts = path.iter();
+            let first = parts.next().unwrap_or_default().as_encoded_bytes();
+            by_name.entry(first).or_default().push((parts.as_path(), content));
+        }
         let mut entries = Vec::new();
         for (name, [entry]) in self.align([Some(tree.0)])? {
             let Some(mut entry) = entry else { continue };
-            if name == first {
+            if let Some(inside) = by_name.remove(&name[..]) {
                 entry.id = match entry.is_folder() {
-                    true => self.with_content(TreeId(entry.id), parts.as_path(), content)?.0,
-                    false => self.raw.blob(content)?,
+                    true => self.with_contents(TreeId(entry.id), inside)?.0,
+                    false => self.raw.blob(inside[inside.len() - 1].1)?,
                 };
             }
             entries.push((name, entry));

@@ -1,10 +1,13 @@
 //! Follows each line of a file through a series of commits, so that all of them can be edited.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::git::{Commit, Hunk, Repo, hunks, split_lines};
+use crate::model::CommitId;
 
 /// Identifies a line from commit to commit, until one changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,14 +38,19 @@ pub(super) struct Placed {
 }
 
 impl Lineage {
-    pub fn trace(repo: &Repo, history: &[Commit], path: &Path) -> Result<Self> {
+    pub fn trace(
+        repo: &Repo,
+        history: &[Commit],
+        path: &Path,
+        renames: &mut Renames,
+    ) -> Result<Self> {
         let read = |tree, path: &Path| repo.text_file(tree, path).map(Option::unwrap_or_default);
         let Some(first) = history.first() else {
             return Ok(Self(Vec::new()));
         };
         let mut paths = vec![path.to_owned()];
         for commit in history.iter().rev() {
-            paths.push(path_before(repo, commit, &paths[paths.len() - 1])?);
+            paths.push(renames.path_before(repo, commit, &paths[paths.len() - 1])?);
         }
         let path = paths.pop().unwrap_or_default();
         let text = read(repo.tree_before(first)?, &path)?;
@@ -112,14 +120,32 @@ impl Lineage {
     }
 }
 
-/// What the file at `path` was called before `commit`.
-fn path_before(repo: &Repo, commit: &Commit, path: &Path) -> Result<PathBuf> {
-    let before = repo.tree_before(commit)?;
-    let is_new = repo.tree_has(commit.tree, path)? && !repo.tree_has(before, path)?;
-    // Looking for renames takes a process, and only a deleted file can have been renamed.
-    if is_new && repo.changes(commit.tree, before)?.iter().any(|it| it.is_addition()) {
-        let found = repo.renames(before, commit.tree)?.into_iter().find(|(_, new)| new == path);
-        return Ok(found.map_or(path.into(), |(old, _)| old));
+/// For each commit that has been asked about, the old paths of its renamed files by their new ones.
+#[derive(Default)]
+pub(super) struct Renames(HashMap<CommitId, HashMap<PathBuf, PathBuf>>);
+
+impl Renames {
+    /// What the file at `path` was called before `commit`.
+    fn path_before(&mut self, repo: &Repo, commit: &Commit, path: &Path) -> Result<PathBuf> {
+        let before = repo.tree_before(commit)?;
+        if !repo.tree_has(commit.tree, path)? || repo.tree_has(before, path)? {
+            return Ok(path.into());
+        }
+        let renamed = match self.0.entry(commit.id) {
+            Entry::Occupied(known) => known.into_mut(),
+            // Looking for renames takes a process, and only a deleted file can have been renamed.
+            Entry::Vacant(entry)
+                if repo.changes(commit.tree, before)?.iter().any(|it| it.is_addition()) =>
+            {
+                entry.insert(
+                    repo.renames(before, commit.tree)?
+                        .into_iter()
+                        .map(|(old, new)| (new, old))
+                        .collect(),
+                )
+            }
+            Entry::Vacant(entry) => entry.insert(HashMap::new()),
+        };
+        Ok(renamed.get(path).map_or(path, |old| old).into())
     }
-    Ok(path.into())
 }

@@ -4,7 +4,7 @@ mod lineage;
 
 use std::collections::{BTreeMap, HashMap};
 
-use lineage::Lineage;
+use lineage::{Lineage, Renames};
 
 use super::amend::{amendment, lock_if_unchanged, rewrite_with_changes, source_branch};
 use crate::engine::Workspace;
@@ -154,15 +154,19 @@ fn edited_tree(
     files: &[(Lineage, Vec<lineage::Placed>)],
     owners: &[usize],
     at: usize,
-    mut tree: TreeId,
+    tree: TreeId,
 ) -> Result<TreeId> {
+    let mut contents = Vec::new();
     for (lineage, edits) in files {
         let edits: Vec<_> = edits.iter().filter(|edit| owners.contains(&edit.owner)).collect();
-        if let Some((_, path, content)) = lineage.edited(&edits).find(|it| it.0 == at) {
-            tree = repo.with_content(tree, path, &content)?;
-        }
+        contents.extend(
+            lineage
+                .edited(&edits)
+                .find(|it| it.0 == at)
+                .map(|(_, path, text)| (path.to_owned(), text)),
+        );
     }
-    Ok(tree)
+    repo.with_contents(tree, contents.iter().map(|(path, text)| (&**path, &text[..])).collect())
 }
 
 /// Where the hunks go.
@@ -183,16 +187,13 @@ fn place_hunks(
     owners: &HashMap<CommitId, StackCommit>,
     [base, tree]: [TreeId; 2],
 ) -> Result<Placed> {
-    let mut trees: Vec<TreeId> = history.iter().map(|commit| commit.tree).collect();
+    let mut renames = Renames::default();
     let mut received: BTreeMap<usize, Vec<String>> = BTreeMap::new();
     let mut files = Vec::new();
     for path in repo.changed_paths(base, tree)? {
         let Some(wanted) = repo.text_file(tree, &path)? else { continue };
-        let lineage = Lineage::trace(repo, history, &path)?;
+        let lineage = Lineage::trace(repo, history, &path, &mut renames)?;
         let edits = lineage.place(&wanted, |at| owners.contains_key(&history[at].id))?;
-        for (at, path, content) in lineage.edited(&Vec::from_iter(&edits)) {
-            trees[at] = repo.with_content(trees[at], path, &content)?;
-        }
         for edit in &edits {
             let files = received.entry(edit.owner).or_default();
             files.push(path.display().to_string());
@@ -200,6 +201,19 @@ fn place_hunks(
         }
         files.push((lineage, edits));
     }
+    let mut contents = vec![Vec::new(); history.len()];
+    for (lineage, edits) in &files {
+        for (at, path, text) in lineage.edited(&Vec::from_iter(edits)) {
+            contents[at].push((path.to_owned(), text));
+        }
+    }
+    let trees = history.iter().zip(contents).map(|(commit, contents)| {
+        repo.with_contents(
+            commit.tree,
+            contents.iter().map(|(path, text)| (&**path, &text[..])).collect(),
+        )
+    });
+    let trees: Vec<TreeId> = trees.collect::<Result<_>>()?;
     Ok(Placed { tree: trees.last().copied().unwrap_or(base), trees, received, files })
 }
 

@@ -129,14 +129,16 @@ fn new_plan(options: &AdoptOptions, branches: &[(Branch, CommitId)]) -> Result<P
 
 /// The branches with their tips, each after those that it contains and otherwise as given.
 fn in_stack_order(repo: &Repo, names: &[String]) -> Result<Vec<(Branch, CommitId)>> {
-    let mut ordered: Vec<(Branch, CommitId)> = Vec::new();
+    let (mut ordered, mut is_line): (Vec<(Branch, CommitId)>, _) = (Vec::new(), true);
     for name in names {
         let branch: Branch = name.strip_prefix("refs/heads/").unwrap_or(name).parse()?;
         let tip = repo.tip(&branch)?.ok_or_else(|| {
             let hint = "`git branch` lists them; `git switch NAME` makes a remote one local";
             Error::new(Code::NotFound, format!("there is no local branch {branch}"), hint)
         })?;
-        let mut at = 0;
+        // While each is on the one before it, only the last need be asked.
+        is_line &= ordered.last().map_or(Ok(true), |last| repo.is_ancestor(last.1, tip))?;
+        let mut at = if is_line { ordered.len() } else { 0 };
         while at < ordered.len()
             && (ordered[at].1 == tip || !repo.is_ancestor(tip, ordered[at].1)?)
         {

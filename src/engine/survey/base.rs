@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::phases::is_same_change;
 use super::{Stack, own_commits};
-use crate::error::Result;
-use crate::git::{Repo, message};
-use crate::model::{CommitId, Span};
+use crate::error::{Error, Result};
+use crate::git::{Commit, Repo, message};
+use crate::model::{CommitId, Link, Phase, Span};
 
 impl Stack {
     /// The base of the ticket's commits if its branch is at `tip`, given that it was `recorded`.
@@ -55,16 +55,20 @@ impl Stack {
         span: Span,
         below: &[CommitId],
     ) -> Result<CommitId> {
-        let mut hidden = self.trunk.tips();
-        hidden.push(span.base);
-        let mut originals = HashSet::new();
-        for &tip in below {
-            if repo.has_commit(tip)? {
-                for commit in repo.commits(&hidden, tip)? {
-                    originals.extend(repo.patch_id(&commit)?);
+        let read_originals = || {
+            let (hidden, mut originals) =
+                ([self.trunk.tips(), vec![span.base]].concat(), HashSet::new());
+            for &tip in below {
+                if tip != span.base && repo.has_commit(tip)? {
+                    for commit in repo.commits(&hidden, tip)? {
+                        originals.extend(repo.patch_id(&commit)?);
+                    }
                 }
             }
-        }
+            Ok::<_, Error>(originals)
+        };
+        // That costs as much as the stack below is long, and is seldom needed.
+        let mut originals = None;
         let phases = &self.plan.tickets[index].phases;
         let parent = self.plan.parent(index);
         let amended = parent.map_or(&[][..], |parent| self.commits(parent));
@@ -72,13 +76,16 @@ impl Stack {
         let former = branch.map(|branch| repo.former_tips(branch)).transpose()?.unwrap_or_default();
         let mut base = span.base;
         for commit in own_commits(repo, span)? {
-            let is_ours = message::phases(&commit.message)
-                .any(|id| phases.iter().any(|phase| phase.id == id));
+            if is_phase_commit(repo, phases, &commit)? {
+                break;
+            }
             let is_superseded = amended.iter().any(|other| is_same_change(other, &commit))
                 && repo.is_in_any(commit.id, &former)?;
-            if is_ours
-                || !(is_superseded
-                    || repo.patch_id(&commit)?.is_some_and(|id| originals.contains(&id)))
+            let originals = match &mut originals {
+                Some(known) => known,
+                None => originals.insert(read_originals()?),
+            };
+            if !(is_superseded || repo.patch_id(&commit)?.is_some_and(|id| originals.contains(&id)))
             {
                 break;
             }
@@ -86,4 +93,18 @@ impl Stack {
         }
         Ok(base)
     }
+}
+
+/// Whether `commit` names one of `phases`, or is an exact copy of the first one's commit.
+fn is_phase_commit(repo: &Repo, phases: &[Phase], commit: &Commit) -> Result<bool> {
+    if message::phases(&commit.message).any(|id| phases.iter().any(|phase| phase.id == id)) {
+        return Ok(true);
+    }
+    let Some(first) = phases.iter().find_map(|phase| repo.commit(phase.linked(Link::Own)?).ok())
+    else {
+        return Ok(false);
+    };
+    Ok(is_same_change(&first, commit)
+        && repo.has_commit(first.id)?
+        && repo.patch_id(&first)? == repo.patch_id(commit)?)
 }

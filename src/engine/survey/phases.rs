@@ -81,6 +81,9 @@ pub(super) fn rematch(
         }
     }
 
+    if lost.is_empty() {
+        return Ok(());
+    }
     // The other phases' commits are gone, or are ancestors of the new base, as after a merge.
     let in_base = repo.commits(&[was.base], now.base)?;
     for phase in lost {

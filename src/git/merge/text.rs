@@ -24,8 +24,9 @@ pub(super) fn merge(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
     });
     let anchors = anchors([&base, &ours, &theirs], distinct.len())?;
     let mut merged = Lines::with_capacity(ours.len());
-    // The side that changed last, and the anchor after that change.
-    let (mut last, mut start, mut shortest) = (None, [0; 3], usize::MAX);
+    // Of the last change: whether it was ours, the anchor after it, and the equal lines at its end.
+    let (mut last, mut start) = (None, [0; 3]);
+    let (mut shortest, mut shortest_part) = (usize::MAX, usize::MAX);
     for at in 0..=anchors.len() {
         let end = anchors.get(at).copied().unwrap_or([base.len(), ours.len(), theirs.len()]);
         let [was, our, their] = [(&base, 0), (&ours, 1), (&theirs, 2)]
@@ -34,10 +35,20 @@ pub(super) fn merge(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
             (true, true) => return None,
             (false, false) => {}
             (is_ours, _) => {
-                if let Some((_, first)) =
-                    last.replace((is_ours, at)).filter(|&(side, _)| side != is_ours)
+                let new = if is_ours { our } else { their };
+                let head = was.iter().zip(new).take_while(|(a, b)| a == b).count();
+                let tail =
+                    was.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+                if let Some((_, first, before)) =
+                    last.replace((is_ours, at, tail)).filter(|it| it.0 != is_ours)
                 {
-                    shortest = shortest.min(reach(&anchors[first..at]));
+                    let (from, to) = (anchors[first][0] - before, start[0] + head);
+                    shortest = shortest.min(to - from);
+                    // What is left around the best anchor, if another match takes one end of the run.
+                    let parts = anchors[first..at]
+                        .iter()
+                        .map(|[line, ..]| (line + 1 - from).min(to - line));
+                    shortest_part = shortest_part.min(parts.max().unwrap_or(1));
                 }
             }
         }
@@ -45,8 +56,10 @@ pub(super) fn merge(texts: [&[u8]; 3]) -> Option<Vec<u8>> {
         merged.extend(base.get(end[0]));
         start = end.map(|line| line + 1);
     }
-    let is_certain =
-        [&ours, &theirs].into_iter().all(|side| runs_match_in_order(&base, side, shortest));
+    let is_certain = [&ours, &theirs].into_iter().all(|side| {
+        runs_match_in_order(&base, side, shortest, Overlap::Refused)
+            || runs_match_in_order(&base, side, shortest_part, Overlap::Allowed)
+    });
     is_certain
         .then(|| merged.into_iter().flat_map(|line| distinct[line as usize]).copied().collect())
 }
@@ -68,22 +81,42 @@ fn anchors(versions: [&Lines; 3], distinct: usize) -> Option<Vec<[usize; 3]>> {
     anchors.is_sorted_by(|a, b| a[1] < b[1] && a[2] < b[2]).then_some(anchors)
 }
 
-/// How many lines of an unchanged run are left around its best anchor, if one end is matched elsewhere.
-fn reach(run: &[[usize; 3]]) -> usize {
-    let (first, last) = (run[0][0], run[run.len() - 1][0]);
-    run.iter().map(|[at, ..]| (at - first).min(last - at) + 1).max().unwrap_or(1)
+/// Whether two matches may share lines, as they do where an inserted block ends like its neighbour.
+#[derive(Clone, Copy, PartialEq)]
+enum Overlap {
+    Allowed,
+    Refused,
 }
 
 /// Whether each run of `len` lines that both versions have is in each once, and all in the same order.
-fn runs_match_in_order(old: &Lines, new: &Lines, len: usize) -> bool {
+fn runs_match_in_order(old: &Lines, new: &Lines, len: usize, overlap: Overlap) -> bool {
     // Longer runs would cost more to compare, and shorter ones only make this stricter.
     let len = len.min(16);
     let mut places: HashMap<&[u32], Option<usize>> = HashMap::with_capacity(new.len());
     for (at, run) in new.windows(len).enumerate() {
         places.entry(run).and_modify(|place| *place = None).or_insert(Some(at));
     }
-    let mut next = 0;
-    old.windows(len)
-        .filter_map(|run| places.get(run))
-        .all(|place| place.filter(|&at| at >= next).inspect(|at| next = at + 1).is_some())
+    let mut last = None;
+    old.windows(len).enumerate().filter_map(|(at, run)| Some((at, *places.get(run)?))).all(
+        |(from, to)| {
+            let Some(to) = to else { return false };
+            last.replace((from, to)).is_none_or(|(last_from, last_to)| {
+                let is_one_match = to + last_from == from + last_to;
+                let is_apart = from >= last_from + len && to >= last_to + len;
+                to > last_to && (is_one_match || is_apart || overlap == Overlap::Allowed)
+            })
+        },
+    )
+}
+
+#[test]
+fn neighbouring_entries_of_a_lock_file_need_no_process() {
+    let file = |sums: [u8; 3]| -> String {
+        sums.iter()
+            .enumerate()
+            .map(|(n, sum)| format!("[package]\nname {n}\nsum {n} {sum}\n\n"))
+            .collect()
+    };
+    let texts = [[0, 0, 0], [1, 0, 1], [0, 2, 0]].map(file);
+    assert_eq!(merge(texts.each_ref().map(String::as_bytes)), Some(file([1, 2, 1]).into()));
 }

@@ -109,6 +109,10 @@ impl Plan {
 
     /// Refuses parents that form a cycle, now or once all tickets are started.
     pub(crate) fn check_parents(&self) -> Result<()> {
+        // Trunk and the previous ticket are always further down.
+        if !self.tickets.iter().any(|ticket| matches!(ticket.on, On::Ticket(_))) {
+            return Ok(());
+        }
         for parent in [Self::parent, Self::planned_parent] {
             if let Some(cycle) = self.find_cycle(|at| parent(self, at)) {
                 let edit = Command::TicketEdit.arg("TICKET").option(Flag::On, "trunk");
