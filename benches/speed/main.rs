@@ -8,12 +8,13 @@ mod fixture;
 mod growth;
 mod hard;
 mod history;
+mod import;
 mod measure;
 mod run;
 
 use std::path::Path;
 
-use fixture::{FILES, Fixture, PHASES, STACK, command};
+use fixture::{FILES, Fixture, PHASES, STACK};
 use measure::{Timings, median, peak_memory, time};
 
 const SLOW_ROUNDS: usize = 7;
@@ -30,7 +31,7 @@ fn main() {
         ("growth", growth::growth),
         ("limits", hard::limits),
         ("history", history::history),
-        ("import", import),
+        ("import", import::import),
         ("run", run::run),
     ];
     for (name, part) in parts
@@ -275,29 +276,4 @@ fn scale(folder: &Path) {
         results[1].1 / results[0].1
     );
     results[1].2.print_memory();
-}
-
-fn import(folder: &Path) {
-    let mut medians = Vec::new();
-    for tasks in [1_000, 10_000] {
-        let mut times = Vec::new();
-        for round in 0..SLOW_ROUNDS {
-            let root = folder.join(format!("{tasks}-{round}"));
-            let heading = |n: usize| match (n % 100, n % 10) {
-                (0, _) => format!("\n## Area {n}\n\n### Step {n}\n\n"),
-                (_, 0) => format!("\n### Step {n}\n\n"),
-                _ => String::new(),
-            };
-            let plan: String = (0..tasks)
-                .map(|n| format!("{}- [ ] Change the file `src/part_{n}.rs`\n", heading(n)))
-                .collect();
-            std::fs::create_dir(&root).unwrap();
-            std::fs::write(root.join("plan.md"), format!("# Large\n{plan}")).unwrap();
-            time([command(&root, "git", &["init", "-q"])]);
-            times.push(time([command(&root, STACK, &["plan", "import", "plan.md"])]));
-        }
-        medians.push(median(&times));
-        println!("`plan import`, {tasks} tasks: {:.0} ms", median(&times));
-    }
-    println!("ten times the tasks: {:.1}×", medians[1] / medians[0]);
 }

@@ -46,6 +46,11 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// A number, as a key to sort by. Any other value comes last.
+    pub fn rank(self) -> i64 {
+        self.text().parse::<f64>().map_or(i64::MAX, |number| (number * 1000.0) as i64)
+    }
+
     /// The items of a list. Any other value is a list of itself.
     pub fn items(self) -> Vec<Self> {
         serde_json::from_str(self.source()).unwrap_or_else(|_| Vec::from_iter(self.0.map(|_| self)))

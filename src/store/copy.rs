@@ -32,9 +32,14 @@ impl Store {
         if edits.is_empty() {
             return Ok(());
         }
-        self.write_rows(edits)?;
-        let path = self.copy_path();
         let state = self.record::<CopyState>(RecordKind::Copy, NAME)?;
+        let is_first = state.is_none() && self.plans()?.is_empty();
+        self.write_rows(edits)?;
+        if is_first {
+            // These are all the rows, so they need not be read back.
+            return self.write_copy(edits);
+        }
+        let path = self.copy_path();
         let Some((mut file, state)) = state.and_then(|it| Some((self.open_copy(&it)?, it))) else {
             return self.begin_copy();
         };
@@ -60,10 +65,14 @@ impl Store {
             .then_some(file)
     }
 
-    /// An earlier copy is kept: it may be all that is left of a database that was deleted.
     pub(super) fn begin_copy(&self) -> Result<()> {
+        self.write_copy(&self.all_rows()?)
+    }
+
+    /// An earlier copy is kept: it may be all that is left of a database that was deleted.
+    fn write_copy(&self, rows: &[RowEdit]) -> Result<()> {
         let first_line = format!("\"{:032x}\"\n", fastrand::u128(..));
-        let text = format!("{first_line}{}\n", to_json(&self.all_rows()?)?);
+        let text = format!("{first_line}{}\n", to_json(&rows)?);
         let (path, partial) = (self.copy_path(), self.backup("partial.jsonl")?);
         fs::write(&partial, &text).at(&partial)?;
         if path.exists() {

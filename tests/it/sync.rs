@@ -313,14 +313,17 @@ fn a_ticket_that_was_merged_into_its_parent_lands_with_it() {
 }
 
 #[test]
-fn a_squash_among_edits_to_one_shared_file_is_found_with_no_merge_process() {
+fn a_squash_among_edits_to_one_shared_file_is_found_without_a_process_for_each() {
     let r = Repo::planned(&[1, 1]);
     r.sh("seq 40 >lock; git add lock; git commit -qm lock; git push -q
           for n in 10 20; do stack start; sed -i \"s/^$n$/ticket $n/\" lock; stack commit-phase; done; stack submit");
     let edit = |line| format!("sed -i '{line}s/.*/trunk {line}/' lock; git commit -qam trunk");
-    on_forge(&r, &[edit(2), edit(30), squash("t1"), edit(10), edit(35)].join("\n"));
+    on_forge(
+        &r,
+        &[Vec::from_iter((25..35).map(edit)), vec![squash("t1"), edit(10)]].concat().join("\n"),
+    );
     r.sh("GIT_TRACE=~/trace stack sync");
     assert_eq!(r.tickets("merged"), "true false");
     assert_eq!(r.sh("git diff -U0 main | tail -2"), "-20\n+ticket 20");
-    lacks(&r.read("../trace"), "merge-tree");
+    assert!(r.read("../trace").matches("git merge-tree").count() <= 1);
 }

@@ -34,16 +34,21 @@ impl Issue<'_> {
     }
 }
 
+/// `bd list --json` prints the same issues as one list.
+fn lines<'a>(json: &JsonBuilder<'a>) -> Vec<Value<'a>> {
+    if json.root().is_list() { json.root().items() } else { json.values.clone() }
+}
+
 pub(super) fn recognises(json: &JsonBuilder) -> bool {
     let is_issue = |value: &Value| {
         ["id", "title"].iter().all(|key| value.get(key).exists())
             && (json.values.len() > 1 || value.get("issue_type").exists())
     };
-    json.values.iter().take(100).any(is_issue)
+    lines(json).iter().take(100).any(is_issue)
 }
 
 pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
-    let values = json.values.clone();
+    let values = lines(json);
     let issues: Vec<Issue> = values.iter().map(|&it| json.object(it)).collect::<Result<_>>()?;
     if issues.iter().all(|it| !it.issue_type.exists()) {
         json.parsed.doubt("the format is a guess: these lines lack beads' `issue_type`");
@@ -88,7 +93,7 @@ pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
     let blockers = Vec::from_iter(issues.iter().map(|it| it.linked_by(&["blocks", "waits-for"])));
 
     let (mut order, mut links) = (Vec::from_iter(0..issues.len()), 0);
-    order.sort_by_cached_key(|&at| issues[at].priority.text().parse().unwrap_or(u8::MAX));
+    order.sort_by_cached_key(|&at| issues[at].priority.rank());
     for at in order {
         let (value, issue) = (values[at], &issues[at]);
         if !is_live(at) || epic.is_some_and(|epic| lineage(at).all(|above| above != epic)) {

@@ -72,7 +72,7 @@ pub(super) fn read(json: &mut JsonBuilder) -> Result<()> {
     let values = json.open(stories(root), None).items().into_iter();
     let mut stories: Vec<(Value, Story)> =
         values.map(|it| Ok((it, json.object(it)?))).collect::<Result<_>>()?;
-    stories.sort_by_cached_key(|(_, story)| story.priority.text().parse().unwrap_or(i64::MAX));
+    stories.sort_by_cached_key(|(_, story)| story.priority.rank());
     // A story that names no dependency follows the one before it, unless others do name theirs.
     let has_dependencies = stories.iter().any(|(_, story)| !story.dependencies.items().is_empty());
     for (value, story) in stories {

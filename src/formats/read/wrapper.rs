@@ -7,6 +7,11 @@ use crate::formats::markdown::{Kind, Markdown, fence};
 /// Whether `text` begins as a JSON plan does.
 pub(super) fn is_json(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim_start();
+    // JSON has no comments, and its parser will say so.
+    let text = text
+        .strip_prefix("//")
+        .and_then(|it| it.split_once('\n'))
+        .map_or(text, |(_, rest)| rest.trim_start());
     let object = text.strip_prefix('[').map_or(text, str::trim_start).strip_prefix('{');
     object.is_some_and(|inside| inside.trim_start().starts_with(['"', '}']))
 }

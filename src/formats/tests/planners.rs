@@ -62,6 +62,10 @@ fn beads() {
     assert_eq!((epic.tickets.len(), &*epic.slug), (2, "the-cart"));
     let bug = super::plan(&BEADS.replace("epic", "bug").replace("in_progress", "closed"));
     assert!(bug.tickets.iter().any(|it| it.name == "The cart"));
+    read_as(&format!("[{}]", BEADS.trim().replace('\n', ",")), Format::Beads);
+    assert!(
+        read(&format!("// issues\n{BEADS}"), None, None).unwrap_err().hint.contains("comments")
+    );
     let damaged = read(&format!("{BEADS}<<<<<<< HEAD\n"), None, None).unwrap_err();
     assert!(damaged.message.contains("line 6"), "{damaged}");
 }
@@ -82,6 +86,7 @@ fn ralph() {
         (Some("ralph/tips"), "Let guests leave a tip")
     );
     assert_findings(&findings, &[]);
+    assert_eq!(shape(&super::plan(&RALPH.replace(": 1,", ": 1.0,"))), shape(&plan));
     let copy = read_as(r#"[{"description": "Tip", "passes": false}]"#, Format::Ralph);
     assert_findings(&copy.findings, &[(1, "the format is a guess")]);
 }
