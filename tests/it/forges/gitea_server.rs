@@ -40,6 +40,10 @@ ENABLED = false
 ISSUE_INDEXER_TYPE = db
 [queue]
 TYPE = channel
+
+; Under load a channel can keep an item marked as queued, and that review is never checked again.
+[queue.pr_patch_checker]
+TYPE = immediate
 [log]
 LEVEL = Warn
 logger.access.MODE = access
