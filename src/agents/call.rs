@@ -24,7 +24,7 @@ const ANSWER_LIMIT: usize = 10 << 20;
 const TRY_LATER: i32 = 75;
 
 /// The one role that edits files.
-pub(super) const WORKER: &str = "worker";
+const WORKER: &str = "worker";
 
 /// One call of an agent.
 #[derive(Clone, Copy)]
@@ -58,7 +58,19 @@ pub(super) enum Seen<'a> {
     Pause(&'a str),
 }
 
-impl AgentCall<'_> {
+impl<'a> AgentCall<'a> {
+    /// A call of the role that edits files, whose usage counts for `ticket`.
+    pub fn worker(
+        command: &'a str,
+        root: &'a Path,
+        prompt: &'a str,
+        variables: &'a [(String, String)],
+        limits: &'a Limits,
+        ticket: TicketId,
+    ) -> Self {
+        Self { command, root, prompt, role: WORKER, variables, limits, ticket: Some(ticket) }
+    }
+
     /// Runs the agent, and collects what it prints.
     pub fn ask(&self, ws: &Workspace) -> Result<Answer> {
         self.until_served(ws, true, &mut |seen| {

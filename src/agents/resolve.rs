@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::call::{AgentCall, WORKER, agent_variables, hide_tokens_for};
+use super::call::{AgentCall, agent_variables, hide_tokens_for};
 use super::checkout::WorkerCheckout;
 use super::limits::Limits;
 use super::log::{Log, tail};
@@ -114,15 +114,7 @@ impl Resolver<'_> {
             Log::begin(&logs_folder(ws, self.plan).join(&*ticket.slug), "conflict", prompt)?;
         let variables = &agent_variables(ws, "run.conflict", ticket.id, None)?;
         let (command, root, limits) = (self.command, checkout.root(), self.limits);
-        let call = AgentCall {
-            command,
-            root,
-            prompt,
-            role: WORKER,
-            variables,
-            limits,
-            ticket: Some(ticket.id),
-        };
+        let call = AgentCall::worker(command, root, prompt, variables, limits, ticket.id);
         ws.progress.begin(&format!("Resolving {}", one_line(&list(&conflict.paths))));
         let answer = call.watch(ws, |seen| log.see(seen)).inspect(|_| ws.progress.end())?;
         let (said, tree) = (Said::read(&answer.text), checkout.result(ticket)?);

@@ -3,7 +3,7 @@
 //! The checkout is detached, so the user may have the ticket's branch checked out meanwhile.
 
 use super::{Session, prompt};
-use crate::agents::call::{AgentCall, WORKER, agent_variables};
+use crate::agents::call::{AgentCall, agent_variables};
 use crate::agents::checkout::WorkerCheckout;
 use crate::agents::log::{Log, tail};
 use crate::agents::said::{Said, WorkResult};
@@ -41,15 +41,7 @@ pub(super) fn call_worker(
         variables.push(("STACK_FEEDBACK_ID".into(), item.id.to_string()));
         let (command, root, limits) = (&session.worker, checkout.root(), &session.limits);
         let variables = &variables;
-        let call = AgentCall {
-            command,
-            root,
-            prompt,
-            role: WORKER,
-            variables,
-            limits,
-            ticket: Some(ticket.id),
-        };
+        let call = AgentCall::worker(command, root, prompt, variables, limits, ticket.id);
 
         ws.progress.begin(&format!("Addressing {} in {}", item.id, stack.commit_label(target)));
         let answer = call.ask(ws).inspect(|_| ws.progress.end())?;
@@ -132,12 +124,13 @@ fn changes(
     let worktree = there.repo.worktree()?;
     let head = there.repo.head_commit(&worktree.head)?.unwrap_or(tip);
     let before = repo.tree_of(tip)?;
-    // An edit that is mixed with the set-up's would be left out, and this refuses one.
-    if checkout.prepared != before {
+    let take = if checkout.prepared == before {
+        Take::All
+    } else {
+        // An edit that is mixed with the set-up's would be left out, and this refuses one.
         checkout.result(&stack.plan.tickets[target.ticket])?;
-    }
-    let take =
-        if checkout.prepared == before { Take::All } else { Take::AllBut(checkout.prepared) };
+        Take::AllBut(checkout.prepared)
+    };
     let mut staged = stage_changes(&there, &worktree, head, &take)?;
     if staged.tree == before {
         return Ok(None);

@@ -105,8 +105,8 @@ fn update(
     let outcome =
         update_plan(ws, &document, &options.fields, origin.path_in_repository(), None, confirm)?;
     let plan = ws.current_plan()?;
-    if let (true, done @ 1..) =
-        (document.has_records, formats::progress(&plan, &document).ticked.len())
+    if document.has_records
+        && let done @ 1.. = formats::progress(&plan, &document).ticked.len()
     {
         let (tasks, reopen) = (count(done, "task"), Command::TaskReopen.arg("TASK"));
         ws.warn(hint!("the file has {tasks} open, which the plan has done; {} ticks that, and {} unticks it here", Command::PlanWriteback, reopen));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Job;
-use crate::agents::call::{AgentCall, Answer, Seen, WORKER, agent_variables};
+use crate::agents::call::{AgentCall, Answer, Seen, agent_variables};
 use crate::agents::log::{Log, tail};
 use crate::agents::run::context::stack_at;
 use crate::agents::run::ending::Ending;
@@ -117,15 +117,7 @@ impl Job<'_> {
             ("STACK_TASKS".into(), tasks.join(" ")),
         ]);
         let (command, variables, limits) = (&self.run.worker, &variables, &self.run.limits);
-        let call = AgentCall {
-            command,
-            root,
-            prompt,
-            role: WORKER,
-            variables,
-            limits,
-            ticket: Some(self.id),
-        };
+        let call = AgentCall::worker(command, root, prompt, variables, limits, self.id);
         let mut is_paused = false;
         let answer = call.watch(&self.ws, |seen| {
             match seen {
