@@ -6,7 +6,8 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-pub const STACK: &str = env!("CARGO_BIN_EXE_stack");
+/// A copy of the program. The file that the linker wrote starts more slowly than an installed one.
+pub const STACK: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/stack");
 pub const FILES: usize = 50_000;
 pub const PHASES: usize = 3;
 const TRUNK_EDITS: usize = 50;
@@ -92,6 +93,14 @@ impl Fixture {
         copy
     }
 
+    /// Such a copy for jj, if that is installed.
+    pub fn copy_for_jj(&self, name: &str) -> Option<Self> {
+        self.command("jj", &["--version"]).output().ok()?;
+        let copy = self.copy(name);
+        copy.sh("jj git init --colocate; jj bookmark track main@origin");
+        Some(copy)
+    }
+
     pub fn edit(&self, file: usize, version: usize) {
         fs::write(self.root.join(path(file)), content(file, 0, version)).unwrap();
     }
@@ -161,9 +170,12 @@ impl Fixture {
 
 /// A command that sees none of the machine's git or jj settings.
 pub fn command(folder: &Path, program: &str, args: &[&str]) -> Command {
-    let mut command = Command::new(program);
+    // Searching the PATH would add to the time of every tool but `stack`.
+    let path = std::env::var_os("PATH").unwrap();
+    let found = std::env::split_paths(&path).map(|it| it.join(program)).find(|it| it.is_file());
+    let mut command = Command::new(found.unwrap_or(program.into()));
     command.args(args).current_dir(folder).stdin(Stdio::null()).env_clear();
-    command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", folder.parent().unwrap());
+    command.env("PATH", path).env("HOME", folder.parent().unwrap());
     command
         .env("GIT_CONFIG_NOSYSTEM", "1")
         .env("JJ_USER", "Bench")

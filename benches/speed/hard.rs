@@ -46,10 +46,9 @@ fn compare(folder: &Path, name: &str, init: &str, history: usize) {
     let original = Fixture::with_shared_file(&folder.join(name), init, history);
     let [ours, git] = ["stack", "git"].map(|tool| original.copy(&format!("{tool}-{name}")));
     // jj cannot read reftables.
-    let jj = (init.is_empty() && original.command("jj", &["--version"]).output().is_ok())
-        .then(|| original.copy(&format!("jj-{name}")));
-    jj.iter().for_each(|jj| drop(jj.sh("jj git init --colocate; jj bookmark track main@origin")));
-    let [mut restack, mut merge, mut status, mut short] = [(); 4].map(|()| Timings::default());
+    let jj = init.is_empty().then(|| original.copy_for_jj(&format!("jj-{name}"))).flatten();
+    let [mut restack, mut merge, mut status, mut short, mut changed, mut version] =
+        [(); 6].map(|()| Timings::default());
     for round in 0..SLOW_ROUNDS {
         [&ours, &git]
             .into_iter()
@@ -69,8 +68,16 @@ fn compare(folder: &Path, name: &str, init: &str, history: usize) {
         status
             .git
             .push(time([git.command("git", &["log", "--oneline", "--decorate", "main..HEAD"])]));
-        short.stack.push(time([ours.command(STACK, &["status", "--short"])]));
-        short.git.push(time([git.command("git", &["branch", "--show-current"])]));
+        // The time of the database's file is part of what the kept answer depends on.
+        ours.sh("touch .git/stack/state.db; sleep 0.02; git branch --show-current");
+        for (timings, args) in [
+            (&mut changed, &["status", "--short"][..]),
+            (&mut short, &["status", "--short"]),
+            (&mut version, &["--version"]),
+        ] {
+            timings.stack.push(time([ours.command(STACK, args)]));
+            timings.git.push(time([git.command("git", &["branch", "--show-current"])]));
+        }
     }
     ours.run(STACK, &["submit", "--all"]);
     let branches = git.branches().join(" ");
@@ -86,6 +93,8 @@ fn compare(folder: &Path, name: &str, init: &str, history: usize) {
     merge.print(&format!("{name}: `restack --merge`"), None);
     status.print(&format!("{name}: `status`"), None);
     short.print(&format!("{name}: `status --short`"), Some(2.0));
+    changed.print(&format!("{name}: `status --short`, the first after a change"), Some(2.0));
+    version.print(&format!("{name}: `--version`, which only starts the program"), None);
 }
 
 pub fn shared(folder: &Path) {
@@ -105,6 +114,15 @@ pub fn shared(folder: &Path) {
         "\n`sync` over 2,000 commits: {shared:.0} ms to the shared file, {unrelated:.0} ms to another, {:.2}× (target: under 2×)",
         shared / unrelated
     );
+    if let Some(jj) = original.copy_for_jj("jj-long") {
+        jj.edit_on_trunk("lock", 0, 2000);
+        jj.sh("git push -q origin main");
+        let steps = [&["git", "fetch"][..], &["rebase", "-b", "@", "-d", "main"]];
+        println!(
+            "jj's fetch and rebase, to the shared file (one run): {:.0} ms",
+            time(steps.map(|it| jj.command("jj", it)))
+        );
+    }
 }
 
 pub fn setups(folder: &Path) {
@@ -120,6 +138,8 @@ pub fn limits(folder: &Path) {
         ("size", "text\n".repeat(4_000_000)),
         ("items", filled("- a\n")),
         ("headings", filled("# a\n")),
+        ("underlined headings", filled("a\n=\n")),
+        ("items, many to a line", filled(&("- ".repeat(60) + "a\n"))),
         ("nested quotes", filled(">")),
         ("nested lists", filled("- ") + "a"),
         ("JSON tasks", format!(r#"{{"tasks":[{}{{}}]}}"#, filled("{},"))),

@@ -21,6 +21,8 @@ const SLOW_ROUNDS: usize = 7;
 const QUICK_ROUNDS: usize = 41;
 
 fn main() {
+    let _ = std::fs::remove_file(STACK);
+    std::fs::copy(env!("CARGO_BIN_EXE_stack"), STACK).unwrap();
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
     let parts = [
@@ -55,11 +57,7 @@ impl Repos {
     fn new(folder: &Path, tickets: usize, with_jj: bool) -> Self {
         let original = Fixture::create(folder.join(format!("original-{tickets}")), tickets);
         let copy = |tool: &str| original.copy(&format!("{tool}-{tickets}"));
-        let jj = (with_jj && original.command("jj", &["--version"]).output().is_ok())
-            .then(|| copy("jj"));
-        if let Some(jj) = &jj {
-            jj.sh("jj git init --colocate; jj bookmark track main@origin");
-        }
+        let jj = with_jj.then(|| original.copy_for_jj(&format!("jj-{tickets}"))).flatten();
         Self { stack: copy("stack"), git: copy("git"), jj, round: 0 }
     }
 

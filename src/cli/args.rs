@@ -1,8 +1,9 @@
 //! The list of commands. `groups` gives their order in the help.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::commands::*;
 use super::context::Globals;
@@ -28,20 +29,28 @@ pub(super) struct Cli {
     pub command: Command,
 }
 
+impl Cli {
+    /// Parses a line that begins with its command. With the whole list, clap would first copy the
+    /// global options into every command. `None` leaves any error or help to that list.
+    pub fn parse_quickly(args: &[OsString]) -> Option<Self> {
+        let all = Command::augment_subcommands(clap::Command::new("stack"));
+        let typed = all.find_subcommand(args.get(1)?)?.clone();
+        let one = Globals::augment_args(clap::Command::new("stack")).subcommand(typed);
+        Self::from_arg_matches_mut(&mut one.try_get_matches_from(args).ok()?).ok()
+    }
+}
+
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub(super) enum Command {
     /// Create, import, show and edit plans
-    #[command(subcommand)]
-    Plan(plan::Command),
+    Plan(Nested<plan::Command>),
     /// Add and edit tickets: one branch and pull request each
-    #[command(subcommand)]
-    Ticket(ticket::Command),
+    Ticket(Nested<ticket::Command>),
     /// Add and edit phases: one commit each
-    #[command(subcommand)]
-    Phase(phase::Command),
+    Phase(Nested<phase::Command>),
     /// Add, edit and tick the tasks of a phase
-    #[command(subcommand)]
-    Task(task::Command),
+    Task(Nested<task::Command>),
 
     /// Create a branch on this one, and commit your changes to it
     Create(create::Args),
@@ -60,7 +69,6 @@ pub(super) enum Command {
     /// Commit your changes as the next phase, and tick its tasks
     CommitPhase(commit_phase::Args),
     /// Push this branch and those below it, ready for pull requests
-    #[command(after_help = "To open the pull requests too, run `stack hooks install forge` once.")]
     Submit(submit::Args),
     /// Mark a ticket as reviewed
     Reviewed(ticket::Which),
@@ -152,15 +160,12 @@ pub(super) enum Command {
     )]
     Mcp,
     /// List, show and install the skills that instruct an agent
-    #[command(subcommand)]
-    Skills(skills::Command),
+    Skills(Nested<skills::Command>),
 
     /// List, install, trust and retry lifecycle hooks
-    #[command(subcommand)]
-    Hooks(hooks::Command),
+    Hooks(Nested<hooks::Command>),
     /// Open, update and show pull requests on GitHub, GitLab or Gitea
-    #[command(subcommand)]
-    Forge(forge::Command),
+    Forge(Nested<forge::Command>),
     /// Find and repair differences between the plan and git
     Doctor {
         /// Repair what can be repaired
@@ -178,13 +183,21 @@ pub(super) enum Command {
     },
 }
 
+// clap defers a command's subcommands only if they are in a struct. That shortens every start.
+#[derive(clap::Args)]
+#[command(arg_required_else_help = true)]
+pub(super) struct Nested<T: Subcommand> {
+    #[command(subcommand)]
+    command: T,
+}
+
 impl Command {
     pub fn run(self, cx: &Context) -> Result<Reply> {
         match self {
-            Self::Plan(command) => command.run(cx),
-            Self::Ticket(command) => command.run(cx),
-            Self::Phase(command) => command.run(cx),
-            Self::Task(command) => command.run(cx),
+            Self::Plan(Nested { command }) => command.run(cx),
+            Self::Ticket(Nested { command }) => command.run(cx),
+            Self::Phase(Nested { command }) => command.run(cx),
+            Self::Task(Nested { command }) => command.run(cx),
             Self::Start(args) => args.run(cx),
             Self::CommitPhase(args) => args.run(cx),
             Self::Submit(args) => args.run(cx),
@@ -222,17 +235,17 @@ impl Command {
             Self::Feedback(args) => args.run(cx),
             Self::Address(args) => args.run(cx),
             Self::Land(args) => args.run(cx),
-            Self::Forge(command) => command.run(cx),
+            Self::Forge(Nested { command }) => command.run(cx),
             Self::Abort => history::abort(cx),
             Self::Undo => history::undo_or_redo(cx, Direction::Undo),
             Self::Redo => history::undo_or_redo(cx, Direction::Redo),
             Self::History(args) => args.run(cx),
             Self::Run(args) => args.run(cx),
             Self::Mcp => mcp::run(cx),
-            Self::Skills(command) => command.run(cx),
+            Self::Skills(Nested { command }) => command.run(cx),
             Self::Completions(args) => args.run(cx),
             Self::Manual(args) => args.run(cx, Cli::command()),
-            Self::Hooks(command) => command.run(cx),
+            Self::Hooks(Nested { command }) => command.run(cx),
             Self::Doctor { fix } => doctor::run(cx, fix),
             Self::Demo { dir } => demo::run(cx, dir.as_deref()),
         }

@@ -56,7 +56,6 @@ pub(super) fn answer(args: &[OsString]) -> Option<ExitCode> {
             None => arg,
         })
     });
-    command.build();
     if !wants_flag {
         // Hidden flags are offered only if nothing else is, so a single ticket completes at once.
         command = each_command(command, &|_, command| {

@@ -12,14 +12,16 @@ use super::{examples, groups};
 
 type Change<'a> = dyn Fn(&[&str], Command) -> Command + 'a;
 
-/// Calls `change` on every command, with its path.
-pub(super) fn each_command(root: Command, change: &Change) -> Command {
+/// Calls `change` on every command but clap's own `help`, with its path.
+pub(super) fn each_command(mut root: Command, change: &Change) -> Command {
     fn visit(path: &[&str], command: Command, change: &Change) -> Command {
-        change(path, command).mut_subcommands(|inner| {
-            let name = inner.get_name().to_owned();
-            visit(&[path, &[&*name]].concat(), inner, change)
+        change(path, command).mut_subcommands(|inner| match &*inner.get_name().to_owned() {
+            "help" => inner,
+            name => visit(&[path, &[name]].concat(), inner, change),
         })
     }
+    // A command's arguments are only defined once it is typed, or here.
+    root.build();
     visit(&[], root, change)
 }
 
@@ -83,9 +85,7 @@ pub(super) fn visit_all(root: Command, program: &str, read: &mut impl FnMut(&[&s
             visit(&[path, &[inner.get_name()]].concat(), inner, read);
         }
     }
-    let mut root = described(root, program).disable_help_subcommand(true);
-    root.build();
-    visit(&[], &root, read);
+    visit(&[], &described(root.disable_help_subcommand(true), program), read);
 }
 
 fn usage(command: &Command) -> String {

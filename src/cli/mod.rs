@@ -20,7 +20,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use args::Cli;
-use clap::error::{ContextKind, ContextValue};
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 use context::Context;
 use reply::{NextStep, Reply};
@@ -31,22 +31,28 @@ use crate::hint::{Flag, hint};
 /// Runs the `stack` command with these arguments, the program's name first.
 pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
     crate::sys::survive_file_size_limit();
+    crate::sys::keep_freed_memory();
     let args: Vec<OsString> = args.into_iter().collect();
     if let Some(code) = complete::answer(&args) {
         return code;
     }
     let program = program_name(args.first());
-    let Cli { globals, command } = match Cli::try_parse_from(&args) {
-        Ok(cli) => cli,
-        Err(usage) => {
-            // The full help is built only here, so that a normal start does not pay for it.
-            let full = manual::with_help(Cli::command(), &program).try_get_matches_from(&args);
-            return print_usage(
-                &args,
-                &suggest_for_git_command(&args, full.err().unwrap_or(usage)),
-            );
-        }
-    };
+    let Cli { globals, command } =
+        match Cli::parse_quickly(&args).map_or_else(|| Cli::try_parse_from(&args), Ok) {
+            Ok(cli) => cli,
+            Err(usage) if usage.kind() == ErrorKind::DisplayVersion => {
+                let version = Cli::command().name(program).render_version();
+                return ExitCode::from(u8::from(!terminal::print(&version)));
+            }
+            Err(usage) => {
+                // The full help is built only here, so that a normal start does not pay for it.
+                let full = manual::with_help(Cli::command(), &program).try_get_matches_from(&args);
+                return print_usage(
+                    &args,
+                    &suggest_for_git_command(&args, full.err().unwrap_or(usage)),
+                );
+            }
+        };
     globals.color.apply();
     let mut context = Context::new(globals, program);
     let result = execute(command, &args, &mut context);

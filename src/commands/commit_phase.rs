@@ -47,6 +47,7 @@ pub(crate) struct Committed {
 }
 
 pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Committed> {
+    ws.repo.prefetch_config();
     ws.require_no_conflict_here()?;
     let worktree = ws.repo.worktree()?;
     worktree.require_idle()?;
@@ -68,6 +69,7 @@ pub(crate) fn commit_phase(ws: &Workspace, options: &CommitOptions) -> Result<Co
     if let Some(revision) = &options.adopt {
         return adopt_commit(ws, &stack, at, find_unowned(repo, &stack, at, revision)?, options);
     }
+    repo.prefetch_identity(true);
     let mut staged = stage_changes(ws, &worktree, tracked.tip, &options.take)?;
     if staged.is_empty() && !options.allow_empty {
         let commit = stack.adoptable(at.ticket).filter(|_| !matches!(options.take, Take::Paths(_)));

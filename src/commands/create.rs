@@ -46,6 +46,7 @@ pub(crate) struct Created {
 
 pub(crate) fn create(ws: &Workspace, options: &CreateOptions) -> Result<Outcome<Created>> {
     ws.repo.prefetch_config();
+    ws.repo.prefetch_identity(true);
     ws.recover()?;
     let source = source_branch(ws)?;
     let name = options.name.as_deref().map(|name| required("a ticket's name", name)).transpose()?;

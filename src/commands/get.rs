@@ -163,8 +163,8 @@ fn track(ws: &Workspace, remote: &str, chain: Vec<(Branch, CommitId)>) -> Result
     let mut request = edit.request(format!("get {}", list(&branches)));
     request.change.refs = refs;
     let stack = edit.commit(request)?;
-    for branch in branches.iter().filter(|_| !ws.dry_run) {
-        repo.set_upstream(branch, remote, branch)?;
+    if !ws.dry_run {
+        repo.set_upstreams(remote, &Vec::from_iter(branches.iter().map(|it| [it, it])))?;
     }
     Ok(StackView::of(&stack))
 }

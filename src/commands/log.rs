@@ -36,6 +36,7 @@ impl LoggedBranch {
 }
 
 pub(crate) fn log(ws: &Workspace) -> Result<Log> {
+    ws.repo.prefetch_config();
     ws.recover()?;
     let (repo, mut branches) = (&ws.repo, Vec::new());
     for id in plans_with_branches(ws)? {

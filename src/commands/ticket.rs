@@ -115,7 +115,9 @@ fn restore_upstream(ws: &Workspace, id: TicketId) -> Result<()> {
         .zip(ticket.remote_branch())
         .filter(|_| ticket.pushed.is_some() && !ws.dry_run)
     {
-        Some((local, there)) => ws.repo.set_upstream(local, push_remote(&ws.repo, &plan)?, there),
+        Some((local, there)) => {
+            ws.repo.set_upstreams(push_remote(&ws.repo, &plan)?, &[[local, there]])
+        }
         None => Ok(()),
     }
 }

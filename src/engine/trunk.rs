@@ -6,7 +6,7 @@ use crate::hint::{Arguments, Command, Flag, hint};
 use crate::model::{Branch, CommitId, Plan, Span};
 
 /// Where the plan's base branch is.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Trunk {
     pub local: Option<CommitId>,
     pub remote: Vec<CommitId>,

@@ -70,7 +70,8 @@ impl Repo {
 
     fn read_tree(&self, index: &IndexLock, from: TreeId, to: TreeId, dry_run: bool) -> Result<()> {
         let read_tree = || {
-            let git = index.git("read-tree")?.args(["-m", "-u"]).args(dry_run.then_some("-n"));
+            let git =
+                index.git_writing("read-tree")?.args(["-m", "-u"]).args(dry_run.then_some("-n"));
             git.args([from.to_string(), to.to_string()]).run().map(drop)
         };
         // A file that was only touched looks edited until the index is refreshed.
@@ -179,7 +180,10 @@ impl Repo {
             return Ok(());
         }
         self.lock_index(root, &[], None)?.finish(|index| {
-            index.git("read-tree")?.args(["-m", "-i", &from.to_string(), &to.to_string()]).run()?;
+            index
+                .git_writing("read-tree")?
+                .args(["-m", "-i", &from.to_string(), &to.to_string()])
+                .run()?;
             refresh(index)
         })
     }

@@ -13,14 +13,12 @@ use crate::sys::{NULL_DEVICE, path_from_bytes};
 const HOOK_VARIABLES: [&str; 5] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_PREFIX"];
 
-/// Options for commands on a copy of the index. Without them, writing the copy may delete the
-/// shared index that the real split index still needs.
-pub(super) const KEEP_SHARED_INDEX: &[&str] = &["-c", "splitIndex.sharedIndexExpire=never"];
-
 /// One git command, not yet run.
 pub(super) struct Git {
     pub command: Command,
     name: &'static str,
+    /// Runs once git has ended, whatever its exit status.
+    pub afterwards: Option<Box<dyn Fn() -> Result<()>>>,
 }
 
 impl Repo {
@@ -98,7 +96,7 @@ impl Git {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        Self { command, name }
+        Self { command, name, afterwards: None }
     }
 
     /// For a command that needs no work tree. Naming the folder satisfies `safe.bareRepository`.
@@ -149,7 +147,9 @@ impl Git {
 
     /// Runs it, whatever its exit status.
     pub fn output(&mut self) -> Result<Output> {
-        self.spawn()?.wait_with_output().at("git")
+        let output = self.spawn()?.wait_with_output().at("git")?;
+        self.afterwards.iter().try_for_each(|step| step())?;
+        Ok(output)
     }
 
     /// Runs it and returns its standard output.

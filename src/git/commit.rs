@@ -1,7 +1,7 @@
 //! Reading and writing commit objects. Authors and messages stay bytes, so a rewrite keeps them.
 
-use std::cell::OnceCell;
 use std::ffi::OsString;
+use std::process::Output;
 
 use super::command::text;
 use super::{Repo, TreeId, commit_id, oid};
@@ -10,11 +10,27 @@ use crate::model::text::one_line;
 use crate::model::{CommitId, Time};
 use crate::sys::os_str;
 
+const AUTHOR: &str = "GIT_AUTHOR_IDENT";
+const COMMITTER: &str = "GIT_COMMITTER_IDENT";
+
 /// `Name <address> seconds zone`, as written in a commit.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Ident(Vec<u8>);
 
 impl Ident {
+    fn from_git_var(output: &Output) -> Result<Self> {
+        if output.status.success() {
+            return Ok(Self(output.stdout.trim_ascii().to_vec()));
+        }
+        let stderr = text(&output.stderr);
+        let reason = stderr.rsplit("fatal: ").next().unwrap_or(&stderr);
+        Err(Error::new(
+            Code::NoIdentity,
+            format!("git does not know who you are: {reason}"),
+            "tell it: `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
+        ))
+    }
+
     /// Name, address and date.
     fn parts(&self) -> [&[u8]; 3] {
         let mut parts = self.0.splitn(3, |&byte| matches!(byte, b'<' | b'>'));
@@ -125,29 +141,21 @@ impl Repo {
         commit.parent().map_or_else(|| self.empty_tree(), |parent| self.tree_of(parent))
     }
 
+    /// Starts asking for the committer, and for the author too if a commit will be new.
+    pub fn prefetch_identity(&self, is_new: bool) {
+        self.committer.prefetch(|| self.git("var").arg(COMMITTER));
+        if is_new {
+            self.author.prefetch(|| self.git("var").arg(AUTHOR));
+        }
+    }
+
     pub fn author(&self) -> Result<&Ident> {
-        self.ident(&self.author, "GIT_AUTHOR_IDENT")
+        self.author.get(|| self.git("var").arg(AUTHOR), |_, output| Ident::from_git_var(&output))
     }
 
     pub fn committer(&self) -> Result<&Ident> {
-        self.ident(&self.committer, "GIT_COMMITTER_IDENT")
-    }
-
-    fn ident<'a>(&self, cache: &'a OnceCell<Ident>, variable: &str) -> Result<&'a Ident> {
-        if let Some(ident) = cache.get() {
-            return Ok(ident);
-        }
-        let output = self.git("var").arg(variable).output()?;
-        if !output.status.success() {
-            let stderr = text(&output.stderr);
-            let reason = stderr.rsplit("fatal: ").next().unwrap_or(&stderr);
-            return Err(Error::new(
-                Code::NoIdentity,
-                format!("git does not know who you are: {reason}"),
-                "tell it: `git config --global user.name NAME` and `git config --global user.email ADDRESS`",
-            ));
-        }
-        Ok(cache.get_or_init(|| Ident(output.stdout.trim_ascii().to_vec())))
+        self.committer
+            .get(|| self.git("var").arg(COMMITTER), |_, output| Ident::from_git_var(&output))
     }
 
     /// Whether a commit that replaces `old` gets a signature.

@@ -1,5 +1,6 @@
 //! Settings, read once from git itself so that `-c`, includes and the environment all count.
 
+use std::process::Output;
 use std::time::Duration;
 
 use super::Repo;
@@ -26,28 +27,23 @@ impl Repo {
 
     /// Starts reading the settings in the background.
     pub fn prefetch_config(&self) {
-        if self.config.get().is_none() {
-            let running = self.config_reader.take();
-            self.config_reader.set(running.or_else(|| self.config_listing().spawn().ok()));
-        }
+        self.config.prefetch(|| self.config_listing());
     }
 
     pub fn config(&self) -> Result<&Config> {
-        if let Some(config) = self.config.get() {
-            return Ok(config);
-        }
-        let prefetched = self.config_reader.take().and_then(|child| child.wait_with_output().ok());
-        let listing = match prefetched.filter(|output| output.status.success()) {
-            Some(output) => output.stdout,
-            None => self.config_listing().run()?,
-        };
-        let entries = fields(&listing).map(String::from_utf8_lossy).map(|entry| {
-            match entry.split_once('\n') {
-                Some((key, value)) => (key.to_owned(), Some(value.to_owned())),
-                None => (entry.into_owned(), None),
+        let read = |git: &Git, output: Output| {
+            if !output.status.success() {
+                return Err(git.failure(&output));
             }
-        });
-        Ok(self.config.get_or_init(|| Config(entries.collect())))
+            let entries = fields(&output.stdout).map(String::from_utf8_lossy).map(|entry| {
+                match entry.split_once('\n') {
+                    Some((key, value)) => (key.to_owned(), Some(value.to_owned())),
+                    None => (entry.into_owned(), None),
+                }
+            });
+            Ok(Config(entries.collect()))
+        };
+        self.config.get(|| self.config_listing(), read)
     }
 
     /// Whether a setting is this repository's or this command's, not the user's or the system's.

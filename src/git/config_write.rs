@@ -1,5 +1,10 @@
 //! Changing the repository's git settings.
 
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
+
 use super::Repo;
 use crate::error::Result;
 use crate::model::Branch;
@@ -10,23 +15,36 @@ impl Repo {
         self.git("config").args(["--local", "--", key]).arg(value).run().map(drop)
     }
 
-    /// What `git push --set-upstream` does, which needs a branch's name where we push an id.
-    pub fn set_upstream(&self, branch: &Branch, remote: &str, there: &Branch) -> Result<()> {
-        let (config, merge) = (self.config()?, there.full());
-        let key = |name| format!("branch.{branch}.{name}");
-        let mut wanted = vec![("remote", remote), ("merge", &merge)];
-        if wanted.iter().all(|&(name, value)| config.get(&key(name)) == Some(value)) {
+    /// What `git push --set-upstream` does, which needs a branch's name where we push an id. Each
+    /// branch comes with its name on `remote`.
+    pub fn set_upstreams(&self, remote: &str, branches: &[[&Branch; 2]]) -> Result<()> {
+        let (config, path) = (self.config()?, self.common_dir().join("config"));
+        let rebases = matches!(config.get("branch.autoSetupRebase"), Some("always" | "remote"));
+        let (mut new, mut changed) = (Vec::new(), Vec::new());
+        for &[branch, there] in branches {
+            let mut wanted = vec![("remote", remote.to_owned()), ("merge", there.full())];
+            let now = |name: &str| config.get(&format!("branch.{branch}.{name}"));
+            if wanted.iter().any(|(name, value)| now(name) != Some(value)) {
+                wanted.extend(rebases.then(|| ("rebase", "true".into())));
+                let is_new = wanted.iter().all(|(name, _)| now(name).is_none());
+                if is_new { &mut new } else { &mut changed }.push((branch, wanted));
+            }
+        }
+        if new.is_empty() && changed.is_empty() {
             return Ok(());
         }
-        if matches!(config.get("branch.autoSetupRebase"), Some("always" | "remote")) {
-            wanted.push(("rebase", "true"));
-        }
         let _marker = self.mark_locks(&["config.lock"])?;
+        if new.len() < 2 || append_sections(&path, &new).is_err() {
+            changed.append(&mut new);
+        }
         // Not `git config`: two processes for each branch would take longer than the push.
-        let mut file = git2::Config::open(&self.common_dir().join("config"))?;
-        wanted
-            .iter()
-            .try_for_each(|(name, value)| Ok(file.set_multivar(&key(name), ".*", value)?))
+        for (branch, wanted) in changed {
+            let mut file = git2::Config::open(&path)?;
+            for (name, value) in wanted {
+                file.set_multivar(&format!("branch.{branch}.{name}"), ".*", &value)?;
+            }
+        }
+        Ok(())
     }
 
     /// Drops a deleted branch's upstream, so that a later branch of its name does not inherit it.
@@ -35,4 +53,38 @@ impl Repo {
         let _marker = self.mark_locks(&["config.lock"])?;
         self.git("config").args(["--local", "--remove-section", &section]).output().map(drop)
     }
+}
+
+/// A branch, and the names and values of its settings.
+type Section<'a> = (&'a Branch, Vec<(&'static str, String)>);
+
+/// Adds them all in one write, under git's lock. libgit2 and git rewrite the file for each value.
+fn append_sections(config: &Path, sections: &[Section]) -> io::Result<()> {
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
+    let value = |text: &str| {
+        if text.contains(['"', '\\', '#', ';', ' ']) { quoted(text) } else { text.into() }
+    };
+    let (config, folder) = (config.canonicalize()?, config.parent().unwrap_or(config));
+    let mut lock =
+        tempfile::Builder::new().prefix("config.lock").rand_bytes(0).tempfile_in(folder)?;
+    let mut text = fs::read_to_string(&config)?;
+    let headers = HashSet::<String>::from_iter(text.lines().map(|line| line.trim().into()));
+    // A link has its lock elsewhere, and a last line with no end may be continued.
+    if config != folder.canonicalize()?.join("config")
+        || !text.ends_with('\n')
+        || text.ends_with("\\\n")
+    {
+        return Err(io::ErrorKind::Unsupported.into());
+    }
+    for (branch, settings) in sections {
+        let header = format!("[branch {}]", quoted(branch));
+        if headers.contains(&header) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        text += &format!("{header}\n");
+        text.extend(settings.iter().map(|(name, it)| format!("\t{name} = {}\n", value(it))));
+    }
+    lock.write_all(text.as_bytes())?;
+    lock.as_file().set_permissions(config.metadata()?.permissions())?;
+    lock.persist(config).map(drop).map_err(|failed| failed.error)
 }

@@ -101,7 +101,7 @@ impl Repo {
         if trees[0] == trees[1] {
             return Ok(());
         }
-        for (name, sides) in self.align(trees)?.into_iter().filter(|(_, [old, new])| old != new) {
+        for (name, sides) in self.differing(trees)? {
             let path = folder.join(os_str(&name));
             let folders =
                 sides.map(|side| side.filter(|entry| entry.is_folder()).map(|entry| entry.id));

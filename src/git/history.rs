@@ -4,15 +4,19 @@ use super::{Commit, Repo, commit_id, found, oid};
 use crate::error::Result;
 use crate::model::CommitId;
 
-/// How many first parents to follow before falling back to a revwalk.
-const MAX_LINEAR_WALK: usize = 32;
+/// How many parents to follow before asking whether they lead to the base at all.
+const SHORT_LINE: usize = 32;
+/// With more commits to hide than this, one revwalk costs less than a merge base for each.
+const FEW_HIDDEN: usize = 4;
 
 impl Repo {
     /// Whether `old` is `new` or an ancestor of it. False if either commit is missing.
     pub fn is_ancestor(&self, old: CommitId, new: CommitId) -> Result<bool> {
-        // The usual case needs no walk, which in a stack of merges would visit them all.
-        let is_parent = || self.commit(new).is_ok_and(|it| it.parents.contains(&old));
-        Ok(old == new || is_parent() || self.merge_base(old, new)? == Some(old))
+        if old == new {
+            return Ok(true);
+        }
+        let known = self.parents.borrow_mut().is_ancestor(self.graph(), old, new);
+        known.map_or_else(|| Ok(self.walk_to_merge_base(old, new)? == Some(old)), Ok)
     }
 
     /// Whether `id` is reachable from any of `tips`.
@@ -26,9 +30,14 @@ impl Repo {
     }
 
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
-        if let Some(base) = self.first_parents.borrow_mut().meeting(self, a, b) {
-            return Ok(Some(base));
-        }
+        self.only_base(a, b).map_or_else(|| self.walk_to_merge_base(a, b), |base| Ok(Some(base)))
+    }
+
+    fn only_base(&self, a: CommitId, b: CommitId) -> Option<CommitId> {
+        self.parents.borrow_mut().only_base(self.graph(), a, b)
+    }
+
+    fn walk_to_merge_base(&self, a: CommitId, b: CommitId) -> Result<Option<CommitId>> {
         match found(self.walker()?.merge_base(oid(a)?, oid(b)?)) {
             Err(_) if !self.has_commit(a)? || !self.has_commit(b)? => Ok(None),
             base => Ok(base?.map(commit_id)),
@@ -37,18 +46,31 @@ impl Repo {
 
     /// All of them: a history with merges in both directions has several.
     pub fn merge_bases(&self, a: CommitId, b: CommitId) -> Result<Vec<CommitId>> {
+        if let Some(base) = self.only_base(a, b) {
+            return Ok(vec![base]);
+        }
         let bases = found(self.walker()?.merge_bases(oid(a)?, oid(b)?))?;
         Ok(bases.iter().flat_map(|it| it.iter().copied()).map(commit_id).collect())
     }
 
     /// The commits `base..tip`, oldest first, if they are a short linear history on `base`.
     pub fn linear_commits(&self, base: CommitId, tip: CommitId) -> Result<Option<Vec<Commit>>> {
+        self.line_down_to(&[base], tip, SHORT_LINE)
+    }
+
+    /// The commits from one of `ends` up to `tip`, if none is a merge and they are at most `limit`.
+    fn line_down_to(
+        &self,
+        ends: &[CommitId],
+        tip: CommitId,
+        limit: usize,
+    ) -> Result<Option<Vec<Commit>>> {
         let mut line = Vec::new();
         let mut at = tip;
-        while at != base {
+        while !ends.contains(&at) {
             let commit = self.commit(at)?;
             match commit.parents[..] {
-                [parent] if line.len() < MAX_LINEAR_WALK => at = parent,
+                [parent] if line.len() < limit => at = parent,
                 _ => return Ok(None),
             }
             line.push(commit);
@@ -64,6 +86,13 @@ impl Repo {
         {
             return Ok(line);
         }
+        if (1..=FEW_HIDDEN).contains(&hidden.len())
+            && let Some(ends) =
+                hidden.iter().map(|&id| self.only_base(id, tip)).collect::<Option<Vec<_>>>()
+            && let Some(line) = self.line_down_to(&ends, tip, usize::MAX)?
+        {
+            return Ok(line);
+        }
         let mut walk = self.walker()?.revwalk()?;
         walk.set_sorting(git2::Sort::TOPOLOGICAL | git2::Sort::REVERSE)?;
         walk.push(oid(tip)?)?;
@@ -73,6 +102,35 @@ impl Repo {
             }
         }
         walk.map(|id| self.commit(commit_id(id?))).collect()
+    }
+
+    /// The commits of `base..tip` that `tip` reaches by first parents, oldest first.
+    pub fn first_parent_line(&self, base: CommitId, tip: CommitId) -> Result<Vec<Commit>> {
+        if let Some(line) = self.linear_commits(base, tip)? {
+            return Ok(line);
+        }
+        // All below a commit that `base` has are in it too. So double the line, then bisect it.
+        let (mut line, mut next, mut own) = (Vec::<Commit>::new(), Some(tip), 0);
+        while let Some(id) = next.filter(|&id| id != base) {
+            if (line.len() + 1).is_power_of_two() {
+                if self.is_ancestor(id, base)? {
+                    break;
+                }
+                own = line.len() + 1;
+            }
+            let commit = self.commit(id)?;
+            next = commit.parent();
+            line.push(commit);
+        }
+        while own < line.len() && next != Some(base) {
+            let middle = own.midpoint(line.len());
+            match self.is_ancestor(line[middle].id, base)? {
+                true => line.truncate(middle),
+                false => own = middle + 1,
+            }
+        }
+        line.reverse();
+        Ok(line)
     }
 
     /// A second handle, only for walks. libgit2 caches a commit either raw or parsed, so on the
@@ -93,3 +151,6 @@ impl Repo {
         Ok(git.args(["--not", "--branches", "--tags", "--remotes", "--"]).run()?.is_empty())
     }
 }
+
+#[cfg(test)]
+mod tests;

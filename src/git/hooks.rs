@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Repo;
-use super::command::{Git, KEEP_SHARED_INDEX, input_file};
+use super::command::{Git, input_file};
+use super::index_copy::KEEP_SHARED_INDEX;
 use crate::error::{IoContext, Result};
 use crate::model::CommitId;
 use crate::sys;
@@ -30,7 +31,7 @@ impl Repo {
         if !may_exist {
             return Ok(None);
         }
-        let git = self.git_with(root, KEEP_SHARED_INDEX, "hook");
+        let git = self.git_with(root, &KEEP_SHARED_INDEX, "hook");
         let mut git = git.args(["run", "--ignore-missing", name, "--"]);
         self.show_output(&mut git.command)?;
         Ok(Some(git))

@@ -81,8 +81,8 @@ impl Repo {
     ///
     /// `root` is our whole tree, which has the attributes.
     fn merge_entries(&self, root: TreeId, folder: &Path, trees: [Oid; 3]) -> Result<Option<Oid>> {
-        let mut merged = Vec::new();
-        for (name, sides) in self.align(trees.map(Some))? {
+        let mut edits = Vec::new();
+        for (name, sides) in self.differing(trees.map(Some))? {
             let entry = match sides {
                 [base, ours, theirs] if base == ours => theirs,
                 [base, ours, theirs] if base == theirs => ours,
@@ -113,12 +113,9 @@ impl Repo {
                 }
                 _ => return Ok(None),
             };
-            merged.extend(entry.map(|entry| (name, entry)));
+            edits.extend((entry != sides[1]).then_some((name, entry)));
         }
-        match merged.is_empty() {
-            true => Ok(None),
-            false => self.write_tree(merged).map(Some),
-        }
+        self.edit_tree(Some(trees[1]), edits)
     }
 
     /// Merges a file that all three have at one path, so that no rename involves it.
@@ -176,4 +173,4 @@ impl Repo {
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

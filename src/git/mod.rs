@@ -1,6 +1,7 @@
 //! All use of git. git2 reads history, writes objects and moves refs; the git executable does
 //! whatever involves the index, the work tree, settings, hard merges or the network.
 
+mod answer;
 mod blame;
 mod checkout;
 mod command;
@@ -10,11 +11,12 @@ mod config;
 mod config_write;
 mod diff;
 mod editor;
-mod first_parents;
 mod git_dirs;
+mod graph;
 mod hidden_env;
 mod history;
 mod hooks;
+mod index_copy;
 mod lines;
 mod linked_worktree;
 mod locks;
@@ -36,6 +38,7 @@ mod worktree;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::{Path, PathBuf};
 
+use answer::Answer;
 pub(crate) use command::input_file;
 pub(crate) use commit::{Commit, Ident, NewCommit};
 pub(crate) use commit_hooks::CommitHooks;
@@ -63,14 +66,14 @@ pub(crate) struct Repo {
     /// Set in a linked worktree of a shallow clone, where libgit2 does not see that it is shallow.
     shallow: Option<git2::Repository>,
     walker: OnceCell<git2::Repository>,
-    first_parents: RefCell<first_parents::FirstParents>,
+    parents: RefCell<graph::Graph>,
+    trees: RefCell<tree::TreeCache>,
     attribute_reader: RefCell<Option<merge::AttributeReader>>,
-    config: OnceCell<Config>,
-    config_reader: Cell<Option<std::process::Child>>,
+    config: Answer<Config>,
     /// Receives the output of git's hooks, instead of standard error.
     hook_output: RefCell<Option<std::fs::File>>,
-    author: OnceCell<Ident>,
-    committer: OnceCell<Ident>,
+    author: Answer<Ident>,
+    committer: Answer<Ident>,
     /// The git folders whose `index.lock` is held for a checkout that has not begun.
     reserved_indexes: RefCell<Vec<(PathBuf, locks::Marker)>>,
     /// Variables to keep from agents and checks, beside those of `stack.hideEnv`.
@@ -106,14 +109,6 @@ impl Repo {
             path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         let whole = folder.canonicalize().at(path)?.join(path.file_name().unwrap_or_default());
         Ok(self.root().and_then(|root| whole.strip_prefix(root).ok()).map(Path::to_owned))
-    }
-}
-
-impl Drop for Repo {
-    fn drop(&mut self) {
-        if let Some(unread) = self.config_reader.take() {
-            let _ = unread.wait_with_output();
-        }
     }
 }
 

@@ -3,8 +3,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::Path;
 
-use super::Repo;
 use super::refs::Reftable;
+use super::{Answer, Repo};
 use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command, Flag, hint};
 
@@ -52,13 +52,13 @@ impl Repo {
             raw,
             shallow: None,
             walker: OnceCell::new(),
-            first_parents: RefCell::default(),
+            parents: RefCell::default(),
+            trees: RefCell::default(),
             attribute_reader: RefCell::default(),
-            config: OnceCell::new(),
-            config_reader: Cell::new(None),
+            config: Answer::new(),
             hook_output: RefCell::new(None),
-            author: OnceCell::new(),
-            committer: OnceCell::new(),
+            author: Answer::new(),
+            committer: Answer::new(),
             reserved_indexes: RefCell::default(),
             also_hidden: Cell::new(&[]),
             captures_hook_output: false,
@@ -101,9 +101,9 @@ fn configure_libgit2() {
         // SAFETY: this changes libgit2 globals, once, before this crate opens any repository.
         unsafe {
             let _ = git2::opts::set_extensions(&["partialclone", "refstorage"]);
-            // By default a folder of over about 100 files is read again for each path in it.
-            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 4 << 20);
-            let _ = git2::opts::set_cache_max_size(24 << 20);
+            // `TreeCache` has those.
+            let _ = git2::opts::set_cache_object_limit(git2::ObjectType::Tree, 0);
+            let _ = git2::opts::set_cache_max_size(16 << 20);
         }
     });
 }

@@ -102,7 +102,8 @@ impl Repo {
         message: &str,
     ) -> Result<CommitId> {
         let entry = Entry { mode: 0o100644, id: self.raw.blob(content)? };
-        let tree = TreeId(self.write_tree(vec![(file.into(), entry)])?);
+        let tree = self.edit_tree(None, vec![(file.into(), Some(entry))])?;
+        let tree = tree.map_or_else(|| self.empty_tree(), |id| Ok(TreeId(id)))?;
         self.scratch_commit(tree, parent.as_slice(), message)
     }
 

@@ -8,7 +8,7 @@ use std::process::Stdio;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::command::{Git, KEEP_SHARED_INDEX, fields};
+use super::command::{Git, fields};
 use super::locks::{link_or_copy, unless_missing};
 use super::{Repo, TreeId, Worktree, dir_entries, list_paths};
 use crate::error::{Code, Error, IoContext, Result};
@@ -72,9 +72,11 @@ impl<'a> TempIndex<'a> {
     }
 
     fn git(&self, name: &'static str) -> Git {
-        self.repo
-            .git_with(&self.worktree.root, KEEP_SHARED_INDEX, name)
-            .env("GIT_INDEX_FILE", self.path())
+        self.repo.git_on_copy(&self.worktree.root, self.path(), name)
+    }
+
+    fn git_writing(&self, name: &'static str) -> Result<Git> {
+        self.repo.git_writing_copy(&self.worktree.root, self.path(), name)
     }
 
     /// Stages every change but the untracked files in `except`.
@@ -97,7 +99,7 @@ impl<'a> TempIndex<'a> {
             .iter()
             .map(|path| OsString::from_iter([":(exclude,literal)".as_ref(), path.as_ref()]));
         let all = (!except.is_empty()).then_some(".");
-        let git = self.git("add").env("GIT_LITERAL_PATHSPECS", "0").args(options);
+        let git = self.git_writing("add")?.env("GIT_LITERAL_PATHSPECS", "0").args(options);
         git.arg("--").args(all).args(excluded).run().map(drop)
     }
 
@@ -145,11 +147,11 @@ impl<'a> TempIndex<'a> {
 
     /// Resets it to `tree`, keeping the stat data of unchanged files and the sparse flags.
     pub fn reset(&self, tree: TreeId) -> Result<()> {
-        self.git("read-tree").args(["--reset", "-i", &tree.to_string()]).run().map(drop)
+        self.git_writing("read-tree")?.args(["--reset", "-i", &tree.to_string()]).run().map(drop)
     }
 
     pub fn write_tree(&self) -> Result<TreeId> {
-        let error = match self.git("write-tree").line() {
+        let error = match self.git_writing("write-tree")?.line() {
             Ok(id) => return id.parse(),
             Err(error) => error,
         };

@@ -1,15 +1,19 @@
-//! Tree objects, read and written as raw entries: libgit2's builder looks up every entry it is given.
+//! Reading, comparing and editing trees.
 
-use std::cmp::Ordering;
+mod object;
+
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use git2::{ObjectFormat, Oid};
+pub(super) use object::TreeCache;
+use object::{Folder, RawEntry};
 
 use super::{Repo, found, missing_objects};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::string_form;
 use crate::sys::os_str;
 
@@ -59,8 +63,11 @@ impl Entry {
     }
 }
 
-/// Each name in any of `N` trees, with what each tree holds under it.
+/// Names, each with what `N` trees hold under it.
 pub(super) type Aligned<const N: usize> = Vec<(Vec<u8>, [Option<Entry>; N])>;
+
+/// Names, each with its new entry, or none to remove it.
+pub(super) type Edits = Vec<(Vec<u8>, Option<Entry>)>;
 
 impl Repo {
     /// Reads the object `id`. libgit2 cannot fetch what a partial clone lacks, so git does that.
@@ -83,28 +90,35 @@ impl Repo {
     }
 
     pub fn empty_tree(&self) -> Result<TreeId> {
-        self.write_tree(Vec::new()).map(TreeId)
+        self.write_tree(&[]).map(TreeId)
     }
 
-    /// Matches the entries of several trees by name. `None` is an empty tree.
-    pub(super) fn align<const N: usize>(&self, trees: [Option<Oid>; N]) -> Result<Aligned<N>> {
-        let odb = self.raw.odb()?;
-        let objects = trees
-            .iter()
-            .map(|id| id.map(|id| self.read_or_fetch(id, |id| odb.read(id))).transpose())
-            .collect::<Result<Vec<_>, _>>()?;
-        let mut entries = Vec::new();
-        for (side, object) in objects.iter().enumerate() {
-            let Some(object) = object else { continue };
-            let (mut rest, id_len) = (object.data(), object.id().as_bytes().len());
-            let damaged = || {
-                Error::new(Code::Git, format!("tree {} is damaged", object.id()), "run `git fsck`")
-            };
-            while !rest.is_empty() {
-                let (name, entry) = next_entry(&mut rest, id_len).ok_or_else(damaged)?;
-                entries.push((name, side, entry));
-            }
+    fn folder(&self, id: Option<Oid>) -> Result<Arc<Folder>> {
+        let Some(id) = id else { return Ok(Arc::default()) };
+        if let Some(folder) = self.trees.borrow().get(id) {
+            return Ok(folder);
         }
+        let odb = self.raw.odb()?;
+        let object = self.read_or_fetch(id, |id| odb.read(id))?;
+        self.trees.borrow_mut().insert(id, object.data().to_vec())
+    }
+
+    /// The names under which several trees do not all hold the same, in order. `None` is an empty tree.
+    pub(super) fn differing<const N: usize>(&self, trees: [Option<Oid>; N]) -> Result<Aligned<N>> {
+        let folders = trees.iter().map(|&id| self.folder(id)).collect::<Result<Vec<_>>>()?;
+        let (mut at, mut entries) = ([0; N], Vec::new());
+        loop {
+            let heads: [_; N] = std::array::from_fn(|side| folders[side].get(at[side]));
+            if heads[0].is_some() && heads[1..].iter().all(|head| *head == heads[0]) {
+                at = at.map(|at| at + 1);
+                continue;
+            }
+            let heads = heads.into_iter().zip(0..).filter_map(|(head, side)| Some((head?, side)));
+            let Some((first, side)) = heads.min_by(|a, b| a.0.git_order(&b.0)) else { break };
+            entries.push((first.name, side, first.entry()?));
+            at[side] += 1;
+        }
+        // A file and a folder of one name are not neighbours in git's order.
         entries.sort_by_key(|(name, ..)| *name);
         let by_name = entries.chunk_by(|a, b| a.0 == b.0).map(|same| {
             let mut sides = [None; N];
@@ -114,35 +128,41 @@ impl Repo {
         Ok(by_name.collect())
     }
 
-    pub(super) fn write_tree(&self, mut entries: Vec<(Vec<u8>, Entry)>) -> Result<Oid> {
-        entries.sort_by(git_order);
-        let mut object = Vec::new();
-        for (name, entry) in &entries {
-            let digits = if entry.is_folder() { 5 } else { 6 };
-            object.extend(
-                (0..digits).rev().map(|place| b'0' + (entry.mode >> (3 * place) & 7) as u8),
-            );
-            object.push(b' ');
-            object.extend_from_slice(name);
-            object.push(0);
-            object.extend_from_slice(entry.id.as_bytes());
+    /// Writes `tree` with `edits`. `None` is an empty tree, which is not written.
+    pub(super) fn edit_tree(&self, tree: Option<Oid>, mut edits: Edits) -> Result<Option<Oid>> {
+        let folder = self.folder(tree)?;
+        let mut entries = Vec::from_iter(folder.entries());
+        if edits.is_empty() {
+            return Ok(tree.filter(|_| !entries.is_empty()));
         }
-        Ok(self.raw.odb()?.write(git2::ObjectType::Tree, &object)?)
+        edits.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        entries.retain(|old| edits.binary_search_by(|(name, _)| name[..].cmp(old.name)).is_err());
+        entries.extend(edits.iter().filter_map(|(name, entry)| {
+            entry.as_ref().map(|it| RawEntry { mode: it.mode, name, id: it.id.as_bytes() })
+        }));
+        entries.sort_by(RawEntry::git_order);
+        (!entries.is_empty()).then(|| self.write_tree(&entries)).transpose()
+    }
+
+    fn write_tree(&self, entries: &[RawEntry]) -> Result<Oid> {
+        let mut object = Vec::with_capacity(entries.len() * 48);
+        for RawEntry { mode, name, id } in entries {
+            let digits = if *mode == FOLDER { 5 } else { 6 };
+            object.extend((0..digits).rev().map(|place| b'0' + (mode >> (3 * place) & 7) as u8));
+            [b" ", *name, b"\0", *id].iter().for_each(|part| object.extend_from_slice(part));
+        }
+        let id = self.raw.odb()?.write(git2::ObjectType::Tree, &object)?;
+        self.trees.borrow_mut().insert(id, object)?;
+        Ok(id)
     }
 
     pub(super) fn entry(&self, tree: TreeId, path: &Path) -> Result<Option<Entry>> {
-        let mut at = Entry::folder(tree.0);
+        let mut at = Some(Entry::folder(tree.0));
         for name in path {
-            if !at.is_folder() {
-                return Ok(None);
-            }
-            let folder = self.read_or_fetch(at.id, |id| self.raw.find_tree(id))?;
-            let Some(entry) = folder.get_name_bytes(name.as_encoded_bytes()) else {
-                return Ok(None);
-            };
-            at = Entry { mode: entry.filemode() as u32, id: entry.id() };
+            let folder = self.folder(folder_id(at))?;
+            at = folder.named(name.as_encoded_bytes()).map(RawEntry::entry).transpose()?;
         }
-        Ok(Some(at))
+        Ok(at)
     }
 
     pub fn tree_has(&self, tree: TreeId, path: &Path) -> Result<bool> {
@@ -166,7 +186,7 @@ impl Repo {
     }
 
     fn require_new_objects_in(&self, old: [Option<Oid>; 2], new: Oid) -> Result<()> {
-        for (name, [was @ .., is]) in self.align([old[0], old[1], Some(new)])? {
+        for (name, [was @ .., is]) in self.differing([old[0], old[1].or(old[0]), Some(new)])? {
             let Some(is) = is.filter(|&is| !was.contains(&Some(is)) && is.mode != SUBMODULE) else {
                 continue;
             };
@@ -200,14 +220,15 @@ impl Repo {
         if trees[0] == trees[1] {
             return Ok(trees[0]);
         }
-        let mut entries = Vec::new();
-        for (name, sides) in self.align(trees)? {
+        let mut edits = Edits::new();
+        for (name, sides) in self.differing(trees)? {
             let path = folder.join(os_str(&name));
             let file = sides[usize::from(paths.contains(&*path))].filter(|it| !it.is_folder());
             let inner = self.replace_files(&path, sides.map(folder_id), paths)?;
-            entries.extend(inner.map(Entry::folder).or(file).map(|entry| (name, entry)));
+            let entry = inner.map(Entry::folder).or(file);
+            edits.extend((entry != sides[0]).then_some((name, entry)));
         }
-        (!entries.is_empty()).then(|| self.write_tree(entries)).transpose()
+        self.edit_tree(trees[0], edits)
     }
 
     /// `tree` with new content for a file that it has.
@@ -226,40 +247,20 @@ impl Repo {
             let first = parts.next().unwrap_or_default().as_encoded_bytes();
             by_name.entry(first).or_default().push((parts.as_path(), content));
         }
-        let mut entries = Vec::new();
-        for (name, [entry]) in self.align([Some(tree.0)])? {
-            let Some(mut entry) = entry else { continue };
-            if let Some(inside) = by_name.remove(&name[..]) {
-                entry.id = match entry.is_folder() {
-                    true => self.with_contents(TreeId(entry.id), inside)?.0,
-                    false => self.raw.blob(inside[inside.len() - 1].1)?,
-                };
-            }
-            entries.push((name, entry));
+        let (folder, mut edits) = (self.folder(Some(tree.0))?, Edits::new());
+        for (name, inside) in by_name {
+            let Some(old) = folder.named(name) else { continue };
+            let mut entry = old.entry()?;
+            entry.id = match entry.is_folder() {
+                true => self.with_contents(TreeId(entry.id), inside)?.0,
+                false => self.raw.blob(inside[inside.len() - 1].1)?,
+            };
+            edits.push((old.name.to_vec(), Some(entry)));
         }
-        self.write_tree(entries).map(TreeId)
+        Ok(self.edit_tree(Some(tree.0), edits)?.map_or(tree, TreeId))
     }
 }
 
 fn folder_id(entry: Option<Entry>) -> Option<Oid> {
     entry.filter(|entry| entry.is_folder()).map(|entry| entry.id)
-}
-
-/// Takes `<octal mode> <name>\0<id>` off the front of `rest`.
-fn next_entry<'a>(rest: &mut &'a [u8], id_len: usize) -> Option<(&'a [u8], Entry)> {
-    let space = rest.iter().position(|&byte| byte == b' ')?;
-    let end = rest.iter().position(|&byte| byte == 0)?;
-    let mode = u32::from_str_radix(str::from_utf8(&rest[..space]).ok()?, 8).ok()?;
-    let name = rest.get(space + 1..end)?;
-    let (id, after) = rest[end + 1..].split_at_checked(id_len)?;
-    *rest = after;
-    Some((name, Entry { mode, id: Oid::from_bytes(id).ok()? }))
-}
-
-/// git sorts a folder as if its name ended in `/`.
-fn git_order(a: &(Vec<u8>, Entry), b: &(Vec<u8>, Entry)) -> Ordering {
-    fn key((name, entry): &(Vec<u8>, Entry)) -> impl Iterator<Item = &u8> {
-        name.iter().chain(entry.is_folder().then_some(&b'/'))
-    }
-    key(a).cmp(key(b))
 }

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{BACKUPS, RecordKind, RowEdit, Store, to_json};
+use super::{BACKUPS, RecordKind, RowEdit, Store};
 use crate::error::{IoContext, Result};
 
 const NAME: &str = "plans.jsonl";
@@ -43,16 +43,14 @@ impl Store {
         let Some((mut file, state)) = state.and_then(|it| Some((self.open_copy(&it)?, it))) else {
             return self.begin_copy();
         };
-        let line = to_json(&edits)? + "\n";
-        let mut append = || -> io::Result<()> {
+        let mut append = || {
             if file.metadata()?.len() > state.length {
                 file.set_len(state.length)?;
             }
             file.seek(SeekFrom::Start(state.length))?;
-            file.write_all(line.as_bytes())
+            write_line(&file, edits)
         };
-        append().at(&path)?;
-        let length = state.length + line.len() as u64;
+        let length = append().at(&path)?;
         self.set_record(RecordKind::Copy, NAME, &CopyState { length, ..state })
     }
 
@@ -72,18 +70,16 @@ impl Store {
     /// An earlier copy is kept: it may be all that is left of a database that was deleted.
     fn write_copy(&self, rows: &[RowEdit]) -> Result<()> {
         let first_line = format!("\"{:032x}\"\n", fastrand::u128(..));
-        let text = format!("{first_line}{}\n", to_json(&rows)?);
         let (path, partial) = (self.copy_path(), self.backup("partial.jsonl")?);
-        fs::write(&partial, &text).at(&partial)?;
+        let write = |mut file: File| {
+            file.write_all(first_line.as_bytes()).and_then(|()| write_line(&file, rows))
+        };
+        let length = File::create(&partial).and_then(write).at(&partial)?;
         if path.exists() {
             fs::rename(&path, self.dated_backup("plans", "jsonl")?).at(&path)?;
         }
         fs::rename(&partial, &path).at(&path)?;
-        self.set_record(
-            RecordKind::Copy,
-            NAME,
-            &CopyState { first_line, length: text.len() as u64 },
-        )
+        self.set_record(RecordKind::Copy, NAME, &CopyState { first_line, length })
     }
 
     /// Whether a copy of the plans exists although the database is empty.
@@ -105,4 +101,12 @@ impl Store {
         }
         Ok(!text.is_empty())
     }
+}
+
+/// Returns where the line ends.
+fn write_line(file: &File, edits: &[RowEdit]) -> io::Result<u64> {
+    let mut out = io::BufWriter::with_capacity(1 << 16, file);
+    serde_json::to_writer(&mut out, edits)?;
+    out.write_all(b"\n")?;
+    out.stream_position()
 }

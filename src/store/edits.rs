@@ -5,11 +5,16 @@
 use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
+use super::failure::damaged;
+use crate::error::Result;
 use crate::model::{Phase, Plan, Task, Ticket, TicketId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub(super) enum Table {
@@ -19,10 +24,24 @@ pub(super) enum Table {
     Tasks,
 }
 
-pub(super) type Row = Map<String, Value>;
+pub(super) type Values = Map<String, Value>;
+
+/// Some columns of a row. It is kept as JSON text, which takes a tenth of the memory of a map.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Row(Box<RawValue>);
+
+impl Row {
+    pub fn new(values: &Values) -> Self {
+        Self(serde_json::value::to_raw_value(values).unwrap_or_default())
+    }
+
+    pub fn values(&self) -> Result<Values> {
+        serde_json::from_str(self.0.get()).map_err(|cause| damaged(&cause))
+    }
+}
 
 /// What happens to one row. `None` is a row that does not exist.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RowEdit {
     pub(super) table: Table,
     pub(super) id: String,
@@ -36,9 +55,19 @@ impl RowEdit {
     }
 
     /// Removes the columns that record a push, because undo cannot reverse a push.
-    pub fn drop_push_columns(&mut self) {
+    pub fn drop_push_columns(&mut self) -> Result<()> {
         for row in [&mut self.before, &mut self.after].into_iter().flatten() {
-            row.retain(|column, _| !column.starts_with("pushed_"));
+            let mut values = row.values()?;
+            values.retain(|column, _| !column.starts_with("pushed_"));
+            *row = Row::new(&values);
+        }
+        Ok(())
+    }
+
+    /// Leaves out a new row's values. Undo only deletes it, and reads them first for a redo.
+    pub fn shorten_for_history(&mut self) {
+        if self.before.is_none() {
+            self.after = Some(Row::new(&Values::new()));
         }
     }
 }
@@ -48,24 +77,32 @@ pub(crate) fn diff(before: Option<&Plan>, after: &Plan) -> Vec<RowEdit> {
     let pairs = before.iter().flat_map(|plan| &plan.tickets).zip(&after.tickets);
     let same: HashSet<TicketId> =
         pairs.filter(|(old, new)| old == new).map(|(old, _)| old.id).collect();
-    let mut old_rows: HashMap<_, _> = before.iter().flat_map(|plan| rows(plan, &same)).collect();
-    let edits = rows(after, &same).into_iter().filter_map(|(key, mut new)| {
+    let (mut old_rows, mut edits) = (HashMap::new(), Vec::new());
+    if let Some(before) = before {
+        each_row(before, &same, |table, id, row| drop(old_rows.insert((table, id), row)));
+    }
+    each_row(after, &same, |table, id, mut new| {
+        let key = (table, id);
         let mut old = old_rows.remove(&key);
-        if let Some(old) = &mut old {
-            new.retain(|column, value| old.get(column) != Some(value));
-            old.retain(|column, _| new.contains_key(column));
+        match &mut old {
+            Some(old) => {
+                new.retain(|column, value| old.get(column) != Some(value));
+                old.retain(|column, _| new.contains_key(column));
+            }
+            None => new.retain(|_, value| !value.is_null()),
         }
-        let (table, id) = key;
-        (!new.is_empty()).then_some(RowEdit { table, id, before: old, after: Some(new) })
+        if !new.is_empty() {
+            let (before, after) = (old.as_ref().map(Row::new), Some(Row::new(&new)));
+            edits.push(RowEdit { table, id: key.1, before, after });
+        }
     });
-    edits.collect()
+    edits
 }
 
-fn rows(plan: &Plan, skip: &HashSet<TicketId>) -> Vec<((Table, String), Row)> {
-    let mut rows = Vec::new();
+fn each_row(plan: &Plan, skip: &HashSet<TicketId>, mut visit: impl FnMut(Table, String, Values)) {
     let mut add = |table, id: String, row: Value| {
         if let Value::Object(row) = row {
-            rows.push(((table, id), row));
+            visit(table, id, row);
         }
     };
     add(Table::Plans, plan.id.to_string(), plan_row(plan));
@@ -80,7 +117,6 @@ fn rows(plan: &Plan, skip: &HashSet<TicketId>) -> Vec<((Table, String), Row)> {
             }
         }
     }
-    rows
 }
 
 fn plan_row(plan: &Plan) -> Value {

@@ -26,6 +26,7 @@ use columns::Columns;
 pub(crate) use edits::{RowEdit, diff};
 pub(crate) use events::{Event, EventId, Queued};
 pub(crate) use journal::{Operation, OperationId, OperationState, Slot};
+pub(crate) use open::Stamp;
 pub(crate) use plans::PlanSummary;
 pub(crate) use records::RecordKind;
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior};

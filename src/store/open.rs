@@ -1,7 +1,7 @@
 //! Opening the database: migrating an older format, and refusing a newer one.
 
 use std::fs;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rusqlite::{Connection, OpenFlags};
 use rusqlite_migration::Migrations;
@@ -11,7 +11,20 @@ use super::{BACKUPS, Opened, RecordKind, Store};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 
+/// Changes whenever the database does, unless that is twice in one tick of the clock.
+#[derive(PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Stamp {
+    pub modified: SystemTime,
+    size: u64,
+}
+
 impl Store {
+    /// `None` while changes are only in the WAL. It does not open the database.
+    pub fn stamp(&self) -> Option<Stamp> {
+        let file = self.is_log_empty().then(|| self.path().metadata().ok())??;
+        Some(Stamp { modified: file.modified().ok()?, size: file.len() })
+    }
+
     pub(super) fn open(&self) -> Result<Opened> {
         match self.open_for_writing() {
             Ok(db) => Ok(Opened { db, write_error: None }),
@@ -39,7 +52,9 @@ impl Store {
             self.migrate(&mut db)?;
         }
         // NORMAL survives a crash of the process. A power cut may lose the last change, as with git's refs.
-        db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL")?;
+        db.execute_batch(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000",
+        )?;
         Ok(db)
     }
 

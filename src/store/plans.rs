@@ -118,12 +118,12 @@ impl Store {
         let Some(mut plan) = self.query(PLAN, id.clone(), plan)?.pop() else { return Ok(None) };
         let mut tasks: HashMap<PhaseId, Vec<Task>> = HashMap::new();
         for (phase, task) in self.query(TASKS, id.clone(), task)? {
-            tasks.entry(phase).or_default().push(task);
+            tasks.entry(phase).or_insert_with(|| Vec::with_capacity(1)).push(task);
         }
         let mut phases: HashMap<TicketId, Vec<Phase>> = HashMap::new();
         for (ticket, mut phase) in self.query(PHASES, id.clone(), phase)? {
             phase.tasks = tasks.remove(&phase.id).unwrap_or_default();
-            phases.entry(ticket).or_default().push(phase);
+            phases.entry(ticket).or_insert_with(|| Vec::with_capacity(1)).push(phase);
         }
         plan.tickets = self.query(TICKETS, id, ticket)?;
         for ticket in &mut plan.tickets {

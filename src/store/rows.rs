@@ -5,7 +5,7 @@ use rusqlite::{Transaction, TransactionBehavior};
 use serde_json::Value;
 
 use super::Store;
-use super::edits::{Row, RowEdit, diff};
+use super::edits::{Row, RowEdit, Table, Values, diff};
 use crate::error::Result;
 use crate::model::{Plan, PlanId};
 
@@ -31,19 +31,25 @@ impl Store {
     /// `edits`, with each `after` value replaced by the column's current value. Changes that cannot
     /// be undone, such as a push, may have updated the columns since.
     pub fn with_current_values(&self, mut edits: Vec<RowEdit>) -> Result<Vec<RowEdit>> {
-        for RowEdit { table, id, after, .. } in &mut edits {
+        for RowEdit { table, id, before, after } in &mut edits {
             let Some(after) = after else { continue };
-            let columns: String = after.keys().map(|column| format!("{column}, ")).collect();
-            self.query(&format!("SELECT {columns}id FROM {table} WHERE id = ?"), [&*id], |c| {
-                for value in after.values_mut() {
-                    *value = match c.plain()? {
-                        Sql::Integer(number) => number.into(),
-                        Sql::Text(text) => text.into(),
-                        _ => Value::Null,
-                    };
+            let wanted = after.values()?;
+            let mut select =
+                self.db()?.prepare_cached(&format!("SELECT * FROM {table} WHERE id = ?"))?;
+            let mut found = select.query([&*id])?;
+            let Some(row) = found.next()? else { continue };
+            let mut values = Values::new();
+            for (at, column) in row.as_ref().column_names().into_iter().enumerate() {
+                let value = match row.get(at)? {
+                    Sql::Integer(number) => number.into(),
+                    Sql::Text(text) => text.into(),
+                    _ => Value::Null,
+                };
+                if wanted.contains_key(column) || (before.is_none() && column != "id") {
+                    values.insert(column.into(), value);
                 }
-                Ok(())
-            })?;
+            }
+            *after = Row::new(&values);
         }
         Ok(edits)
     }
@@ -58,13 +64,18 @@ impl Store {
     }
 
     pub(super) fn write_rows(&self, edits: &[RowEdit]) -> Result<()> {
-        for RowEdit { table, id, before, after } in edits {
+        // Ids are random, and a large table fills faster in their order. A plan's slug is unique, so
+        // its edits must keep theirs.
+        let mut sorted = Vec::from_iter(edits);
+        sorted.sort_by_key(|it| (it.table, (it.table != Table::Plans).then_some(&it.id)));
+        for RowEdit { table, id, before, after } in sorted {
+            let after = after.as_ref().map(Row::values).transpose()?;
             // Column names come from this file; only values come from users, and those are bound.
             let columns =
-                || after.iter().flat_map(Row::keys).map(String::as_str).collect::<Vec<_>>();
-            let sql = match (before, after) {
+                || after.iter().flat_map(Values::keys).map(String::as_str).collect::<Vec<_>>();
+            let sql = match (before, &after) {
                 (_, None) => format!("DELETE FROM {table} WHERE id = ?"),
-                (Some(_), Some(row)) if row.is_empty() => continue,
+                (_, Some(row)) if row.is_empty() => continue,
                 (Some(_), Some(_)) => {
                     format!("UPDATE {table} SET {} = ? WHERE id = ?", columns().join(" = ?, "))
                 }
@@ -75,7 +86,7 @@ impl Store {
                 ),
             };
             let values =
-                after.iter().flat_map(Row::values).map(to_sql).chain([Sql::Text(id.clone())]);
+                after.iter().flat_map(Values::values).map(to_sql).chain([Sql::Text(id.clone())]);
             self.execute(&sql, rusqlite::params_from_iter(values))?;
         }
         Ok(())

@@ -54,3 +54,8 @@ pub(crate) fn create_private_folder(path: &Path) -> std::io::Result<()> {
 pub(crate) fn create_private_file(path: &Path) -> std::io::Result<fs::File> {
     fs::OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }
+
+/// Whether the file has hard links.
+pub(crate) fn has_other_names(file: &std::fs::Metadata) -> bool {
+    file.nlink() > 1
+}

@@ -2,13 +2,15 @@
 
 pub(crate) mod any_path;
 mod files;
+mod memory;
 mod process;
 mod signals;
 
 pub(crate) use files::{
-    NULL_DEVICE, create_executable, create_private_file, create_private_folder, is_executable,
-    is_orphan, is_same_file, os_str, path_from_bytes,
+    NULL_DEVICE, create_executable, create_private_file, create_private_folder, has_other_names,
+    is_executable, is_orphan, is_same_file, os_str, path_from_bytes,
 };
+pub(crate) use memory::keep_freed_memory;
 pub(crate) use process::{
     Ending, is_not_a_program, run_with_timeout, run_with_watchdog, set_variables, shell,
     shell_script,

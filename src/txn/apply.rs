@@ -7,7 +7,7 @@ use crate::fault;
 use crate::git::{Head, head_moved};
 use crate::hint::hint;
 use crate::model::{Time, text::one_line};
-use crate::store::{Operation, OperationState, Slot};
+use crate::store::{Operation, OperationState, RowEdit, Slot};
 use crate::sys::BlockedSignals;
 
 /// How many operations can be undone, unless `stack.historyLimit` says otherwise.
@@ -31,7 +31,7 @@ impl Txn<'_> {
         }
         fault::point("checked");
         pins::pin_change(self.repo, id, &intent.change, keep)?;
-        self.apply(&intent).inspect_err(|_| self.release_pin(&intent))
+        self.apply(&mut intent).inspect_err(|_| self.release_pin(&intent))
     }
 
     /// Drops the pin of an operation that did not happen, unless recovery may yet finish it.
@@ -43,7 +43,7 @@ impl Txn<'_> {
         }
     }
 
-    pub(super) fn apply(&self, intent: &Intent) -> Result<()> {
+    pub(super) fn apply(&self, intent: &mut Intent) -> Result<()> {
         let limit = self.history_limit()?;
         let steps = intent.steps();
         if steps.is_empty() {
@@ -59,10 +59,14 @@ impl Txn<'_> {
                 return Err(head_moved(&files.root));
             }
         }
-        self.store.set_slot(Slot::Intent, intent)?;
+        self.store.set_slot(Slot::Intent, &*intent)?;
         fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));
-        for (done, step) in steps.iter().enumerate() {
+        // The branches that stay come first among the steps.
+        let kept = Vec::from_iter(intent.change.refs.iter().filter(|step| step.new.is_some()));
+        let taken =
+            if self.repo.move_refs_together(&kept, &log) == Ok(true) { kept.len() } else { 0 };
+        for (done, step) in steps.iter().enumerate().skip(taken) {
             if let Err(error) = self.run_step(*step, &log) {
                 // If reverting fails too, the journal entry stays for recovery.
                 if steps[..done].iter().rev().try_for_each(|step| self.revert_step(*step)).is_ok() {
@@ -137,7 +141,7 @@ impl Txn<'_> {
     }
 
     /// Stores the rows, the history and the events, and closes the journal entry, all at once.
-    pub(super) fn finish(&self, intent: &Intent, history_limit: u32) -> Result<()> {
+    pub(super) fn finish(&self, intent: &mut Intent, history_limit: u32) -> Result<()> {
         let store = self.store;
         fault::point("moved");
         let trimmed = store.atomically(|| {
@@ -150,6 +154,7 @@ impl Txn<'_> {
             }
             match &intent.record {
                 HistoryUpdate::Add(operation) => {
+                    intent.change.rows.iter_mut().for_each(RowEdit::shorten_for_history);
                     store.add_operation(operation, &intent.change)?;
                     store.trim_operations(operation.id, history_limit)
                 }

@@ -47,7 +47,7 @@ impl Txn<'_> {
 
     /// Finishes or drops an interrupted change. With `force`, it skips the steps that fail.
     pub fn recover(&self, force: bool) -> Result<Option<Recovery>> {
-        let Some(intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
+        let Some(mut intent) = self.store.slot::<Intent>(Slot::Intent)? else { return Ok(None) };
         let _held = BlockedSignals::new();
         let cannot_finish = |error: &Error| cannot_finish(&intent.summary, error);
         let steps = intent.steps();
@@ -83,7 +83,7 @@ impl Txn<'_> {
                 });
             }
         }
-        self.finish(&intent, self.history_limit()?)?;
+        self.finish(&mut intent, self.history_limit()?)?;
         Ok(Some(Recovery::Finished(intent.summary.clone(), skipped)))
     }
 

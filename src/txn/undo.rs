@@ -35,7 +35,7 @@ impl Txn<'_> {
         let recorded: Change = self.store.change_of(operation.id)?.unwrap_or_default();
         let mut change = recorded.clone();
         if change.pushed {
-            change.rows.iter_mut().for_each(RowEdit::drop_push_columns);
+            change.rows.iter_mut().try_for_each(RowEdit::drop_push_columns)?;
         }
         match direction {
             Direction::Undo => change = change.reversed(),
@@ -94,7 +94,7 @@ impl Txn<'_> {
                     stored.rows = self.store.with_current_values(stored.rows)?;
                 }
                 self.store.set_change_of(operation.id, &stored)?;
-                self.apply(&intent)?;
+                self.apply(&mut intent)?;
                 stored.matched.clone_from(&intent.change.matched);
                 self.store.set_change_of(operation.id, &stored)?;
             }

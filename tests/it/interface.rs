@@ -193,16 +193,3 @@ fn the_library_reads_the_same_plan() {
     let plan = planstack::Workspace::open(&r.root).unwrap().with_plan("p").plan().unwrap();
     assert_eq!(plan.tickets[0].phases[0].commit().unwrap().to_string(), r.rev("HEAD"));
 }
-
-#[test]
-fn the_short_status_is_one_line_or_nothing() {
-    let r = Repo::planned(&[2, 1]);
-    assert_eq!(r.sh("stack status --short; cd ..; stack status --short 2>&1"), "");
-    r.sh("stack start; echo ours >shared; stack commit-phase");
-    assert_eq!(r.sh("stack status --short 2>&1"), "t1 1/2 [1/2]");
-    r.sh("stack submit --draft; git commit -q --amend -m other
-          git switch -q main; echo theirs >shared; git commit -qam moved; git push -q; git switch -q -");
-    assert_eq!(r.sh("stack status -s"), "t1 1/2 [1/2] restack push");
-    r.exits(3, "restack");
-    assert_eq!(r.json("status --short")["current"]["conflict"], true);
-}

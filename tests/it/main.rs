@@ -43,6 +43,7 @@ mod reword;
 mod run;
 mod setups;
 mod share;
+mod short_status;
 mod skills;
 mod start;
 mod submit;

@@ -207,3 +207,24 @@ fn what_the_remote_says_comes_before_what_the_hooks_say() {
     r.hook("ticket.pushed", "echo from-the-hook");
     has(&r.stack("submit"), "remote: from-the-remote\nfrom-the-hook\n");
 }
+
+#[test]
+fn upstreams_are_written_as_git_reads_them_whatever_the_names_and_the_file() {
+    for setup in [
+        "true",
+        "printf '[x]\\n\\ty = z' >>.git/config",
+        "mv .git/config ../config; ln -s ../../config .git/config",
+        "git config branch.stack/p-t3.description mine",
+    ] {
+        let r = Repo::stacked(&[1, 1, 1]);
+        r.sh(r#"git branch -m stack/p-t1 'a"b#c;d'; git config branch.autoSetupRebase always"#);
+        r.sh(&format!("{setup}; stack submit --all"));
+        let upstreams = r.sh("git branch --format='%(upstream:short)'");
+        assert_eq!(
+            upstreams.replace("origin/main\n", "\n"),
+            "origin/a\"b#c;d\n\norigin/stack/p-t2\norigin/stack/p-t3"
+        );
+        assert_eq!(r.sh("git config --get-regexp 'branch.*rebase' true | wc -l").trim(), "3");
+        assert_eq!(r.sh("find .git/config -type f -perm 600; find .git -name config.lock"), "");
+    }
+}

@@ -171,3 +171,20 @@ fn changes_do_not_come_back_over_a_later_commit_of_the_branch_that_they_left() {
     r.sh("stack down; echo new >new; stack amend 2/1; echo later >>shared; git commit -qam later");
     has(&r.refuses("undo", "ref_moved"), "stack/p-t1 has changed since");
 }
+
+#[test]
+fn the_history_keeps_a_new_row_only_once_it_is_undone() {
+    let r = Repo::new();
+    r.write("../plan.md", "# P\n## One\nThe detail.\n### Step\n- [ ] do it\n");
+    r.stack("plan import ../plan.md");
+    let (before, database) = (r.show(), r.root.join(".git/stack/state.db"));
+    let history = || -> String {
+        let db = rusqlite::Connection::open(&database).unwrap();
+        db.query_row("SELECT change FROM operations", [], |row| row.get(0)).unwrap()
+    };
+    lacks(&history(), "The detail.");
+    r.stack("undo");
+    has(&history(), "The detail.");
+    r.stack("redo");
+    assert_eq!(r.show(), before);
+}

@@ -12,7 +12,7 @@ use crate::engine::staging::Take;
 use crate::error::Result;
 use crate::model::text::count;
 
-/// Which changes a command takes.
+// Which changes a command takes.
 #[derive(clap::Args)]
 pub(super) struct Changes {
     /// Take every change, staged or not [default: what is staged; with nothing staged, everything]
@@ -44,7 +44,7 @@ impl Changes {
     }
 }
 
-/// How a commit's message is given.
+// How a commit's message is given.
 #[derive(clap::Args)]
 pub(super) struct Message {
     /// The commit's message; several become paragraphs

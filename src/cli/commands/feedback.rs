@@ -22,6 +22,7 @@ pub(in crate::cli) struct Args {
 }
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 enum Answer {
     /// Answer a thread or a review
     Reply {

@@ -17,6 +17,7 @@ use crate::model::text::list;
 use crate::team::reviews::Publication;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Open or update a pull request for every pushed ticket
     Publish {

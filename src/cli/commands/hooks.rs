@@ -16,6 +16,7 @@ use crate::model::EventKind;
 use crate::model::text::count;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Show the hooks that were found, and the events that wait for a retry
     List,

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::plans::fields::{NewPhase, PhaseFields};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Add a phase at the end of a ticket
     Add {

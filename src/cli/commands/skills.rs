@@ -12,6 +12,7 @@ use crate::error::{Code, Error, Result};
 use crate::hint::{Arguments, Command::SkillsInstall, hint};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// List the skills that a ticket can name
     List,

@@ -8,6 +8,7 @@ use crate::model::TaskStatus;
 use crate::plans::fields::TaskFields;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Add a task at the end of a phase
     Add {

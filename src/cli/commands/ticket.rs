@@ -11,6 +11,7 @@ use crate::plans::change::Edited;
 use crate::plans::fields::TicketFields;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Add a ticket at the end of the plan
     Add {
@@ -70,7 +71,7 @@ impl Which {
     }
 }
 
-/// A ticket that is to leave the stack.
+// A ticket that is to leave the stack.
 #[derive(clap::Args)]
 pub(in crate::cli) struct Leaving {
     #[command(flatten)]

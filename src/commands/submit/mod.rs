@@ -59,6 +59,7 @@ struct Outgoing {
 }
 
 pub(crate) fn submit(ws: &Workspace, options: &SubmitOptions) -> Result<Submitted> {
+    ws.repo.prefetch_config();
     require_no_worker(ws, "push")?;
     let mut stack = ws.stack_here()?;
     if let Some(paused) = ws.paused()?.filter(|paused| paused.script.plan.id == stack.plan.id) {

@@ -20,13 +20,15 @@ pub(super) fn push(
     verify: bool,
 ) -> Result<PushReport> {
     let report = push_with_leases(ws, remote, pushes, verify)?;
+    let (config, mut there) = (ws.repo.config()?, Vec::new());
     for (Push { branch, local, .. }, result) in pushes.iter().zip(&report.results) {
-        if (report.succeeded || *result == PushResult::Moved)
-            && !ws.repo.config()?.is_triangular(local)
-            && let Err(error) = ws.repo.set_upstream(local, remote, branch)
-        {
-            ws.warn(format!("the upstream of {local} was not set: {error}"));
+        if (report.succeeded || *result == PushResult::Moved) && !config.is_triangular(local) {
+            there.push([local, branch]);
         }
+    }
+    if let Err(error) = ws.repo.set_upstreams(remote, &there) {
+        let branches = list(there.iter().map(|[local, _]| local));
+        ws.warn(format!("the upstream of {branches} was not set: {error}"));
     }
     Ok(report)
 }

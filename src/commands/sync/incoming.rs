@@ -41,8 +41,9 @@ pub(super) fn pull_in(
         {
             continue;
         }
-        let base = edit.stack.base_of(repo, index, known.map_or(base, |known| known.base), tip)?;
-        let theirs = without_remote_parent(edit, index, remote, Span { base, tip })?;
+        let (recorded, floor) =
+            (known.map_or(base, |it| it.base), on_remote_parent(edit, index, remote, tip)?);
+        let theirs = Span { base: edit.stack.base_above(repo, index, recorded, tip, floor)?, tip };
         let theirs = if tip == ours { edit.stack.plan.require_live(index)?.span() } else { theirs };
         let is_frozen = edit.stack.plan.tickets[index].frozen;
         if is_frozen && tip != ours && known.is_none_or(|known| known.tip != ours) {
@@ -117,17 +118,18 @@ fn merge_or_combine(
     combine(edit, index, remote, theirs)
 }
 
-/// `span`, without the commits of the parent's branch on the remote.
-fn without_remote_parent(edit: &Edit, index: usize, remote: &str, span: Span) -> Result<Span> {
+/// The newest commit below `tip` that the parent's branch on the remote has too.
+fn on_remote_parent(
+    edit: &Edit,
+    index: usize,
+    remote: &str,
+    tip: CommitId,
+) -> Result<Option<CommitId>> {
     let (repo, plan) = (&edit.ws.repo, &edit.stack.plan);
     let parent = plan.parent(index).and_then(|parent| plan.tickets[parent].remote_branch());
-    let tip = parent.map(|branch| repo.remote_tip(remote, branch)).transpose()?.flatten();
-    match tip.map(|tip| repo.merge_base(tip, span.tip)).transpose()?.flatten() {
-        Some(base) if base != span.tip && repo.is_ancestor(span.base, base)? => {
-            Ok(Span { base, ..span })
-        }
-        _ => Ok(span),
-    }
+    let parent = parent.map(|branch| repo.remote_tip(remote, branch)).transpose()?.flatten();
+    let shared = parent.map(|parent| repo.merge_base(parent, tip)).transpose()?.flatten();
+    Ok(shared.filter(|&shared| shared != tip))
 }
 
 /// Drops the pulled commits that turned out to be in trunk already.

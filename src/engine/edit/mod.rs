@@ -49,6 +49,7 @@ impl<'a> Edit<'a> {
     pub fn begin_rewrite(ws: &'a Workspace) -> Result<Self> {
         let edit = Edit::begin(ws)?;
         ws.require_can_rewrite()?;
+        ws.repo.prefetch_identity(false);
         Ok(edit)
     }
 
@@ -139,7 +140,8 @@ impl<'a> Edit<'a> {
         self.enforce_gates()?;
         self.confine_worker()?;
         self.protect_frozen(&request.change.refs)?;
-        let Self { ws, txn, mut stack, now, fired, .. } = self;
+        let Self { ws, txn, mut stack, now, fired, before } = self;
+        drop(before);
         warn_of_unknown_skills(ws, stack.stored.as_ref(), &stack.plan)?;
         stack.plan.updated_at = now;
         for (old, new) in

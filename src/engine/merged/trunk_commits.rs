@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::file_history::FileHistory;
-use crate::engine::survey::first_parents;
 use crate::error::Result;
 use crate::git::{Commit, Repo, TreeId, message};
 use crate::model::{CommitId, PhaseId, Span};
@@ -121,4 +120,19 @@ impl TrunkCommits {
         }
         Ok(Some(history))
     }
+}
+
+/// Those of `all`, which has parents first, that `tip` reaches by first parents.
+fn first_parents(mut all: Vec<Commit>, tip: CommitId) -> Vec<Commit> {
+    let mut wanted = Some(tip);
+    all.reverse();
+    all.retain(|commit| {
+        let on_line = wanted == Some(commit.id);
+        if on_line {
+            wanted = commit.parent();
+        }
+        on_line
+    });
+    all.reverse();
+    all
 }

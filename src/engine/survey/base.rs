@@ -19,10 +19,22 @@ impl Stack {
         recorded: CommitId,
         tip: CommitId,
     ) -> Result<CommitId> {
+        self.base_above(repo, index, recorded, tip, None)
+    }
+
+    /// As [`Self::base_of`], where `floor` is one more commit that is known to be below the ticket.
+    pub fn base_above(
+        &self,
+        repo: &Repo,
+        index: usize,
+        recorded: CommitId,
+        tip: CommitId,
+        floor: Option<CommitId>,
+    ) -> Result<CommitId> {
         let parent = self.parent_tip(index);
         let on_recorded = repo.is_ancestor(recorded, tip)?;
         let mut base = on_recorded.then_some(recorded);
-        for floor in parent.into_iter().chain([recorded]).chain(self.trunk.tips()) {
+        for floor in parent.into_iter().chain([recorded]).chain(self.trunk.tips()).chain(floor) {
             if let Some(shared) = repo.merge_base(floor, tip)?
                 && base.map_or(Ok(true), |base| repo.is_ancestor(base, shared))?
             {

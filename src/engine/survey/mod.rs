@@ -72,12 +72,28 @@ impl Stack {
     }
 
     pub fn survey(repo: &Repo, stored: Plan) -> Result<Self> {
+        let order = stored.stack_order();
+        Self::survey_tickets(repo, stored, order)
+    }
+
+    /// A survey that holds for the ticket at `index`, but maybe for no other.
+    pub fn survey_one(repo: &Repo, stored: Plan, index: usize) -> Result<Self> {
+        let tickets = stored.parent(index).into_iter().chain([index]).collect();
+        let mut stack = Self::survey_tickets(repo, stored, tickets)?;
+        // Where a branch has moved, its base depends on the tickets further down.
+        match stack.stored.take_if(|stored| *stored != stack.plan) {
+            Some(stored) => Self::survey(repo, stored),
+            None => Ok(stack),
+        }
+    }
+
+    fn survey_tickets(repo: &Repo, stored: Plan, tickets: Vec<usize>) -> Result<Self> {
         let mut stack = Self::new(stored.clone());
         stack.stored = Some(stored);
         stack.head = repo.head()?.branch().cloned();
         stack.trunk = Trunk::read(repo, stack.plan.base_branch.as_ref())?;
         stack.branches = vec![None; stack.plan.tickets.len()];
-        for index in stack.plan.stack_order() {
+        for index in tickets {
             let tip = stack.find_branch(repo, index)?;
             stack.reload_ticket(repo, index, tip, tip.is_some())?;
         }
@@ -263,20 +279,5 @@ impl Stack {
 
 /// The commits of `span` along its first parents, so that a merge counts as one commit.
 pub(crate) fn own_commits(repo: &Repo, span: Span) -> Result<Vec<Commit>> {
-    Ok(first_parents(repo.commits(&[span.base], span.tip)?, span.tip))
-}
-
-/// Those of `all`, which has parents first, that `tip` reaches by first parents.
-pub(crate) fn first_parents(mut all: Vec<Commit>, tip: CommitId) -> Vec<Commit> {
-    let mut wanted = Some(tip);
-    all.reverse();
-    all.retain(|commit| {
-        let on_line = wanted == Some(commit.id);
-        if on_line {
-            wanted = commit.parent();
-        }
-        on_line
-    });
-    all.reverse();
-    all
+    repo.first_parent_line(span.base, span.tip)
 }

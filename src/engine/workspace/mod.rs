@@ -15,7 +15,7 @@ use super::survey::Stack;
 use crate::error::{Error, IoContext, Result};
 use crate::hint::Hint;
 use crate::hooks::Hooks;
-use crate::model::{Plan, PlanId};
+use crate::model::{Branch, Plan, PlanId};
 use crate::progress::{Progress, Silent};
 use crate::store::{RecordKind, Slot, Store};
 use crate::txn::Txn;
@@ -168,7 +168,20 @@ impl Workspace {
     }
 
     pub(crate) fn survey(&self, id: PlanId) -> Result<Stack> {
-        let mut stack = Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)?;
+        self.with_records(Stack::survey(&self.repo, self.store.plan(id)?.ok_or_else(no_plan)?)?)
+    }
+
+    /// A survey that holds for the ticket on `branch`, but maybe for no other.
+    pub(crate) fn survey_branch(&self, id: PlanId, branch: &Branch) -> Result<Stack> {
+        let stored = self.store.plan(id)?.ok_or_else(no_plan)?;
+        self.with_records(match stored.owner_of(branch) {
+            Some(index) => Stack::survey_one(&self.repo, stored, index)?,
+            None => Stack::survey(&self.repo, stored)?,
+        })
+    }
+
+    fn with_records(&self, mut stack: Stack) -> Result<Stack> {
+        let id = stack.plan.id;
         stack.reviews = self.store.reviews(id)?;
         let left = self.store.record(RecordKind::LeftUnpushed, &id.to_string())?;
         stack.left_unpushed = left.unwrap_or_default();

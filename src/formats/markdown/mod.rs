@@ -58,7 +58,7 @@ pub(super) struct Item {
     /// Written `[ ]*`.
     pub optional: bool,
     /// Set if it is really a row of a table.
-    pub row: Option<Row>,
+    pub row: Option<Box<Row>>,
 }
 
 #[derive(Clone)]

@@ -45,8 +45,9 @@ fn end_of_limits(text: &str) -> Option<usize> {
     for line in text.split('\n') {
         let is_marker = |byte: &u8| b"> \t-*+.)0123456789".contains(byte);
         let markers = line.bytes().take(MARKERS).take_while(is_marker).count();
-        items += usize::from(after_marker(line).is_some());
-        headings += usize::from(line.starts_with('#'));
+        let nested = std::iter::successors(after_marker(line), |rest| after_marker(rest));
+        items += nested.take(MARKERS).count();
+        headings += usize::from(line.trim_start().starts_with(['#', '=']));
         let start = offset_in(text, line);
         if items.max(headings) > limits::MAX_ITEMS * 11 / 10 {
             return Some(start);

@@ -80,7 +80,7 @@ fn items(md: &Markdown, block: &Block) -> Option<Vec<Block>> {
         let item = Item {
             raw: raw.trim().to_owned(),
             numbered: true,
-            row: Some(Row { status, detail, tick }),
+            row: Some(Box::new(Row { status, detail, tick })),
             ..Item::default()
         };
         // The first row takes the header with it.

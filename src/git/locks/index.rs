@@ -14,7 +14,7 @@ use super::{Marker, MarkerData, Work};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::fault;
 use crate::git::Repo;
-use crate::git::command::{Git, KEEP_SHARED_INDEX};
+use crate::git::command::Git;
 use crate::sys::BlockedSignals;
 
 pub(super) const LOCK: &str = "index.lock";
@@ -126,8 +126,16 @@ impl IndexLock<'_> {
 
     /// A git command that works on the next index.
     pub fn git(&self, name: &'static str) -> Result<Git> {
-        let git = self.repo.git_with(self.root, KEEP_SHARED_INDEX, name);
-        self.marker.share_with(git.env("GIT_INDEX_FILE", self.git_dir.join(NEXT)))
+        self.marker.share_with(self.repo.git_on_copy(self.root, &self.git_dir.join(NEXT), name))
+    }
+
+    /// The same, for one that writes it and starts no editor.
+    pub fn git_writing(&self, name: &'static str) -> Result<Git> {
+        self.marker.share_with(self.repo.git_writing_copy(
+            self.root,
+            &self.git_dir.join(NEXT),
+            name,
+        )?)
     }
 
     /// Installs the next index if `change` succeeds. If not, reverts the files that it wrote.

@@ -16,7 +16,7 @@ type Files = BTreeMap<String, (&'static str, String)>;
 
 const FILE: &str = "100644";
 
-fn git(folder: &Path, args: &[&str], input: &str) -> (bool, String) {
+pub(in crate::git) fn git(folder: &Path, args: &[&str], input: &str) -> (bool, String) {
     let mut command = Command::new("git");
     command
         .env_clear()

@@ -150,6 +150,19 @@ impl Repo {
         Ok(())
     }
 
+    /// Moves several branches in one step where the refs' format makes that quicker. Returns whether
+    /// it did; if not, [`Self::move_ref`] can say why.
+    pub fn move_refs_together(&self, steps: &[&RefMove], log: &str) -> Result<bool> {
+        let (Some(reftable), [first, _, ..]) = (&self.reftable, steps) else { return Ok(false) };
+        // One lock covers them all.
+        let _marker = self.mark_ref_lock(&first.branch.full(), false)?;
+        let moved = reftable.swap_all(steps, log);
+        if moved {
+            crate::fault::point("ref_moved");
+        }
+        Ok(moved)
+    }
+
     pub fn private_ref(&self, name: &str) -> Result<Option<CommitId>> {
         self.refs().read(name)
     }

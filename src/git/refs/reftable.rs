@@ -117,6 +117,18 @@ impl Reftable {
         })
     }
 
+    /// Creates or moves every branch, or none.
+    pub(super) fn swap_all(&self, steps: &[&RefMove], log: &str) -> bool {
+        let line = |RefMove { branch, old, new }: &RefMove| match (old, new) {
+            (Some(old), Some(new)) => Some(format!("update {}\0{new}\0{old}\0", branch.full())),
+            (None, Some(new)) => Some(format!("create {}\0{new}\0", branch.full())),
+            (_, None) => None,
+        };
+        let git = self.git("update-ref").args(["--no-deref", "-m", log, "-z", "--stdin"]);
+        let lines = steps.iter().map(|step| line(step)).collect::<Option<String>>();
+        lines.is_some_and(|lines| git.input(lines.as_bytes()).and_then(Git::run).is_ok())
+    }
+
     fn update(&self, name: &str, target: Option<CommitId>, log: &str) -> Git {
         let git = self.git("update-ref").args(["--no-deref", "-m", log]);
         match target {

@@ -107,3 +107,29 @@ fn with_autocrlf() {
     r.stack("absorb");
     assert_eq!(r.sh("git show HEAD:text"), "1.1\n1.2\n2.1\nthree");
 }
+
+#[test]
+fn a_large_index_ends_in_the_checksum_that_git_would_write() {
+    for (init, hash, length) in [("", "sha1sum", 20), ("--object-format=sha256", "sha256sum", 32)] {
+        let r = Repo::folder();
+        r.sh(&format!(
+            "git init -q -b main {init}; mkdir many
+            for n in $(seq 1200); do : >many/$n-{}; done; git add .; git commit -qm many",
+            "x".repeat(200)
+        ));
+        let trailer =
+            || r.sh(&format!("tail -c {length} .git/index | od -An -v -tx1 | tr -d ' \\n'"));
+        for script in
+            ["echo 1 >one; stack create -am One", "echo 2 >two; stack create -am Two", "stack down"]
+        {
+            has(
+                &r.sh(&format!("export GIT_TRACE2=~/trace2; : >~/trace2; {script}; cat ~/trace2")),
+                "index.skipHash=true",
+            );
+            let expected = r.sh(&format!("head -c -{length} .git/index | {hash} | cut -d' ' -f1"));
+            assert_eq!((trailer(), r.changes()), (expected, String::new()), "{script}");
+        }
+        r.sh("git config index.skipHash true; : >~/trace2");
+        lacks(&r.sh("GIT_TRACE2=~/trace2 stack up; cat ~/trace2"), "index.skipHash=true");
+    }
+}

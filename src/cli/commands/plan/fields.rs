@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::PlanType;
 use crate::plans::fields::PlanFields;
 
-/// The names and the base of a plan's branches.
+// The names and the base of a plan's branches.
 #[derive(clap::Args)]
 pub(super) struct Naming {
     /// The plan's name on the command line and in its branches

@@ -20,6 +20,7 @@ use crate::engine::rewrite::Outcome;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub(in crate::cli) enum Command {
     /// Create a plan; with no intent, on a terminal, ask for its parts step by step
     New(new::Args),

@@ -1,13 +1,15 @@
 //! `stack status`: a summary of the stack. It never scans the work tree, so it stays fast.
 
+mod short;
+
 use serde::Serialize;
+pub(crate) use short::short_status;
 
 use super::hooks::{FailedEvent, failed_events};
 use super::next::{Next, StepKind, next_for};
 use crate::engine::Workspace;
 use crate::engine::rewrite::{Conflict, read_conflict};
 use crate::engine::run_state::{Activity, read_activity};
-use crate::engine::script::Paused;
 use crate::engine::view::StackView;
 use crate::error::Result;
 use crate::model::{Branch, Slug};
@@ -62,46 +64,4 @@ pub(crate) fn status(ws: &Workspace) -> Result<Status> {
         stopped: stopped.collect(),
         next,
     })
-}
-
-/// The checked-out ticket, for a shell prompt.
-#[derive(Debug, Serialize)]
-pub(crate) struct ShortStatus {
-    pub ticket: Slug,
-    pub position: usize,
-    pub tickets: usize,
-    pub committed: usize,
-    pub phases: usize,
-    pub needs_restack: bool,
-    pub needs_push: bool,
-    pub conflict: bool,
-}
-
-/// It repairs nothing, because a prompt must not change the repository.
-pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
-    if !ws.store.exists() {
-        return Ok(None);
-    }
-    let paused = ws.paused()?.filter(|paused| ws.is_here(paused));
-    let id = match (&paused, ws.repo.head()?.branch()) {
-        (Some(paused), _) => Some(paused.script.plan.id),
-        (None, Some(branch)) => ws.plan_of(branch)?,
-        (None, None) => None,
-    };
-    let Some(stack) = id.map(|id| ws.survey(id)).transpose()? else { return Ok(None) };
-    let stopped_at =
-        |it: &Paused| stack.plan.index_of(it.script.plan.tickets[it.script.position().ok()?.1].id);
-    Ok(paused.as_ref().map_or_else(|| stack.current(), stopped_at).map(|index| {
-        let ticket = &stack.plan.tickets[index];
-        ShortStatus {
-            ticket: ticket.slug.clone(),
-            position: index + 1,
-            tickets: stack.plan.tickets.len(),
-            committed: ticket.active_phases().filter(|(_, phase)| phase.commit().is_some()).count(),
-            phases: ticket.active_phases().count(),
-            needs_restack: stack.needs_restack(index),
-            needs_push: ticket.pushed.is_some() && stack.needs_push(index),
-            conflict: paused.is_some(),
-        }
-    }))
 }
