@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::Repo;
+use super::{Repo, found};
 use crate::error::Result;
 use crate::model::Branch;
 
@@ -41,7 +41,12 @@ impl Repo {
         for (branch, wanted) in changed {
             let mut file = git2::Config::open(&path)?;
             for (name, value) in wanted {
-                file.set_multivar(&format!("branch.{branch}.{name}"), ".*", &value)?;
+                let key = format!("branch.{branch}.{name}");
+                // `set_multivar` would replace several values at once, but it does not escape a quote.
+                if file.set_str(&key, &value).is_err() {
+                    found(file.remove_multivar(&key, ".*"))?;
+                    file.set_str(&key, &value)?;
+                }
             }
         }
         Ok(())

@@ -62,10 +62,7 @@ impl Txn<'_> {
         self.store.set_slot(Slot::Intent, &*intent)?;
         fault::point("journalled");
         let log = format!("stack: {}", one_line(&intent.summary));
-        // The branches that stay come first among the steps.
-        let kept = Vec::from_iter(intent.change.refs.iter().filter(|step| step.new.is_some()));
-        let taken =
-            if self.repo.move_refs_together(&kept, &log) == Ok(true) { kept.len() } else { 0 };
+        let taken = self.move_refs_together(intent, &log);
         for (done, step) in steps.iter().enumerate().skip(taken) {
             if let Err(error) = self.run_step(*step, &log) {
                 // If reverting fails too, the journal entry stays for recovery.
@@ -80,6 +77,19 @@ impl Txn<'_> {
                 .prefixed("git has the change, but it is not recorded yet: ")
                 .map_hint(|hint| hint!("{}; the next command then records it", hint))
         })
+    }
+
+    /// Takes the first steps, those of the branches that stay, at once if it can. Returns how many.
+    fn move_refs_together(&self, intent: &Intent, log: &str) -> usize {
+        let kept = Vec::from_iter(intent.change.refs.iter().filter(|step| step.new.is_some()));
+        if kept.len() < 2 || !self.repo.can_move_refs_together() {
+            return 0;
+        }
+        // With reftables, one lock covers them all.
+        match self.repo.mark_ref_lock(&kept[0].branch.full(), false) {
+            Ok(_marker) if self.repo.move_refs_together(&kept, log) => kept.len(),
+            _ => 0,
+        }
     }
 
     pub(super) fn history_limit(&self) -> Result<u32> {

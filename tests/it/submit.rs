@@ -215,6 +215,7 @@ fn upstreams_are_written_as_git_reads_them_whatever_the_names_and_the_file() {
         "printf '[x]\\n\\ty = z' >>.git/config",
         "mv .git/config ../config; ln -s ../../config .git/config",
         "git config branch.stack/p-t3.description mine",
+        "for it in a b; do git config --add branch.stack/p-t3.merge refs/heads/$it; done",
     ] {
         let r = Repo::stacked(&[1, 1, 1]);
         r.sh(r#"git branch -m stack/p-t1 'a"b#c;d'; git config branch.autoSetupRebase always"#);

@@ -150,17 +150,18 @@ impl Repo {
         Ok(())
     }
 
-    /// Moves several branches in one step where the refs' format makes that quicker. Returns whether
-    /// it did; if not, [`Self::move_ref`] can say why.
-    pub fn move_refs_together(&self, steps: &[&RefMove], log: &str) -> Result<bool> {
-        let (Some(reftable), [first, _, ..]) = (&self.reftable, steps) else { return Ok(false) };
-        // One lock covers them all.
-        let _marker = self.mark_ref_lock(&first.branch.full(), false)?;
-        let moved = reftable.swap_all(steps, log);
+    /// Whether [`Self::move_refs_together`] is quicker than moving each.
+    pub fn can_move_refs_together(&self) -> bool {
+        self.reftable.is_some()
+    }
+
+    /// Moves all of the branches or none, and returns whether it did. [`Self::move_ref`] can say why not.
+    pub fn move_refs_together(&self, steps: &[&RefMove], log: &str) -> bool {
+        let moved = self.reftable.as_ref().is_some_and(|it| it.swap_all(steps, log));
         if moved {
             crate::fault::point("ref_moved");
         }
-        Ok(moved)
+        moved
     }
 
     pub fn private_ref(&self, name: &str) -> Result<Option<CommitId>> {
