@@ -110,6 +110,20 @@ impl Repos {
             .extend(self.jj.iter().map(|jj| time([jj.command("jj", &["git", "push", "--all"])])));
     }
 
+    /// The first push, again and again from the same state.
+    fn first_submit(&self) -> Timings {
+        let (mut timings, all) = (Timings::default(), [&self.stack, &self.git]);
+        let each = |script| all.into_iter().chain(&self.jj).for_each(|it| drop(it.sh(script)));
+        each(r#"mkdir "$PWD.kept"; cp -a .git "$PWD.git" $(ls -d .jj) "$PWD.kept""#);
+        for _ in 0..SLOW_ROUNDS {
+            each(
+                r#"rm -rf .git .jj "$PWD.git"; cp -a "$PWD.kept"/.[gj]* .; cp -a "$PWD.kept"/*.git ..; sync"#,
+            );
+            self.submit(&mut timings);
+        }
+        timings
+    }
+
     fn compare_with_log(&self, name: &str) -> Timings {
         let mut timings = Timings::default();
         for _ in 0..QUICK_ROUNDS {
@@ -228,9 +242,8 @@ fn commands(folder: &Path) {
     );
     repos.jj.iter().for_each(|jj| print!("{}", jj.run("jj", &["--version"])));
     println!("\n{}", Timings::HEADING);
-    let [mut restack, mut merging, mut first_submit, mut submit] =
-        [(); 4].map(|()| Timings::default());
-    repos.submit(&mut first_submit);
+    let [mut restack, mut merging, mut submit] = [(); 3].map(|()| Timings::default());
+    let first_submit = repos.first_submit();
     for _ in 0..SLOW_ROUNDS {
         repos.restack(&mut restack, false);
         repos.submit(&mut submit);
@@ -239,7 +252,7 @@ fn commands(folder: &Path) {
     restack.print("`restack`", Some(0.07));
     merging.print("`restack`, a third need a content merge", Some(0.09));
     submit.print("`submit --all`", Some(1.25));
-    first_submit.print("`submit --all`, the first time (one run)", Some(1.2));
+    first_submit.print("`submit --all`, the first time", Some(1.2));
     repos.compare_with_log("status").print("`status`", Some(1.2));
     repos.compare_with_log("log").print("`log`", Some(1.2));
     repos.print_reshapings(&restack);
