@@ -48,7 +48,7 @@ pub(crate) use diff::FileChange;
 pub(crate) use diff::PatchId;
 pub(crate) use lines::{Hunk, hunks, split_lines};
 pub(crate) use merge::TreeMerge;
-pub(crate) use refs::{Head, RefMove};
+pub(crate) use refs::{Head, RefMove, RefsStamp};
 pub(crate) use remote::{Push, PushReport, PushResult};
 pub(crate) use temp_index::TempIndex;
 pub(crate) use tree::TreeId;

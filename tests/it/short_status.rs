@@ -35,7 +35,21 @@ fn a_kept_answer_needs_no_database_and_a_damaged_one_is_replaced() {
 
 #[test]
 fn a_kept_answer_gives_way_to_every_kind_of_change() {
+    check_every_kind_of_change(&Repo::stacked(&[1, 1, 1]));
+}
+
+#[test]
+#[ignore = "needs git 2.46"]
+fn with_reftables_too() {
+    tools::require_git(46);
     let r = Repo::stacked(&[1, 1, 1]);
+    r.sh("rm -r .git/logs; git refs migrate --ref-format=reftable");
+    kept_answer(&r);
+    assert_eq!(r.sh("s=$(command -v stack); PATH= $s status --short"), "t3 3/3 [1/1]");
+    check_every_kind_of_change(&r);
+}
+
+fn check_every_kind_of_change(r: &Repo) {
     let commit_on = |branch: &str| {
         format!("git branch -f {branch} $(git commit-tree -p {branch} -m more {branch}^{{tree}})")
     };
@@ -54,7 +68,7 @@ fn a_kept_answer_gives_way_to_every_kind_of_change() {
             "t1 1/3 [1/1] restack",
         ),
     ] {
-        kept_answer(&r);
+        kept_answer(r);
         r.sh(script);
         let answer = r.sh("stack status --short");
         r.sh(&format!("rm {KEPT}"));

@@ -14,7 +14,7 @@ use crate::engine::script::Paused;
 use crate::engine::survey::Stack;
 use crate::engine::trunk::Trunk;
 use crate::error::Result;
-use crate::git::Head;
+use crate::git::{Head, RefsStamp, Repo};
 use crate::model::{Branch, CommitId, Slug};
 use crate::store::Stamp;
 
@@ -36,6 +36,7 @@ pub(crate) struct ShortStatus {
 struct Cached {
     database: Stamp,
     root: Option<PathBuf>,
+    refs: Option<RefsStamp>,
     head: Head,
     tips: Vec<(Branch, CommitId)>,
     trunk: Option<(Branch, Trunk)>,
@@ -47,9 +48,9 @@ pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
     if !ws.store.exists() {
         return Ok(None);
     }
-    let (path, head) = (ws.store.dir().join(CACHE), ws.repo.head()?);
+    let (path, refs) = (ws.store.dir().join(CACHE), ws.repo.refs_stamp()?);
     let cached = fs::read(&path).ok().and_then(|text| serde_json::from_slice::<Cached>(&text).ok());
-    if let Some(cached) = cached.filter(|it| it.is_current(ws, &head) == Ok(true)) {
+    if let Some(cached) = cached.filter(|it| it.is_current(ws, refs.as_ref()) == Ok(true)) {
         return Ok(cached.answer);
     }
     let file = File::create(&path).ok();
@@ -57,6 +58,7 @@ pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
     let now = file.as_ref().and_then(|file| file.metadata().ok()?.modified().ok());
     let database = ws.store.stamp().filter(|stamp| Some(stamp.modified) < now);
 
+    let head = ws.repo.head()?;
     let paused = ws.paused()?.filter(|paused| ws.is_here(paused));
     let stack = match (&paused, head.branch()) {
         (Some(paused), _) => Some(ws.survey(paused.script.plan.id)?),
@@ -71,7 +73,7 @@ pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
     {
         let trunk = stack.and_then(|stack| Some((stack.plan.base_branch?, stack.trunk)));
         let root = ws.repo.root().map(PathBuf::from);
-        let cached = Cached { database, root, head, tips, trunk, answer: answer.clone() };
+        let cached = Cached { database, root, refs, head, tips, trunk, answer: answer.clone() };
         let _ = file.write_all(&serde_json::to_vec(&cached).unwrap_or_default());
     }
     Ok(answer)
@@ -107,14 +109,19 @@ fn surveyed_tips(stack: &Stack) -> Option<Vec<(Branch, CommitId)>> {
 }
 
 impl Cached {
-    fn is_current(&self, ws: &Workspace, head: &Head) -> Result<bool> {
-        let repo = &ws.repo;
+    fn is_current(&self, ws: &Workspace, refs: Option<&RefsStamp>) -> Result<bool> {
         Ok(ws.store.stamp().as_ref() == Some(&self.database)
-            && (repo.root(), head) == (self.root.as_deref(), &self.head)
+            && ws.repo.root() == self.root.as_deref()
+            && refs == self.refs.as_ref()
+            && (refs.is_some() || self.has_same_refs(&ws.repo)?))
+    }
+
+    fn has_same_refs(&self, repo: &Repo) -> Result<bool> {
+        Ok(repo.head()? == self.head
             && self.tips.iter().all(|(branch, tip)| repo.tip(branch) == Ok(Some(*tip)))
             && self.trunk.iter().all(|(name, was)| Trunk::read(repo, Some(name)).as_ref() == Ok(was))
             // A ticket's branch may have been given this name.
-            && match head.branch().filter(|_| self.answer.is_none()) {
+            && match self.head.branch().filter(|_| self.answer.is_none()) {
                 Some(branch) => repo.former_names(branch)?.is_empty(),
                 None => true,
             })

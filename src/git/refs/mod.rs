@@ -65,12 +65,31 @@ impl RefMove {
     }
 }
 
+/// The same for as long as no ref, reflog or remote's name changes.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct RefsStamp {
+    table_lists: [String; 2],
+    remotes: Vec<String>,
+}
+
 impl Repo {
     fn refs(&self) -> &dyn Storage {
         match &self.reftable {
             Some(reftable) => reftable,
             None => &self.raw,
         }
+    }
+
+    /// Only reftables have one. It starts no process, while reading a ref from them does.
+    pub fn refs_stamp(&self) -> Result<Option<RefsStamp>> {
+        let Some(reftable) = &self.reftable else { return Ok(None) };
+        Ok(Some(RefsStamp { table_lists: reftable.table_lists(), remotes: self.remote_names()? }))
+    }
+
+    /// This needs no settings, so it starts no process.
+    fn remote_names(&self) -> Result<Vec<String>> {
+        let names = self.raw.remotes()?;
+        Ok(names.iter_bytes().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
     }
 
     pub fn head(&self) -> Result<Head> {
@@ -106,11 +125,11 @@ impl Repo {
         self.refs().read(&format!("{REMOTES}{remote}/{branch}"))
     }
 
-    /// Where `branch` was on each remote. This needs no settings, so it starts no process.
+    /// Where `branch` was on each remote.
     pub fn remote_tips(&self, branch: &Branch) -> Result<Vec<CommitId>> {
         let mut tips = Vec::new();
-        for remote in self.raw.remotes()?.iter_bytes() {
-            tips.extend(self.remote_tip(&String::from_utf8_lossy(remote), branch)?);
+        for remote in self.remote_names()? {
+            tips.extend(self.remote_tip(&remote, branch)?);
         }
         Ok(tips)
     }

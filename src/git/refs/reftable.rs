@@ -22,7 +22,7 @@ pub(in crate::git) struct Reftable {
 /// git's output, by command line. Any ref update changes a list of tables, which clears this.
 #[derive(Default)]
 struct Cache {
-    table_lists: [Vec<u8>; 2],
+    table_lists: [String; 2],
     outputs: HashMap<String, Vec<u8>>,
 }
 
@@ -68,10 +68,15 @@ impl Reftable {
         Git::in_git_dir(&self.git_dir, &options, name)
     }
 
+    /// A table never changes, and its name has a random part. So these stand for every ref and reflog.
+    pub(super) fn table_lists(&self) -> [String; 2] {
+        [&self.git_dir, &self.common_dir]
+            .map(|dir| fs::read_to_string(dir.join("reftable/tables.list")).unwrap_or_default())
+    }
+
     /// Runs a read-only command, or uses its cached output. Exit status 1 means "not found".
     fn query<T>(&self, name: &'static str, args: &[&str], read: impl Fn(&[u8]) -> T) -> Result<T> {
-        let list = |dir: &Path| fs::read(dir.join("reftable/tables.list")).unwrap_or_default();
-        let table_lists = [list(&self.git_dir), list(&self.common_dir)];
+        let table_lists = self.table_lists();
         let mut cache = self.cache.borrow_mut();
         if cache.table_lists != table_lists {
             *cache = Cache { table_lists, outputs: HashMap::new() };
