@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::{Code, Error};
 
@@ -27,16 +29,22 @@ fn malformed(what: &str, text: &str) -> Error {
     Error::new(Code::InvalidInput, format!("`{text}` is not {what}"), "copy the whole value")
 }
 
-macro_rules! random_id {
+/// Each process starts at random, so that ids from different clones do not clash. It counts from
+/// there, because the indexes of a large plan fill and read several times faster in order.
+fn next_id() -> u64 {
+    static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(fastrand::u64(..)));
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+macro_rules! id_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         pub struct $name(u64);
 
         impl $name {
-            // Random, not counted, so that ids made in different clones never clash.
-            pub(crate) fn random() -> Self {
-                Self(fastrand::u64(..))
+            pub(crate) fn generate() -> Self {
+                Self(next_id())
             }
         }
 
@@ -58,19 +66,19 @@ macro_rules! random_id {
     };
 }
 
-random_id!(
+id_type!(
     /// A plan's identity, which a rename does not change.
     PlanId
 );
-random_id!(
+id_type!(
     /// A ticket's identity, which a rename or a move does not change.
     TicketId
 );
-random_id!(
+id_type!(
     /// A phase's identity, and the value of its commit's `Stack-Phase` trailer.
     PhaseId
 );
-random_id!(
+id_type!(
     /// A task's identity.
     TaskId
 );

@@ -5,7 +5,7 @@ use rusqlite::{Transaction, TransactionBehavior};
 use serde_json::Value;
 
 use super::Store;
-use super::edits::{Row, RowEdit, Table, Values, diff};
+use super::edits::{Row, RowEdit, Values, diff};
 use crate::error::Result;
 use crate::model::{Plan, PlanId};
 
@@ -64,11 +64,7 @@ impl Store {
     }
 
     pub(super) fn write_rows(&self, edits: &[RowEdit]) -> Result<()> {
-        // Ids are random, and a large table fills faster in their order. A plan's slug is unique, so
-        // its edits must keep theirs.
-        let mut sorted = Vec::from_iter(edits);
-        sorted.sort_by_key(|it| (it.table, (it.table != Table::Plans).then_some(&it.id)));
-        for RowEdit { table, id, before, after } in sorted {
+        for RowEdit { table, id, before, after } in edits {
             let after = after.as_ref().map(Row::values).transpose()?;
             // Column names come from this file; only values come from users, and those are bound.
             let columns =

@@ -258,7 +258,7 @@ impl Plan {
     /// A plan with no tickets.
     pub(crate) fn new(slug: Slug, intent: String, now: Time) -> Self {
         Self {
-            id: PlanId::random(),
+            id: PlanId::generate(),
             slug,
             title: None,
             intent,
@@ -287,7 +287,7 @@ impl Ticket {
     /// A pending ticket with no phases.
     pub(crate) fn new(slug: Slug, name: String, now: Time) -> Self {
         Self {
-            id: TicketId::random(),
+            id: TicketId::generate(),
             slug,
             name,
             detail: String::new(),
@@ -355,7 +355,7 @@ impl Phase {
     /// An active phase with no tasks.
     pub(crate) fn new(name: String) -> Self {
         Self {
-            id: PhaseId::random(),
+            id: PhaseId::generate(),
             name,
             detail: String::new(),
             status: PhaseStatus::Active,
@@ -388,7 +388,7 @@ impl Task {
     /// A pending task.
     pub(crate) fn new(text: String) -> Self {
         Self {
-            id: TaskId::random(),
+            id: TaskId::generate(),
             text,
             detail: String::new(),
             status: TaskStatus::Pending,

@@ -156,7 +156,7 @@ impl Version {
 impl Draft {
     pub fn new(slug: Slug, task: String, base: CommitId) -> Self {
         Self {
-            id: PlanId::random(),
+            id: PlanId::generate(),
             slug,
             task,
             base_ref: None,
