@@ -2,11 +2,11 @@
 //!
 //! So the journal can replay it, and undo can reverse it while leaving other columns alone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::failure::damaged;
 use crate::error::Result;
@@ -22,7 +22,14 @@ pub(super) enum Table {
     Tasks,
 }
 
-pub(super) type Values = Map<String, Value>;
+/// By column. The names are borrowed, because copying them for each row slows a large import.
+pub(super) type Values<'a> = BTreeMap<&'a str, Value>;
+
+macro_rules! row {
+    ($($column:literal: $value:expr,)+) => {
+        Values::from([$(($column, json!($value))),+])
+    };
+}
 
 /// Some columns of a row. It is kept as JSON text, which takes a tenth of the memory of a map.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,7 +40,7 @@ impl Row {
         Self(serde_json::value::to_raw_value(values).unwrap_or_default())
     }
 
-    pub fn values(&self) -> Result<Values> {
+    pub fn values(&self) -> Result<Values<'_>> {
         serde_json::from_str(self.0.get()).map_err(|cause| damaged(&cause))
     }
 }
@@ -97,28 +104,27 @@ pub(crate) fn diff(before: Option<&Plan>, after: &Plan) -> Vec<RowEdit> {
     edits
 }
 
-fn each_row(plan: &Plan, skip: &HashSet<TicketId>, mut visit: impl FnMut(Table, String, Values)) {
-    let mut add = |table, id: String, row: Value| {
-        if let Value::Object(row) = row {
-            visit(table, id, row);
-        }
-    };
-    add(Table::Plans, plan.id.to_string(), plan_row(plan));
+fn each_row(
+    plan: &Plan,
+    skip: &HashSet<TicketId>,
+    mut visit: impl FnMut(Table, String, Values<'static>),
+) {
+    visit(Table::Plans, plan.id.to_string(), plan_row(plan));
     for (ticket, position) in
         plan.tickets.iter().zip(1..).filter(|(ticket, _)| !skip.contains(&ticket.id))
     {
-        add(Table::Tickets, ticket.id.to_string(), ticket_row(plan, ticket, position));
+        visit(Table::Tickets, ticket.id.to_string(), ticket_row(plan, ticket, position));
         for (phase, position) in ticket.phases.iter().zip(1..) {
-            add(Table::Phases, phase.id.to_string(), phase_row(ticket, phase, position));
+            visit(Table::Phases, phase.id.to_string(), phase_row(ticket, phase, position));
             for (task, position) in phase.tasks.iter().zip(1..) {
-                add(Table::Tasks, task.id.to_string(), task_row(phase, task, position));
+                visit(Table::Tasks, task.id.to_string(), task_row(phase, task, position));
             }
         }
     }
 }
 
-fn plan_row(plan: &Plan) -> Value {
-    json!({
+fn plan_row(plan: &Plan) -> Values<'static> {
+    row! {
         "slug": plan.slug,
         "title": plan.title,
         "intent": plan.intent,
@@ -138,12 +144,12 @@ fn plan_row(plan: &Plan) -> Value {
         "implicit": plan.implicit,
         "created_at": plan.created_at,
         "updated_at": plan.updated_at,
-    })
+    }
 }
 
-fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
+fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Values<'static> {
     let tracked = ticket.tracked.as_ref();
-    json!({
+    row! {
         "plan_id": plan.id,
         "position": position,
         "slug": ticket.slug,
@@ -172,12 +178,12 @@ fn ticket_row(plan: &Plan, ticket: &Ticket, position: u32) -> Value {
         "pushed_as": ticket.pushed_as,
         "frozen": ticket.frozen,
         "status_changed_at": ticket.status_changed_at,
-    })
+    }
 }
 
-fn phase_row(ticket: &Ticket, phase: &Phase, position: u32) -> Value {
+fn phase_row(ticket: &Ticket, phase: &Phase, position: u32) -> Values<'static> {
     let commit = phase.commit.as_ref();
-    json!({
+    row! {
         "ticket_id": ticket.id,
         "position": position,
         "name": phase.name,
@@ -187,11 +193,11 @@ fn phase_row(ticket: &Ticket, phase: &Phase, position: u32) -> Value {
         "commit_link": commit.map(|commit| commit.link),
         "commit_author_time": commit.map(|commit| commit.author_time),
         "commit_subject": commit.map(|commit| &commit.subject),
-    })
+    }
 }
 
-fn task_row(phase: &Phase, task: &Task, position: u32) -> Value {
-    json!({
+fn task_row(phase: &Phase, task: &Task, position: u32) -> Values<'static> {
+    row! {
         "phase_id": phase.id,
         "position": position,
         "text": task.text,
@@ -201,5 +207,5 @@ fn task_row(phase: &Phase, task: &Task, position: u32) -> Value {
         "optional": task.optional,
         "depth": task.depth,
         "approval": task.approval,
-    })
+    }
 }

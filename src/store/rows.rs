@@ -39,14 +39,14 @@ impl Store {
             let mut found = select.query([&*id])?;
             let Some(row) = found.next()? else { continue };
             let mut values = Values::new();
-            for (at, column) in row.as_ref().column_names().into_iter().enumerate() {
+            for (at, column) in row.as_ref().column_names().enumerate() {
                 let value = match row.get(at)? {
                     Sql::Integer(number) => number.into(),
                     Sql::Text(text) => text.into(),
                     _ => Value::Null,
                 };
                 if wanted.contains_key(column) || (before.is_none() && column != "id") {
-                    values.insert(column.into(), value);
+                    values.insert(column, value);
                 }
             }
             *after = Row::new(&values);
@@ -67,8 +67,7 @@ impl Store {
         for RowEdit { table, id, before, after } in edits {
             let after = after.as_ref().map(Row::values).transpose()?;
             // Column names come from this file; only values come from users, and those are bound.
-            let columns =
-                || after.iter().flat_map(Values::keys).map(String::as_str).collect::<Vec<_>>();
+            let columns = || after.iter().flat_map(Values::keys).copied().collect::<Vec<_>>();
             let sql = match (before, &after) {
                 (_, None) => format!("DELETE FROM {table} WHERE id = ?"),
                 (_, Some(row)) if row.is_empty() => continue,
