@@ -144,7 +144,9 @@ impl Repo {
     /// not from the checked-out files. An uncommitted `.gitattributes` still counts.
     fn attributes_of(&self, ours: TreeId) -> Result<Option<String>> {
         let file = Path::new(".gitattributes");
-        let only_on_disk = self.command_dir().join(file).exists() && !self.tree_has(ours, file)?;
+        let only_on_disk = self.command_dir().join(file).exists()
+            && !self.tree_has(ours, file)?
+            && !self.tree_has(self.head_tree(&self.head()?)?, file)?;
         Ok((!only_on_disk).then(|| format!("attr.tree={ours}")))
     }
 

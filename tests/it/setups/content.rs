@@ -93,6 +93,19 @@ fn a_merge_driver_counts_when_its_attribute_is_not_checked_out() {
 }
 
 #[test]
+#[ignore = "needs git 2.43"]
+fn a_merge_driver_does_not_count_once_trunk_has_removed_its_attribute() {
+    require_git(43);
+    let r = Repo::planned(&[1]);
+    r.sh("git config merge.ours.driver true; echo 'list merge=ours' >.gitattributes; seq 9 >list
+          git add list .gitattributes; git commit -qm list; stack start
+          sed -i s/1/mine/ list; stack commit-phase");
+    r.on_trunk("git rm -q .gitattributes; sed -i s/9/theirs/ list");
+    r.stack("restack");
+    assert_eq!(r.sh("grep '[a-z]' list"), "mine\ntheirs");
+}
+
+#[test]
 #[ignore = "slow"]
 fn with_autocrlf() {
     let forge = forge("", "");
