@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use super::command::fields;
 use super::diff::FileChange;
 use super::locks::{FileSnapshot, IndexLock, PACKED_REFS, Work};
+use super::status::DIFF_INDEX_PATHS;
 use super::{Repo, TreeId, list_paths};
 use crate::error::{Code, Error, Result};
 use crate::model::CommitId;
@@ -131,7 +132,7 @@ impl Repo {
         to: TreeId,
     ) -> Result<BTreeSet<PathBuf>> {
         let differing = |options: &[&str]| {
-            let git = index.git("diff-index")?.args(["--name-only", "-z"]).args(options);
+            let git = index.git("diff-index")?.args(DIFF_INDEX_PATHS).args(options);
             git.args([&from.to_string(), "--"]).paths()
         };
         let untracked = index.git("ls-files")?.args(["--others", "--exclude-standard", "-z"]);

@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::model::CommitId;
 use crate::sys::path_from_bytes;
 
+/// Without `-r`, some versions of git list a folder of a sparse index in place of its files.
+pub(super) const DIFF_INDEX_PATHS: [&str; 3] = ["-r", "--name-only", "-z"];
+
 impl Repo {
     /// The paths that `git status` lists, given `options`.
     fn status(&self, root: &Path, options: &[&str]) -> Result<Vec<PathBuf>> {
@@ -56,7 +59,7 @@ impl Repo {
 
     /// The files that differ between two trees, and are staged as `to` has them.
     pub fn staged_as_in(&self, root: &Path, from: TreeId, to: TreeId) -> Result<Vec<PathBuf>> {
-        let git = self.git_in(root, "diff-index").args(["--cached", "--name-only", "-z"]);
+        let git = self.git_in(root, "diff-index").args(DIFF_INDEX_PATHS).arg("--cached");
         let differing: HashSet<_> =
             git.args([&to.to_string(), "--"]).paths()?.into_iter().collect();
         let mut paths = self.changed_paths(from, to)?;

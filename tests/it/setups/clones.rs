@@ -138,3 +138,16 @@ fn with_a_split_index() {
     r.refuses("amend 3/1", "git_hook_failed");
     assert_eq!(r.changes(), "?? new");
 }
+
+#[test]
+fn undo_and_redo_stage_nothing_in_the_folders_of_a_sparse_index() {
+    let r = Repo::planned(&[1]);
+    r.sh("mkdir -p in out/deep; echo a | tee in/a out/deep/a; git add in out; git commit -qm more; stack start");
+    r.commit("in/a", "ours\n");
+    r.on_trunk("echo theirs >out/deep/a; mkdir out/new; echo new >out/new/a");
+    r.sh("git sparse-checkout set --sparse-index in");
+    for command in ["restack", "undo", "redo"] {
+        r.stack(command);
+        assert_eq!(r.changes(), "", "{command}");
+    }
+}
