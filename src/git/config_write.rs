@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use super::{Repo, found};
+use super::Repo;
 use crate::error::Result;
 use crate::model::Branch;
 
@@ -34,19 +34,14 @@ impl Repo {
             return Ok(());
         }
         let _marker = self.mark_locks(&["config.lock"])?;
-        if new.len() < 2 || append_sections(&path, &new).is_err() {
+        if !new.is_empty() && append_sections(&path, &new).is_err() {
             changed.append(&mut new);
         }
-        // Not `git config`: two processes for each branch would take longer than the push.
+        // Not libgit2, which would reset the permissions of a file that may hold a token.
         for (branch, wanted) in changed {
-            let mut file = git2::Config::open(&path)?;
             for (name, value) in wanted {
-                let key = format!("branch.{branch}.{name}");
-                // `set_multivar` would replace several values at once, but it does not escape a quote.
-                if file.set_str(&key, &value).is_err() {
-                    found(file.remove_multivar(&key, ".*"))?;
-                    file.set_str(&key, &value)?;
-                }
+                let git = self.git("config").args(["--local", "--replace-all", "--"]);
+                git.args([format!("branch.{branch}.{name}"), value]).run()?;
             }
         }
         Ok(())
@@ -63,7 +58,7 @@ impl Repo {
 /// A branch, and the names and values of its settings.
 type Section<'a> = (&'a Branch, Vec<(&'static str, String)>);
 
-/// Adds them all in one write, under git's lock. libgit2 and git rewrite the file for each value.
+/// Adds them all in one write, under git's lock. A `git config` for each would take longer than the push.
 fn append_sections(config: &Path, sections: &[Section]) -> io::Result<()> {
     let quoted = |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""));
     let value = |text: &str| {

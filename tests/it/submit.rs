@@ -229,3 +229,18 @@ fn upstreams_are_written_as_git_reads_them_whatever_the_names_and_the_file() {
         assert_eq!(r.sh("find .git/config -type f -perm 600; find .git -name config.lock"), "");
     }
 }
+
+#[test]
+fn setting_upstreams_keeps_the_settings_private() {
+    for setup in
+        ["true", "git branch -qu origin/main", "git config branch.stack/p-t1.description x"]
+    {
+        let r = Repo::stacked(&[1, 1]);
+        r.sh(&format!("{setup}; chmod 600 .git/config; stack submit --all"));
+        assert_eq!(r.sh("find .git/config -perm 600"), ".git/config", "{setup}");
+        assert_eq!(
+            r.sh("git rev-parse --abbrev-ref stack/p-t1@{upstream} @{upstream}"),
+            "origin/stack/p-t1\norigin/stack/p-t2"
+        );
+    }
+}
