@@ -327,3 +327,28 @@ fn a_squash_among_edits_to_one_shared_file_is_found_without_a_process_for_each()
     assert_eq!(r.sh("git diff -U0 main | tail -2"), "-20\n+ticket 20");
     assert!(r.read("../trace").matches("git merge-tree").count() <= 1);
 }
+
+#[test]
+fn a_squash_is_found_in_a_file_that_trunk_has_renamed() {
+    let r = Repo::planned(&[2]);
+    r.sh("seq 400 >lock; git add lock; git commit -qm lock; git push -q; stack start
+          for n in 10 11; do sed -i \"s/^$n$/ticket $n/\" lock; stack commit-phase; done; stack submit");
+    let edit = |line| format!("sed -i '{line}s/.*/trunk {line}/' b; git commit -qam trunk");
+    let renames = "git mv lock a; git commit -qm a; git mv a b; git commit -qm b".into();
+    let steps = [vec![renames], Vec::from_iter((25..35).map(edit)), vec![squash("t1"), edit(10)]];
+    on_forge(&r, &steps.concat().join("\n"));
+    r.sh("GIT_TRACE=~/trace stack sync");
+    assert_eq!(r.tickets("merged"), "true");
+    assert!(r.read("../trace").matches("git merge-tree").count() <= 4);
+}
+
+#[test]
+fn a_driver_that_keeps_trunks_side_does_not_make_a_ticket_merged() {
+    let r = Repo::planned(&[1]);
+    r.sh("git config merge.ours.driver true; echo 'shared merge=ours' >.gitattributes
+          git add .gitattributes; git commit -qm attributes; git push -q; stack start");
+    r.commit("shared", "mine\n");
+    on_forge(&r, "echo theirs >shared; git commit -qam theirs");
+    r.stack("sync");
+    assert_eq!((r.tickets("merged"), r.branches()), ("false".into(), "main stack/p-t1".into()));
+}
