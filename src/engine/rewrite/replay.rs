@@ -120,7 +120,10 @@ fn replay_picks(
             relink_phase(&ws.repo, phase, &picked, cursor.head)?;
         }
     }
-    if cursor.base != tracked.base && cursor.head != tracked.tip {
+    let only_merged = |head: Commit| head.is_merge() && head.parent() == Some(tracked.tip);
+    if cursor.head != tracked.tip
+        && (cursor.base != tracked.base || only_merged(ws.repo.commit(cursor.head)?))
+    {
         script.report.restacked.push(TicketSummary::of(&script.plan, ticket));
     }
     for phase in 0..script.plan.tickets[ticket].phases.len() {

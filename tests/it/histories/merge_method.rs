@@ -167,3 +167,11 @@ fn a_fold_does_not_ask_about_what_was_resolved() {
     r.sh("echo both >f1.1; git add f1.1; stack continue; stack restack --forget-resolutions; stack fold 2 --yes");
     assert_eq!((&*reviews(&r), &*r.read("f1.1")), ("t1:f1.1,f2.1", "both\n"));
 }
+
+#[test]
+fn every_branch_that_gains_a_merge_after_a_rebase_by_hand_is_reported() {
+    let r = strict(&[1, 1]);
+    theirs(&r, "main", &commit("monday", "x"));
+    r.sh("git fetch -q origin main:main; git rebase -q --update-refs main");
+    assert_eq!(each(&r.json("sync")["restacked"], "slug"), "t1 t2");
+}
