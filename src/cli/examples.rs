@@ -27,7 +27,7 @@ plan publish --dry-run
 plan intake
 plan push
 plan pull rate-limit
-ticket add "Token bucket" --scope 'src/limit/**' --accept 'cargo test limit'
+ticket add "Token bucket" --scope 'src/**' --accept 'cargo test limit'
 ticket edit 2 --name "Middleware" --skill http
 ticket edit dashboard --after "" --on trunk
 ticket move dashboard 2

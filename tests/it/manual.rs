@@ -144,6 +144,7 @@ fn help_and_man_pages_end_with_examples() {
     for line in ["ticket move --help", "ticket move -h", "help ticket move"] {
         has(&folder.stack(line), "Examples:\n  stack ticket move dashboard 2");
     }
+    has(&folder.sh("COLUMNS=80 stack ticket add --help"), "--accept 'cargo test limit'");
     has(&folder.stack("amend --help"), "use `stack reword`");
 
     folder.stack("manual man1 --dry-run");
