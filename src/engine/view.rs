@@ -60,6 +60,8 @@ pub(crate) struct TicketView {
     pub frozen: bool,
     pub needs_restack: bool,
     pub needs_push: bool,
+    #[serde(skip)]
+    pub is_push_due: bool,
     pub branch_missing: bool,
     pub review: Option<ReviewView>,
     pub depends_on: Vec<Slug>,
@@ -235,6 +237,7 @@ impl TicketView {
             frozen: ticket.frozen,
             needs_restack: stack.needs_restack(index),
             needs_push: stack.needs_push(index),
+            is_push_due: stack.is_push_due(index),
             branch_missing: stack.is_missing(index),
             review: ReviewView::of(stack, index),
             depends_on: plan.dependencies(index).into_iter().map(slug).collect(),

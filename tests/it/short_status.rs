@@ -21,6 +21,15 @@ fn the_short_status_is_one_line_or_nothing() {
     assert_eq!(r.sh("stack status -s"), "t1 1/2 [1/2] restack push");
     r.exits(3, "restack");
     assert_eq!(r.json("status --short")["current"]["conflict"], true);
+    assert_eq!(r.sh("git reset -q --hard; git switch -q main; stack status -s"), "");
+}
+
+#[test]
+fn it_asks_for_a_push_when_the_full_status_does() {
+    let r = Repo::stacked(&[1]);
+    r.sh("stack submit; git branch -m other; git branch --unset-upstream");
+    has(&r.stack("status"), "needs push");
+    assert_eq!(r.sh("stack status -s"), "t1 1/1 [1/1] push");
 }
 
 #[test]

@@ -155,12 +155,11 @@ fn row(ticket: &TicketView, column: usize, is_current: bool, is_planless: bool) 
 
 /// Its review, and what it needs.
 pub(super) fn notes(ticket: &TicketView) -> Vec<String> {
-    let was_submitted = ticket.pushed_at.is_some() || ticket.status != TicketStatus::InProgress;
     let notes = [
         (ticket.frozen && !ticket.merged, "frozen"),
         (ticket.branch_missing, "branch deleted"),
         (ticket.needs_restack, "needs restack"),
-        (ticket.needs_push && was_submitted, "needs push"),
+        (ticket.is_push_due, "needs push"),
         (ticket.approval == Approval::Required, "needs approval"),
     ];
     let needs = applicable(notes).map(|note| style(note).yellow().to_string());

@@ -61,8 +61,8 @@ pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
     let head = ws.repo.head()?;
     let paused = ws.paused()?.filter(|paused| ws.is_here(paused));
     let stack = match (&paused, head.branch()) {
-        (Some(paused), _) => Some(ws.survey(paused.script.plan.id)?),
-        (None, Some(branch)) => {
+        (Some(paused), None) => Some(ws.survey(paused.script.plan.id)?),
+        (_, Some(branch)) => {
             ws.plan_of(branch)?.map(|id| ws.survey_branch(id, branch)).transpose()?
         }
         (None, None) => None,
@@ -82,7 +82,7 @@ pub(crate) fn short_status(ws: &Workspace) -> Result<Option<ShortStatus>> {
 fn summary(stack: &Stack, paused: Option<&Paused>) -> Option<ShortStatus> {
     let stopped_at =
         |it: &Paused| stack.plan.index_of(it.script.plan.tickets[it.script.position().ok()?.1].id);
-    let index = paused.map_or_else(|| stack.current(), stopped_at)?;
+    let index = stack.current().or_else(|| stopped_at(paused.filter(|_| stack.head.is_none())?))?;
     let ticket = &stack.plan.tickets[index];
     Some(ShortStatus {
         ticket: ticket.slug.clone(),
@@ -91,7 +91,7 @@ fn summary(stack: &Stack, paused: Option<&Paused>) -> Option<ShortStatus> {
         committed: ticket.active_phases().filter(|(_, phase)| phase.commit().is_some()).count(),
         phases: ticket.active_phases().count(),
         needs_restack: stack.needs_restack(index),
-        needs_push: ticket.pushed.is_some() && stack.needs_push(index),
+        needs_push: stack.is_push_due(index),
         conflict: paused.is_some(),
     })
 }

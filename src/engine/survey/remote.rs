@@ -15,6 +15,13 @@ impl Stack {
             && !self.is_left_unpushed(index)
     }
 
+    /// Whether to remind the user of a push. Work that was never submitted needs no reminder.
+    pub fn is_push_due(&self, index: usize) -> bool {
+        let ticket = &self.plan.tickets[index];
+        self.needs_push(index)
+            && (ticket.pushed_at.is_some() || ticket.status != TicketStatus::InProgress)
+    }
+
     /// Whether it was only restacked, and `submit` or `land` chose not to push that.
     pub fn is_left_unpushed(&self, index: usize) -> bool {
         let ticket = &self.plan.tickets[index];
