@@ -352,3 +352,15 @@ fn a_driver_that_keeps_trunks_side_does_not_make_a_ticket_merged() {
     r.stack("sync");
     assert_eq!((r.tickets("merged"), r.branches()), ("false".into(), "main stack/p-t1".into()));
 }
+
+#[test]
+fn a_commit_that_this_clone_pushed_from_another_branch_is_not_overwritten() {
+    let r = submitted();
+    r.sh(&format!(
+        "git switch -qd; {THEIRS}; git push -q origin HEAD:stack/p-t3; git switch -q -
+         echo more >>f3.1; stack amend"
+    ));
+    r.refuses("submit", "remote_changed");
+    r.stack("sync --push");
+    assert_eq!(r.origin().sh("git show stack/p-t3:theirs stack/p-t3:f3.1"), "t\nx\nmore");
+}

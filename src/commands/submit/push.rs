@@ -134,7 +134,7 @@ fn may_replace(repo: &Repo, remote: &str, push: &Push, actual: Option<CommitId>)
     // Ours also contains a branch that someone reset to an older commit, but they may mean that.
     let went_forward = push.lease.map_or(Ok(true), |lease| repo.is_ancestor(lease, id))?;
     Ok((went_forward && (repo.is_ancestor(id, push.tip)? || was_pulled(repo, push, id)?))
-        || repo.pushed_from_here(remote, &push.branch, id)?)
+        || repo.pushed_from_here(remote, [&push.local, &push.branch], id)?)
 }
 
 /// Whether plain git has pulled the remote's `tip`, and we still have a version of each new commit.

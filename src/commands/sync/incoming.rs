@@ -25,7 +25,8 @@ pub(super) fn pull_in(
     let (ws, repo) = (edit.ws, &edit.ws.repo);
     for index in edit.stack.plan.stack_order() {
         let remote = remote_of(repo, &edit.stack.plan, index)?;
-        let Span { base, tip: ours } = edit.stack.plan.require_live(index)?.span();
+        let TrackedBranch { branch: local, base, tip: ours } =
+            edit.stack.plan.require_live(index)?.clone();
         let branch = edit.stack.plan.require_remote_branch(index)?.clone();
         let known = edit.stack.plan.tickets[index].pushed;
         let tip = repo.remote_tip(remote, &branch)?.or(last_seen.get(&branch).copied());
@@ -54,7 +55,7 @@ pub(super) fn pull_in(
             follow(edit, index, theirs, options)?;
         } else if tip == ours
             || (went_forward && repo.is_ancestor(tip, ours)?)
-            || repo.pushed_from_here(remote, &branch, tip)?
+            || repo.pushed_from_here(remote, [&local, &branch], tip)?
         {
             edit.plan().tickets[index].pushed = Some(theirs);
         } else if let Some(why) = why_unmovable(repo, &edit.stack, index, worktrees)? {
