@@ -199,11 +199,10 @@ fn compare_with_git(times: u64, new_base: fn(&mut Rng) -> Files, mutate: fn(&mut
             "",
         );
         let expected = is_clean.then(|| said.trim().parse::<TreeId>().unwrap());
-        assert_eq!(
-            repo.merge(base, ours, theirs).unwrap().clean(),
-            expected,
-            "seed {seed}: {said}"
-        );
+        let merged = repo.merge(base, ours, theirs);
+        // git 2.47 fails an assertion of its own on a few of these, and prints no tree.
+        assert_eq!(merged.is_err(), said.is_empty(), "seed {seed}: {merged:?}");
+        assert_eq!(merged.ok().and_then(|it| it.clean()), expected, "seed {seed}: {said}");
         match repo.merge_entries(ours, Path::new(""), [base.0, ours.0, theirs.0]).unwrap() {
             Some(_) => in_memory += 1,
             None if is_clean => by_git += 1,

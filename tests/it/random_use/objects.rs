@@ -13,7 +13,7 @@ use super::words::{Words, words_in};
 
 pub struct Commit {
     pub id: Oid,
-    pub parent: Option<Rc<Commit>>,
+    pub parents: Vec<Rc<Commit>>,
     pub tree: Oid,
     pub message: String,
     pub words: Rc<Words>,
@@ -24,7 +24,18 @@ pub struct Commit {
 impl Commit {
     /// This commit and those below it, along first parents.
     pub fn line(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |commit| commit.parent.as_deref())
+        std::iter::successors(Some(self), |commit| commit.parents.first().map(|it| &**it))
+    }
+
+    /// This commit and all below it.
+    pub fn history(&self) -> HashMap<Oid, &Self> {
+        let (mut seen, mut next) = (HashMap::new(), vec![self]);
+        while let Some(commit) = next.pop() {
+            if seen.insert(commit.id, commit).is_none() {
+                next.extend(commit.parents.iter().map(|it| &**it));
+            }
+        }
+        seen
     }
 }
 
@@ -78,9 +89,9 @@ impl Objects {
             let parents: Vec<Oid> = commit.parent_ids().collect();
             (parents, tree.id(), commit.message().unwrap().into(), files)
         };
-        let parents: Vec<_> = parents.into_iter().map(|parent| self.commit(parent)).collect();
-        let (parent, words) = (parents.into_iter().next(), self.words(tree));
-        let commit = Rc::new(Commit { id, parent, tree, message, words, files });
+        let parents = parents.into_iter().map(|parent| self.commit(parent)).collect();
+        let words = self.words(tree);
+        let commit = Rc::new(Commit { id, parents, tree, message, words, files });
         self.commits.entry(id).or_insert(commit).clone()
     }
 

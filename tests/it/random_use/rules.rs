@@ -107,11 +107,10 @@ pub fn no_commit_reverts(before: &State, after: &State, deleted: &Words) {
 
 /// A ticket's commits above its base, and that base.
 fn own_commits<'a>(ticket: &Value, tip: &'a Commit) -> (Vec<&'a Commit>, &'a Commit) {
-    let mut line: Vec<&Commit> = tip.line().collect();
-    let base = line.iter().position(|commit| commit.id.to_string() == text(ticket, "base_sha"));
+    let base = tip.history().into_values().find(|it| it.id.to_string() == text(ticket, "base_sha"));
     let base = base.unwrap_or_else(|| panic!("a base is not below its branch: {ticket}"));
-    let base = line.split_off(base)[0];
-    (line, base)
+    let below = base.history();
+    (tip.line().take_while(|commit| !below.contains_key(&commit.id)).collect(), base)
 }
 
 pub fn phases_have_their_commits(state: &State) {
@@ -121,7 +120,10 @@ pub fn phases_have_their_commits(state: &State) {
         for phase in list(ticket, "phases").iter().filter(|phase| phase["commit"].is_string()) {
             let is_its = |commit: &Commit| phase["commit"] == commit.id.to_string();
             if phase["folded"] == true {
-                assert!(tip.line().any(is_its), "a phase is not on its branch: {phase}");
+                assert!(
+                    tip.history().into_values().any(is_its),
+                    "a phase is not on its branch: {phase}"
+                );
                 continue;
             }
             assert!(own.iter().any(|it| is_its(it)), "a phase is not in its ticket: {phase}");
