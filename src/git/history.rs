@@ -2,7 +2,7 @@
 
 use super::{Commit, Repo, commit_id, found, oid};
 use crate::error::Result;
-use crate::model::CommitId;
+use crate::model::{Branch, CommitId};
 
 /// How many parents to follow before asking whether they lead to the base at all.
 const SHORT_LINE: usize = 32;
@@ -77,6 +77,18 @@ impl Repo {
         }
         line.reverse();
         Ok(Some(line))
+    }
+
+    /// Whether the remote's branch is at our own push of `id`, a commit that `local` has had. One
+    /// that was pushed from elsewhere in this clone may be on no other branch.
+    pub fn pushed_from_here(
+        &self,
+        remote: &str,
+        [local, there]: [&Branch; 2],
+        id: CommitId,
+    ) -> Result<bool> {
+        Ok(self.is_last_push(remote, there, id)?
+            && (self.has_been_at(local, id)? || self.is_in_any(id, &self.former_tips(local)?)?))
     }
 
     /// The commits that `tip` has and none of `hidden` has, parents first.

@@ -60,16 +60,9 @@ impl Repo {
         Ok(self.remote_log(remote, branch)?.iter().any(|entry| entry.message == b"update by push"))
     }
 
-    /// Whether the last recorded update of the remote's branch is our push of `id`, a commit that
-    /// `local` has had. One that was pushed from elsewhere in this clone may be on no other branch.
-    pub fn pushed_from_here(
-        &self,
-        remote: &str,
-        [local, there]: [&Branch; 2],
-        id: CommitId,
-    ) -> Result<bool> {
-        let log = self.remote_log(remote, there)?;
-        Ok(log.first().is_some_and(|entry| entry.to == id && entry.message == b"update by push")
-            && (self.has_been_at(local, id)? || self.is_in_any(id, &self.former_tips(local)?)?))
+    /// Whether the last recorded update of the remote's `branch` is our push of `id`.
+    pub fn is_last_push(&self, remote: &str, branch: &Branch, id: CommitId) -> Result<bool> {
+        let log = self.remote_log(remote, branch)?;
+        Ok(log.first().is_some_and(|entry| entry.to == id && entry.message == b"update by push"))
     }
 }
