@@ -95,6 +95,8 @@ impl Host {
             host.url()
         ));
         if let Backend::Real(gitea) = &host.0 {
+            // All tests share one server, where a request can outlast the usual limit.
+            repo.sh("git config stack.forgeTimeout 120");
             gitea.await_trunk();
         }
         (host, repo)
